@@ -1,0 +1,1 @@
+//! The macros of `graph-runtime`. Depend on that crate, which re-exports them.

@@ -1,0 +1,3 @@
+//! Runs graphs.
+
+pub mod wiring;

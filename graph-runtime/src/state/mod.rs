@@ -1,0 +1,1 @@
+//! Keys, updates and reducers.

@@ -1,0 +1,1 @@
+//! The examples, tests and benchmarks of the workspace live in this package.
