@@ -1,1 +1,11 @@
-//! The examples, tests and benchmarks of the workspace live in this package.
+//! Compiles and runs the code blocks of the manual.
+
+#[allow(unused_macros)]
+macro_rules! page {
+    ($(#[$condition:meta])* $name:ident = $path:literal) => {
+        #[cfg(doctest)]
+        $(#[$condition])*
+        #[doc = include_str!($path)]
+        mod $name {}
+    };
+}
