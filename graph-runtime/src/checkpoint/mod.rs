@@ -1,1 +1,19 @@
-//! Where threads are kept.
+//! Where threads are kept: the [`Checkpointer`] trait and the records that pass through it.
+//!
+//! To a checkpointer, a thread is a list of steps numbered from 1, plus notes about the step in progress. Both
+//! are opaque bytes. One owner at a time may write to a thread.
+
+mod checkpointer;
+mod error;
+mod lease;
+mod listing;
+mod record;
+mod warm;
+
+pub use checkpointer::{Checkpointer, Claim, DEFAULT_LEASE, Owner, Standing};
+pub use error::StorageError;
+pub(crate) use lease::{Acquired, Ended, Lease, cancel, settled};
+pub use listing::{ThreadPage, ThreadQuery};
+pub(crate) use record::check_thread_id;
+pub use record::{Commit, Head, MAX_THREAD_ID_BYTES, Metadata, Record, Status, ThreadInfo};
+pub use warm::WarmThreads;

@@ -1,0 +1,149 @@
+//! Getting a thread, and getting its owner off it.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+
+use super::holder::{Ended, FinishOnDrop, Holder, identity};
+use super::{Lease, keeper, line};
+use crate::checkpoint::{Checkpointer, Claim, Commit, Head, Owner, StorageError, check_thread_id};
+
+const FIRST_SERIAL: u64 = 1;
+const FIRST_POLL: Duration = Duration::from_millis(5);
+const SLOWEST_POLL: Duration = Duration::from_millis(500);
+
+pub(crate) enum Acquired {
+    /// The head's status is the one from before this claim.
+    Granted(Lease, Head),
+    Busy,
+    Missing,
+}
+
+impl Lease {
+    /// With `queue`, waits for its turn and never answers [`Acquired::Busy`]. Cancel-safe.
+    pub(crate) async fn acquire(
+        backend: Arc<dyn Checkpointer>,
+        thread: &str,
+        create: bool,
+        queue: bool,
+    ) -> Result<Acquired, StorageError> {
+        check_thread_id(thread)?;
+        keeper::start()?;
+        let _place = if queue { Some(line::reach_front(identity(&backend), thread).await) } else { None };
+        let mut waiter = Waiter::new();
+        let mut looked_twice = false;
+        loop {
+            let holder = Holder::register(backend.clone(), thread);
+            let rival = match Attempt::start(&holder, create).answer().await? {
+                Claim::Granted(head) => {
+                    return Ok(Acquired::Granted(
+                        Lease { holder, next_serial: AtomicU64::new(FIRST_SERIAL) },
+                        head,
+                    ));
+                }
+                Claim::Missing => return Ok(Acquired::Missing),
+                Claim::Busy(rival) => rival,
+            };
+            match keeper::find(rival) {
+                Some(local) if local.is_abandoned() => local.finished().await,
+                // The rival may have been one of ours, whose release landed just after the claim was refused.
+                None if !looked_twice => looked_twice = true,
+                _ if queue => waiter.wait_for(rival).await,
+                _ => return Ok(Acquired::Busy),
+            }
+        }
+    }
+}
+
+/// Asks the thread's owner to stop, and returns once it has released or its lease has lapsed. False if the thread
+/// had no owner.
+pub(crate) async fn cancel(backend: &Arc<dyn Checkpointer>, thread: &str) -> Result<bool, StorageError> {
+    check_thread_id(thread)?;
+    let Some(owner) = backend.request_cancel(thread, None).await? else { return Ok(false) };
+    if let Some(local) = keeper::find(owner) {
+        local.end(Ended::Cancelled);
+    }
+    let mut waiter = Waiter::new();
+    while backend.request_cancel(thread, Some(owner)).await?.is_some() {
+        waiter.wait_for(owner).await;
+    }
+    Ok(true)
+}
+
+/// Waits for the background release of any run on this thread that this process dropped, so that a read which
+/// follows sees its last commit.
+pub(crate) async fn settled(thread: &str) {
+    for holder in keeper::abandoned(thread) {
+        holder.finished().await;
+    }
+}
+
+/// A claim on its way. If its caller goes away it may still land, so the background sees it through and undoes it.
+struct Attempt {
+    holder: Arc<Holder>,
+    claim: Option<BoxFuture<'static, Result<Claim, StorageError>>>,
+    may_have_landed: bool,
+}
+
+impl Attempt {
+    fn start(holder: &Arc<Holder>, create: bool) -> Self {
+        let claimant = holder.clone();
+        let claim =
+            Box::pin(async move { claimant.backend.claim(&claimant.thread, claimant.owner, create).await });
+        Self { holder: holder.clone(), claim: Some(claim), may_have_landed: true }
+    }
+
+    async fn answer(mut self) -> Result<Claim, StorageError> {
+        let answer = self.claim.as_mut().expect("only this call and drop take the claim").await;
+        self.claim = None;
+        match answer {
+            Ok(Claim::Granted(_)) => self.holder.grant(),
+            Ok(Claim::Busy(_) | Claim::Missing) => self.holder.finish(),
+            Err(_) => return answer,
+        }
+        self.may_have_landed = false;
+        answer
+    }
+}
+
+impl Drop for Attempt {
+    fn drop(&mut self) {
+        if self.may_have_landed && self.holder.begin_abandoning() {
+            let (holder, claim) = (self.holder.clone(), self.claim.take());
+            keeper::detach(async move {
+                let _finish = FinishOnDrop(&holder);
+                if let Some(claim) = claim
+                    && let Ok(Claim::Busy(_) | Claim::Missing) = claim.await
+                {
+                    return;
+                }
+                holder.release(FIRST_SERIAL, Commit::default()).await;
+            });
+        }
+    }
+}
+
+/// Paces the looks at another owner's claim.
+struct Waiter {
+    pause: Duration,
+}
+
+impl Waiter {
+    fn new() -> Self {
+        Self { pause: FIRST_POLL }
+    }
+
+    /// Returns when it is worth asking the backend again: at once when an owner in this process finishes.
+    async fn wait_for(&mut self, owner: Owner) {
+        match keeper::find(owner) {
+            // Bounded, since a holder whose claim was taken may never be polled again.
+            Some(local) => drop(tokio::time::timeout(SLOWEST_POLL, local.finished()).await),
+            None => {
+                tokio::time::sleep(self.pause.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
+                self.pause = (self.pause * 2).min(SLOWEST_POLL);
+            }
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! What the rest of the process can see of a lease.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering};
+use std::time::Duration;
+
+use tokio::sync::Notify;
+
+use super::keeper;
+use crate::checkpoint::{Checkpointer, Commit, Owner, Standing};
+
+/// Why a run should stop.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ended {
+    Cancelled,
+    Lost,
+}
+
+const GRANTED: u8 = 1;
+const CANCELLED: u8 = 1 << 1;
+const LOST: u8 = 1 << 2;
+/// The owner has sent its release, so a claim that is gone is no news.
+const RELEASING: u8 = 1 << 3;
+/// The release is in the background's hands, so it is worth waiting for.
+const ABANDONED: u8 = 1 << 4;
+const FINISHED: u8 = 1 << 5;
+
+pub(super) struct Holder {
+    pub(super) backend: Arc<dyn Checkpointer>,
+    pub(super) thread: Box<str>,
+    pub(super) owner: Owner,
+    pub(super) duration: Duration,
+    flags: AtomicU8,
+    changed: Notify,
+}
+
+impl Holder {
+    /// Registers before the claim is sent, so that whoever meets this owner in the database can find it here.
+    pub(super) fn register(backend: Arc<dyn Checkpointer>, thread: &str) -> Arc<Self> {
+        let holder = Arc::new(Self {
+            duration: backend.lease_duration(),
+            backend,
+            thread: thread.into(),
+            owner: Owner::random(),
+            flags: AtomicU8::new(0),
+            changed: Notify::new(),
+        });
+        keeper::insert(holder.clone());
+        holder
+    }
+
+    fn has(&self, flags: u8) -> bool {
+        self.flags.load(Ordering::Acquire) & flags != 0
+    }
+
+    /// Returns the flags from before.
+    fn set(&self, flag: u8) -> u8 {
+        self.flags.fetch_or(flag, Ordering::AcqRel)
+    }
+
+    async fn wait_for(&self, flags: u8) {
+        loop {
+            let changed = self.changed.notified();
+            if self.has(flags) {
+                return;
+            }
+            changed.await;
+        }
+    }
+
+    pub(super) fn grant(&self) {
+        self.set(GRANTED);
+    }
+
+    pub(super) fn is_granted(&self) -> bool {
+        self.has(GRANTED)
+    }
+
+    pub(super) fn expect_release(&self) {
+        self.set(RELEASING);
+    }
+
+    pub(super) fn learn(&self, standing: Standing) {
+        match standing {
+            Standing::CancelRequested => self.end(Ended::Cancelled),
+            Standing::Lost if !self.has(RELEASING) => self.end(Ended::Lost),
+            Standing::Lost | Standing::Held => {}
+        }
+    }
+
+    pub(super) fn end(&self, why: Ended) {
+        self.set(match why {
+            Ended::Cancelled => CANCELLED,
+            Ended::Lost => LOST,
+        });
+        self.changed.notify_waiters();
+    }
+
+    pub(super) fn is_ending(&self) -> bool {
+        self.has(CANCELLED | LOST)
+    }
+
+    pub(super) async fn ended(&self) -> Ended {
+        self.wait_for(CANCELLED | LOST).await;
+        if self.has(LOST) { Ended::Lost } else { Ended::Cancelled }
+    }
+
+    /// True for the one caller that must go on to release.
+    pub(super) fn begin_abandoning(&self) -> bool {
+        self.set(ABANDONED | RELEASING) & (ABANDONED | FINISHED) == 0
+    }
+
+    pub(super) fn is_abandoned(&self) -> bool {
+        self.has(ABANDONED)
+    }
+
+    /// Commits `last` with a release, under `serial`. If that fails, frees the thread without it, under the next.
+    pub(super) async fn release(&self, serial: u64, last: Commit) {
+        let _finish = FinishOnDrop(self);
+        let attempt = async |serial, commit: Commit| {
+            commit.check_limits()?;
+            self.backend.commit(&self.thread, self.owner, serial, &Commit { release: true, ..commit }).await
+        };
+        let Err(error) = attempt(serial, last).await else { return };
+        tracing::warn!(thread = &*self.thread, %error, "could not save the end of a dropped run");
+        if let Err(error) = attempt(serial + 1, Commit::default()).await {
+            tracing::warn!(thread = &*self.thread, %error, "could not release a thread; its claim will lapse");
+        }
+    }
+
+    /// Stops renewals and wakes whoever waits for the thread.
+    pub(super) fn finish(&self) {
+        keeper::remove(self.owner);
+        self.set(FINISHED);
+        self.changed.notify_waiters();
+    }
+
+    pub(super) async fn finished(&self) {
+        self.wait_for(FINISHED).await;
+    }
+}
+
+/// Keeps a backend that panics from leaving waiters stuck behind a claim that is renewed for ever.
+pub(super) struct FinishOnDrop<'a>(pub(super) &'a Holder);
+
+impl Drop for FinishOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.finish();
+    }
+}
+
+/// Tells backends apart. Each graph wraps its clone of a handle anew, so what the clones share comes first.
+pub(super) fn identity(backend: &Arc<dyn Checkpointer>) -> usize {
+    backend.warm_threads().map_or(Arc::as_ptr(backend).addr(), |warm| warm.address())
+}

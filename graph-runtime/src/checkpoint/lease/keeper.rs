@@ -1,0 +1,139 @@
+//! The background thread that renews every lease in the process, whatever the runs' own runtimes are doing.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use tokio::runtime::{Builder, Handle};
+use tokio::sync::Notify;
+
+use super::holder::{Holder, identity};
+use crate::checkpoint::{Owner, StorageError};
+
+const RENEWALS_PER_LEASE: u32 = 5;
+const MIN_INTERVAL: Duration = Duration::from_millis(1);
+const MAX_INTERVAL: Duration = Duration::from_secs(60);
+
+#[derive(Default)]
+struct Schedule {
+    leases: HashMap<Owner, Entry>,
+    /// Outlives the lease that set it, so that a stream of short runs does not wake the thread for each.
+    next_round: Option<Instant>,
+}
+
+struct Entry {
+    holder: Arc<Holder>,
+    due: Instant,
+    /// Until then a renewal is under way, and another would only queue behind it.
+    renewing_until: Option<Instant>,
+}
+
+static SCHEDULE: LazyLock<Mutex<Schedule>> = LazyLock::new(Mutex::default);
+static RESCHEDULED: Notify = Notify::const_new();
+static RUNTIME: LazyLock<Result<Handle, StorageError>> = LazyLock::new(|| {
+    let (sender, receiver) = std::sync::mpsc::channel();
+    let run = move || match Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => {
+            sender.send(Ok(runtime.handle().clone())).ok();
+            runtime.block_on(keep_renewing());
+        }
+        Err(error) => drop(sender.send(Err(StorageError::backend(error)))),
+    };
+    std::thread::Builder::new().name("graph-leases".into()).spawn(run).map_err(StorageError::backend)?;
+    receiver.recv().map_err(StorageError::backend)?
+});
+
+/// Starts the thread on first use.
+pub(super) fn start() -> Result<(), StorageError> {
+    RUNTIME.as_ref().map(drop).map_err(Clone::clone)
+}
+
+/// Runs `work` as far as it goes without waiting, and leaves the rest to the background. A backend that never
+/// waits is thus done on return, which tests with paused time rely on.
+pub(super) fn detach(work: impl Future<Output = ()> + Send + 'static) {
+    let Ok(runtime) = &*RUNTIME else { return };
+    let mut work = Box::pin(work);
+    let _context = runtime.enter();
+    if std::thread::panicking() || work.as_mut().now_or_never().is_none() {
+        runtime.spawn(work);
+    }
+}
+
+pub(super) fn insert(holder: Arc<Holder>) {
+    let due = Instant::now() + interval(&holder);
+    let mut schedule = SCHEDULE.lock();
+    schedule.leases.insert(holder.owner, Entry { holder, due, renewing_until: None });
+    if schedule.next_round.is_none_or(|round| due < round) {
+        schedule.next_round = Some(due);
+        RESCHEDULED.notify_one();
+    }
+}
+
+pub(super) fn remove(owner: Owner) {
+    SCHEDULE.lock().leases.remove(&owner);
+}
+
+pub(super) fn find(owner: Owner) -> Option<Arc<Holder>> {
+    SCHEDULE.lock().leases.get(&owner).map(|entry| entry.holder.clone())
+}
+
+fn interval(holder: &Holder) -> Duration {
+    (holder.duration / RENEWALS_PER_LEASE).clamp(MIN_INTERVAL, MAX_INTERVAL)
+}
+
+async fn keep_renewing() {
+    loop {
+        let next_round = SCHEDULE.lock().next_round;
+        match next_round {
+            None => RESCHEDULED.notified().await,
+            Some(round) => {
+                if tokio::time::timeout_at(round.into(), RESCHEDULED.notified()).await.is_err() {
+                    take_due().for_each(|batch| drop(tokio::spawn(renew(batch))));
+                }
+            }
+        }
+    }
+}
+
+/// One batch for each backend. Leases that are nearly due come along, so thousands share a few rounds.
+fn take_due() -> impl Iterator<Item = Vec<Arc<Holder>>> {
+    let now = Instant::now();
+    let mut batches = HashMap::<_, Vec<_>>::new();
+    let mut schedule = SCHEDULE.lock();
+    for Entry { holder, due, renewing_until } in schedule.leases.values_mut() {
+        let interval = interval(holder);
+        if *due > now + interval / 2 {
+            continue;
+        }
+        *due = now + interval;
+        if holder.is_granted() && renewing_until.is_none_or(|until| until <= now) {
+            *renewing_until = Some(now + interval * 2);
+            batches.entry((identity(&holder.backend), holder.duration)).or_default().push(holder.clone());
+        }
+    }
+    schedule.next_round = schedule.leases.values().map(|entry| entry.due).min();
+    batches.into_values()
+}
+
+async fn renew(batch: Vec<Arc<Holder>>) {
+    let claims: Vec<_> = batch.iter().map(|holder| (&*holder.thread, holder.owner)).collect();
+    match batch[0].backend.renew(&claims).await {
+        Ok(standings) => batch.iter().zip(standings).for_each(|(holder, standing)| holder.learn(standing)),
+        Err(error) => tracing::warn!(%error, threads = batch.len(), "could not renew claims; trying again"),
+    }
+    let mut schedule = SCHEDULE.lock();
+    for holder in &batch {
+        if let Some(entry) = schedule.leases.get_mut(&holder.owner) {
+            entry.renewing_until = None;
+        }
+    }
+}
+
+/// The leases on threads of this name whose release is under way in the background.
+pub(super) fn abandoned(thread: &str) -> Vec<Arc<Holder>> {
+    let schedule = SCHEDULE.lock();
+    let holders = schedule.leases.values().map(|entry| &entry.holder);
+    holders.filter(|holder| holder.is_abandoned() && *holder.thread == *thread).cloned().collect()
+}

@@ -1,0 +1,76 @@
+//! Owning a thread: claiming it, keeping the claim alive, and giving it up whatever becomes of the run.
+
+mod acquire;
+mod holder;
+mod keeper;
+mod line;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub(crate) use acquire::{Acquired, cancel, settled};
+pub(crate) use holder::Ended;
+use holder::Holder;
+
+use super::{Commit, Standing, StorageError};
+
+/// The right to write to one thread. It is renewed in the background until it is released or dropped.
+pub(crate) struct Lease {
+    holder: Arc<Holder>,
+    next_serial: AtomicU64,
+}
+
+impl Lease {
+    /// Fails with [`StorageError::ClaimLost`] for a former owner.
+    pub(crate) async fn commit(&self, commit: &Commit) -> Result<(), StorageError> {
+        commit.check_limits()?;
+        let holder = &self.holder;
+        if commit.release {
+            holder.expect_release();
+        }
+        let serial = self.next_serial.fetch_add(1, Ordering::Relaxed);
+        match holder.backend.commit(&holder.thread, holder.owner, serial, commit).await? {
+            Standing::Lost => {
+                holder.end(Ended::Lost);
+                return Err(StorageError::ClaimLost);
+            }
+            _ if commit.release => holder.finish(),
+            standing => holder.learn(standing),
+        }
+        Ok(())
+    }
+
+    /// Resolves when the run should stop. Cancel-safe.
+    pub(crate) async fn ended(&self) -> Ended {
+        self.holder.ended().await
+    }
+
+    /// Whether [`Lease::ended`] would resolve now.
+    pub(crate) fn is_ending(&self) -> bool {
+        self.holder.is_ending()
+    }
+
+    pub(crate) async fn delete(self) -> Result<(), StorageError> {
+        let holder = &self.holder;
+        holder.backend.delete(&holder.thread, holder.owner).await?;
+        if let Some(warm) = holder.backend.warm_threads() {
+            warm.take(&holder.thread);
+        }
+        holder.finish();
+        Ok(())
+    }
+
+    /// Commits `last` and releases, in the background. Does nothing if the lease was released or abandoned before.
+    pub(crate) fn abandon(&self, last: Commit) {
+        if self.holder.begin_abandoning() {
+            let (holder, serial) = (self.holder.clone(), self.next_serial.fetch_add(2, Ordering::Relaxed));
+            keeper::detach(async move { holder.release(serial, last).await });
+        }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.abandon(Commit::default());
+    }
+}

@@ -1,0 +1,61 @@
+use std::error::Error;
+use std::sync::Arc;
+
+use super::Namespace;
+use crate::checkpoint::StorageError;
+
+/// Why a call to the store failed.
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum StoreError {
+    /// The condition of a put did not hold, so nothing was written.
+    #[error("item {key:?} in {namespace:?} was written or deleted in the meantime")]
+    Conflict {
+        /// The item's namespace.
+        namespace: Namespace,
+        /// The item's key.
+        key: String,
+    },
+    /// The value would not read back as it is, or is past a limit.
+    #[error("the value for {key:?} cannot be stored: {reason}")]
+    Unstorable {
+        /// The item's key.
+        key: String,
+        /// What is wrong with the value.
+        reason: String,
+    },
+    /// A stored value does not fit the type that was asked for.
+    #[error("item {key:?} in {namespace:?} is not a `{expected}`: {reason}")]
+    WrongType {
+        /// The item's namespace.
+        namespace: Namespace,
+        /// The item's key.
+        key: String,
+        /// The name of the type.
+        expected: &'static str,
+        /// Where the two differ.
+        reason: String,
+    },
+    /// A namespace, key or query is malformed or past a limit.
+    #[error("{0}")]
+    Invalid(String),
+    /// The call needs an embedder, and the store has none.
+    #[error("this store has no embedder: give it one with `Store::with_embedder`")]
+    NoEmbedder,
+    /// The embedder failed, or its answer cannot be used.
+    #[error("the embedder failed: {0}")]
+    Embedder(Arc<dyn Error + Send + Sync>),
+    /// Items under the searched prefix were embedded by another model.
+    #[error(
+        "the query's embedding has {query} dimensions and a stored item's has {stored}: put the items again with this embedder"
+    )]
+    Dimensions {
+        /// The length of a stored vector.
+        stored: usize,
+        /// The length of the query's vector.
+        query: usize,
+    },
+    /// The backend failed.
+    #[error(transparent)]
+    Storage(#[from] StorageError),
+}

@@ -1,0 +1,162 @@
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::item::check_key;
+use super::{
+    Embedder, Field, Item, Namespace, NamespaceQuery, Put, Search, StoreBackend, StoreError, Version, Write,
+    embed,
+};
+use crate::json;
+
+const MAX_VALUE_BYTES: usize = 16 << 20;
+const MAX_LIFETIME: Duration = Duration::from_secs(1000 * 365 * 24 * 3600);
+
+/// Memory that threads share. A cheap handle on a [`StoreBackend`].
+///
+/// ```
+/// use graph_runtime::store::{Filter, Search};
+/// use graph_runtime::{InMemory, Store};
+/// use serde_json::{Value, json};
+///
+/// # #[tokio::main] async fn main() -> anyhow::Result<()> {
+/// let store = Store::new(InMemory::new());
+/// store.put(["users", "ada"], "tea", &json!({"likes": true})).await?;
+///
+/// let liked = store.search::<Value>(Search::under(["users"]).filter(Filter::eq("likes", true))).await?;
+/// assert_eq!(liked[0].key, "tea");
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Store {
+    backend: Arc<dyn StoreBackend>,
+    embedder: Option<Arc<dyn Embedder>>,
+    embedded: Option<Arc<[Field]>>,
+}
+
+impl Store {
+    /// A store on this backend, without similarity search.
+    pub fn new(backend: impl StoreBackend) -> Self {
+        Self { backend: Arc::new(backend), embedder: None, embedded: None }
+    }
+
+    /// Embeds each value that is put from now on, so that [`Search::similar_to`] can find it.
+    pub fn with_embedder(mut self, embedder: impl Embedder) -> Self {
+        self.embedder = Some(Arc::new(embedder));
+        self
+    }
+
+    /// Embeds each of these fields by itself, in place of the whole value. An item scores as its closest field.
+    pub fn with_embedded_fields(mut self, fields: impl IntoIterator<Item = impl Into<Field>>) -> Self {
+        self.embedded = Some(fields.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Reads one item.
+    pub async fn get<T: DeserializeOwned>(
+        &self,
+        namespace: impl Into<Namespace>,
+        key: &str,
+    ) -> Result<Option<Item<T>>, StoreError> {
+        check_key(key)?;
+        self.backend.get(&namespace.into().checked()?, key).await?.map(Item::typed).transpose()
+    }
+
+    /// Writes one item, replacing any that is there. A value that would not read back, such as NaN, is refused.
+    pub async fn put<T: Serialize + ?Sized>(
+        &self,
+        namespace: impl Into<Namespace>,
+        key: &str,
+        value: &T,
+    ) -> Result<Version, StoreError> {
+        self.put_with(namespace, key, value, Put::new()).await
+    }
+
+    /// Writes one item with a condition, an expiry or its own embedded fields. A condition that does not hold is a
+    /// [`StoreError::Conflict`].
+    pub async fn put_with<T: Serialize + ?Sized>(
+        &self,
+        namespace: impl Into<Namespace>,
+        key: &str,
+        value: &T,
+        options: Put,
+    ) -> Result<Version, StoreError> {
+        check_key(key)?;
+        let namespace = namespace.into().checked()?;
+        // By way of text, so that `0.7_f32` is stored as 0.7 and not as its nearest `f64`.
+        let value = json::to_exact_text(value, MAX_VALUE_BYTES)
+            .and_then(|text| serde_json::from_str(&text))
+            .map_err(|error| StoreError::Unstorable { key: key.into(), reason: error.to_string() })?;
+        let version = Version(uuid::Uuid::new_v4().as_u128());
+        let write = Write {
+            vectors: self.vectors(&value, options.embedded.as_deref()).await?,
+            namespace: namespace.clone(),
+            key: key.into(),
+            value,
+            version,
+            condition: options.condition,
+            lifetime: options.lifetime.map(|lifetime| lifetime.min(MAX_LIFETIME)),
+        };
+        if self.backend.put(write).await? {
+            Ok(version)
+        } else {
+            Err(StoreError::Conflict { namespace, key: key.into() })
+        }
+    }
+
+    /// Removes one item, and returns whether it was there.
+    pub async fn delete(&self, namespace: impl Into<Namespace>, key: &str) -> Result<bool, StoreError> {
+        check_key(key)?;
+        self.backend.delete(&namespace.into().checked()?, key).await
+    }
+
+    /// Finds one page of items. Ask for [`Value`] where they differ in type.
+    pub async fn search<T: DeserializeOwned>(&self, mut search: Search) -> Result<Vec<Item<T>>, StoreError> {
+        search.prefix = search.prefix.checked()?;
+        let vector = match search.similar_to.take() {
+            Some(_) if search.after.is_some() => {
+                return Err(StoreError::Invalid(
+                    "a similarity search pages by `offset`, not by `after`".into(),
+                ));
+            }
+            Some(text) => embed::unit_vectors(self.embedder()?, &[text]).await?.pop(),
+            None => None,
+        };
+        self.backend.search(&search, vector.as_deref()).await?.into_iter().map(Item::typed).collect()
+    }
+
+    /// Lists one page of the namespaces that hold items.
+    pub async fn namespaces(&self, mut query: NamespaceQuery) -> Result<Vec<Namespace>, StoreError> {
+        query.prefix = query.prefix.checked()?;
+        self.backend.namespaces(&query).await
+    }
+
+    fn embedder(&self) -> Result<&dyn Embedder, StoreError> {
+        self.embedder.as_deref().ok_or(StoreError::NoEmbedder)
+    }
+
+    async fn vectors(&self, value: &Value, chosen: Option<&[Field]>) -> Result<Vec<Vec<f32>>, StoreError> {
+        let texts = match chosen.or(self.embedded.as_deref()) {
+            Some(fields) => embed::texts(value, fields),
+            None if self.embedder.is_some() => embed::texts(value, &["".into()]),
+            None => Vec::new(),
+        };
+        if texts.is_empty() { Ok(Vec::new()) } else { embed::unit_vectors(self.embedder()?, &texts).await }
+    }
+}
+
+impl<B: StoreBackend> From<B> for Store {
+    fn from(backend: B) -> Self {
+        Self::new(backend)
+    }
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Store").field("has_embedder", &self.embedder.is_some()).finish_non_exhaustive()
+    }
+}
