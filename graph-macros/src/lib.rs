@@ -1,1 +1,4 @@
 //! The macros of `graph-runtime`. Depend on that crate, which re-exports them.
+
+#[allow(dead_code)]
+mod graph;

@@ -1,0 +1,3 @@
+//! The `graph!` macro.
+
+mod analysis;
