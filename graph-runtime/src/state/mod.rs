@@ -1,1 +1,4 @@
 //! Keys, updates and reducers.
+
+#[doc(hidden)]
+pub mod codec;

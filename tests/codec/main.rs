@@ -1,0 +1,17 @@
+//! The stored form of values.
+
+mod agreement;
+mod changed_types;
+mod damage;
+mod fold;
+mod nesting;
+mod random;
+mod round_trip;
+
+use graph_runtime::state::codec::encode;
+
+fn encoded<T: serde::Serialize + ?Sized>(value: &T) -> Vec<u8> {
+    let mut out = Vec::new();
+    encode(value, &mut out).unwrap();
+    out
+}
