@@ -1,4 +1,4 @@
 //! The macros of `graph-runtime`. Depend on that crate, which re-exports them.
 
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 mod graph;

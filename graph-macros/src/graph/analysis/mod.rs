@@ -4,6 +4,7 @@
 //! reach. If its budget runs out, [`widen`] covers whatever follows the steps that it left open.
 
 mod bits;
+mod budget;
 mod coexistence;
 mod digraph;
 mod doom;
@@ -18,11 +19,11 @@ mod tests;
 mod trail;
 mod widen;
 
+use budget::Budget;
 use coexistence::Coexistence;
 pub(crate) use flow::{Exits, Flow, Join, Node, Target};
 use rules::Rules;
 use search::Search;
-use successors::Budget;
 use trail::Ways;
 
 #[derive(Debug)]

@@ -1,9 +1,10 @@
 //! The exact search: every reachable step, breadth first.
 
 use super::bits;
+use super::budget::Budget;
 use super::row_set::RowSet;
 use super::rules::Rules;
-use super::successors::{Budget, Successors};
+use super::successors::Successors;
 
 pub(super) struct Search {
     /// The steps found, nearest first. The first is `START`'s.
@@ -30,6 +31,7 @@ impl Search {
                 break;
             }
             search.successors.push(successors);
+            next.budget.refill(search.steps.len());
         }
         Self { fired: next.fired, ..search }
     }

@@ -1,32 +1,13 @@
 //! The steps that can follow a step.
 
 use super::bits;
+use super::budget::{Budget, OverBudget};
 use super::row_set::RowSet;
 use super::rules::{Alternative, Branch, Rules};
 
-/// How many more successors, whole or partial, the search may build.
-pub(super) struct Budget(pub(super) usize);
-
-pub(super) struct OverBudget;
-
-impl Budget {
-    /// About a tenth of a second without optimisation, however wide the rows are.
-    pub(super) fn for_rules(rules: &Rules) -> Self {
-        const WORDS: usize = 4_000_000;
-        /// The cost of a successor apart from its words, in words.
-        const OVERHEAD: usize = 16;
-        Self(WORDS / (rules.row_bits.div_ceil(bits::WORD) + OVERHEAD))
-    }
-
-    fn spend(&mut self, successors: usize) -> Result<(), OverBudget> {
-        self.0 = self.0.checked_sub(successors).ok_or(OverBudget)?;
-        Ok(())
-    }
-}
-
 pub(super) struct Successors<'a> {
     rules: &'a Rules,
-    budget: Budget,
+    pub(super) budget: Budget,
     /// Every distinct outcome of each running fact, listed when it first runs.
     outcomes: Vec<Option<RowSet>>,
     /// For each running fact, the joins at which it can arrive.

@@ -89,6 +89,17 @@ fn an_endless_loop_around_parallel_loops_is_found_by_structure() {
 }
 
 #[test]
+fn a_small_graph_with_a_million_ways_between_its_steps_is_exact() {
+    let mut flow = Flow::starting(20, to(0..10));
+    for one in 0..10 {
+        flow.route(one, to([one, one + 10])).route(one + 10, to([one, one + 10]));
+    }
+    let answer = flow.analyse();
+    assert!(answer.exact);
+    assert_eq!(answer.endless, Vec::from_iter((0..10).map(|one| [one, one + 10])));
+}
+
+#[test]
 fn a_long_chain_is_exact() {
     let mut flow = Flow::starting(2_000, [Node(0)]);
     flow.chain(&Vec::from_iter(0..2_000));

@@ -5,8 +5,8 @@ mod properties;
 mod random;
 mod scenarios;
 
+use super::budget::Budget;
 use super::rules::Rules;
-use super::successors::Budget;
 use super::{Analysis, Exits, Flow, Join, Node, Target};
 
 impl Flow {
@@ -40,7 +40,7 @@ impl Flow {
     }
 
     fn analyse_with_budget(&self, successors: usize) -> Analysis {
-        self.analyse_within(&Rules::new(self), Budget(successors))
+        self.analyse_within(&Rules::new(self), Budget::of(successors))
     }
 
     /// The exact answer, and the wider one alone.

@@ -121,6 +121,15 @@ fn a_loop_through_a_join_is_endless_unless_a_branch_can_leave() {
 }
 
 #[test]
+fn a_loop_that_even_empty_sends_keep_going_is_endless() {
+    let [plan, crawl, report] = [0, 1, 2];
+    let mut flow = Flow::starting(3, [Node(plan)]);
+    flow.edge(plan, [Send(crawl)]).edge(crawl, [Send(crawl), Node(plan), Node(report)]);
+    flow.route(report, [Node(report), End]);
+    assert_eq!(flow.analyse().endless, [[plan, crawl]]);
+}
+
+#[test]
 fn an_empty_graph_has_nothing_to_report() {
     let answer = Flow::starting(0, []).analyse();
     assert!(answer.exact && answer.together.is_empty() && answer.has_no_mistakes());
