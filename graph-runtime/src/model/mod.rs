@@ -1,1 +1,34 @@
 //! Messages and chat models.
+
+mod attempts;
+mod chat_model;
+mod edit;
+mod error;
+mod handle;
+mod message;
+mod prompt;
+mod rendered;
+mod run_tokens;
+mod scripted;
+mod stream;
+mod structured;
+mod tokens;
+mod tool_spec;
+mod trim;
+
+pub use chat_model::{ChatModel, OutputFormat, Request, Settings};
+pub use edit::MessageEdit;
+pub use error::ModelError;
+pub use handle::Model;
+pub use message::{
+    ArgumentsError, Block, Content, FinishReason, Image, Message, ProviderData, Reasoning, Role, ToolCall,
+    Usage,
+};
+pub use prompt::Prompt;
+pub use run_tokens::{Token, TokenKind};
+pub use scripted::{RecordedRequest, Scripted, ScriptedReply, call, fail, say};
+pub use stream::{ReplyEvent, ReplyStream};
+pub use structured::Structured;
+pub use tokens::Tokens;
+pub use tool_spec::{ToolChoice, ToolSpec, ToolSpecs};
+pub use trim::{Trim, estimate_tokens, merge_runs};

@@ -1,0 +1,62 @@
+//! Timeouts and retries around one model.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::tokens::Audience;
+use super::{ChatModel, Message, ModelError, Request, Settings, Tokens};
+
+/// A provider that asks for a longer wait than this gets its error passed on, with the delay in it.
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(120);
+
+/// One model of a handle's chain, and how patiently it is tried.
+#[derive(Clone)]
+pub(super) struct Candidate {
+    model: Arc<dyn ChatModel>,
+    pub settings: Settings,
+    pub timeout: Duration,
+    pub retries: u32,
+    pub retry_delay: Duration,
+}
+
+impl Candidate {
+    pub fn new(model: Arc<dyn ChatModel>) -> Self {
+        let (timeout, retry_delay) = (Duration::from_secs(600), Duration::from_millis(500));
+        Candidate { model, settings: Settings::default(), timeout, retries: 2, retry_delay }
+    }
+
+    pub async fn reply(&self, request: &Request<'_>, audience: &Audience) -> Result<Message, ModelError> {
+        let mut retried = 0;
+        loop {
+            let tokens = Tokens::new(audience.clone());
+            let result = tokio::select! {
+                biased;
+                result = self.model.reply(request, &tokens) => result,
+                () = tokens.silence(self.timeout) => Err(ModelError::Timeout(self.timeout)),
+            };
+            let error = match result {
+                Ok(reply) => return Ok(tokens.conclude(reply).await),
+                Err(error) => error,
+            };
+            tokens.retract().await;
+            let Some(delay) = self.delay_after(&error, retried) else { return Err(error) };
+            tracing::debug!(%error, ?delay, "retrying a model call");
+            tokio::time::sleep(delay).await;
+            retried += 1;
+        }
+    }
+
+    fn delay_after(&self, error: &ModelError, retried: u32) -> Option<Duration> {
+        if retried >= self.retries || !error.is_transient() {
+            return None;
+        }
+        match error.retry_after() {
+            Some(delay) => (delay <= LONGEST_RETRY_AFTER).then_some(delay),
+            None => {
+                // Jitter keeps callers that failed together from coming back together.
+                let delay = self.retry_delay.saturating_mul(1 << retried.min(4));
+                Some(delay - delay.mul_f64(fastrand::f64() / 4.0))
+            }
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! Carries a reply's pieces to whoever is watching, and takes them back if the reply fails.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+
+use super::message::fresh_id;
+use super::run_tokens::{self as tokens, Token, TokenKind, TokenSink};
+use super::{Block, Message, ReplyEvent};
+
+/// Who watches a call: the run that it is part of, the reader of [`Model::stream`](super::Model::stream),
+/// both or neither.
+#[derive(Clone, Default)]
+pub(super) struct Audience {
+    run: Option<TokenSink>,
+    pub reader: Option<mpsc::Sender<ReplyEvent>>,
+}
+
+impl Audience {
+    pub fn of_current_run() -> Self {
+        Audience { run: tokens::sink(), reader: None }
+    }
+
+    async fn send(&self, token: Token) {
+        match (&self.run, &self.reader) {
+            (Some(run), None) => run.send(token).await,
+            (Some(run), Some(_)) => {
+                run.send(token.clone()).await;
+                self.tell_reader(ReplyEvent::Token(token)).await;
+            }
+            (None, _) => self.tell_reader(ReplyEvent::Token(token)).await,
+        }
+    }
+
+    async fn tell_reader(&self, event: ReplyEvent) {
+        if let Some(reader) = &self.reader {
+            // The reader owns this call, so it cannot go away first.
+            let _ = reader.send(event).await;
+        }
+    }
+
+    pub fn retract_from_run(&self, message_id: &str) {
+        if let Some(run) = &self.run {
+            run.retract(message_id);
+        }
+    }
+}
+
+/// Where a [`ChatModel`](super::ChatModel) sends the pieces of its reply.
+pub struct Tokens {
+    audience: Audience,
+    /// `None` if nobody is watching.
+    message_id: Option<Arc<str>>,
+    progress: Mutex<Progress>,
+}
+
+#[derive(Clone, Copy)]
+enum Progress {
+    /// There is nothing to take back.
+    Clean,
+    /// A slow reader is holding up a token, which is not the model's fault.
+    Sending,
+    SentAt(Instant),
+}
+
+impl Tokens {
+    pub(super) fn new(audience: Audience) -> Self {
+        let watched = audience.run.is_some() || audience.reader.is_some();
+        let message_id = watched.then(|| fresh_id().as_str().into());
+        Tokens { audience, message_id, progress: Mutex::new(Progress::Clean) }
+    }
+
+    /// Whether anyone is watching. If not, a model can make a cheaper, unstreamed request.
+    pub fn are_wanted(&self) -> bool {
+        self.message_id.is_some()
+    }
+
+    /// Sends one piece, and waits while the reader is behind.
+    pub async fn send(&self, kind: TokenKind, text: impl Into<String>) {
+        let Some(message_id) = &self.message_id else { return };
+        let text = text.into();
+        // An empty piece of a tool call still announces the call.
+        if text.is_empty() && !matches!(kind, TokenKind::ToolCall { .. }) {
+            return;
+        }
+        *self.progress.lock() = Progress::Sending;
+        self.audience.send(Token::new(message_id.clone(), kind, text)).await;
+        *self.progress.lock() = Progress::SentAt(Instant::now());
+    }
+
+    /// Sends each block of `reply`, in the pieces that `split` cuts it into.
+    pub(super) async fn send_all(&self, reply: &Message, split: fn(&str) -> Vec<&str>) {
+        for block in reply.blocks() {
+            let (kind, text) = match block {
+                Block::Text(text) => (TokenKind::Text, text.as_str()),
+                Block::Reasoning(reasoning) => (TokenKind::Reasoning, reasoning.text.as_str()),
+                Block::ToolCall(call) => {
+                    (TokenKind::ToolCall { id: call.id().into(), name: call.name().into() }, call.arguments())
+                }
+                Block::Image(_) | Block::Provider(_) => continue,
+            };
+            for piece in split(text) {
+                self.send(kind.clone(), piece).await;
+            }
+        }
+    }
+
+    /// Returns once the model has sent nothing for `limit`.
+    pub(super) async fn silence(&self, limit: Duration) {
+        let mut wait = limit;
+        while !wait.is_zero() {
+            tokio::time::sleep(wait).await;
+            wait = match *self.progress.lock() {
+                Progress::Clean => Duration::ZERO,
+                Progress::Sending => limit,
+                Progress::SentAt(last) => limit.saturating_sub(last.elapsed()),
+            };
+        }
+    }
+
+    /// Gives the reply an id of its own, the one that its tokens carried. A model's ids are not trusted:
+    /// a repeated one would make the reducer overwrite an earlier turn.
+    pub(super) async fn conclude(self, reply: Message) -> Message {
+        let reply = reply.with_distinct_call_ids();
+        let Some(message_id) = &self.message_id else { return reply.with_id(fresh_id()) };
+        if matches!(*self.progress.lock(), Progress::Clean) {
+            self.send_all(&reply, |whole| vec![whole]).await;
+        }
+        *self.progress.lock() = Progress::Clean;
+        reply.with_id(message_id)
+    }
+
+    pub(super) async fn retract(self) {
+        if let Some(message_id) = self.unfinished() {
+            self.audience.tell_reader(ReplyEvent::Retract { message_id: message_id.clone() }).await;
+        }
+    }
+
+    fn unfinished(&self) -> Option<&Arc<str>> {
+        self.message_id.as_ref().filter(|_| !matches!(*self.progress.lock(), Progress::Clean))
+    }
+}
+
+/// The run is told here, so that it also hears of a call that was dropped midway, as by a node's timeout.
+impl Drop for Tokens {
+    fn drop(&mut self) {
+        if let Some(message_id) = self.unfinished() {
+            self.audience.retract_from_run(message_id);
+        }
+    }
+}
