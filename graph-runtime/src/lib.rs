@@ -11,4 +11,8 @@ pub mod state;
 pub mod store;
 
 pub use backend::InMemory;
+#[cfg(feature = "sqlite")]
+pub use backend::Sqlite;
+#[cfg(feature = "postgres")]
+pub use backend::{Postgres, PostgresOptions};
 pub use store::Store;

@@ -40,6 +40,9 @@ pub enum Standing {
     CancelRequested,
     /// It was given up or taken.
     Lost,
+    /// Only from a commit: the owner still has it, but a commit with a higher serial came first, so nothing was
+    /// written.
+    Overtaken,
 }
 
 /// Storage for threads.
@@ -61,8 +64,8 @@ pub trait Checkpointer: Send + Sync + 'static {
     /// Applies `commit` whole and durably. If `owner` is not the thread's owner, writes nothing and answers
     /// [`Standing::Lost`].
     ///
-    /// `serial` grows with each of an owner's commits. One that arrives after a higher one was given up by its
-    /// caller, and must not be applied.
+    /// A commit whose `serial` is lower than one that this owner has already committed must not be applied: its
+    /// caller may have given it up and moved on. The answer is [`Standing::Overtaken`].
     async fn commit(
         &self,
         thread: &str,

@@ -14,6 +14,8 @@ pub use checkpointer::{Checkpointer, Claim, DEFAULT_LEASE, Owner, Standing};
 pub use error::StorageError;
 pub(crate) use lease::{Acquired, Ended, Lease, cancel, settled};
 pub use listing::{ThreadPage, ThreadQuery};
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+pub(crate) use record::MAX_STEP_NUMBER;
 pub(crate) use record::check_thread_id;
 pub use record::{Commit, Head, MAX_THREAD_ID_BYTES, Metadata, Record, Status, ThreadInfo};
 pub use warm::WarmThreads;

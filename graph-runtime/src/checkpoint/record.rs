@@ -10,7 +10,7 @@ use crate::json;
 /// The longest thread id, in bytes.
 pub const MAX_THREAD_ID_BYTES: usize = 1024;
 
-const MAX_STEP_NUMBER: u64 = u32::MAX as u64;
+pub(crate) const MAX_STEP_NUMBER: u64 = u32::MAX as u64;
 const MAX_NOTE_NUMBER: u64 = i64::MAX as u64;
 const MAX_COMMIT_BYTES: usize = 256 << 20;
 const MAX_METADATA_BYTES: usize = 1 << 20;
@@ -110,9 +110,9 @@ impl Commit {
         !self.steps.is_empty() || self.metadata.is_some()
     }
 
-    /// Whether this moves `updated_at`, on a thread that is stored with the given status.
-    pub(crate) fn touches(&self, stored: Status) -> bool {
-        self.metadata.is_some() || self.status.is_some_and(|status| self.release || status != stored)
+    /// Whether this moves `updated_at` even where it leaves the status as it is.
+    pub(crate) fn always_touches(&self) -> bool {
+        self.metadata.is_some() || (self.release && self.status.is_some())
     }
 
     /// Applies one set of limits, so that what fits one backend fits all.

@@ -70,11 +70,8 @@ pub(super) async fn unit_vectors(
 }
 
 /// The score of the closest of an item's vectors, which are laid end to end.
-pub(crate) fn best_similarity(vectors: &[f32], dimensions: usize, query: &[f32]) -> Result<f32, StoreError> {
-    if dimensions != query.len() {
-        return Err(StoreError::Dimensions { stored: dimensions, query: query.len() });
-    }
-    Ok(vectors.chunks_exact(dimensions).map(|vector| dot(vector, query)).fold(-1.0, f32::max).min(1.0))
+pub(crate) fn best_similarity(vectors: &[f32], query: &[f32]) -> f32 {
+    vectors.chunks_exact(query.len().max(1)).map(|vector| dot(vector, query)).fold(-1.0, f32::max).min(1.0)
 }
 
 /// Sums in lanes, since the compiler may not reorder float additions to vectorise them itself.

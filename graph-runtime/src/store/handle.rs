@@ -117,6 +117,9 @@ impl Store {
     /// Finds one page of items. Ask for [`Value`] where they differ in type.
     pub async fn search<T: DeserializeOwned>(&self, mut search: Search) -> Result<Vec<Item<T>>, StoreError> {
         search.prefix = search.prefix.checked()?;
+        if search.limit == 0 {
+            return Ok(Vec::new());
+        }
         let vector = match search.similar_to.take() {
             Some(_) if search.after.is_some() => {
                 return Err(StoreError::Invalid(

@@ -130,7 +130,10 @@ impl StoreBackend for InMemory {
         };
         let mut ranked = Vec::new();
         for found @ (_, _, stored) in items.scan(search).filter(|(_, _, stored)| stored.dimensions > 0) {
-            ranked.push((best_similarity(&stored.vectors, stored.dimensions, query)?, found));
+            if stored.dimensions != query.len() {
+                return Err(StoreError::Dimensions { stored: stored.dimensions, query: query.len() });
+            }
+            ranked.push((best_similarity(&stored.vectors, query), found));
         }
         ranked.sort_by(|(a, _), (b, _)| b.total_cmp(a));
         let page =

@@ -94,7 +94,7 @@ impl Thread {
     fn apply(&mut self, commit: &Commit) {
         self.steps.apply(commit.drop_steps_before, &commit.steps);
         self.notes.apply(commit.drop_notes_before, &commit.notes);
-        if commit.touches(self.status) {
+        if commit.always_touches() || commit.status.is_some_and(|status| status != self.status) {
             self.updated_at = SystemTime::now();
         }
         self.has_content |= commit.has_content();
@@ -148,19 +148,16 @@ impl Checkpointer for InMemory {
             threads.create(id);
         }
         let Some(thread) = threads.by_id.get_mut(id) else { return Ok(Claim::Missing) };
-        if let Some(rival) = thread.live_tenure().filter(|tenure| tenure.owner != owner) {
-            return Ok(Claim::Busy(rival.owner));
+        if thread.tenure_of(owner).is_none() {
+            if let Some(rival) = thread.live_tenure() {
+                return Ok(Claim::Busy(rival.owner));
+            }
+            if !create && !thread.has_content {
+                return Ok(Claim::Missing);
+            }
+            let (renewed, lease) = (Instant::now(), self.lease);
+            thread.tenure = Some(Tenure { owner, renewed, lease, serial: 0, standing: Standing::Held });
         }
-        if !create && !thread.has_content {
-            return Ok(Claim::Missing);
-        }
-        thread.tenure = Some(Tenure {
-            owner,
-            renewed: Instant::now(),
-            lease: self.lease,
-            serial: 0,
-            standing: Standing::Held,
-        });
         Ok(Claim::Granted(thread.head(id, thread.status.reported(false))))
     }
 
@@ -186,13 +183,14 @@ impl Checkpointer for InMemory {
         let mut threads = self.shared.threads.lock();
         let Some(thread) = threads.by_id.get_mut(id) else { return Ok(Standing::Lost) };
         let Some(tenure) = thread.tenure_of(owner) else { return Ok(Standing::Lost) };
+        if serial < tenure.serial {
+            return Ok(Standing::Overtaken);
+        }
+        tenure.serial = serial;
         let standing = tenure.standing;
-        if serial >= tenure.serial {
-            tenure.serial = serial;
-            thread.apply(commit);
-            if commit.release && !thread.has_content {
-                threads.remove(id);
-            }
+        thread.apply(commit);
+        if commit.release && !thread.has_content {
+            threads.remove(id);
         }
         Ok(standing)
     }

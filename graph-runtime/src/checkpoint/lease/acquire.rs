@@ -10,7 +10,6 @@ use super::holder::{Ended, FinishOnDrop, Holder, identity};
 use super::{Lease, keeper, line};
 use crate::checkpoint::{Checkpointer, Claim, Commit, Head, Owner, StorageError, check_thread_id};
 
-const FIRST_SERIAL: u64 = 1;
 const FIRST_POLL: Duration = Duration::from_millis(5);
 const SLOWEST_POLL: Duration = Duration::from_millis(500);
 
@@ -38,10 +37,7 @@ impl Lease {
             let holder = Holder::register(backend.clone(), thread);
             let rival = match Attempt::start(&holder, create).answer().await? {
                 Claim::Granted(head) => {
-                    return Ok(Acquired::Granted(
-                        Lease { holder, next_serial: AtomicU64::new(FIRST_SERIAL) },
-                        head,
-                    ));
+                    return Ok(Acquired::Granted(Lease { holder, serial: AtomicU64::new(0) }, head));
                 }
                 Claim::Missing => return Ok(Acquired::Missing),
                 Claim::Busy(rival) => rival,
@@ -119,7 +115,7 @@ impl Drop for Attempt {
                 {
                     return;
                 }
-                holder.release(FIRST_SERIAL, Commit::default()).await;
+                holder.release(Commit::default()).await;
             });
         }
     }

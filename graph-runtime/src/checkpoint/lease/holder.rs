@@ -16,6 +16,9 @@ pub(crate) enum Ended {
     Lost,
 }
 
+/// Above those of all commits that may still be on their way.
+const LAST_SERIAL: u64 = i64::MAX as u64;
+
 const GRANTED: u8 = 1;
 const CANCELLED: u8 = 1 << 1;
 const LOST: u8 = 1 << 2;
@@ -84,7 +87,7 @@ impl Holder {
         match standing {
             Standing::CancelRequested => self.end(Ended::Cancelled),
             Standing::Lost if !self.has(RELEASING) => self.end(Ended::Lost),
-            Standing::Lost | Standing::Held => {}
+            Standing::Lost | Standing::Held | Standing::Overtaken => {}
         }
     }
 
@@ -114,16 +117,16 @@ impl Holder {
         self.has(ABANDONED)
     }
 
-    /// Commits `last` with a release, under `serial`. If that fails, frees the thread without it, under the next.
-    pub(super) async fn release(&self, serial: u64, last: Commit) {
+    /// Commits `last` with a release. If that fails, frees the thread without it.
+    pub(super) async fn release(&self, last: Commit) {
         let _finish = FinishOnDrop(self);
         let attempt = async |serial, commit: Commit| {
             commit.check_limits()?;
             self.backend.commit(&self.thread, self.owner, serial, &Commit { release: true, ..commit }).await
         };
-        let Err(error) = attempt(serial, last).await else { return };
+        let Err(error) = attempt(LAST_SERIAL - 1, last).await else { return };
         tracing::warn!(thread = &*self.thread, %error, "could not save the end of a dropped run");
-        if let Err(error) = attempt(serial + 1, Commit::default()).await {
+        if let Err(error) = attempt(LAST_SERIAL, Commit::default()).await {
             tracing::warn!(thread = &*self.thread, %error, "could not release a thread; its claim will lapse");
         }
     }

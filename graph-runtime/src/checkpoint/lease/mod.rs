@@ -17,27 +17,32 @@ use super::{Commit, Standing, StorageError};
 /// The right to write to one thread. It is renewed in the background until it is released or dropped.
 pub(crate) struct Lease {
     holder: Arc<Holder>,
-    next_serial: AtomicU64,
+    /// Grows whenever a commit returns or is dropped, so that a stray copy of it cannot land on top of a later one.
+    serial: AtomicU64,
 }
 
 impl Lease {
-    /// Fails with [`StorageError::ClaimLost`] for a former owner.
+    /// Fails with [`StorageError::ClaimLost`] for a former owner. Several commits may be under way at once.
     pub(crate) async fn commit(&self, commit: &Commit) -> Result<(), StorageError> {
         commit.check_limits()?;
         let holder = &self.holder;
         if commit.release {
             holder.expect_release();
         }
-        let serial = self.next_serial.fetch_add(1, Ordering::Relaxed);
-        match holder.backend.commit(&holder.thread, holder.owner, serial, commit).await? {
-            Standing::Lost => {
-                holder.end(Ended::Lost);
-                return Err(StorageError::ClaimLost);
+        loop {
+            let serial = self.serial.load(Ordering::Acquire);
+            let _advance = AdvanceOnDrop(&self.serial);
+            match holder.backend.commit(&holder.thread, holder.owner, serial, commit).await? {
+                Standing::Overtaken if !holder.is_abandoned() => continue,
+                Standing::Lost | Standing::Overtaken => {
+                    holder.end(Ended::Lost);
+                    return Err(StorageError::ClaimLost);
+                }
+                _ if commit.release => holder.finish(),
+                standing => holder.learn(standing),
             }
-            _ if commit.release => holder.finish(),
-            standing => holder.learn(standing),
+            return Ok(());
         }
-        Ok(())
     }
 
     /// Resolves when the run should stop. Cancel-safe.
@@ -63,8 +68,8 @@ impl Lease {
     /// Commits `last` and releases, in the background. Does nothing if the lease was released or abandoned before.
     pub(crate) fn abandon(&self, last: Commit) {
         if self.holder.begin_abandoning() {
-            let (holder, serial) = (self.holder.clone(), self.next_serial.fetch_add(2, Ordering::Relaxed));
-            keeper::detach(async move { holder.release(serial, last).await });
+            let holder = self.holder.clone();
+            keeper::detach(async move { holder.release(last).await });
         }
     }
 }
@@ -72,5 +77,13 @@ impl Lease {
 impl Drop for Lease {
     fn drop(&mut self) {
         self.abandon(Commit::default());
+    }
+}
+
+struct AdvanceOnDrop<'a>(&'a AtomicU64);
+
+impl Drop for AdvanceOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_add(1, Ordering::AcqRel);
     }
 }

@@ -1,0 +1,146 @@
+//! Connections, timeouts and retries.
+//!
+//! All of it runs on a runtime of its own. A caller's runtime that is blocked, paused or gone can then neither
+//! stall a connection nor keep one out of the pool.
+
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use deadpool_postgres::{Manager, ManagerConfig, Object, PoolError, TimeoutType};
+use futures_util::future::BoxFuture;
+use tokio::runtime::{Builder, Runtime};
+use tokio_postgres::{Client, Config};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::PostgresOptions;
+use super::query::{describe, explain, is_transient};
+use crate::checkpoint::StorageError;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(5);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+static RUNTIME: LazyLock<Result<Runtime, StorageError>> = LazyLock::new(|| {
+    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(4));
+    let mut builder = Builder::new_multi_thread();
+    builder
+        .worker_threads(workers)
+        .thread_name("graph-postgres")
+        .enable_all()
+        .build()
+        .map_err(StorageError::backend)
+});
+
+/// What to do with a connection. It is started over on another when that one fails.
+pub(super) trait Work: Send + Sync + 'static {
+    type Output: Send + 'static;
+
+    fn run<'a>(
+        &'a self,
+        client: &'a Client,
+        is_retry: bool,
+    ) -> BoxFuture<'a, Result<Self::Output, tokio_postgres::Error>>;
+}
+
+#[derive(Clone)]
+pub(super) struct Pool {
+    connections: deadpool_postgres::Pool,
+    tls: MakeRustlsConnect,
+    statement_timeout: Duration,
+    retry_for: Duration,
+}
+
+struct Failure {
+    error: StorageError,
+    is_transient: bool,
+}
+
+impl Failure {
+    fn timeout(of_what: &str) -> Self {
+        Self { error: StorageError::Unreachable(format!("timed out {of_what}")), is_transient: true }
+    }
+}
+
+impl From<PoolError> for Failure {
+    fn from(error: PoolError) -> Self {
+        match error {
+            PoolError::Backend(error) => Self {
+                error: StorageError::Unreachable(describe(&error)),
+                is_transient: is_transient(&error),
+            },
+            PoolError::Timeout(TimeoutType::Wait) => Self::timeout("waiting for a free connection"),
+            PoolError::Timeout(_) => Self::timeout("connecting to Postgres"),
+            other => Self { error: StorageError::backend(other.to_string()), is_transient: false },
+        }
+    }
+}
+
+impl Pool {
+    pub(super) fn new(
+        config: &Config,
+        tls: &MakeRustlsConnect,
+        size: usize,
+        options: &PostgresOptions,
+    ) -> Result<Self, StorageError> {
+        // The driver's own timeout covers only TCP, and applies to each host in turn.
+        let hosts = config.get_hosts().len().max(1) as u32;
+        let connect_timeout = config.get_connect_timeout().map(|timeout| timeout.saturating_mul(hosts));
+        let manager = Manager::from_config(config.clone(), tls.clone(), ManagerConfig::default());
+        let connections = deadpool_postgres::Pool::builder(manager)
+            .max_size(size)
+            .runtime(deadpool_postgres::Runtime::Tokio1)
+            .create_timeout(connect_timeout)
+            .wait_timeout(Some(options.statement_timeout))
+            .build()
+            .map_err(StorageError::backend)?;
+        let PostgresOptions { statement_timeout, retry_for, .. } = *options;
+        Ok(Self { connections, tls: tls.clone(), statement_timeout, retry_for })
+    }
+
+    /// The same connections, for work that should fail at the first error.
+    pub(super) fn without_retries(&self) -> Self {
+        Self { retry_for: Duration::ZERO, ..self.clone() }
+    }
+
+    /// Starts `work` at once. It runs to its end even if the returned future is dropped.
+    pub(super) fn run<W: Work>(
+        &self,
+        work: W,
+    ) -> impl Future<Output = Result<W::Output, StorageError>> + use<W> {
+        let pool = self.clone();
+        let task = RUNTIME.as_ref().map(|runtime| runtime.spawn(async move { pool.persist(work).await }));
+        async move { task.map_err(Clone::clone)?.await.map_err(StorageError::backend)? }
+    }
+
+    async fn persist<W: Work>(&self, work: W) -> Result<W::Output, StorageError> {
+        let (started, mut pause, mut is_retry) = (Instant::now(), FIRST_PAUSE, false);
+        loop {
+            match self.attempt(&work, is_retry).await {
+                Ok(output) => return Ok(output),
+                Err(failure) if failure.is_transient && started.elapsed() < self.retry_for => {
+                    tracing::debug!(error = %failure.error, "retrying a call to Postgres");
+                }
+                Err(failure) => return Err(failure.error),
+            }
+            tokio::time::sleep(pause.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
+            (pause, is_retry) = ((pause * 2).min(LONGEST_PAUSE), true);
+        }
+    }
+
+    async fn attempt<W: Work>(&self, work: &W, is_retry: bool) -> Result<W::Output, Failure> {
+        let client = self.connections.get().await?;
+        let failure = match tokio::time::timeout(self.statement_timeout, work.run(&client, is_retry)).await {
+            Ok(Ok(output)) => return Ok(output),
+            Ok(Err(error)) => Failure { error: explain(&error), is_transient: is_transient(&error) },
+            Err(_) => {
+                // Setting the server's `statement_timeout` would be session state, which poolers do not keep.
+                let (token, tls) = (client.cancel_token(), self.tls.clone());
+                let cancel = async move { token.cancel_query(tls).await };
+                tokio::spawn(tokio::time::timeout(self.statement_timeout, cancel));
+                Failure::timeout("waiting for Postgres to answer")
+            }
+        };
+        // The connection may be broken, busy, or inside a failed transaction.
+        drop(Object::take(client));
+        Err(failure)
+    }
+}

@@ -1,0 +1,173 @@
+//! Searching the store. SQL narrows the rows down; `Search::matches` decides, as it does on every backend.
+
+use serde_json::Value;
+
+use super::items::{ITEM_COLUMNS, LIVE, item};
+use super::{Database, Statement, namespace};
+use crate::checkpoint::StorageError;
+use crate::store::{Comparison, Filter, Item, Namespace, NamespaceQuery, Search, StoreError};
+
+const ROWS_PER_BATCH: usize = 1024;
+const NAMESPACES_PER_BATCH: usize = 128;
+const MAX_HINTS: usize = 8;
+
+pub(in crate::backend) async fn search<D: Database>(
+    database: &D,
+    search: &Search,
+    similar_to: Option<&[f32]>,
+) -> Result<Vec<Item>, StoreError> {
+    match similar_to {
+        Some(query) => closest(database, search, query).await,
+        None => Ok(in_order(database, search).await?),
+    }
+}
+
+async fn in_order<D: Database>(database: &D, search: &Search) -> Result<Vec<Item>, StorageError> {
+    let position_after =
+        |labels: &Namespace, key: &str| (namespace::encode(labels), namespace::successor(key.as_bytes()));
+    let start = (namespace::encode(&search.prefix), Vec::new());
+    let mut from = match &search.after {
+        Some((labels, key)) => position_after(labels, key).max(start),
+        None => start,
+    };
+    // Where every row is a match, the database can do the skipping.
+    let (mut rows_to_skip, mut matches_to_skip) =
+        if search.filters.is_empty() { (search.offset, 0) } else { (0, search.offset) };
+    let mut batch = search.limit.saturating_add(matches_to_skip).min(ROWS_PER_BATCH);
+    let mut found = Vec::new();
+    while found.len() < search.limit {
+        let end = namespace::end_of(&search.prefix);
+        let skipped = std::mem::take(&mut rows_to_skip);
+        let parameters = [from.0.into(), from.1.into(), end.into(), batch.into(), skipped.into()];
+        let mut statement = Statement::new("", parameters);
+        let hints = hints::<D>(&mut statement, search);
+        statement.push(&format!(
+            "SELECT {ITEM_COLUMNS} FROM graph_items
+             WHERE (namespace, key) >= ($1, $2) AND namespace < $3 AND {LIVE} AND {hints}
+             ORDER BY namespace, key LIMIT $4 OFFSET $5"
+        ));
+        let items = database.read(statement).await?.iter_mut().map(item).collect::<Result<Vec<_>, _>>()?;
+        let next = items.get(batch - 1).map(|last| position_after(&last.namespace, &last.key));
+        for item in items.into_iter().filter(|item| search.matches(&item.value)) {
+            match matches_to_skip.checked_sub(1) {
+                Some(left) => matches_to_skip = left,
+                None => found.push(item),
+            }
+        }
+        let Some(next) = next else { break };
+        (from, batch) = (next, (batch * 4).min(ROWS_PER_BATCH));
+    }
+    found.truncate(search.limit);
+    Ok(found)
+}
+
+/// Asks for ever more of the best rows until enough of them pass the filters. Rows with other dimensions rank
+/// first, so that they are always noticed.
+async fn closest<D: Database>(database: &D, search: &Search, query: &[f32]) -> Result<Vec<Item>, StoreError> {
+    database.prepare_vectors().await?;
+    let wanted = search.offset.saturating_add(search.limit);
+    let mut batch = if search.filters.is_empty() { wanted } else { wanted.saturating_mul(4).max(256) };
+    loop {
+        let vector = (D::DIALECT.encode_vectors)(&[query.to_vec()]);
+        let (start, end) = (namespace::encode(&search.prefix), namespace::end_of(&search.prefix));
+        let mut statement =
+            Statement::new("", [vector, query.len().into(), start.into(), end.into(), batch.into()]);
+        let (hints, similarity) = (hints::<D>(&mut statement, search), D::DIALECT.similarity);
+        statement.push(&format!(
+            "SELECT dimensions, {ITEM_COLUMNS}, CASE WHEN dimensions = $2 THEN {similarity} ELSE 2.0 END AS score
+             FROM graph_items
+             WHERE namespace >= $3 AND namespace < $4 AND dimensions > 0 AND {LIVE} AND (dimensions <> $2 OR {hints})
+             ORDER BY score DESC, namespace, key LIMIT $5"
+        ));
+        let rows = database.read(statement).await?;
+        let is_everything = rows.len() < batch;
+        let mut found = Vec::new();
+        for mut row in rows {
+            let stored = row.count()? as usize;
+            if stored != query.len() {
+                return Err(StoreError::Dimensions { stored, query: query.len() });
+            }
+            let item = item(&mut row)?;
+            if found.len() < wanted && search.matches(&item.value) {
+                found.push(Item { score: Some((row.real()? as f32).clamp(-1.0, 1.0)), ..item });
+            }
+        }
+        if is_everything || found.len() == wanted {
+            return Ok(found.into_iter().skip(search.offset).collect());
+        }
+        batch = batch.saturating_mul(16);
+    }
+}
+
+/// A condition that every match meets, and that rules out most other rows without parsing them.
+fn hints<D: Database>(statement: &mut Statement, search: &Search) -> String {
+    let mut conditions = vec!["true".to_owned()];
+    for texts in search.filters.iter().filter_map(telltale_texts).take(MAX_HINTS) {
+        let contains = |text| format!("{}(value, {}) > 0", D::DIALECT.position, statement.bind(text));
+        conditions.push(format!("({})", texts.into_iter().map(contains).collect::<Vec<_>>().join(" OR ")));
+    }
+    conditions.join(" AND ")
+}
+
+/// Texts of which the JSON of any value that passes the filter holds one.
+fn telltale_texts(filter: &Filter) -> Option<Vec<String>> {
+    let choices = match &filter.comparison {
+        Comparison::Eq(wanted) => std::slice::from_ref(wanted),
+        Comparison::In(choices) if (1..=MAX_HINTS).contains(&choices.len()) => choices,
+        _ => return None,
+    };
+    // A name made of digits may be a place in a list, which the text does not spell out.
+    let name = filter.field.path().last().filter(|name| name.parse::<usize>().is_err());
+    let label = name.map_or(String::new(), |name| format!("{}:", Value::from(name.as_str())));
+    let has_one_spelling = |value: &Value| match value {
+        Value::Null | Value::Bool(_) | Value::String(_) => true,
+        // An equal float starts with the same digits, unless it is -0 or long enough for an exponent.
+        Value::Number(number) => {
+            number.as_i64().is_some_and(|n| (1..10_u64.pow(15)).contains(&n.unsigned_abs()))
+        }
+        Value::Array(_) | Value::Object(_) => false,
+    };
+    choices.iter().map(|choice| has_one_spelling(choice).then(|| format!("{label}{choice}"))).collect()
+}
+
+/// Hops from each namespace to the next through the index, so the cost does not grow with the items in them.
+pub(in crate::backend) async fn namespaces(
+    database: &impl Database,
+    query: &NamespaceQuery,
+) -> Result<Vec<Namespace>, StorageError> {
+    let first = |bound| {
+        format!(
+            "(SELECT namespace FROM graph_items WHERE namespace {bound} AND namespace < $2 AND {LIVE} \
+                  ORDER BY namespace LIMIT 1)"
+        )
+    };
+    let sql = format!(
+        "WITH RECURSIVE hops (found, number) AS (
+             SELECT {}, 1 UNION ALL SELECT {}, number + 1 FROM hops WHERE found IS NOT NULL AND number < $3
+         ) SELECT found FROM hops WHERE found IS NOT NULL ORDER BY number",
+        first(">= $1"),
+        first("> hops.found"),
+    );
+    let (depth, wanted) = (query.depth.unwrap_or(usize::MAX), query.offset.saturating_add(query.limit));
+    let (mut found, mut from) = (Vec::<Namespace>::new(), namespace::encode(&query.prefix));
+    while found.len() < wanted {
+        let end = namespace::end_of(&query.prefix);
+        let statement =
+            Statement::new(sql.clone(), [from.clone().into(), end.into(), NAMESPACES_PER_BATCH.into()]);
+        let rows = database.read(statement).await?;
+        let is_last = rows.len() < NAMESPACES_PER_BATCH;
+        for mut row in rows {
+            let encoded = row.bytes()?;
+            let labels = namespace::decode(&encoded)?;
+            let cut = &labels[..labels.len().min(depth)];
+            from = if cut.len() == depth { namespace::end_of(cut) } else { namespace::successor(&encoded) };
+            if found.last().is_none_or(|last| **last != *cut) {
+                found.push(cut.into());
+            }
+        }
+        if is_last {
+            break;
+        }
+    }
+    Ok(found.into_iter().skip(query.offset).take(query.limit).collect())
+}

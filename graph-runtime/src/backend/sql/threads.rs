@@ -1,0 +1,208 @@
+//! Reading threads.
+
+use std::ops::RangeInclusive;
+
+use serde_json::Value;
+
+use super::statement::damaged;
+use super::{Database, Row, Statement};
+use crate::backend::paging;
+use crate::checkpoint::{
+    Head, MAX_STEP_NUMBER, Metadata, Owner, Record, Status, StorageError, ThreadInfo, ThreadPage,
+    ThreadQuery, check_thread_id,
+};
+
+/// The rest of a query's metadata is checked as the rows are read.
+const MAX_TAGS_IN_QUERY: usize = 8;
+
+const ENTRY_COLUMNS: &str =
+    "id, status, metadata, created_at, updated_at, has_content, owner, expires_at - graph_now()";
+const LIVE: &str = "(owner IS NOT NULL AND expires_at > graph_now())";
+/// Spelt as in the partial index that it selects.
+const UNSETTLED: &str = "(status <> 'done' OR owner IS NOT NULL)";
+
+pub(in crate::backend) fn status_name(status: Status) -> &'static str {
+    match status {
+        Status::Running => "running",
+        Status::Paused => "paused",
+        Status::Done => "done",
+        Status::Failed => "failed",
+        Status::Cancelled => "cancelled",
+        Status::Stopped => "stopped",
+    }
+}
+
+pub(in crate::backend) fn metadata_text(metadata: &Metadata) -> Result<String, StorageError> {
+    serde_json::to_string(metadata).map_err(StorageError::backend)
+}
+
+/// A hash of each entry, without repeats. Equal entries have equal tags; unequal ones may too.
+pub(in crate::backend) fn tags(metadata: &Metadata) -> Vec<i64> {
+    let tag = |(key, value): (&String, &Value)| {
+        let mut hasher = crc32fast::Hasher::new();
+        hasher.update(key.as_bytes());
+        match value {
+            Value::String(text) => hasher.update(text.as_bytes()),
+            Value::Bool(flag) => hasher.update(&[u8::from(*flag)]),
+            // Adding zero turns -0 into 0.
+            Value::Number(number) => hasher.update(&(number.as_f64().unwrap_or(0.0) + 0.0).to_le_bytes()),
+            Value::Null | Value::Array(_) | Value::Object(_) => {}
+        }
+        i64::from(hasher.finalize())
+    };
+    let mut tags: Vec<_> = metadata.iter().map(tag).collect();
+    tags.sort_unstable();
+    tags.dedup();
+    tags
+}
+
+/// A row of `graph_threads`. Its status is the stored one.
+pub(super) struct Entry {
+    info: ThreadInfo,
+    pub(super) has_content: bool,
+    pub(super) owner: Option<Owner>,
+    lease_left: i64,
+}
+
+impl Entry {
+    fn read(row: &mut Row) -> Result<Self, StorageError> {
+        let id = row.text()?;
+        let status = serde_json::from_value(Value::String(row.text()?)).map_err(damaged)?;
+        let info = ThreadInfo {
+            id,
+            status,
+            metadata: row.json()?,
+            created_at: row.time()?,
+            updated_at: row.time()?,
+        };
+        let has_content = row.int()? != 0;
+        Ok(Self { info, has_content, owner: row.optional(Row::token)?.map(Owner), lease_left: row.int()? })
+    }
+
+    pub(super) fn live_owner(&self) -> Option<Owner> {
+        self.owner.filter(|_| self.lease_left > 0)
+    }
+
+    fn into_info(self, has_live_claim: bool) -> ThreadInfo {
+        ThreadInfo { status: self.info.status.reported(has_live_claim), ..self.info }
+    }
+}
+
+pub(super) struct StoredHead {
+    pub(super) entry: Entry,
+    last_step: Option<Record>,
+    notes: Vec<Record>,
+}
+
+/// One statement, so that it sees one moment.
+pub(super) fn head_statement<D: Database>(thread: &str) -> Statement {
+    let (last_step, no_entry) = (D::DIALECT.last_step, "NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL");
+    let sql = format!(
+        "SELECT 0, {ENTRY_COLUMNS}, NULL, NULL FROM graph_threads WHERE id = $1
+         UNION ALL SELECT 1, {no_entry}, number, bytes FROM ({last_step}) AS step
+         UNION ALL SELECT 2, {no_entry}, number, bytes FROM graph_notes
+             WHERE thread = (SELECT key FROM graph_threads WHERE id = $1)"
+    );
+    Statement::new(sql, [thread.into()])
+}
+
+fn record(mut row: Row) -> Result<Record, StorageError> {
+    Ok(Record { number: row.count()?, bytes: row.bytes()? })
+}
+
+impl StoredHead {
+    pub(super) fn read(rows: Vec<Row>) -> Result<Option<Self>, StorageError> {
+        let (mut entry, mut last_step, mut notes) = (None, None, Vec::new());
+        for mut row in rows {
+            match row.int()? {
+                0 => entry = Some(Entry::read(&mut row)?),
+                1 => last_step = Some(record(row.keep_last(2))?),
+                _ => notes.push(record(row.keep_last(2))?),
+            }
+        }
+        notes.sort_unstable_by_key(|note| note.number);
+        Ok(entry.map(|entry| Self { entry, last_step, notes }))
+    }
+
+    pub(super) fn into_head(self, has_live_claim: bool) -> Head {
+        Head { info: self.entry.into_info(has_live_claim), last_step: self.last_step, notes: self.notes }
+    }
+}
+
+pub(in crate::backend) async fn head<D: Database>(
+    database: &D,
+    thread: &str,
+) -> Result<Option<Head>, StorageError> {
+    check_thread_id(thread)?;
+    let stored = StoredHead::read(database.read(head_statement::<D>(thread)).await?)?;
+    Ok(stored.filter(|stored| stored.entry.has_content).map(|stored| {
+        let has_live_claim = stored.entry.live_owner().is_some();
+        stored.into_head(has_live_claim)
+    }))
+}
+
+pub(in crate::backend) async fn steps<D: Database>(
+    database: &D,
+    thread: &str,
+    numbers: RangeInclusive<u64>,
+) -> Result<Vec<Record>, StorageError> {
+    check_thread_id(thread)?;
+    let (first, last) = (*numbers.start(), MAX_STEP_NUMBER.min(*numbers.end()));
+    if first > last {
+        return Ok(Vec::new());
+    }
+    let statement = Statement::new(D::DIALECT.steps, [thread.into(), first.into(), last.into()]);
+    database.read(statement).await?.into_iter().map(record).collect()
+}
+
+pub(in crate::backend) async fn threads(
+    database: &impl Database,
+    query: &ThreadQuery,
+) -> Result<ThreadPage, StorageError> {
+    let bound = paging::upper_bound(query)?;
+    let (mut matches, mut below, mut batch) = (Vec::new(), bound, query.limit.saturating_add(1));
+    while matches.len() <= query.limit {
+        let rows = database.read(listing_statement(query, below, batch)).await?;
+        let is_last = rows.len() < batch;
+        for mut row in rows {
+            below = row.int()?;
+            let entry = Entry::read(&mut row)?;
+            let has_live_claim = entry.live_owner().is_some();
+            let info = entry.into_info(has_live_claim);
+            if query.matches(info.status, &info.metadata) {
+                matches.push((below, info));
+            }
+        }
+        if is_last {
+            break;
+        }
+        batch = batch.max(256);
+    }
+    Ok(paging::page(query, bound, matches.into_iter()))
+}
+
+fn listing_statement(query: &ThreadQuery, below: i64, limit: usize) -> Statement {
+    let mut statement =
+        Statement::new(format!("SELECT key, {ENTRY_COLUMNS} FROM graph_threads"), [below.into()]);
+    let mut order = "key";
+    for (index, tag) in tags(&query.metadata).into_iter().take(MAX_TAGS_IN_QUERY).enumerate() {
+        let tag = statement.bind(tag);
+        statement
+            .push(&format!(" JOIN graph_tags t{index} ON t{index}.thread = key AND t{index}.tag = {tag}"));
+        order = "t0.thread";
+    }
+    let status = match query.status {
+        None => String::new(),
+        Some(Status::Running) => format!("AND {UNSETTLED} AND {LIVE}"),
+        Some(Status::Done) => format!("AND NOT {LIVE} AND status = 'done'"),
+        Some(Status::Stopped) => {
+            format!("AND {UNSETTLED} AND NOT {LIVE} AND status IN ('running', 'stopped')")
+        }
+        Some(other) => format!("AND {UNSETTLED} AND NOT {LIVE} AND status = '{}'", status_name(other)),
+    };
+    let limit = statement.bind(limit);
+    statement.push(&format!(
+        " WHERE {order} < $1 AND has_content = 1 {status} ORDER BY {order} DESC LIMIT {limit}"
+    ));
+    statement
+}

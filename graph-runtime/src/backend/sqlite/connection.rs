@@ -1,0 +1,177 @@
+//! Opening connections, running statements on them, and saying what went wrong.
+
+use std::fs::OpenOptions;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use rusqlite::functions::{Context, FunctionFlags};
+use rusqlite::types::{Null, ValueRef};
+use rusqlite::{Connection, Error, ErrorCode, OpenFlags, ffi};
+
+use super::File;
+use crate::backend::sql::{self, Cell, Database, Row, Statement};
+use crate::checkpoint::StorageError;
+use crate::store::best_similarity;
+
+/// About 30 seconds.
+const MAX_BUSY_WAITS: i32 = 30_000;
+
+/// An absolute path stays right when the process changes directory, and SQLite never takes it for a URI.
+pub(super) fn resolve(path: &Path) -> Result<PathBuf, StorageError> {
+    if path == Path::new(":memory:") {
+        return Err(StorageError::Invalid(
+            "`Sqlite` needs a file: use `InMemory` in place of `:memory:`".into(),
+        ));
+    }
+    std::path::absolute(path)
+        .map_err(|error| StorageError::Invalid(format!("{path:?} is not a path: {error}")))
+}
+
+pub(super) fn open(path: &Path) -> Result<Connection, StorageError> {
+    let configured = || {
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let mut connection = Connection::open_with_flags(path, flags)?;
+        connection.busy_handler(Some(wait_for_lock))?;
+        connection.set_prepared_statement_cache_capacity(64);
+        connection.create_scalar_function("graph_now", 0, FunctionFlags::SQLITE_UTF8, |_| Ok(now()))?;
+        connection.create_scalar_function("graph_similarity", 2, FunctionFlags::SQLITE_UTF8, |call| {
+            Ok(similarity(call))
+        })?;
+        Ok(connection)
+    };
+    configured().map_err(|error| explain(&error, path))
+}
+
+/// Creates the file and the tables as needed. Nothing is written until the file is known to be ours to write.
+pub(super) fn open_for_writing(path: &Path) -> Result<Connection, StorageError> {
+    create_private(path).map_err(|error| match error.kind() {
+        ErrorKind::StorageFull => StorageError::DiskFull(format!("cannot create {}", path.display())),
+        _ => StorageError::Unreachable(format!("cannot create {}: {error}", path.display())),
+    })?;
+    // SQLite takes a file of one byte for an empty one, and would write over it.
+    if path.metadata().is_ok_and(|file| file.len() == 1) {
+        return Err(StorageError::NotADatabase(path.display().to_string()));
+    }
+    let connection = open(path)?;
+    let failed = |error| explain(&error, path);
+    let pending = || sql::migrations(&File::DIALECT, schema_version(&connection).map_err(failed)?);
+    let is_outdated = pending()?.is_some();
+    use_write_ahead_log(&connection).map_err(failed)?;
+    let settings =
+        "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 16777216";
+    connection.execute_batch(settings).map_err(failed)?;
+    if is_outdated {
+        connection.execute_batch("BEGIN IMMEDIATE").map_err(failed)?;
+        // Another process may have got there first.
+        connection.execute_batch(&(pending()?.unwrap_or_default() + "COMMIT")).map_err(failed)?;
+    }
+    Ok(connection)
+}
+
+fn create_private(path: &Path) -> std::io::Result<()> {
+    // Closing any descriptor of a file drops the process's locks on it, so no connection may open meanwhile.
+    static CREATING: Mutex<()> = Mutex::new(());
+    let _creating = CREATING.lock();
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    match options.write(true).create_new(true).open(path) {
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(()),
+    }
+}
+
+fn schema_version(connection: &Connection) -> rusqlite::Result<i64> {
+    let number = |sql| connection.query_row(sql, [], |row| row.get(0));
+    match number("SELECT count(*) FROM sqlite_master WHERE name = 'graph_schema'")? {
+        0 => Ok(0),
+        _ => number("SELECT version FROM graph_schema"),
+    }
+}
+
+/// SQLite does not call the busy handler when two connections make this switch at once.
+fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
+    let started = std::time::Instant::now();
+    loop {
+        match connection.query_row("PRAGMA journal_mode = WAL", [], |_| Ok(())) {
+            Err(error)
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                    && wait_for_lock(started.elapsed().as_millis() as i32) => {}
+            result => return result,
+        }
+    }
+}
+
+/// SQLite's own handler backs off to 100 ms, and so starves behind a process that writes without pause.
+fn wait_for_lock(waits: i32) -> bool {
+    std::thread::sleep(Duration::from_micros(fastrand::u64(100..1900)));
+    waits < MAX_BUSY_WAITS
+}
+
+pub(super) fn now() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_millis() as i64)
+}
+
+fn similarity(call: &Context<'_>) -> f64 {
+    let floats = |index| -> Vec<f32> {
+        let bytes = call.get_raw(index).as_blob().unwrap_or_default();
+        bytes.as_chunks().0.iter().map(|&float| f32::from_le_bytes(float)).collect()
+    };
+    best_similarity(&floats(0), &floats(1)).into()
+}
+
+pub(super) fn run(connection: &Connection, statement: &Statement) -> rusqlite::Result<Vec<Row>> {
+    // To SQLite `$2` is a name, numbered by where it first appears. `?2` is a position.
+    let mut prepared = connection.prepare_cached(&statement.sql.replace('$', "?"))?;
+    for (index, parameter) in statement.parameters.iter().enumerate() {
+        match parameter {
+            Cell::Null => prepared.raw_bind_parameter(index + 1, Null),
+            Cell::Int(number) => prepared.raw_bind_parameter(index + 1, *number),
+            Cell::Real(number) => prepared.raw_bind_parameter(index + 1, *number),
+            Cell::Text(text) => prepared.raw_bind_parameter(index + 1, text.as_str()),
+            Cell::Bytes(bytes) => prepared.raw_bind_parameter(index + 1, &bytes[..]),
+        }?;
+    }
+    let read = |row: &rusqlite::Row<'_>| {
+        (0..row.as_ref().column_count()).map(|column| row.get_ref(column).map(cell)).collect()
+    };
+    prepared.raw_query().mapped(read).collect()
+}
+
+fn cell(value: ValueRef<'_>) -> Cell {
+    match value {
+        ValueRef::Null => Cell::Null,
+        ValueRef::Integer(number) => Cell::Int(number),
+        ValueRef::Real(number) => Cell::Real(number),
+        // Text that is not UTF-8 is reported as damage by whoever expects text.
+        ValueRef::Text(text) => str::from_utf8(text).map_or(Cell::Null, Cell::from),
+        ValueRef::Blob(bytes) => Cell::Bytes(Bytes::copy_from_slice(bytes)),
+    }
+}
+
+pub(super) fn explain(error: &Error, path: &Path) -> StorageError {
+    let path = path.display();
+    let Some(failure) = error.sqlite_error() else {
+        return StorageError::backend(format!("{path}: {error}"));
+    };
+    // The type of this field differs among the versions of rusqlite that we accept.
+    let extended_code: i32 = failure.extended_code.into();
+    match failure.code {
+        ErrorCode::DiskFull => StorageError::DiskFull(format!("no room to write to {path}")),
+        _ if matches!(extended_code, ffi::SQLITE_IOERR_WRITE | ffi::SQLITE_IOERR_SHMSIZE) => {
+            StorageError::DiskFull(format!(
+                "the system refused a write to {path} (a quota, a size limit or a fault)"
+            ))
+        }
+        ErrorCode::NotADatabase => StorageError::NotADatabase(path.to_string()),
+        ErrorCode::DatabaseCorrupt => StorageError::Damaged(format!("{path}: {error}")),
+        ErrorCode::CannotOpen => StorageError::Unreachable(format!("cannot open {path}")),
+        ErrorCode::DatabaseBusy => {
+            StorageError::Unreachable(format!("another connection keeps {path} locked"))
+        }
+        _ => StorageError::backend(format!("{path}: {error}")),
+    }
+}

@@ -1,0 +1,156 @@
+mod commit;
+mod connection;
+mod writer;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use rusqlite::Connection;
+use tokio::sync::Semaphore;
+
+use self::writer::{Durability, Writer};
+use super::sql::{Cell, Database, Dialect, Row, Statement, Sweeper, serve_from_database};
+use crate::checkpoint::{Commit, DEFAULT_LEASE, Owner, Standing, StorageError, WarmThreads};
+
+const MAX_READERS: usize = 8;
+
+/// Threads and store items in one SQLite file, which several processes on one machine may share.
+///
+/// Clones share their connections, and dropping the last one closes the file. Open a file once and clone the
+/// handle: concurrent commits then share their writes to disk.
+///
+/// ```
+/// use graph_runtime::{Sqlite, Store};
+///
+/// # #[tokio::main] async fn main() -> anyhow::Result<()> {
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("agent.db");
+/// let database = Sqlite::open(path).await?;
+/// Store::new(database.clone()).put(["users", "ada"], "city", "London").await?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Sqlite {
+    database: Arc<File>,
+    lease: Duration,
+    warm: WarmThreads,
+}
+
+struct File {
+    /// Closed before the writer, whose connection then folds the write-ahead log into the file.
+    readers: Arc<Readers>,
+    writer: Writer,
+    serials: commit::Serials,
+    item_sweeper: Sweeper,
+}
+
+struct Readers {
+    path: PathBuf,
+    idle: Mutex<Vec<Connection>>,
+    slots: Arc<Semaphore>,
+}
+
+impl Sqlite {
+    /// Opens the file, and creates it or its tables if they are missing. A new file is private to the user.
+    pub async fn open(path: impl AsRef<Path>) -> Result<Self, StorageError> {
+        let path = connection::resolve(path.as_ref())?;
+        let writer = Writer::start(path.clone()).await?;
+        let readers =
+            Arc::new(Readers { path, idle: Mutex::default(), slots: Arc::new(Semaphore::new(MAX_READERS)) });
+        let file =
+            File { readers, writer, serials: commit::Serials::default(), item_sweeper: Sweeper::default() };
+        Ok(Self { database: Arc::new(file), lease: DEFAULT_LEASE, warm: WarmThreads::default() })
+    }
+
+    /// Sets how long a dead process keeps its threads from others. The default is 15 seconds.
+    pub fn with_lease(mut self, lease: Duration) -> Self {
+        self.lease = lease;
+        self
+    }
+}
+
+impl fmt::Debug for Sqlite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sqlite")
+            .field("path", &self.database.readers.path)
+            .field("lease", &self.lease)
+            .finish()
+    }
+}
+
+serve_from_database!(Sqlite);
+
+impl Readers {
+    fn read(&self, statement: &Statement) -> Result<Vec<Row>, StorageError> {
+        let idle = self.idle.lock().pop();
+        let reader = idle.map_or_else(|| connection::open(&self.path), Ok)?;
+        let rows = connection::run(&reader, statement);
+        self.idle.lock().push(reader);
+        rows.map_err(|error| connection::explain(&error, &self.path))
+    }
+}
+
+#[async_trait]
+impl Database for File {
+    const DIALECT: Dialect = Dialect {
+        counter: "INTEGER PRIMARY KEY AUTOINCREMENT CHECK (key < 1 << 31)",
+        bytes: "BLOB",
+        migrations: [include_str!("schema_1.sql")],
+        last_step: "SELECT s.id & 4294967295 AS number, bytes FROM graph_threads t, graph_steps s
+                    WHERE t.id = $1 AND s.id BETWEEN key << 32 AND (key << 32) + 4294967295
+                    ORDER BY s.id DESC LIMIT 1",
+        steps: "SELECT s.id & 4294967295, bytes FROM graph_threads t, graph_steps s
+                WHERE t.id = $1 AND s.id BETWEEN (key << 32) + $2 AND (key << 32) + $3 ORDER BY s.id",
+        position: "instr",
+        similarity: "graph_similarity(vectors, $1)",
+        vectors: "BLOB",
+        encode_vectors: |vectors| {
+            Cell::from(vectors.iter().flatten().flat_map(|x| x.to_le_bytes()).collect::<Vec<_>>())
+        },
+    };
+
+    async fn read(&self, statement: Statement) -> Result<Vec<Row>, StorageError> {
+        let readers = self.readers.clone();
+        let slot = readers.slots.clone().acquire_owned().await.map_err(StorageError::backend)?;
+        let read = move || {
+            let _slot = slot;
+            readers.read(&statement)
+        };
+        tokio::task::spawn_blocking(read).await.map_err(StorageError::backend)?
+    }
+
+    async fn write(&self, statements: Vec<Statement>) -> Result<Vec<Row>, StorageError> {
+        let run_all = move |connection: &Connection| {
+            statements.iter().try_fold(Vec::new(), |_, statement| connection::run(connection, statement))
+        };
+        self.writer.run(Durability::Process, run_all).await
+    }
+
+    async fn change(&self, statement: Statement) -> Result<bool, StorageError> {
+        let run = move |connection: &Connection| Ok(!connection::run(connection, &statement)?.is_empty());
+        self.writer.run(Durability::Disk, run).await
+    }
+
+    async fn commit(
+        &self,
+        thread: &str,
+        owner: Owner,
+        serial: u64,
+        commit: &Commit,
+    ) -> Result<Standing, StorageError> {
+        let pending = commit::Pending::new(thread, owner, serial, commit, &self.serials)?;
+        self.writer.run(pending.durability(), move |connection| pending.apply(connection)).await
+    }
+
+    fn forget(&self, owner: Owner) {
+        self.serials.forget(owner);
+    }
+
+    fn item_sweeper(&self) -> &Sweeper {
+        &self.item_sweeper
+    }
+}
