@@ -9,6 +9,7 @@ mod json;
 pub mod model;
 pub mod state;
 pub mod store;
+pub mod testing;
 
 pub use backend::InMemory;
 #[cfg(feature = "sqlite")]
