@@ -55,7 +55,7 @@ fn later_entries_win_in_every_kind_of_map() {
         let entries = parts.iter().flatten().map(|(key, value)| (key.clone(), value.clone()));
         assert_eq!(decode::<BTreeMap<String, Value>>(&bytes).unwrap(), entries.clone().collect());
         assert_eq!(decode::<HashMap<String, Value>>(&bytes).unwrap(), entries.clone().collect());
-        assert_eq!(decode::<Map<String, Value>>(&bytes).unwrap(), entries.clone().collect());
+        assert_eq!(decode::<Map<String, Value>>(&bytes).unwrap(), entries.clone().collect::<Map<_, _>>());
         assert_eq!(decode::<Value>(&bytes).unwrap(), entries.collect::<Value>());
     }
 }
