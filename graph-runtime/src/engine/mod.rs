@@ -1,3 +1,6 @@
 //! Runs graphs.
 
+mod draw;
 pub mod wiring;
+
+pub use draw::Diagram;
