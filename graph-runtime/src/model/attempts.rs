@@ -9,36 +9,66 @@ use super::{ChatModel, Message, ModelError, Request, Settings, Tokens};
 /// A provider that asks for a longer wait than this gets its error passed on, with the delay in it.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(120);
 
-/// One model of a handle's chain, and how patiently it is tried.
+/// One model of a handle's chain.
 #[derive(Clone)]
 pub(super) struct Candidate {
     model: Arc<dyn ChatModel>,
     pub settings: Settings,
+    pub patience: Patience,
+}
+
+impl Candidate {
+    pub fn new(model: Arc<dyn ChatModel>) -> Self {
+        Candidate { model, settings: Settings::default(), patience: Patience::default() }
+    }
+
+    pub async fn reply(&self, request: &Request<'_>, audience: &Audience) -> Result<Message, ModelError> {
+        self.patience.retry(|| self.attempt(request, audience)).await
+    }
+
+    async fn attempt(&self, request: &Request<'_>, audience: &Audience) -> Result<Message, ModelError> {
+        let tokens = Tokens::new(audience.clone());
+        let timeout = self.patience.timeout;
+        let result = tokio::select! {
+            biased;
+            result = self.model.reply(request, &tokens) => result,
+            () = tokens.silence(timeout) => Err(ModelError::Timeout(timeout)),
+        };
+        match result {
+            Ok(reply) => Ok(tokens.conclude(reply).await),
+            Err(error) => {
+                tokens.retract().await;
+                Err(error)
+            }
+        }
+    }
+}
+
+/// How long and how often a provider is tried.
+#[derive(Clone, Copy)]
+pub(super) struct Patience {
     pub timeout: Duration,
     pub retries: u32,
     pub retry_delay: Duration,
 }
 
-impl Candidate {
-    pub fn new(model: Arc<dyn ChatModel>) -> Self {
-        let (timeout, retry_delay) = (Duration::from_secs(600), Duration::from_millis(500));
-        Candidate { model, settings: Settings::default(), timeout, retries: 2, retry_delay }
+impl Default for Patience {
+    fn default() -> Self {
+        Patience { timeout: Duration::from_secs(600), retries: 2, retry_delay: Duration::from_millis(500) }
     }
+}
 
-    pub async fn reply(&self, request: &Request<'_>, audience: &Audience) -> Result<Message, ModelError> {
+impl Patience {
+    pub async fn retry<T, F>(&self, attempt: impl Fn() -> F) -> Result<T, ModelError>
+    where
+        F: Future<Output = Result<T, ModelError>>,
+    {
         let mut retried = 0;
         loop {
-            let tokens = Tokens::new(audience.clone());
-            let result = tokio::select! {
-                biased;
-                result = self.model.reply(request, &tokens) => result,
-                () = tokens.silence(self.timeout) => Err(ModelError::Timeout(self.timeout)),
-            };
-            let error = match result {
-                Ok(reply) => return Ok(tokens.conclude(reply).await),
+            let error = match attempt().await {
+                Ok(value) => return Ok(value),
                 Err(error) => error,
             };
-            tokens.retract().await;
             let Some(delay) = self.delay_after(&error, retried) else { return Err(error) };
             tracing::debug!(%error, ?delay, "retrying a model call");
             tokio::time::sleep(delay).await;

@@ -105,18 +105,18 @@ impl Model {
     /// Sets how long an attempt waits for the reply or, while streaming, for the next token. The default
     /// is ten minutes.
     pub fn with_timeout(&self, timeout: Duration) -> Self {
-        self.tuned(|model| model.timeout = timeout)
+        self.tuned(|model| model.patience.timeout = timeout)
     }
 
     /// Sets how often a [transient](ModelError::is_transient) failure is retried. The default is twice.
     pub fn with_retries(&self, retries: u32) -> Self {
-        self.tuned(|model| model.retries = retries)
+        self.tuned(|model| model.patience.retries = retries)
     }
 
     /// Sets the wait before the first retry, when the provider names none. It doubles for each later retry,
     /// up to sixteen times as long. The default is half a second.
     pub fn with_retry_delay(&self, delay: Duration) -> Self {
-        self.tuned(|model| model.retry_delay = delay)
+        self.tuned(|model| model.patience.retry_delay = delay)
     }
 
     fn tuned(&self, tune: impl FnOnce(&mut Candidate)) -> Self {

@@ -7,6 +7,7 @@ mod error;
 mod handle;
 mod message;
 mod prompt;
+mod provider;
 mod rendered;
 mod run_tokens;
 mod scripted;
@@ -25,6 +26,9 @@ pub use message::{
     Usage,
 };
 pub use prompt::Prompt;
+#[cfg(feature = "openai")]
+pub use provider::Embeddings;
+pub use provider::Endpoint;
 pub use run_tokens::{Token, TokenKind};
 pub use scripted::{RecordedRequest, Scripted, ScriptedReply, call, fail, say};
 pub use stream::{ReplyEvent, ReplyStream};

@@ -100,8 +100,8 @@ impl Reasoning {
 /// JSON from a provider, kept as text so that it goes back unchanged, and to that provider alone.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProviderData {
-    provider: Box<str>,
-    json: Box<str>,
+    pub(crate) provider: Box<str>,
+    pub(crate) json: Box<str>,
 }
 
 impl ProviderData {

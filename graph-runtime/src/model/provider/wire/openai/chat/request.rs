@@ -1,0 +1,236 @@
+//! Writing a Chat Completions request.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::ReasoningForm;
+use crate::model::provider::preset::{Dialect, Protocol};
+use crate::model::provider::wire::body::Body;
+use crate::model::provider::wire::history::{OMITTED_OPENING, opens_with_assistant, valid_arguments};
+use crate::model::provider::wire::json::{as_object, raw};
+use crate::model::provider::wire::openai::shapes::{
+    Function, JsonSchema, TextOrParts, as_url, images, result_text,
+};
+use crate::model::provider::wire::target::Target;
+use crate::model::{Block, Image, Message, Prompt, Request, Role, ToolChoice, ToolSpec};
+
+/// What Gemini documents for a call that it did not write itself.
+const UNSIGNED_CALL: &str = r#"{"google":{"thought_signature":"skip_thought_signature_validator"}}"#;
+
+pub(super) fn body(target: &Target, request: &Request<'_>, stream: bool) -> Vec<u8> {
+    let mut body = Body::new(target);
+    body.set("messages", turns(target, request.messages));
+    set_tools(&mut body, target.dialect, request);
+    if let Some(output) = request.output {
+        let format = |_: &_| raw(&Format { json_schema: output.into() });
+        body.set("response_format", output.schema.form(Protocol::Chat, format));
+    }
+    let limit = if target.dialect == Dialect::Standard { "max_completion_tokens" } else { "max_tokens" };
+    body.set_some(limit, request.settings.max_tokens);
+    body.set_some("temperature", request.settings.temperature);
+    body.set_some("reasoning_effort", request.settings.reasoning_effort.as_ref());
+    if stream {
+        body.set("stream", true);
+        body.set("stream_options", json!({"include_usage": true}));
+    }
+    body.finish()
+}
+
+fn set_tools(body: &mut Body<'_>, dialect: Dialect, request: &Request<'_>) {
+    let Some(tools) = request.tools.rendered() else { return };
+    let listed = |keep: &dyn Fn(&ToolSpec) -> bool| {
+        raw(&tools
+            .source
+            .iter()
+            .filter(|tool| keep(tool))
+            .map(|tool| Tool { function: tool.into() })
+            .collect::<Vec<_>>())
+    };
+    // Local servers ignore some choices, so they are shown only the tools that they may call.
+    match (request.tool_choice, dialect) {
+        (ToolChoice::None, Dialect::Local) => return,
+        (ToolChoice::Named(name), Dialect::Local) => {
+            body.set("tools", listed(&|tool| tool.name == **name));
+            return body.set("tool_choice", "required");
+        }
+        (ToolChoice::Required | ToolChoice::Named(_), Dialect::DashScope) => {
+            body.insist("enable_thinking", false)
+        }
+        _ => {}
+    }
+    body.set("tools", tools.form(Protocol::Chat, |_| listed(&|_| true)));
+    match request.tool_choice {
+        ToolChoice::Auto => {}
+        ToolChoice::None => body.set("tool_choice", "none"),
+        ToolChoice::Required => body.set("tool_choice", "required"),
+        ToolChoice::Named(name) => {
+            body.set("tool_choice", json!({"type": "function", "function": {"name": name}}))
+        }
+    }
+}
+
+fn turns<'a>(target: &Target, messages: &'a Prompt<'_>) -> Vec<Turn<'a>> {
+    let mut turns = Vec::with_capacity(messages.len() + 1);
+    let mut needs_opening = target.dialect == Dialect::Gemini && opens_with_assistant(messages);
+    // A result can hold only text, and nothing may come between results, so their images follow as the user's.
+    let mut result_images = Vec::new();
+    let mut messages = messages.iter().peekable();
+    while let Some(message) = messages.next() {
+        match message.role() {
+            Role::System | Role::User => turns.push(spoken(message)),
+            Role::Assistant => {
+                if std::mem::take(&mut needs_opening) {
+                    turns.push(Turn::new(Role::User, TextOrParts::Text(OMITTED_OPENING.into())));
+                }
+                turns.extend(assistant(target, message));
+            }
+            Role::Tool => {
+                let content = TextOrParts::Text(result_text(message));
+                turns.push(Turn { tool_call_id: message.tool_call_id(), ..Turn::new(Role::Tool, content) });
+                for image in images(message) {
+                    let text =
+                        format!("Image from tool call {}:", message.tool_call_id().unwrap_or_default())
+                            .into();
+                    result_images.extend([Part::Text { text }, Part::image(image)]);
+                }
+                if !result_images.is_empty() && messages.peek().is_none_or(|next| next.role() != Role::Tool) {
+                    turns.push(Turn::new(Role::User, TextOrParts::Parts(std::mem::take(&mut result_images))));
+                }
+            }
+        }
+    }
+    turns
+}
+
+fn spoken(message: &Message) -> Turn<'_> {
+    let content = if images(message).next().is_none() {
+        TextOrParts::Text(message.text())
+    } else {
+        let parts = message.blocks().iter().filter_map(|block| match block {
+            Block::Image(image) => Some(Part::image(image)),
+            _ => block.as_text().map(|text| Part::Text { text: text.into() }),
+        });
+        TextOrParts::Parts(parts.collect())
+    };
+    Turn { name: speaker(message), ..Turn::new(message.role(), content) }
+}
+
+fn assistant<'a>(target: &Target, message: &'a Message) -> Option<Turn<'a>> {
+    let text = message.text();
+    let has_text = !text.is_empty();
+    let mut turn = Turn { name: speaker(message), ..Turn::new(Role::Assistant, TextOrParts::Text(text)) };
+    for call in message.tool_calls() {
+        let signature = call.provider_data().and_then(|data| data.json_for(&target.provider));
+        let must_be_signed = target.dialect == Dialect::Gemini && turn.tool_calls.is_empty();
+        turn.tool_calls.push(Call {
+            id: call.id(),
+            function: CalledFunction { name: call.name(), arguments: valid_arguments(call).get() },
+            extra_content: signature.or_else(|| must_be_signed.then(|| as_object(UNSIGNED_CALL))?),
+        });
+    }
+    if turn.tool_calls.is_empty() {
+        return has_text.then_some(turn);
+    }
+    turn.content = turn.content.filter(|_| has_text);
+
+    // Servers need reasoning back only to go on from a tool's result.
+    for block in message.blocks() {
+        if let Block::Reasoning(reasoning) = block
+            && let Some(json) =
+                reasoning.provider_data.as_ref().and_then(|data| data.json_for(&target.provider))
+            && let Ok(ReasoningForm { short_name, details }) = serde_json::from_str(json.get())
+        {
+            let field = if short_name { &mut turn.reasoning } else { &mut turn.reasoning_content };
+            (*field, turn.reasoning_details) = (&reasoning.text, details);
+        }
+    }
+    Some(turn)
+}
+
+/// OpenAI rejects a name that holds a space or one of `<|\/>`.
+fn speaker(message: &Message) -> Option<String> {
+    let name = message.name().filter(|name| !name.is_empty())?;
+    Some(name.replace(|character: char| character.is_whitespace() || r"<|\/>".contains(character), "_"))
+}
+
+#[derive(Serialize)]
+struct Turn<'a> {
+    role: Role,
+    content: Option<TextOrParts<'a, Part<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_call_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tool_calls: Vec<Call<'a>>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    reasoning_content: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    reasoning: &'a str,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    reasoning_details: Vec<Value>,
+}
+
+impl<'a> Turn<'a> {
+    fn new(role: Role, content: TextOrParts<'a, Part<'a>>) -> Self {
+        Turn {
+            role,
+            content: Some(content),
+            name: None,
+            tool_call_id: None,
+            tool_calls: Vec::new(),
+            reasoning_content: "",
+            reasoning: "",
+            reasoning_details: Vec::new(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Part<'a> {
+    Text { text: Cow<'a, str> },
+    ImageUrl { image_url: ImageUrl<'a> },
+}
+
+impl<'a> Part<'a> {
+    fn image(url: &'a Image) -> Self {
+        Part::ImageUrl { image_url: ImageUrl { url } }
+    }
+}
+
+#[derive(Serialize)]
+struct ImageUrl<'a> {
+    #[serde(serialize_with = "as_url")]
+    url: &'a Image,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+struct Call<'a> {
+    id: &'a str,
+    function: CalledFunction<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extra_content: Option<&'a RawValue>,
+}
+
+#[derive(Serialize)]
+struct CalledFunction<'a> {
+    name: &'a str,
+    arguments: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+struct Tool<'a> {
+    function: Function<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "json_schema")]
+struct Format<'a> {
+    json_schema: JsonSchema<'a>,
+}

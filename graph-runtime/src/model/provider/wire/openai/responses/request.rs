@@ -1,0 +1,205 @@
+//! Writing a Responses request.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use super::Label;
+use crate::model::provider::preset::Protocol;
+use crate::model::provider::wire::body::Body;
+use crate::model::provider::wire::history::{CallIds, replayable, valid_arguments};
+use crate::model::provider::wire::json::raw;
+use crate::model::provider::wire::openai::shapes::{
+    Function, JsonSchema, TextOrParts, as_url, images, result_text,
+};
+use crate::model::provider::wire::target::Target;
+use crate::model::{Block, Image, Message, Prompt, ProviderData, Request, Role, ToolChoice, ToolSpec};
+
+pub(super) fn body(target: &Target, request: &Request<'_>, stream: bool) -> Vec<u8> {
+    let mut body = Body::new(target);
+    body.set("input", items(&target.provider, request.messages));
+    body.set("store", false);
+    if let Some(tools) = request.tools.rendered() {
+        body.set(
+            "tools",
+            tools.form(Protocol::Responses, |tools| raw(&Vec::from_iter(tools.iter().map(Tool::new)))),
+        );
+        match request.tool_choice {
+            ToolChoice::Auto => {}
+            ToolChoice::None => body.set("tool_choice", "none"),
+            ToolChoice::Required => body.set("tool_choice", "required"),
+            ToolChoice::Named(name) => body.set("tool_choice", json!({"type": "function", "name": name})),
+        }
+    }
+    if let Some(output) = request.output {
+        let text = |_: &_| raw(&TextOptions { format: Format { schema: output.into() } });
+        body.set("text", output.schema.form(Protocol::Responses, text));
+    }
+    body.set_some("max_output_tokens", request.settings.max_tokens);
+    body.set_some("temperature", request.settings.temperature);
+    body.set_some(
+        "reasoning",
+        request.settings.reasoning_effort.as_ref().map(|effort| json!({"effort": effort})),
+    );
+    body.set_some("stream", stream.then_some(true));
+    body.finish()
+}
+
+fn items<'a>(provider: &str, messages: &'a Prompt<'_>) -> Vec<Item<'a>> {
+    let mut items = Vec::with_capacity(messages.len());
+    let mut call_ids = CallIds::for_history(messages);
+    for message in messages.iter() {
+        match message.role() {
+            Role::Assistant => push_assistant(&mut items, provider, message, &mut call_ids),
+            Role::Tool => items.push(Item::FunctionCallOutput {
+                call_id: call_ids.of_result(message),
+                output: content(message),
+            }),
+            role => items.push(Item::Message {
+                role,
+                content: content(message),
+                id: None,
+                status: None,
+                phase: None,
+            }),
+        }
+    }
+    items
+}
+
+fn content(message: &Message) -> TextOrParts<'_, Part<'_>> {
+    if images(message).next().is_none() {
+        return TextOrParts::Text(result_text(message));
+    }
+    let parts = message.blocks().iter().filter_map(|block| match block {
+        Block::Image(image_url) => Some(Part::InputImage { image_url, detail: "auto" }),
+        _ => block.as_text().map(|text| Part::InputText { text }),
+    });
+    TextOrParts::Parts(
+        message.is_error().then_some(Part::InputText { text: "Error:" }).into_iter().chain(parts).collect(),
+    )
+}
+
+fn push_assistant<'a>(
+    items: &mut Vec<Item<'a>>,
+    provider: &str,
+    message: &'a Message,
+    call_ids: &mut CallIds<'a>,
+) {
+    let ours = |data: Option<&'a ProviderData>| data?.json_for(provider);
+    let label_of = |json: &'a RawValue| serde_json::from_str::<Label<'a>>(json.get()).unwrap_or_default();
+    // An item's id ties it to the reasoning before it, and the API rejects either without the other.
+    let mut follows_reasoning = false;
+    let mut label = Label::default();
+    for block in replayable(message) {
+        match block {
+            Block::Reasoning(reasoning) => {
+                let kept = ours(reasoning.provider_data.as_ref());
+                follows_reasoning |= kept.is_some();
+                items.extend(kept.map(Item::Kept));
+            }
+            Block::Provider(data) => match ours(Some(data)).map(|json| (json, label_of(json))) {
+                Some((_, next @ Label { kind: "message", .. })) => label = next,
+                kept => items.extend(kept.map(|(json, _)| Item::Kept(json))),
+            },
+            Block::Text(text) => {
+                let Label { id, phase, .. } = std::mem::take(&mut label);
+                let id = id.filter(|_| follows_reasoning);
+                let content = match id {
+                    Some(_) => TextOrParts::Parts(vec![Part::OutputText { text, annotations: [] }]),
+                    None => TextOrParts::Text(text.into()),
+                };
+                items.push(Item::Message {
+                    role: Role::Assistant,
+                    content,
+                    id,
+                    status: id.and(Some("completed")),
+                    phase,
+                });
+            }
+            Block::ToolCall(call) => items.push(Item::FunctionCall {
+                id: ours(call.provider_data())
+                    .filter(|_| follows_reasoning)
+                    .and_then(|json| label_of(json).id),
+                call_id: call_ids.of_call(call),
+                name: call.name(),
+                arguments: valid_arguments(call).get(),
+            }),
+            Block::Image(_) => {}
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Item<'a> {
+    Message {
+        role: Role,
+        content: TextOrParts<'a, Part<'a>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        id: Option<&'a str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        status: Option<&'a str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        phase: Option<&'a str>,
+    },
+    FunctionCall {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        id: Option<&'a str>,
+        call_id: Cow<'a, str>,
+        name: &'a str,
+        arguments: &'a str,
+    },
+    FunctionCallOutput {
+        call_id: Cow<'a, str>,
+        output: TextOrParts<'a, Part<'a>>,
+    },
+    #[serde(untagged)]
+    Kept(&'a RawValue),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Part<'a> {
+    InputText {
+        text: &'a str,
+    },
+    InputImage {
+        #[serde(serialize_with = "as_url")]
+        image_url: &'a Image,
+        detail: &'a str,
+    },
+    OutputText {
+        text: &'a str,
+        annotations: [(); 0],
+    },
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+struct Tool<'a> {
+    #[serde(flatten)]
+    function: Function<'a>,
+    strict: bool,
+}
+
+impl<'a> Tool<'a> {
+    /// Strict mode, the API's default, would make every optional argument required.
+    fn new(tool: &'a ToolSpec) -> Self {
+        Tool { function: tool.into(), strict: false }
+    }
+}
+
+#[derive(Serialize)]
+struct TextOptions<'a> {
+    format: Format<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "json_schema")]
+struct Format<'a> {
+    #[serde(flatten)]
+    schema: JsonSchema<'a>,
+}
