@@ -82,6 +82,8 @@ impl Patience {
         }
         match error.retry_after() {
             Some(delay) => (delay <= LONGEST_RETRY_AFTER).then_some(delay),
+            // Usually the server had just closed a pooled connection, as llama.cpp does after each stream.
+            None if retried == 0 && matches!(error, ModelError::Connection(_)) => Some(Duration::ZERO),
             None => {
                 // Jitter keeps callers that failed together from coming back together.
                 let delay = self.retry_delay.saturating_mul(1 << retried.min(4));
