@@ -2,7 +2,7 @@
 # Exports GRAPH_TEST_LLAMA and GRAPH_TEST_EMBEDDINGS.
 
 llama_home="${XDG_CACHE_HOME:-$HOME/.cache}/graph-runtime/llama"
-llama_inputs="${LLAMA_INPUTS:-../shared/local-model}"
+llama_inputs=../shared/local-model
 mkdir -p "$llama_home"
 
 if [ ! -x "$llama_home/env/bin/llama-server" ]; then
@@ -44,6 +44,8 @@ llama_serve() {
     export "$variable=http://127.0.0.1:$port/v1"
 }
 
-# The model's own chat template drops tools.
-llama_serve GRAPH_TEST_LLAMA -m "$llama_home/chat.gguf" --chat-template-file "$llama_inputs/smol-tools.jinja" -c 4096
+# The model's own chat template drops tools. This one keeps them, and is taught here to read a list of text parts.
+sed "s/(m.content or '')/(m.content if m.content is string else (m.content or []) | map(attribute='text') | join)/" \
+    "$llama_inputs/smol-tools.jinja" >"$SCRATCH/chat.jinja"
+llama_serve GRAPH_TEST_LLAMA -m "$llama_home/chat.gguf" --chat-template-file "$SCRATCH/chat.jinja" -c 4096
 llama_serve GRAPH_TEST_EMBEDDINGS -m "$llama_home/embeddings.gguf" --embeddings
