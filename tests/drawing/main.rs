@@ -1,6 +1,7 @@
 //! Diagrams in all four formats.
 
 mod escaping;
+mod examples;
 mod random_graphs;
 mod size;
 mod wirings;
