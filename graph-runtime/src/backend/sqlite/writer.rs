@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 use rusqlite::Connection;
 use tokio::sync::oneshot;
@@ -11,6 +12,7 @@ use super::connection;
 use crate::checkpoint::StorageError;
 
 const MAX_BATCH: usize = 512;
+const STAY_AWAKE: Duration = Duration::from_micros(100);
 
 /// What a write must outlast.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -105,6 +107,18 @@ impl Drop for Writer {
     }
 }
 
+/// A run's next commit often follows within microseconds, and waking this thread would add a tenth to its cost.
+fn next_job(queue: &Receiver<Box<dyn Job>>) -> Option<Box<dyn Job>> {
+    let idle_since = Instant::now();
+    while idle_since.elapsed() < STAY_AWAKE {
+        if let Ok(job) = queue.try_recv() {
+            return Some(job);
+        }
+        std::thread::yield_now();
+    }
+    queue.recv().ok()
+}
+
 struct Session {
     connection: Connection,
     path: PathBuf,
@@ -113,7 +127,7 @@ struct Session {
 
 impl Session {
     fn serve(mut self, queue: &Receiver<Box<dyn Job>>) {
-        while let Ok(first) = queue.recv() {
+        while let Some(first) = next_job(queue) {
             self.settle(std::iter::once(first).chain(queue.try_iter()).take(MAX_BATCH).collect());
         }
     }
