@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::future::try_join_all;
-use graph_runtime::checkpoint::StorageError;
+use graph_runtime::checkpoint::{Checkpointer, Commit, StorageError};
 use graph_runtime::store::{Embedder, Put};
 use graph_runtime::{Postgres, PostgresOptions, Store};
 
 use crate::postgres::{client, fresh_url};
-use crate::support::{step_numbers, write_steps};
+use crate::support::{claim, step, step_numbers, write_steps};
 
 struct Constant;
 
@@ -134,4 +134,21 @@ fn a_handle_outlives_its_runtime_and_ignores_paused_time() {
         runtime(false).unwrap().block_on(async { Postgres::connect(fresh_url().await).await.unwrap() });
     runtime(true).unwrap().block_on(write_steps(&database, "t", 1));
     assert_eq!(runtime(false).unwrap().block_on(step_numbers(&database, "t")).unwrap(), [1]);
+}
+
+/// A trigger raises the error that the server gives when its disk is full.
+#[tokio::test]
+#[ignore = "needs PostgreSQL: set GRAPH_TEST_POSTGRES"]
+async fn a_commit_that_fails_midway_writes_nothing() {
+    let url = fresh_url().await;
+    let database = Postgres::connect(&url).await.unwrap();
+    write_steps(&database, "t", 1).await;
+    let fill = "CREATE FUNCTION fill() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+                CREATE TRIGGER fill BEFORE INSERT ON graph_notes FOR EACH ROW EXECUTE FUNCTION fill()";
+    client(&url).await.batch_execute(fill).await.unwrap();
+
+    let commit = Commit { notes: step(1, 10).steps, ..step(2, 10) };
+    let outcome = database.commit("t", claim(&database, "t").await, 0, &commit).await;
+    assert!(matches!(outcome, Err(StorageError::DiskFull(_))), "{outcome:?}");
+    assert_eq!(step_numbers(&database, "t").await.unwrap(), [1]);
 }

@@ -20,6 +20,8 @@ checks! { Backend:
     a_former_owner_cannot_write,
     a_dead_owners_thread_frees_itself,
     a_blocked_owner_keeps_its_claim,
+    many_claims_are_renewed_together,
+    an_owner_learns_that_its_claim_is_gone,
     a_cancel_reaches_an_idle_owner_by_renewal,
     a_cancel_reaches_a_busy_owner_by_commit,
     cancel_returns_once_the_owner_has_released,
@@ -96,9 +98,34 @@ async fn a_blocked_owner_keeps_its_claim(backend: Backend, thread: String) -> Re
     Ok(lease.commit(&step(1, "x")).await?)
 }
 
+async fn many_claims_are_renewed_together(backend: Backend, name: String) -> Result<()> {
+    let threads = Vec::from_iter((0..1100).map(|index| format!("{name}-{index}")));
+    let (mut claims, mut wanted) = (Vec::new(), Vec::new());
+    for (index, thread) in threads.iter().enumerate() {
+        let is_held = index % 90 == 0;
+        claims.push((
+            &**thread,
+            if is_held { own_unrenewed(&backend, thread).await? } else { Owner::random() },
+        ));
+        wanted.push(if is_held { Standing::Held } else { Standing::Lost });
+    }
+    ensure!(backend.renew(&claims).await?.eq(&wanted), "the answers do not match the claims");
+    Ok(())
+}
+
+async fn an_owner_learns_that_its_claim_is_gone(backend: Backend, thread: String) -> Result<()> {
+    let (lease, _) = own(&backend, &thread).await?;
+    let Claim::Busy(owner) = backend.claim(&thread, Owner::random(), true).await? else {
+        bail!("a live claim was taken")
+    };
+    backend.delete(&thread, owner).await?;
+    same!(tokio::time::timeout(past_the_lease(&backend), lease.ended()).await, Ok(Ended::Lost));
+    Ok(())
+}
+
 async fn a_cancel_reaches_an_idle_owner_by_renewal(backend: Backend, thread: String) -> Result<()> {
     let (lease, _) = own(&backend, &thread).await?;
-    like!(backend.request_cancel(&thread, None).await?, Some(_));
+    same!(backend.request_cancel(&thread, None).await?.is_some(), true);
     same!(tokio::time::timeout(past_the_lease(&backend), lease.ended()).await, Ok(Ended::Cancelled));
     Ok(())
 }

@@ -60,7 +60,7 @@ impl fmt::Debug for Failures {
 
 /// Checks a checkpointer's records, claims and listings.
 ///
-/// Three checks wait out a lease in real time, one of them by blocking its thread, so give the backend a lease of a
+/// Some checks wait out a lease in real time, one of them by blocking its thread, so give the backend a lease of a
 /// second or two.
 ///
 /// ```

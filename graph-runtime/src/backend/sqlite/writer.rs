@@ -25,8 +25,10 @@ pub(super) enum Durability {
 
 pub(super) struct Writer {
     /// Taken on drop.
-    running: Option<(Sender<Box<dyn Job>>, JoinHandle<()>)>,
+    running: Option<(Queue, JoinHandle<()>)>,
 }
+
+type Queue = Sender<Box<dyn Job>>;
 
 trait Job: Send {
     fn durability(&self) -> Durability;

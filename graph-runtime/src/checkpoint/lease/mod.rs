@@ -4,6 +4,8 @@ mod acquire;
 mod holder;
 mod keeper;
 mod line;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
