@@ -9,3 +9,9 @@ macro_rules! page {
         mod $name {}
     };
 }
+
+page!(
+    #[cfg(all(feature = "sqlite", feature = "postgres"))]
+    storage = "../docs/storage.md"
+);
+page!(store = "../docs/store.md");
