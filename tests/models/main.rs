@@ -50,3 +50,13 @@ async fn watch(mut events: ReplyStream<'_>) -> Watched {
 fn texts(messages: &[Message]) -> Vec<String> {
     messages.iter().map(|message| message.text().into_owned()).collect()
 }
+
+#[test]
+#[cfg(not(feature = "providers"))]
+fn a_provider_whose_feature_is_off_says_so() {
+    let error = graph_runtime::model::Model::from_name("anthropic:any").unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "`anthropic:any` needs graph-runtime's `anthropic` feature: turn it on in Cargo.toml"
+    );
+}

@@ -22,6 +22,14 @@ impl MessageEdit {
     pub fn remove(id: impl Into<String>) -> Self {
         MessageEdit::Remove(id.into())
     }
+
+    /// The message of a [`MessageEdit::Put`].
+    pub fn into_message(self) -> Option<Message> {
+        match self {
+            MessageEdit::Put(message) => Some(message),
+            _ => None,
+        }
+    }
 }
 
 impl From<Message> for MessageEdit {

@@ -11,9 +11,6 @@ use tokio::sync::mpsc;
 use super::run_tokens::Token;
 use super::{Message, Model, ModelError, Prompt};
 
-/// How many tokens a model may run ahead of its reader.
-const BUFFER: usize = 32;
-
 /// An item of [`Model::stream`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -51,16 +48,17 @@ pub enum ReplyEvent {
 #[must_use = "streams do nothing unless polled"]
 pub struct ReplyStream<'a> {
     call: MaybeDone<BoxFuture<'a, Result<Message, ModelError>>>,
-    events: mpsc::Receiver<ReplyEvent>,
+    batches: mpsc::Receiver<Vec<ReplyEvent>>,
+    batch: std::vec::IntoIter<ReplyEvent>,
 }
 
 impl<'a> ReplyStream<'a> {
     pub(super) fn new(model: Model, prompt: Prompt<'a>) -> Self {
-        let (reader, events) = mpsc::channel(BUFFER);
+        let (reader, batches) = mpsc::channel(1);
         let mut audience = model.audience();
         audience.reader = Some(reader);
         let call: BoxFuture<'a, _> = Box::pin(async move { model.complete(&prompt, None, &audience).await });
-        ReplyStream { call: maybe_done(call), events }
+        ReplyStream { call: maybe_done(call), batches, batch: Default::default() }
     }
 }
 
@@ -68,12 +66,18 @@ impl Stream for ReplyStream<'_> {
     type Item = Result<ReplyEvent, ModelError>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        if self.events.is_empty() && matches!(self.call, MaybeDone::Future(_)) {
+        if let Some(event) = self.batch.next() {
+            return Poll::Ready(Some(Ok(event)));
+        }
+        if self.batches.is_empty() && matches!(self.call, MaybeDone::Future(_)) {
             let _ = Pin::new(&mut self.call).poll(cx);
         }
         // Only the call sends events, and only while it is polled here, so the channel need not wake this task.
-        match self.events.try_recv() {
-            Ok(event) => Poll::Ready(Some(Ok(event))),
+        match self.batches.try_recv() {
+            Ok(batch) => {
+                self.batch = batch.into_iter();
+                self.poll_next(cx)
+            }
             Err(_) if matches!(self.call, MaybeDone::Future(_)) => Poll::Pending,
             Err(_) => {
                 Poll::Ready(Pin::new(&mut self.call).take_output().map(|end| end.map(ReplyEvent::Done)))

@@ -16,7 +16,7 @@ use super::{Block, Message, ReplyEvent};
 #[derive(Clone, Default)]
 pub(super) struct Audience {
     run: Option<TokenSink>,
-    pub reader: Option<mpsc::Sender<ReplyEvent>>,
+    pub reader: Option<mpsc::Sender<Vec<ReplyEvent>>>,
 }
 
 impl Audience {
@@ -24,21 +24,27 @@ impl Audience {
         Audience { run: tokens::sink(), reader: None }
     }
 
-    async fn send(&self, token: Token) {
-        match (&self.run, &self.reader) {
-            (Some(run), None) => run.send(token).await,
-            (Some(run), Some(_)) => {
-                run.send(token.clone()).await;
-                self.tell_reader(ReplyEvent::Token(token)).await;
+    async fn send(&self, tokens: impl Iterator<Item = Token>) {
+        let mut events = Vec::new();
+        match &self.run {
+            None => {
+                events.reserve(tokens.size_hint().1.unwrap_or(0));
+                tokens.for_each(|token| events.push(ReplyEvent::Token(token)));
             }
-            (None, _) => self.tell_reader(ReplyEvent::Token(token)).await,
+            Some(run) => {
+                for token in tokens {
+                    events.extend(self.reader.as_ref().map(|_| ReplyEvent::Token(token.clone())));
+                    run.send(token).await;
+                }
+            }
         }
+        self.tell_reader(events).await;
     }
 
-    async fn tell_reader(&self, event: ReplyEvent) {
+    async fn tell_reader(&self, events: Vec<ReplyEvent>) {
         if let Some(reader) = &self.reader {
             // The reader owns this call, so it cannot go away first.
-            let _ = reader.send(event).await;
+            let _ = reader.send(events).await;
         }
     }
 
@@ -80,14 +86,20 @@ impl Tokens {
 
     /// Sends one piece, and waits while the reader is behind.
     pub async fn send(&self, kind: TokenKind, text: impl Into<String>) {
+        self.send_many([(kind, text.into())]).await;
+    }
+
+    /// Sends pieces that arrived together, which costs less than sending them one by one.
+    pub(super) async fn send_many(&self, pieces: impl IntoIterator<Item = (TokenKind, String)>) {
         let Some(message_id) = &self.message_id else { return };
-        let text = text.into();
         // An empty piece of a tool call still announces the call.
-        if text.is_empty() && !matches!(kind, TokenKind::ToolCall { .. }) {
-            return;
-        }
+        let mut pieces = pieces
+            .into_iter()
+            .filter(|(kind, text)| !text.is_empty() || matches!(kind, TokenKind::ToolCall { .. }));
+        let Some(first) = pieces.next() else { return };
         *self.progress.lock() = Progress::Sending;
-        self.audience.send(Token::new(message_id.clone(), kind, text)).await;
+        let pieces = std::iter::once(first).chain(pieces);
+        self.audience.send(pieces.map(|(kind, text)| Token::new(message_id.clone(), kind, text))).await;
         *self.progress.lock() = Progress::SentAt(Instant::now());
     }
 
@@ -135,7 +147,7 @@ impl Tokens {
 
     pub(super) async fn retract(self) {
         if let Some(message_id) = self.unfinished() {
-            self.audience.tell_reader(ReplyEvent::Retract { message_id: message_id.clone() }).await;
+            self.audience.tell_reader(vec![ReplyEvent::Retract { message_id: message_id.clone() }]).await;
         }
     }
 

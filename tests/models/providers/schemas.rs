@@ -37,6 +37,12 @@ struct Tree {
     children: Vec<Tree>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(tag = "kind")]
+enum Plant {
+    Tree(Tree),
+}
+
 /// Returns the request, and the schema in it if the provider is to enforce it.
 async fn ask<T: DeserializeOwned + JsonSchema>(name: &str, reply: Value) -> (Seen, Option<Value>) {
     let mock = Mock::start([Answer::text(reply)]).await;
@@ -79,5 +85,7 @@ async fn a_schema_that_cannot_be_enforced_still_guides_the_model() {
             "{name}"
         );
         ask::<Vec<Tree>>(name, json!({"value": []})).await;
+        let (sent, _) = ask::<Plant>(name, json!({"value": {"kind": "Tree", "children": []}})).await;
+        assert!(sent.text.contains("kind"), "{name}");
     }
 }

@@ -31,6 +31,10 @@ use crate::model::{Model, ModelError};
 /// ```
 #[derive(Clone)]
 #[must_use]
+#[cfg_attr(
+    not(any(feature = "openai", feature = "anthropic")),
+    expect(dead_code, reason = "read by the clients that features add")
+)]
 pub struct Endpoint {
     name: String,
     pub(super) base_url: Option<String>,

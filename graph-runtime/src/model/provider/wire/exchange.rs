@@ -13,7 +13,10 @@ use crate::model::{Block, FinishReason, Message, ModelError, TokenKind, Tokens, 
 /// Far above real use. It keeps the search for a fragment's block from growing with a runaway reply.
 const MAX_BLOCKS: usize = 4096;
 
-/// The tokens that one event held.
+/// How many tokens are passed on at once, when that many have already arrived.
+const BATCH: usize = 64;
+
+/// Tokens that have been read, and not yet passed on.
 pub(super) type Pieces = Vec<(TokenKind, String)>;
 
 /// Builds a message from a protocol's replies.
@@ -55,12 +58,16 @@ async fn read_events(
     let mut pieces = Pieces::new();
     while let Some(chunk) = incoming.chunk().await? {
         let mut unread = &chunk[..];
-        while let Some(data) = reader.next(&mut unread) {
-            let flow = decoder.event(utf8(data)?, &mut pieces)?;
-            for (kind, text) in pieces.drain(..) {
-                tokens.send(kind, text).await;
+        while !unread.is_empty() {
+            let mut flow = Ok(ControlFlow::Continue(()));
+            while matches!(flow, Ok(ControlFlow::Continue(())))
+                && pieces.len() < BATCH
+                && let Some(data) = reader.next(&mut unread)
+            {
+                flow = utf8(data).and_then(|json| decoder.event(json, &mut pieces));
             }
-            if flow.is_break() {
+            tokens.send_many(pieces.drain(..)).await;
+            if flow?.is_break() {
                 incoming.drain().await;
                 return decoder.finish();
             }

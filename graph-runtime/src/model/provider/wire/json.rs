@@ -11,6 +11,7 @@ pub(super) fn utf8(bytes: &[u8]) -> Result<&str, ModelError> {
     simdutf8::basic::from_utf8(bytes).map_err(|_| ModelError::Malformed("it is not UTF-8".into()))
 }
 
+#[inline]
 pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, ModelError> {
     serde_json::from_str(json).map_err(|error| match error.is_eof() {
         true => ModelError::CutOff,

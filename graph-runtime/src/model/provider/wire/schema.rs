@@ -35,7 +35,7 @@ impl Subset {
         let mut hints = Vec::new();
         for (key, value) in source {
             let rewritten = match key.as_str() {
-                "$ref" if self.recursion => return Some(json!({"$ref": value})),
+                "$ref" if self.recursion && !has("properties") => return Some(json!({"$ref": value})),
                 "$ref" | "allOf" | "prefixItems" | "patternProperties" => return None,
                 "additionalProperties" | "unevaluatedProperties" if *value == false => continue,
                 "additionalProperties" | "unevaluatedProperties" => return None,
@@ -49,6 +49,7 @@ impl Subset {
                     value.as_array()?.iter().map(|arm| self.rewrite(arm)).collect::<Option<_>>()?
                 }
                 "items" => self.rewrite(value)?,
+                "type" if is_union => continue,
                 "type" | "required" | "enum" | "const" | "description" | "title" => value.clone(),
                 "format" if STRING_FORMATS.iter().any(|format| value == format) => value.clone(),
                 "format" if !is("string") => continue,

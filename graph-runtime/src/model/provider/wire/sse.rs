@@ -11,7 +11,7 @@ pub(super) struct EventReader {
 
 impl EventReader {
     /// Consumes `input` up to the end of the next event, and returns that event's data.
-    pub fn next(&mut self, input: &mut &[u8]) -> Option<&[u8]> {
+    pub fn next<'a, 'chunk: 'a>(&'a mut self, input: &mut &'chunk [u8]) -> Option<&'a [u8]> {
         if self.data.last() != Some(&b'\n') {
             self.data.clear();
         }
@@ -23,6 +23,15 @@ impl EventReader {
                 self.line.extend_from_slice(std::mem::take(input));
                 return None;
             };
+            // Nearly every event is one line of data within one chunk, which need not be copied.
+            if self.line.is_empty()
+                && self.data.is_empty()
+                && let (Some(data @ [_, ..]), Some(rest)) =
+                    (input[..end].strip_prefix(b"data: "), input[end..].strip_prefix(b"\n\n"))
+            {
+                *input = rest;
+                return Some(data);
+            }
             let mut line = &input[..end];
             self.after_carriage_return = input[end] == b'\r';
             *input = &input[end + 1..];

@@ -12,6 +12,7 @@ use crate::model::provider::wire::failure;
 use crate::model::provider::wire::json::{Text, as_object, keep, minify, or_empty, parse};
 use crate::model::{Block, FinishReason, Message, ModelError, Reasoning, TokenKind, ToolCall, Usage};
 
+/// Rare fields are boxed, to keep the structs that are moved for every token small.
 #[derive(Deserialize)]
 struct Event<'a> {
     #[serde(rename = "type", borrow)]
@@ -19,29 +20,30 @@ struct Event<'a> {
     #[serde(default)]
     index: usize,
     delta: Option<Delta<'a>>,
-    content_block: Option<&'a RawValue>,
-    message: Option<&'a RawValue>,
+    /// What a `_start` event starts.
+    #[serde(rename = "content_block", alias = "message")]
+    started: Option<&'a RawValue>,
     usage: Option<Box<Counts>>,
-    error: Option<Value>,
+    error: Option<Box<Value>>,
 }
 
 #[derive(Default, Deserialize)]
 struct Delta<'a> {
     #[serde(borrow, alias = "thinking", alias = "partial_json")]
     text: Option<Text<'a>>,
-    signature: Option<Text<'a>>,
-    stop_reason: Option<String>,
-    stop_details: Option<Value>,
+    signature: Option<Box<str>>,
+    stop_reason: Option<Box<str>>,
+    stop_details: Option<Box<Value>>,
 }
 
 #[derive(Deserialize)]
 struct Whole<'a> {
     #[serde(borrow)]
     content: Option<Vec<&'a RawValue>>,
-    stop_reason: Option<String>,
-    stop_details: Option<Value>,
+    stop_reason: Option<Box<str>>,
+    stop_details: Option<Box<Value>>,
     usage: Option<Box<Counts>>,
-    error: Option<Value>,
+    error: Option<Box<Value>>,
 }
 
 #[derive(Deserialize)]
@@ -50,7 +52,7 @@ struct Counts {
     cache_creation_input_tokens: Option<u64>,
     cache_read_input_tokens: Option<u64>,
     output_tokens: Option<u64>,
-    output_tokens_details: Option<Value>,
+    output_tokens_details: Option<Box<Value>>,
 }
 
 #[derive(Deserialize)]
@@ -107,12 +109,14 @@ impl Partial {
     fn grow(&mut self, delta: Delta<'_>, pieces: &mut Pieces) {
         if let Some(Text(piece)) = delta.text {
             self.text += &piece;
-            pieces.extend(self.token_kind().map(|kind| (kind, piece.into_owned())));
+            if let Some(kind) = self.token_kind() {
+                pieces.push((kind, piece.into_owned()));
+            }
         }
-        if let (Some(Text(signature)), Shape::Thinking(fields)) = (delta.signature, &mut self.shape) {
+        if let (Some(signature), Shape::Thinking(fields)) = (delta.signature, &mut self.shape) {
             match fields.get_mut("signature") {
                 Some(Value::String(so_far)) => *so_far += &signature,
-                _ => drop(fields.insert("signature".into(), signature.into())),
+                _ => drop(fields.insert("signature".into(), (*signature).into())),
             }
         }
     }
@@ -149,8 +153,8 @@ impl Partial {
 pub(super) struct Reply<'p> {
     provider: &'p str,
     blocks: Vec<Partial>,
-    stop_reason: Option<String>,
-    stop_details: Option<Value>,
+    stop_reason: Option<Box<str>>,
+    stop_details: Option<Box<Value>>,
     /// Fresh input, input written to the cache, input read from it, output and thinking.
     counts: Option<[u64; 5]>,
     ended: bool,
@@ -201,11 +205,11 @@ impl Decoder for Reply<'_> {
     }
 
     fn event(&mut self, json: &str, pieces: &mut Pieces) -> Result<ControlFlow<()>, ModelError> {
-        let Event { kind, index, delta, content_block, message, usage, error } = parse(json)?;
+        let Event { kind, index, delta, started, usage, error } = parse(json)?;
         if let Some(error) = error {
             return Err(failure::from_reply(&error));
         }
-        match (&*or_empty(kind), delta, content_block.or(message)) {
+        match (&*or_empty(kind), delta, started) {
             ("content_block_delta", Some(delta), _) => {
                 let block = self.blocks.iter_mut().rfind(|block| block.index == index);
                 block

@@ -4,22 +4,22 @@ use std::ops::ControlFlow;
 
 use serde::Deserialize;
 use serde_json::Value;
-use smallvec::SmallVec;
 
 use super::ReasoningForm;
 use super::calls::{Calls, Fragment};
 use crate::model::provider::wire::exchange::{Decoder, Pieces, assemble};
 use crate::model::provider::wire::failure;
-use crate::model::provider::wire::json::{Text, keep, or_empty, parse};
+use crate::model::provider::wire::json::{Text, keep, parse};
 use crate::model::provider::wire::openai::shapes::{Counts, filtered};
 use crate::model::{Block, FinishReason, Message, ModelError, Reasoning, TokenKind, Usage};
 
+/// Rare fields are boxed here and below: moving these structs is a good part of what a token costs.
 #[derive(Deserialize)]
 struct Chunk<'a> {
     #[serde(borrow)]
-    choices: Option<SmallVec<[Choice<'a>; 1]>>,
+    choices: Option<Vec<Choice<'a>>>,
     usage: Option<Box<Counts>>,
-    error: Option<Value>,
+    error: Option<Box<Value>>,
 }
 
 #[derive(Deserialize)]
@@ -28,18 +28,18 @@ struct Choice<'a> {
     #[serde(borrow)]
     delta: Option<Delta<'a>>,
     message: Option<Box<Delta<'a>>>,
-    finish_reason: Option<String>,
+    finish_reason: Option<Box<str>>,
 }
 
 #[derive(Deserialize)]
 struct Delta<'a> {
     #[serde(borrow)]
     content: Option<Text<'a>>,
-    reasoning_content: Option<Text<'a>>,
-    reasoning: Option<Text<'a>>,
-    reasoning_details: Option<Vec<Value>>,
-    refusal: Option<Text<'a>>,
-    tool_calls: Option<Vec<Fragment<'a>>>,
+    reasoning_content: Option<Box<Text<'a>>>,
+    reasoning: Option<Box<Text<'a>>>,
+    reasoning_details: Option<Box<[Value]>>,
+    refusal: Option<Box<Text<'a>>>,
+    tool_calls: Option<Box<[Fragment<'a>]>>,
 }
 
 #[derive(Default)]
@@ -51,7 +51,7 @@ pub(super) struct Reply<'p> {
     refusal: String,
     calls: Calls,
     usage: Option<Usage>,
-    finish_reason: Option<String>,
+    finish_reason: Option<Box<str>>,
 }
 
 impl<'p> Reply<'p> {
@@ -59,45 +59,48 @@ impl<'p> Reply<'p> {
         Reply { provider, ..Reply::default() }
     }
 
-    /// Returns the chunk's first choice, which is the only one unless the user asked for more.
-    fn open<'a>(&mut self, json: &'a str) -> Result<Option<Choice<'a>>, ModelError> {
-        let Chunk { choices, usage, error } = parse(json)?;
-        if let Some(error) = error {
-            return Err(failure::from_reply(&error));
+    /// Reads the chunk's first choice, which is the only one unless the user asked for more, and returns
+    /// whether it held anything.
+    fn read(&mut self, json: &str, pieces: Option<&mut Pieces>) -> Result<bool, ModelError> {
+        let mut chunk: Chunk<'_> = parse(json)?;
+        if let Some(error) = &chunk.error {
+            return Err(failure::from_reply(error));
         }
-        if let Some(counts) = usage {
+        if let Some(counts) = chunk.usage {
             self.usage = Some((*counts).into());
         }
-        let mut choice = choices.into_iter().flatten().find(|choice| choice.index.unwrap_or(0) == 0);
-        if let Some(reason) =
-            choice.as_mut().and_then(|choice| choice.finish_reason.take_if(|reason| !reason.is_empty()))
-        {
+        let Some(choice) = chunk.choices.iter_mut().flatten().find(|choice| choice.index.unwrap_or(0) == 0)
+        else {
+            return Ok(false);
+        };
+        if let Some(reason) = choice.finish_reason.take_if(|reason| !reason.is_empty()) {
             self.finish_reason = Some(reason);
         }
-        Ok(choice)
+        let delta = if pieces.is_some() { choice.delta.as_mut() } else { choice.message.as_deref_mut() };
+        delta.map_or(Ok(false), |delta| self.add(delta, pieces).map(|()| true))
     }
 
-    fn add(&mut self, delta: Delta<'_>, mut pieces: Option<&mut Pieces>) -> Result<(), ModelError> {
-        let mut reasoning = or_empty(delta.reasoning_content);
-        if reasoning.is_empty() {
-            reasoning = or_empty(delta.reasoning);
-            self.reasoning_form.short_name |= !reasoning.is_empty();
-        }
-        let grown = [
-            (TokenKind::Reasoning, &mut self.reasoning, reasoning),
-            (TokenKind::Text, &mut self.text, or_empty(delta.content)),
-        ];
-        for (kind, whole, piece) in grown.into_iter().filter(|(.., piece)| !piece.is_empty()) {
-            *whole += &piece;
+    fn add(&mut self, delta: &mut Delta<'_>, mut pieces: Option<&mut Pieces>) -> Result<(), ModelError> {
+        let mut grow = |kind, whole: &mut String, piece: Option<&Text<'_>>| {
+            let Some(Text(piece)) = piece.filter(|piece| !piece.0.is_empty()) else { return false };
+            *whole += piece;
             if let Some(pieces) = &mut pieces {
-                pieces.push((kind, piece.into_owned()));
+                pieces.push((kind, (**piece).to_owned()));
             }
+            true
+        };
+        if !grow(TokenKind::Reasoning, &mut self.reasoning, delta.reasoning_content.as_deref()) {
+            self.reasoning_form.short_name |=
+                grow(TokenKind::Reasoning, &mut self.reasoning, delta.reasoning.as_deref());
         }
-        self.refusal += &or_empty(delta.refusal);
-        for detail in delta.reasoning_details.into_iter().flatten() {
+        grow(TokenKind::Text, &mut self.text, delta.content.as_ref());
+        if let Some(refusal) = &delta.refusal {
+            self.refusal += &refusal.0;
+        }
+        for detail in delta.reasoning_details.take().unwrap_or_default() {
             add_detail(&mut self.reasoning_form.details, detail, pieces.is_some());
         }
-        for fragment in delta.tool_calls.into_iter().flatten() {
+        for fragment in delta.tool_calls.take().unwrap_or_default() {
             self.calls.add(fragment, self.provider, pieces.as_deref_mut())?;
         }
         Ok(())
@@ -145,8 +148,9 @@ fn add_detail(details: &mut Vec<Value>, detail: Value, streamed: bool) {
 
 impl Decoder for Reply<'_> {
     fn whole(mut self, json: &str) -> Result<Message, ModelError> {
-        let message = self.open(json)?.and_then(|choice| choice.message);
-        self.add(*message.ok_or_else(|| ModelError::Malformed("it holds no message".into()))?, None)?;
+        if !self.read(json, None)? {
+            return Err(ModelError::Malformed("it holds no message".into()));
+        }
         self.into_message()
     }
 
@@ -155,9 +159,7 @@ impl Decoder for Reply<'_> {
             self.finish_reason.get_or_insert_with(|| "stop".into());
             return Ok(ControlFlow::Break(()));
         }
-        if let Some(delta) = self.open(json)?.and_then(|choice| choice.delta) {
-            self.add(delta, Some(pieces))?;
-        }
+        self.read(json, Some(pieces))?;
         Ok(ControlFlow::Continue(()))
     }
 

@@ -24,8 +24,8 @@ struct Event<'a> {
     item_id: Option<Text<'a>>,
     item: Option<&'a RawValue>,
     response: Option<&'a RawValue>,
-    summary_index: Option<u64>,
-    error: Option<Value>,
+    summary_index: Option<u32>,
+    error: Option<Box<Value>>,
 }
 
 #[derive(Deserialize)]
@@ -159,6 +159,10 @@ impl Decoder for Reply<'_> {
     }
 
     fn event(&mut self, json: &str, pieces: &mut Pieces) -> Result<ControlFlow<()>, ModelError> {
+        // Gateways may end even a broken stream as Chat Completions does.
+        if json == "[DONE]" {
+            return Ok(ControlFlow::Break(()));
+        }
         let Event { kind, delta, item_id, item, response, summary_index, error } = parse(json)?;
         if let Some(error) = error {
             return Err(failure::from_reply(&error));
