@@ -1,4 +1,68 @@
 //! The macros of `graph-runtime`. Depend on that crate, which re-exports them.
+//!
+//! Each goes through parse, check and expand. Mistakes are gathered in a report and never stop the
+//! expansion, so that independent ones show together and none causes further errors.
 
-#[allow(dead_code, unused_imports)]
 mod graph;
+mod report;
+mod state;
+mod tokens;
+mod update;
+
+use proc_macro::TokenStream;
+
+/// Makes a struct the state of a graph. Each field is a key.
+///
+/// | On a field | A write does this |
+/// |---|---|
+/// | nothing | Replaces the value. |
+/// | `#[reducer(append)]` | Adds to a `Vec`, `VecDeque` or `String`. |
+/// | `#[reducer(sum)]` | Adds to a number. Overflow is an error. |
+/// | `#[reducer(merge)]` | Adds entries to a map or set. |
+/// | `#[reducer(messages)]` | Adds, replaces or removes messages by id. |
+/// | `#[reducer(with = f)]` | Calls `f(&mut value, update)`. Add `update = Type` if that is not the key's type. |
+///
+/// On the struct, `#[state(validate = f)]` checks the state after input, edits and each step, and
+/// `#[state(version = 1, migrate = f)]` upgrades stored threads.
+///
+/// For a struct `Chat`, the derive also declares the builder `ChatUpdate`, with a setter for each key and
+/// a `replace_*` setter for each key with a reducer.
+#[proc_macro_derive(State, attributes(reducer, state))]
+pub fn derive_state(input: TokenStream) -> TokenStream {
+    state::derive(syn::parse_macro_input!(input)).into()
+}
+
+/// The type of an update that may set the listed keys: `Update![Chat: messages, refunded]`.
+///
+/// As a node's return type it is what the race check goes by. The order of the keys does not matter.
+/// `Update![Chat]` lists every key and every `replace_*`.
+#[proc_macro]
+#[allow(non_snake_case)]
+pub fn Update(input: TokenStream) -> TokenStream {
+    update::expand(syn::parse_macro_input!(input)).into()
+}
+
+/// Declares a graph: `pub Name<State, Deps> { .. }`, where `Deps` may be left out.
+///
+/// | Syntax | Meaning |
+/// |---|---|
+/// | `node a, b;` `node c = path::f;` `node d = pass;` | Declares nodes. |
+/// | `a -> b -> c;` | Edges. |
+/// | `a -> [b, c];` | Both run in the next step. |
+/// | `[b, c] -> d;` | `d` waits for both. |
+/// | `a -> match f { P => b, Q => [c, d], _ => END };` | `f(&state)` picks an arm. |
+/// | `a -> match each f { .. };` | Each of the values from `f` picks an arm. |
+/// | `a -> match { .. };` | `a` returns `(update, choice)`. |
+/// | `a -> send(f) -> w;` | One task of `w` for each item of `f(&state)`. |
+/// | `input: [question]; output: [answer];` | The keys that a run takes and returns. |
+/// | `node s = graph Child;` | A subgraph over the same state. |
+/// | `node s = graph Child(logs = errors) -> (failures = report);` | A subgraph over another state. |
+///
+/// A node takes the attributes `retry(..)`, `timeout(5s)`, `cache(key = f)`, `defer`, `on_error(handler)`,
+/// `pause_before`, `pause_after` and `alias(old_name)`.
+///
+/// The declared type has `new`, `diagram` and the `with_*` methods, and dereferences to a `Graph`.
+#[proc_macro]
+pub fn graph(input: TokenStream) -> TokenStream {
+    graph::expand(input.into()).into()
+}

@@ -1,19 +1,78 @@
 //! Stateful LLM agents as graphs that the compiler checks.
+//!
+//! Derive [`State`], write plain functions that return an [`Update!`], and wire them in a [`graph!`]
+//! block. A bad edge, or two parallel writes to a key without a reducer, is a build error.
+//!
+//! ```
+//! use graph_runtime::prelude::*;
+//!
+//! #[derive(State, Clone, Default)]
+//! struct Count {
+//!     #[reducer(sum)]
+//!     total: u32,
+//! }
+//!
+//! fn add(_: &Count) -> Update![Count: total] {
+//!     Count::update().total(2)
+//! }
+//!
+//! graph! {
+//!     Counter<Count> {
+//!         node add;
+//!         START -> add;
+//!         add -> match |count| count.total < 10 { true => add, false => END };
+//!     }
+//! }
+//!
+//! # #[tokio::main] async fn main() -> Result<()> {
+//! assert_eq!(Counter::new().invoke(Count::update()).await?.total, 10);
+//! # Ok(()) }
+//! ```
 
 #![warn(missing_docs)]
 
+// The macros name this crate by its absolute path, also when they are used inside it.
+extern crate self as graph_runtime;
+
 mod backend;
 pub mod checkpoint;
-pub mod engine;
+#[allow(missing_docs, reason = "much of it is public only for generated code")]
+mod engine;
+mod error;
 mod json;
 pub mod model;
 pub mod state;
 pub mod store;
 pub mod testing;
 
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+
 pub use backend::InMemory;
 #[cfg(feature = "sqlite")]
 pub use backend::Sqlite;
 #[cfg(feature = "postgres")]
 pub use backend::{Postgres, PostgresOptions};
+pub use engine::{
+    Answer, Cache, CheckpointId, Context, Custom, Definition, Diagram, Emitting, Event, Events, Graph,
+    HasCheckpointer, History, Interrupt, Kinds, Origin, Outcome, Path, Pause, RunError, Saved, Snapshot,
+    SubgraphUpdate, SubgraphValues, Task, TaskEnd, Thread, Token, TokenKind, Unreadable, Unsaved,
+};
+pub use error::{Error, Panicked, Result, TimedOut};
+pub use graph_macros::{State, Update, graph};
+pub use state::{State, StateUpdate};
 pub use store::Store;
+
+/// The names that most programs need.
+pub mod prelude {
+    pub use crate::{
+        Answer, Context, Error, Event, InMemory, Kinds, Outcome, Result, RunError, Saved, State, StateUpdate,
+        Store, Update, graph,
+    };
+
+    #[cfg(feature = "postgres")]
+    pub use crate::Postgres;
+    #[cfg(feature = "sqlite")]
+    pub use crate::Sqlite;
+}

@@ -1,7 +1,7 @@
 //! Names and labels stay text in every format.
 
-use graph_runtime::engine::Diagram;
-use graph_runtime::engine::wiring::Target;
+use graph_runtime::__private::wiring::Target;
+use graph_runtime::Diagram;
 
 use crate::svg_texts;
 use crate::wirings::{exits, node, wiring};

@@ -1,8 +1,8 @@
 //! Typical graphs look as they do in `expected/`. Run with `DRAWINGS=overwrite` to redraw those files.
 
-use graph_runtime::engine::Diagram;
-use graph_runtime::engine::wiring::Target::{End, Node, Send};
-use graph_runtime::engine::wiring::{Exits, Join, NodeWiring, Target, Wiring};
+use graph_runtime::__private::wiring::Target::{End, Node, Send};
+use graph_runtime::__private::wiring::{Exits, Join, NodeWiring, Target, Wiring};
+use graph_runtime::Diagram;
 
 use crate::wirings::{exits, node, to, wiring};
 

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use fastrand::Rng;
-use graph_runtime::engine::Diagram;
-use graph_runtime::engine::wiring::{Exits, Target, Wiring};
+use graph_runtime::__private::wiring::{Exits, Target, Wiring};
+use graph_runtime::Diagram;
 
 use crate::{svg_texts, wirings};
 

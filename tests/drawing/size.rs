@@ -1,7 +1,7 @@
 //! Large graphs are drawn, and those past the limits still say what they hold.
 
-use graph_runtime::engine::Diagram;
-use graph_runtime::engine::wiring::{Exits, NodeWiring, Target, Wiring};
+use graph_runtime::__private::wiring::{Exits, NodeWiring, Target, Wiring};
+use graph_runtime::Diagram;
 
 use crate::svg_texts;
 use crate::wirings::{exits, node, to, wiring};

@@ -1,14 +1,14 @@
 //! Wirings made at run time, for shapes that are too many or too large to write as `graph!` blocks.
 
 use fastrand::Rng;
-use graph_runtime::engine::wiring::{Arm, Exits, Join, NodeWiring, Target, Wiring};
+use graph_runtime::__private::wiring::{Arm, Exits, Join, NodeWiring, Target, Wiring};
 
 pub fn exits(fixed: Vec<Target>, arms: Vec<(String, Vec<Target>)>) -> Exits {
     let arms: Vec<_> = arms
         .into_iter()
         .map(|(label, targets)| Arm { label: label.leak(), targets: targets.leak() })
         .collect();
-    Exits { fixed: fixed.leak(), arms: arms.leak(), joins: &[], passes_empty_to: &[] }
+    Exits { fixed: fixed.leak(), arms: arms.leak(), joins: &[], has_sends: false, passes_empty_to: &[] }
 }
 
 pub fn to(target: Target) -> Exits {

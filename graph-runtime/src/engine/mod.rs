@@ -1,6 +1,41 @@
-//! Runs graphs.
+//! Runs graphs: plans each step, executes its tasks, merges their updates and keeps threads.
 
+pub(crate) mod adapt;
+pub(crate) mod blueprint;
+mod cache;
+pub(crate) mod check;
+mod context;
 mod draw;
+mod error;
+mod events;
+mod graph;
+mod ledger;
+mod retry;
+mod run;
+pub(crate) mod subgraph;
+mod task;
+mod thread;
 pub mod wiring;
 
+pub use blueprint::Definition;
+pub use cache::Cache;
+pub use cache::{CacheKey, CachePolicy};
+pub(crate) use context::Deps;
+pub use context::{Context, Emitting};
 pub use draw::Diagram;
+pub use error::{RunError, Unreadable};
+pub(crate) use events::tokens;
+pub use events::tokens::{Token, TokenKind};
+pub use events::{Custom, Event, Events, Kinds, SubgraphUpdate, SubgraphValues, TaskEnd};
+pub use graph::{Graph, HasCheckpointer, Saved, Unsaved};
+pub use ledger::Interrupt;
+pub use retry::Retry;
+pub use task::{Path, Task};
+pub use thread::{Answer, CheckpointId, History, Origin, Outcome, Pause, Snapshot, Thread};
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// None of our locks is held while users' code runs, so a poisoned one still holds sound data.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

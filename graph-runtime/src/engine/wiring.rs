@@ -48,6 +48,8 @@ pub struct Exits {
     pub arms: &'static [Arm],
     /// The positions in [`Wiring::joins`] of the joins that wait for this node.
     pub joins: &'static [usize],
+    /// Whether any fixed target or arm is a send.
+    pub has_sends: bool,
     /// The workers that get an empty send when this worker itself was sent nothing.
     pub passes_empty_to: &'static [NodeId],
 }

@@ -29,6 +29,7 @@ use trail::Ways;
 #[derive(Debug)]
 pub(crate) struct Analysis {
     /// False when the budget ran out and the wider answer was used.
+    #[cfg_attr(not(test), expect(dead_code, reason = "messages go by `Pair::step`, which is more precise"))]
     pub(crate) exact: bool,
     /// Every pair of distinct nodes that can share a step, sorted.
     pub(crate) together: Vec<Pair>,

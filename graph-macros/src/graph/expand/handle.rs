@@ -1,0 +1,160 @@
+//! The types that users see: the graph's own, and its output.
+
+use crate::graph::ast::Header;
+use crate::tokens::{generated, name_of, runtime};
+use crate::update::{key_handle, key_types};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote};
+
+fn output_name(header: &Header) -> Ident {
+    format_ident!("{}Output", header.name, span = Span::call_site())
+}
+
+pub(super) fn declarations(header: &Header) -> TokenStream {
+    let Header { attributes, visibility, state, .. } = header;
+    let name = generated(&header.name);
+    let output = header.output.as_ref().map(|keys| {
+        let (output, doc) = (output_name(header), format!("What a finished run of [`{name}`] returns."));
+        let fields = keys.iter().map(|key| {
+            let (field, types, doc) =
+                (generated(key), key_types(state, key), format!("The final `{}`.", name_of(key)));
+            quote!(#[doc = #doc] pub #field: #types::Value)
+        });
+        quote! {
+            #[doc = #doc]
+            #[allow(private_interfaces)]
+            #visibility struct #output { #(#fields,)* }
+        }
+    });
+    quote! {
+        #(#attributes)*
+        #visibility struct #name<Mode = ::graph_runtime::Unsaved>(::graph_runtime::Graph<#name<::graph_runtime::Unsaved>, Mode>);
+        #output
+    }
+}
+
+/// The output's type, and the method of `Definition` that makes it.
+pub(super) fn output(header: &Header) -> (TokenStream, TokenStream) {
+    let Some(keys) = &header.output else {
+        let method = quote!(
+            fn output(state: ::std::sync::Arc<__State>) -> __State {
+                ::std::sync::Arc::unwrap_or_clone(state)
+            }
+        );
+        return (quote!(__State), method);
+    };
+    let (output, fields) = (output_name(header), keys.iter().map(generated));
+    let handles = keys.iter().map(|key| key_handle(&header.state, key));
+    let method = quote! {
+        fn output(mut state: ::std::sync::Arc<__State>) -> #output {
+            #output { #(#fields: #handles.take(&mut state),)* }
+        }
+    };
+    (quote!(#output), method)
+}
+
+pub(super) fn methods(header: &Header) -> TokenStream {
+    let (name, api) = (&header.name, quote!(::graph_runtime));
+    let (parameter, deps) =
+        if header.deps.is_some() { (quote!(deps: __Deps), quote!(deps)) } else { (quote!(), quote!(())) };
+    let default = header
+        .deps
+        .is_none()
+        .then(|| quote!(impl ::core::default::Default for #name { fn default() -> Self { Self::new() } }));
+    let (text, output_impls) = (name_of(name), header.output.as_ref().map(|keys| output_impls(header, keys)));
+    quote! {
+        impl #name {
+            /// The graph, ready to run. This is cheap enough to do for each request.
+            pub fn new(#parameter) -> Self {
+                Self(#api::Graph::new(#deps))
+            }
+
+            /// A picture of the graph, in several formats.
+            pub fn diagram() -> #api::Diagram {
+                #api::Diagram::new(<Self as #api::Definition>::BLUEPRINT.wiring)
+            }
+        }
+
+        impl<__Mode> #name<__Mode> {
+            /// Keeps threads in `checkpointer`.
+            #[must_use]
+            pub fn with_checkpointer(self, checkpointer: impl #api::checkpoint::Checkpointer) -> #name<#api::Saved> {
+                #name(self.0.with_checkpointer(checkpointer))
+            }
+
+            /// Gives nodes a store, which they reach by `cx.store()`.
+            #[must_use]
+            pub fn with_store(self, store: impl ::core::convert::Into<#api::Store>) -> Self {
+                Self(self.0.with_store(store))
+            }
+
+            /// Keeps the results of cached nodes in `cache`, in place of this graph's own.
+            #[must_use]
+            pub fn with_cache(self, cache: #api::Cache) -> Self {
+                Self(self.0.with_cache(cache))
+            }
+
+            /// Allows this many steps in one call, and in each run of a subgraph. The default is 1,000.
+            #[must_use]
+            pub fn with_step_limit(self, steps: usize) -> Self {
+                Self(self.0.with_step_limit(steps))
+            }
+
+            /// Runs at most this many nodes of one run at a time, counting those in subgraphs.
+            #[must_use]
+            pub fn with_max_concurrency(self, nodes: usize) -> Self {
+                Self(self.0.with_max_concurrency(nodes))
+            }
+        }
+
+        #default
+
+        impl<__Mode> ::core::ops::Deref for #name<__Mode> {
+            type Target = #api::Graph<#name, __Mode>;
+            fn deref(&self) -> &Self::Target { &self.0 }
+        }
+
+        impl<__Mode> ::core::clone::Clone for #name<__Mode> {
+            fn clone(&self) -> Self { Self(::core::clone::Clone::clone(&self.0)) }
+        }
+
+        impl<__Mode> ::core::fmt::Debug for #name<__Mode> {
+            fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result { f.write_str(#text) }
+        }
+
+        #output_impls
+    }
+}
+
+/// `for<'a>` makes a bound that fails leave the impl out, where it would otherwise be an error.
+fn output_impls(header: &Header, keys: &[Ident]) -> TokenStream {
+    let (rt, output) = (runtime(Span::call_site()), output_name(header));
+    let (text, count) = (output.to_string(), keys.len());
+    let (fields, names): (Vec<_>, Vec<_>) = keys.iter().map(|key| (generated(key), name_of(key))).unzip();
+    let types: Vec<_> = keys.iter().map(|key| key_types(&header.state, key)).collect();
+    quote! {
+        impl ::core::clone::Clone for #output {
+            fn clone(&self) -> Self { Self { #(#fields: ::core::clone::Clone::clone(&self.#fields),)* } }
+        }
+
+        impl ::core::fmt::Debug for #output {
+            fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                f.debug_struct(#text)
+                    #(.field(#names, &::core::fmt::from_fn(|f| (&#rt::Probe::<#types::Value>::NEW).debug(&self.#fields, f))))*
+                    .finish()
+            }
+        }
+
+        impl ::core::cmp::PartialEq for #output where #(for<'a> #types::Value: ::core::cmp::PartialEq,)* {
+            fn eq(&self, other: &Self) -> bool { true #(&& self.#fields == other.#fields)* }
+        }
+
+        impl #rt::serde::Serialize for #output where #(for<'a> #types::Value: #rt::serde::Serialize,)* {
+            fn serialize<__S: #rt::serde::Serializer>(&self, out: __S) -> ::core::result::Result<__S::Ok, __S::Error> {
+                let mut fields = #rt::serde::Serializer::serialize_struct(out, #text, #count)?;
+                #(#rt::serde::ser::SerializeStruct::serialize_field(&mut fields, #names, &self.#fields)?;)*
+                #rt::serde::ser::SerializeStruct::end(fields)
+            }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! A node that runs another graph.
+
+use super::checked;
+use crate::graph::ast::KeyMap;
+use crate::tokens::{as_written, generated_at, name_of, runtime};
+use crate::update::key_handle;
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::Type;
+use syn::spanned::Spanned;
+
+pub(super) fn alias(node: usize) -> Ident {
+    format_ident!("__Child{node}")
+}
+
+/// The items that the node needs, and the expression for it.
+pub(super) fn node(id: usize, graph: &Type, keys: Option<&KeyMap>) -> (TokenStream, TokenStream) {
+    let span = generated_at(graph.span());
+    let (rt, child, checked) = (runtime(span), alias(id), checked(graph, "is_graph"));
+    let mut items = quote!(type #child = #checked;);
+    let lend = quote_spanned!(span=> |lender| (&&&lender).way().lend(lender));
+    let Some(KeyMap { inputs, outputs }) = keys else {
+        let child = Ident::new(&child.to_string(), span);
+        return (
+            items,
+            quote_spanned!(span=> #rt::subgraph::Child::node(&#rt::subgraph::over_same_state::<#child, __State, __Deps>(#lend), &[])),
+        );
+    };
+
+    let (parent_state, child_state) =
+        (quote!(__State), quote!(<#child as ::graph_runtime::Definition>::State));
+    let mut link = |function: &str, to: &Ident, parent_key: &Ident, child_key: &Ident, side: &str| {
+        let (parent_handle, child_handle) =
+            (key_handle(&parent_state, parent_key), key_handle(&child_state, child_key));
+        let (graph, list) = (as_written(graph.to_token_stream()), Ident::new(side, span));
+        let message = format!(
+            "`{}` is private to `{graph}`, which does not list it as an {side}\nhelp: add it to `{side}: [..]` there",
+            name_of(child_key)
+        );
+        let is_listed =
+            quote!(<#child as ::graph_runtime::Definition>::BLUEPRINT.#list.has(#child_handle.info.slot));
+        items.extend(quote_spanned!(child_key.span()=> const _: () = ::core::assert!(#is_listed, #message);));
+        let span = generated_at(to.span());
+        let (rt, function) = (runtime(span), Ident::new(function, span));
+        let (parent_keys, child_keys) = (quote_spanned!(span=> parent), quote_spanned!(span=> child));
+        quote_spanned!(span=> { let (#parent_keys, #child_keys) = (#parent_handle, #child_handle); #rt::subgraph::#function(#parent_keys, #child_keys) })
+    };
+    let inbound: Vec<_> = inputs.iter().map(|(to, from)| link("input", to, from, to, "input")).collect();
+    let outbound = outputs.iter().map(|(to, from)| {
+        let was_passed_in = inputs.iter().any(|(input, _)| input == from);
+        link(if was_passed_in { "round_trip" } else { "output" }, to, to, from, "output")
+    });
+    let outbound: Vec<_> = outbound.collect();
+    let node = quote_spanned! {span=> {
+        const INPUTS: &[&dyn #rt::subgraph::Inbound<__State, #child_state>] = &[#(&#inbound),*];
+        const OUTPUTS: (&[&dyn #rt::subgraph::Outbound<__State, #child_state>], &[#rt::subgraph::Return]) =
+            (&[#(&#outbound),*], &[#(#outbound.effect),*]);
+        #rt::subgraph::Child::node(&#rt::subgraph::Child::<#child, __State, __Deps>::mapped(#lend, INPUTS, OUTPUTS.0), OUTPUTS.1)
+    }};
+    (items, node)
+}

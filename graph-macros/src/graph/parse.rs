@@ -1,0 +1,265 @@
+//! Reads a `graph!` block. The words `node`, `graph`, `pass`, `send`, `each`, `input` and `output` are
+//! only keywords where a name could not stand.
+
+use super::ast::*;
+use crate::report::{Report, mistake};
+use proc_macro2::{Ident, Punct, Spacing, TokenStream, TokenTree};
+use syn::ext::IdentExt;
+use syn::parse::{ParseStream, Parser};
+use syn::punctuated::Punctuated;
+use syn::token::{Brace, Bracket, Paren};
+use syn::{Attribute, Expr, ExprPath, Token, Type, braced, bracketed, parenthesized};
+
+pub(super) fn graph(input: TokenStream, report: &mut Report) -> Option<Syntax> {
+    let explain = |error: syn::Error| {
+        mistake(error.span(), error, "a graph is written `Name<State> { .. }` or `Name<State, Deps> { .. }`")
+    };
+    let (header, body) = report.take(header.parse2(input).map_err(explain))?;
+    let mut syntax = Syntax { header, nodes: Vec::new(), edges: Vec::new() };
+    // Statements are cut apart first, so that a slip in one leaves the others readable.
+    let mut tokens = body.into_iter().peekable();
+    while tokens.peek().is_some() {
+        let mut line: Vec<TokenTree> = Vec::new();
+        while !line
+            .last()
+            .is_some_and(|last| matches!(last, TokenTree::Punct(punct) if punct.as_char() == ';'))
+        {
+            let mut semicolon = Punct::new(';', Spacing::Alone);
+            line.last().into_iter().for_each(|last| semicolon.set_span(last.span()));
+            line.push(tokens.next().unwrap_or(semicolon.into()));
+        }
+        let result =
+            (|input: ParseStream| statement(input, &mut syntax, report)).parse2(line.into_iter().collect());
+        syntax.header.is_complete &= report.take(result).is_some();
+    }
+    Some(syntax)
+}
+
+fn header(input: ParseStream) -> syn::Result<(Header, TokenStream)> {
+    let (attributes, visibility, name) =
+        (input.call(Attribute::parse_outer)?, input.parse()?, input.parse()?);
+    input.parse::<Token![<]>()?;
+    let state = input.parse()?;
+    let has_deps = input.parse::<Option<Token![,]>>()?.is_some() && !input.peek(Token![>]);
+    let deps = has_deps.then(|| input.parse::<Type>()).transpose()?;
+    input.parse::<Option<Token![,]>>()?;
+    input.parse::<Token![>]>()?;
+    let body;
+    braced!(body in input);
+    let header =
+        Header { attributes, visibility, name, state, deps, input: None, output: None, is_complete: true };
+    Ok((header, body.parse()?))
+}
+
+fn is_word(input: ParseStream, word: &str) -> bool {
+    input.cursor().ident().is_some_and(|(ident, _)| ident == word)
+}
+
+fn statement(input: ParseStream, syntax: &mut Syntax, report: &mut Report) -> syn::Result<()> {
+    let attributes = input.call(Attribute::parse_outer)?;
+    if is_word(input, "node") && input.peek2(Ident::peek_any) {
+        let mut options = Options::default();
+        for attribute in &attributes {
+            syntax.header.is_complete &=
+                report.take(options.read(attribute)).is_some() || !attribute.path().is_ident("on_error");
+        }
+        input.parse::<Ident>()?;
+        loop {
+            let name: Ident = input.parse()?;
+            syntax.nodes.push(Declaration { body: body(input, &name)?, name, options: options.clone() });
+            if input.parse::<Option<Token![,]>>()?.is_none() || input.peek(Token![;]) {
+                return end(input);
+            }
+        }
+    }
+    if let Some(attribute) = attributes.iter().find(|attribute| !attribute.path().is_ident("doc")) {
+        report.add(
+            attribute.pound_token.span,
+            "only a node takes attributes",
+            "move this to the line `node name;`",
+        );
+    }
+    if input.peek2(Token![:]) && (is_word(input, "input") || is_word(input, "output")) {
+        return key_list(input, &mut syntax.header);
+    }
+    if !input.peek(Token![;]) {
+        syntax.edges.push(chain(input)?);
+    }
+    end(input)
+}
+
+fn end(input: ParseStream) -> syn::Result<()> {
+    let missing = |error: syn::Error| {
+        mistake(error.span(), "expected `;` before this", "every statement of a graph ends in `;`")
+    };
+    input.parse::<Token![;]>().map(drop).map_err(missing)
+}
+
+fn key_list(input: ParseStream, header: &mut Header) -> syn::Result<()> {
+    let word: Ident = input.parse()?;
+    input.parse::<Token![:]>()?;
+    let keys;
+    bracketed!(keys in input);
+    let mut unique = Vec::new();
+    for key in Punctuated::<Ident, Token![,]>::parse_terminated(&keys)? {
+        if !unique.contains(&key) {
+            unique.push(key);
+        }
+    }
+    let list = if word == "input" { &mut header.input } else { &mut header.output };
+    match list {
+        Some(earlier) => {
+            earlier.extend(unique.into_iter().filter(|key| !earlier.contains(key)).collect::<Vec<_>>());
+            Err(mistake(word.span(), format!("`{word}` is given twice"), "put all its keys in one list"))
+        }
+        None => {
+            *list = Some(unique);
+            end(input)
+        }
+    }
+}
+
+fn body(input: ParseStream, name: &Ident) -> syn::Result<Body> {
+    if input.parse::<Option<Token![=]>>()?.is_none() {
+        return Ok(Body::Function(Box::new(syn::parse_quote!(#name))));
+    }
+    if is_word(input, "pass") && (input.peek2(Token![;]) || input.peek2(Token![,])) {
+        return input.parse::<Ident>().map(|_| Body::Pass);
+    }
+    if !(is_word(input, "graph") && input.peek2(Ident::peek_any)) {
+        let help = "a node is a function's path, `pass`, or `graph Child`";
+        let path: ExprPath = input
+            .parse()
+            .map_err(|error| mistake(error.span(), format!("cannot read what node `{name}` runs"), help))?;
+        return Ok(Body::Function(Box::new(Expr::Path(path))));
+    }
+    input.parse::<Ident>()?;
+    let path = input.call(syn::Path::parse_mod_style)?;
+    let mut keys = None::<KeyMap>;
+    if input.peek(Paren) {
+        keys.get_or_insert_default().inputs = key_pairs(input)?;
+    }
+    if input.parse::<Option<Token![->]>>()?.is_some() {
+        keys.get_or_insert_default().outputs = key_pairs(input)?;
+    }
+    Ok(Body::Subgraph { graph: Box::new(syn::parse_quote!(#path)), keys })
+}
+
+fn key_pairs(input: ParseStream) -> syn::Result<Vec<(Ident, Ident)>> {
+    let list;
+    parenthesized!(list in input);
+    let pair = |input: ParseStream| {
+        let to: Ident = input.parse()?;
+        let from = input.parse::<Option<Token![=]>>()?.map(|_| input.parse()).transpose()?;
+        Ok((to.clone(), from.unwrap_or(to)))
+    };
+    let pairs: Vec<(Ident, Ident)> = list.parse_terminated(pair, Token![,])?.into_iter().collect();
+    match pairs.iter().enumerate().find(|(at, (to, _))| pairs[..*at].iter().any(|(earlier, _)| earlier == to))
+    {
+        Some((_, (to, _))) => Err(mistake(
+            to.span(),
+            format!("key `{to}` is given twice"),
+            "each key takes its value from one other",
+        )),
+        None => Ok(pairs),
+    }
+}
+
+fn chain(input: ParseStream) -> syn::Result<Chain> {
+    let mut chain = Chain { links: vec![stops(input)?], last: None };
+    if !input.peek(Token![->]) {
+        let help = "a statement declares nodes, as in `node a;`, or connects them, as in `a -> b;`";
+        return Err(mistake(input.span(), "expected `->`", help));
+    }
+    while chain.last.is_none() && input.parse::<Option<Token![->]>>()?.is_some() {
+        match input.peek(Token![match]) {
+            true => chain.last = Some(routing(input)?),
+            false => chain.links.push(stops(input)?),
+        }
+    }
+    if input.peek(Token![->]) {
+        return Err(mistake(
+            input.span(),
+            "an edge cannot go on after a `match`",
+            "give the nodes in its arms edges of their own",
+        ));
+    }
+    Ok(chain)
+}
+
+/// One name, or a list of them.
+fn stops(input: ParseStream) -> syn::Result<Vec<Stop>> {
+    if !input.peek(Bracket) {
+        return Ok(vec![stop(input)?]);
+    }
+    let list;
+    let brackets = bracketed!(list in input);
+    if list.is_empty() {
+        return Err(mistake(brackets.span.join(), "this list is empty", "name its nodes, or write `END`"));
+    }
+    Ok(list.parse_terminated(stop, Token![,])?.into_iter().collect())
+}
+
+fn stop(input: ParseStream) -> syn::Result<Stop> {
+    let name = |input: ParseStream| {
+        let help = "an edge names a node, `START`, `END`, a list `[a, b]`, `send(f) -> node` or a `match`";
+        input.parse::<Ident>().map_err(|error| mistake(error.span(), "expected the name of a node", help))
+    };
+    if !(is_word(input, "send") && input.peek2(Paren)) {
+        return Ok(Stop { name: name(input)?, send: None });
+    }
+    let word: Ident = input.parse()?;
+    let function;
+    parenthesized!(function in input);
+    let send = Some(Box::new(function.parse()?));
+    function.parse::<Option<Token![,]>>()?;
+    if input.parse::<Option<Token![->]>>()?.is_none() || !input.peek(syn::Ident) {
+        return Err(mistake(
+            word.span(),
+            "`send` needs one node to send its items to",
+            "write `send(f) -> worker`",
+        ));
+    }
+    Ok(Stop { name: name(input)?, send })
+}
+
+fn routing(input: ParseStream) -> syn::Result<Match> {
+    let span = input.parse::<Token![match]>()?.span;
+    let each = is_word(input, "each") && !input.peek2(Brace) && !input.peek2(Token![::]);
+    if each {
+        input.parse::<Ident>()?;
+    }
+    let router = (!input.peek(Brace)).then(|| input.call(Expr::parse_without_eager_brace)).transpose()?;
+    let body;
+    braced!(body in input);
+    let mut arms = Vec::new();
+    while !body.is_empty() {
+        arms.push(arm(&body)?);
+    }
+    if arms.is_empty() {
+        return Err(mistake(span, "this `match` has no arms", "write them as `pattern => node`"));
+    }
+    Ok(Match { span, each, router, arms })
+}
+
+fn arm(input: ParseStream) -> syn::Result<Arm> {
+    let (start, mut pattern) = (input.span(), TokenStream::new());
+    while !input.is_empty() && !input.peek(Token![=>]) {
+        pattern.extend([input.parse::<TokenTree>()?]);
+    }
+    if pattern.is_empty() || input.parse::<Token![=>]>().is_err() {
+        return Err(mistake(start, "cannot read this arm", "write it as `pattern => node`"));
+    }
+    let targets = stops(input)?;
+    if input.peek(Token![->]) {
+        return Err(mistake(
+            input.span(),
+            "an arm cannot go on past its node",
+            "write the further edge as a statement of its own",
+        ));
+    }
+    if !input.is_empty() {
+        input.parse::<Token![,]>()?;
+    }
+    Ok(Arm { pattern, targets })
+}

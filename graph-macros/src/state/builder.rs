@@ -1,0 +1,155 @@
+//! The builder of a state's updates, and the types that keep each setter to the updates that list it.
+
+use super::expand::Setter;
+use super::parse::{Reducer, State};
+use crate::tokens::{name_of, runtime};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::{GenericArgument, PathArguments, Type};
+
+pub(super) fn declaration(state: &State, builder: &Ident) -> TokenStream {
+    let (rt, State { visibility, name, .. }) = (runtime(Span::call_site()), state);
+    let doc = format!(
+        "An update to a `{name}` that may set the keys `W`. Write its type as `Update![{name}: ..]`."
+    );
+    quote! {
+        #[doc = #doc]
+        #[must_use = "an update does nothing until it is returned or applied"]
+        #visibility struct #builder<W>(#rt::Writes<#name>, ::core::marker::PhantomData<fn() -> W>);
+    }
+}
+
+pub(super) fn implementation(state: &State, builder: &Ident, setters: &[Setter]) -> TokenStream {
+    let (rt, name) = (runtime(Span::call_site()), &state.name);
+    let markers = setters.iter().map(|setter| &setter.name);
+    let listings = setters.iter().map(|setter| listing(state, setter));
+    let methods = setters.iter().map(method);
+    quote! {
+        // The markers have their keys' names, so that a type in an error reads as a list of keys.
+        mod __keys { #(pub enum #markers {})* }
+        #(#listings)*
+
+        impl<__Keys> #builder<__Keys> { #(#methods)* }
+
+        #[automatically_derived]
+        impl<__Keys> ::graph_runtime::StateUpdate for #builder<__Keys> {
+            type State = #name;
+            type Keys = __Keys;
+            #[inline]
+            fn from_writes(writes: #rt::Writes<#name>) -> Self { Self(writes, ::core::marker::PhantomData) }
+            #[inline]
+            fn into_writes(self) -> #rt::Writes<#name> { self.0 }
+            #[inline]
+            fn writes(&self) -> &#rt::Writes<#name> { &self.0 }
+        }
+
+        impl<__Keys> #rt::Updates<#name> for #builder<__Keys> {}
+
+        #[automatically_derived]
+        impl<__Keys> ::core::clone::Clone for #builder<__Keys> {
+            fn clone(&self) -> Self { Self(::core::clone::Clone::clone(&self.0), ::core::marker::PhantomData) }
+        }
+
+        #[automatically_derived]
+        impl<__Keys> ::core::default::Default for #builder<__Keys> {
+            fn default() -> Self { Self(::core::default::Default::default(), ::core::marker::PhantomData) }
+        }
+
+        #[automatically_derived]
+        impl<__Keys> ::core::fmt::Debug for #builder<__Keys> {
+            fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result { ::core::fmt::Debug::fmt(&self.0, f) }
+        }
+    }
+}
+
+fn lists_trait(setter: &Setter) -> Ident {
+    format_ident!("Lists_{}", name_of(&setter.name), span = Span::mixed_site())
+}
+
+fn listing(state: &State, setter: &Setter) -> TokenStream {
+    let (rt, name, Setter { id, slot, name: marker, key, .. }) =
+        (runtime(Span::call_site()), &state.name, setter);
+    let (lists, ty, overwrites, written) =
+        (lists_trait(setter), &key.ty, setter.reducer.is_none(), name_of(marker));
+    let message = format!("this update cannot set `{written}`, because its type does not list that key");
+    let label = format!("`{written}` is not listed");
+    let note = format!(
+        "add it to the return type, as in `Update![{name}: {marker}]`; for a graph's input, add it to `input: [..]`"
+    );
+    quote! {
+        #[diagnostic::on_unimplemented(message = #message, label = #label, note = #note)]
+        pub trait #lists<Place> {}
+        #[diagnostic::do_not_recommend]
+        impl<W: #rt::Has<__keys::#marker, Place>, Place> #lists<Place> for W {}
+        impl<W: #lists<Place>, Place> #rt::Within<W, Place> for __keys::#marker {}
+        impl #rt::KeyList for __keys::#marker {
+            const WRITES: #rt::WriteSet = #rt::WriteSet::NONE.with(#slot, #overwrites);
+        }
+        impl<__Value> #rt::KeyAt<#id> for #name where #ty: #rt::Same<This = __Value> {
+            type Marker = __keys::#marker;
+            type Value = __Value;
+        }
+    }
+}
+
+fn method(setter: &Setter) -> TokenStream {
+    let Setter { name, key, variant, .. } = setter;
+    let (ty, lists, update) = (&key.ty, lists_trait(setter), setter.update_type());
+    let (into, string) = (quote!(::core::convert::Into), quote!(::std::string::String));
+    let (iterable, collect) = (quote!(::core::iter::IntoIterator), quote!(::core::iter::FromIterator));
+    let converted_items = |item: TokenStream| {
+        let value = quote!(#collect::from_iter(::core::iter::Iterator::map(#iterable::into_iter(value), #into::<#item>::into)));
+        (quote!(), quote!(impl #iterable<Item = impl #into<#item>>), quote!(), value)
+    };
+    // Conversions hinder inference, so only text gets them.
+    let (generics, parameter, bounds, value) = match setter.reducer {
+        Some(Reducer::Messages) => converted_items(quote!(::graph_runtime::model::MessageEdit)),
+        Some(Reducer::With { update: Some(_), .. }) => (quote!(), update, quote!(), quote!(value)),
+        _ if is_string(ty) => (quote!(), quote!(impl #into<#string>), quote!(), quote!(#into::into(value))),
+        Some(Reducer::Append | Reducer::Merge) if holds_strings(ty) => converted_items(string),
+        Some(Reducer::Append | Reducer::Merge) => (
+            quote!(__Item),
+            quote!(impl #iterable<Item = __Item>),
+            quote!(#ty: #collect<__Item>),
+            quote!(#collect::from_iter(value)),
+        ),
+        _ => (quote!(), update, quote!(), quote!(value)),
+    };
+    let summary = match (&key.reducer, setter.reducer) {
+        (None, _) => format!("Sets `{}`.", name_of(&key.name)),
+        (Some(_), None) => format!("Sets `{}`, bypassing its reducer.", name_of(&key.name)),
+        (Some(_), Some(_)) => format!("Adds to `{}`, through its reducer.", name_of(&key.name)),
+    };
+    quote! {
+        #[doc = #summary]
+        #[inline]
+        pub fn #name<__Place, #generics>(mut self, value: #parameter) -> Self where __Keys: #lists<__Place>, #bounds {
+            self.0.push(__Write::#variant(#value));
+            self
+        }
+    }
+}
+
+fn last_segment(ty: &Type) -> Option<&syn::PathSegment> {
+    match ty {
+        Type::Path(path) => path.path.segments.last(),
+        Type::Group(group) => last_segment(&group.elem),
+        _ => None,
+    }
+}
+
+fn is_string(ty: &Type) -> bool {
+    last_segment(ty).is_some_and(|segment| segment.ident == "String" && segment.arguments.is_none())
+}
+
+fn holds_strings(ty: &Type) -> bool {
+    let is_collection = |segment: &&syn::PathSegment| {
+        ["Vec", "VecDeque", "HashSet", "BTreeSet"].iter().any(|name| segment.ident == name)
+    };
+    match last_segment(ty).filter(is_collection).map(|segment| &segment.arguments) {
+        Some(PathArguments::AngleBracketed(generics)) => {
+            matches!(generics.args.first(), Some(GenericArgument::Type(item)) if is_string(item))
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,210 @@
+//! The `State` impl: a handle for each setter, and the schema that lists them.
+
+use super::builder;
+use super::parse::{Key, Reducer, State};
+use crate::tokens::{generated, generated_at, name_of, optional, runtime};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+
+/// One way to write a key: through its reducer, or over its value.
+pub(super) struct Setter<'a> {
+    pub id: usize,
+    pub slot: usize,
+    pub name: Ident,
+    pub variant: Ident,
+    /// The variant of the key's overwriting setter.
+    overwrite: Ident,
+    pub key: &'a Key,
+    pub reducer: Option<&'a Reducer>,
+}
+
+impl Setter<'_> {
+    /// The type that a write holds.
+    pub fn update_type(&self) -> TokenStream {
+        self.other_update_type().unwrap_or_else(|| self.key.ty.to_token_stream())
+    }
+
+    fn other_update_type(&self) -> Option<TokenStream> {
+        match self.reducer? {
+            Reducer::Messages => Some(quote!(::std::vec::Vec<::graph_runtime::model::MessageEdit>)),
+            Reducer::With { update, .. } => update.clone(),
+            _ => None,
+        }
+    }
+}
+
+fn setters(state: &State) -> Vec<Setter<'_>> {
+    let variant = |id: usize| format_ident!("Setter{id}");
+    let mut setters = Vec::new();
+    for (slot, key) in state.keys.iter().enumerate() {
+        let (id, reducer, name) = (setters.len(), key.reducer.as_ref(), generated(&key.name));
+        let overwrite = variant(id + usize::from(reducer.is_some()));
+        setters.push(Setter {
+            id,
+            slot,
+            name,
+            variant: variant(id),
+            overwrite: overwrite.clone(),
+            key,
+            reducer,
+        });
+        if reducer.is_some() {
+            let name = format_ident!("replace_{}", key.name, span = generated_at(key.name.span()));
+            setters.push(Setter {
+                id: id + 1,
+                slot,
+                name,
+                variant: overwrite.clone(),
+                overwrite,
+                key,
+                reducer: None,
+            });
+        }
+    }
+    setters
+}
+
+pub(super) fn state(state: &State) -> TokenStream {
+    let (rt, name, setters) = (runtime(Span::call_site()), &state.name, setters(state));
+    let builder = format_ident!("{name}Update", span = Span::call_site());
+    let keys = format_ident!("KeysOf{name}", span = Span::call_site());
+    let (declaration, implementation) =
+        (builder::declaration(state, &builder), builder::implementation(state, &builder, &setters));
+
+    let names: Vec<_> = setters.iter().map(|setter| &setter.name).collect();
+    let variants: Vec<_> = setters.iter().map(|setter| &setter.variant).collect();
+    let update_types = setters.iter().map(Setter::update_type);
+    let ids = 0..setters.len();
+    let key_types = setters.iter().map(|setter| {
+        let (ty, update) = (&setter.key.ty, setter.update_type());
+        let kind = if setter.reducer.is_some() { quote!(Reduces) } else { quote!(Overwrites) };
+        quote!(::graph_runtime::state::Key<#name, #ty, #update, #rt::#kind>)
+    });
+    let handles = setters.iter().map(handle);
+    let overwriting = setters.iter().filter(|setter| setter.reducer.is_none()).map(|setter| &setter.name);
+
+    let (state_name, version) =
+        (name_of(name), state.version.as_ref().map_or(quote!(0), ToTokens::to_token_stream));
+    let hook = |function: &syn::Expr| quote_spanned!(generated_at(function.span())=> |value| ::core::result::Result::map_err(#rt::closure1(value, #function), ::core::convert::Into::into));
+    let (validate, migrate) =
+        (optional(state.validate.as_ref().map(hook)), optional(state.migrate.as_ref().map(hook)));
+
+    quote! {
+        #declaration
+
+        #[allow(private_interfaces, private_bounds)]
+        const _: () = {
+            use #rt::{WithDebug as _, WithSerde as _, WithoutDebug as _, WithoutSerde as _};
+
+            #[derive(::core::clone::Clone)]
+            pub enum __Write { #(#variants(#update_types),)* }
+
+            pub struct #keys { #(pub #names: #key_types,)* }
+
+            #[automatically_derived]
+            impl ::graph_runtime::State for #name {
+                type Update<__Keys> = #builder<__Keys>;
+                type Keys = #keys;
+                type Write = __Write;
+
+                const KEYS: &'static #keys = &#keys { #(#names: #handles,)* };
+
+                const SCHEMA: &'static #rt::Schema<Self> = &#rt::Schema {
+                    name: #state_name,
+                    setters: &[#(&<Self as ::graph_runtime::State>::KEYS.#names,)*],
+                    keys: &[#(<Self as ::graph_runtime::State>::KEYS.#overwriting.info,)*],
+                    validate: #validate,
+                    version: #version,
+                    migrate: #migrate,
+                };
+
+                #[inline]
+                fn setter_id(write: &__Write) -> usize {
+                    match *write { #(__Write::#variants(_) => #ids,)* }
+                }
+            }
+
+            #implementation
+        };
+    }
+}
+
+fn handle(setter: &Setter) -> TokenStream {
+    let (rt, Setter { id, slot, variant, overwrite, key, .. }) = (runtime(Span::call_site()), setter);
+    let (field, serde, update) = (generated(&key.name), &key.serde, setter.update_type());
+    let (key_name, setter_name, has_reducer) =
+        (name_of(&key.name), name_of(&setter.name), key.reducer.is_some());
+    let stored_as = optional((!serde.skip).then(|| serde.rename.as_ref().unwrap_or(&key_name)));
+    let (aliases, custom_serde) = (&serde.aliases, serde.is_custom());
+    let (reducer_name, rule) = rule(setter);
+    let reducer_name = optional(reducer_name);
+    let value_codec = value_codec(key);
+    let update_codec = setter.other_update_type().map_or(value_codec.clone(), probed_codec);
+    let (some, none) = (quote!(::core::option::Option::Some), quote!(::core::option::Option::None));
+    let extract = quote!(|write| match write { __Write::#variant(value) => #some(value), _ => #none });
+    quote! {
+        ::graph_runtime::state::Key {
+            info: #rt::KeyInfo {
+                id: #id, slot: #slot, name: #key_name, setter: #setter_name, reducer: #reducer_name,
+                has_reducer: #has_reducer, stored_as: #stored_as, aliases: &[#(#aliases),*], custom_serde: #custom_serde,
+            },
+            field: #rt::Field {
+                get: |state| &state.#field,
+                get_mut: |state| &mut state.#field,
+                overwrite: __Write::#overwrite,
+                codec: #value_codec,
+            },
+            rule: #rule,
+            wrap: __Write::#variant,
+            unwrap: #extract,
+            peek: #extract,
+            codec: #update_codec,
+            debug: |value, f| (&#rt::Probe::<#update>::NEW).debug(value, f),
+            kind: ::core::marker::PhantomData,
+        }
+    }
+}
+
+/// The name that waiting writes are stored under, and the rule itself.
+fn rule(setter: &Setter) -> (Option<&'static str>, TokenStream) {
+    let span = generated_at(setter.key.ty.span());
+    let rt = runtime(span);
+    let built_in = |reducer: &str| {
+        let reducer = Ident::new(reducer, span);
+        quote_spanned!(span=> #rt::Rule::of::<#rt::reducers::#reducer>())
+    };
+    match setter.reducer {
+        None => (None, built_in("Overwrite")),
+        Some(Reducer::Append) => (Some("append"), built_in("Append")),
+        Some(Reducer::Sum) => (Some("sum"), built_in("Sum")),
+        Some(Reducer::Merge) => (Some("merge"), built_in("Merge")),
+        Some(Reducer::Messages) => (Some("messages"), built_in("Messages")),
+        Some(Reducer::With { function, .. }) if matches!(**function, syn::Expr::Closure(_)) => {
+            (Some("with"), quote_spanned!(span=> #rt::Rule::custom(#function)))
+        }
+        Some(Reducer::With { function, .. }) => {
+            let span = generated_at(function.span());
+            let rt = runtime(span);
+            (
+                Some("with"),
+                quote_spanned!(span=> #rt::Rule::custom(|value, update| #rt::call_custom(#function, value, update))),
+            )
+        }
+    }
+}
+
+fn probed_codec(ty: TokenStream) -> TokenStream {
+    let rt = runtime(Span::call_site());
+    quote!(|| (&#rt::Probe::<#ty>::NEW).codec())
+}
+
+fn value_codec(key: &Key) -> TokenStream {
+    if !key.serde.is_custom() || key.serde.skip {
+        return probed_codec(key.ty.to_token_stream());
+    }
+    let rt = runtime(Span::call_site());
+    let write = key.serde.serialize_with.clone().unwrap_or(quote!(#rt::serde::Serialize::serialize));
+    let read = key.serde.deserialize_with.clone().unwrap_or(quote!(#rt::serde::Deserialize::deserialize));
+    quote!(|| ::core::option::Option::Some(#rt::Codec { write: |value, out| #write(value, out), read: |from| #read(from) }))
+}

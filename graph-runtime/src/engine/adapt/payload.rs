@@ -1,0 +1,137 @@
+//! Copies and stores the payloads of tasks without knowing their types.
+
+use super::{Function, Params, Split};
+use crate::engine::blueprint::Payload;
+use crate::state::probe::Codec;
+pub use crate::state::probe::Probe;
+use crate::state::stored::StoredWrites;
+use crate::state::{StateUpdate, codec};
+use crate::{Error, Result};
+
+pub trait PayloadKind: Sync {
+    /// For another attempt. `graph!` makes sure that a node with `retry` can.
+    fn copy(&self, payload: &Payload) -> Option<Payload>;
+    fn encode(&self, payload: &Payload) -> Result<Vec<u8>>;
+    fn decode(&self, bytes: &[u8]) -> Result<Payload>;
+    fn unstorable_type(&self) -> Option<&'static str> {
+        None
+    }
+}
+
+fn typed<P: 'static>(payload: &Payload) -> Result<&P> {
+    payload.downcast_ref().ok_or_else(|| Error::msg("the payload is not of the node's type"))
+}
+
+/// The type of a worker's first parameter.
+/// The other parameters are checked too, since that is what settles a generic function's types.
+pub const fn payload_of<'a, S, D, F, Args, M>(_: &F) -> Probe<Args::First>
+where
+    F: Function<Args>,
+    Args: Split<Rest: Params<'a, S, D, M>>,
+{
+    Probe::NEW
+}
+
+/// An item of a `send`.
+pub struct Item<P> {
+    codec: fn(Probe<P>) -> Option<Codec<P>>,
+    copy: Option<fn(&P) -> P>,
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a sent task with `retry` needs its payload again, but `{Self}` is not `Clone`",
+    label = "retries this node",
+    note = "add `#[derive(Clone)]` to `{Self}`"
+)]
+pub trait Repeatable {
+    fn repeat(&self) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<P: Clone> Repeatable for P {
+    fn repeat(&self) -> Self {
+        self.clone()
+    }
+}
+
+impl<P> Item<P> {
+    pub const fn new(_: Probe<P>, codec: fn(Probe<P>) -> Option<Codec<P>>) -> Self {
+        Self { codec, copy: None }
+    }
+
+    fn codec(&self) -> Result<Codec<P>> {
+        (self.codec)(Probe::NEW).ok_or_else(|| Error::msg("the payload lacks serde's traits"))
+    }
+}
+
+pub const fn repeatable<P: Repeatable>(item: Item<P>) -> Item<P> {
+    Item { copy: Some(P::repeat), ..item }
+}
+
+impl<P: Send + Sync + 'static> PayloadKind for Item<P> {
+    fn copy(&self, payload: &Payload) -> Option<Payload> {
+        Some(Box::new(self.copy?(payload.downcast_ref()?)))
+    }
+
+    fn encode(&self, payload: &Payload) -> Result<Vec<u8>> {
+        Ok(self.codec()?.to_bytes(typed(payload)?)?)
+    }
+
+    fn decode(&self, bytes: &[u8]) -> Result<Payload> {
+        Ok(Box::new(self.codec()?.decode(bytes)?))
+    }
+
+    fn unstorable_type(&self) -> Option<&'static str> {
+        self.codec().is_err().then(std::any::type_name::<P>)
+    }
+}
+
+/// The input of a subgraph that is reached by `send`.
+pub struct Input<U>(pub Probe<U>);
+
+impl<U: StateUpdate + 'static> PayloadKind for Input<U> {
+    fn copy(&self, payload: &Payload) -> Option<Payload> {
+        Some(Box::new(payload.downcast_ref::<U>()?.clone()))
+    }
+
+    fn encode(&self, payload: &Payload) -> Result<Vec<u8>> {
+        Ok(Codec::SERDE.to_bytes(&StoredWrites::encode(typed::<U>(payload)?.writes())?)?)
+    }
+
+    fn decode(&self, bytes: &[u8]) -> Result<Payload> {
+        Ok(Box::new(U::from_writes(codec::decode::<StoredWrites>(bytes)?.decode()?)))
+    }
+}
+
+/// The error that a handler takes. Storage keeps its text, not its type.
+pub struct Failure;
+
+impl Failure {
+    /// The first failure, carrying the others.
+    pub(crate) fn gather<'a>(failures: impl IntoIterator<Item = (&'a str, Error)>) -> Option<Payload> {
+        let mut failures = failures.into_iter();
+        let (node, first) = failures.next()?;
+        let others = failures.map(|(node, error)| Error::handled(node, error, Vec::new())).collect();
+        Some(Box::new(Error::handled(node, first, others)))
+    }
+}
+
+impl PayloadKind for Failure {
+    fn copy(&self, payload: &Payload) -> Option<Payload> {
+        Some(Box::new(payload.downcast_ref::<Error>()?.clone()))
+    }
+
+    fn encode(&self, payload: &Payload) -> Result<Vec<u8>> {
+        let first = typed::<Error>(payload)?;
+        let as_text =
+            |error: &Error| (error.failed_node().unwrap_or_default().to_owned(), format!("{error:#}"));
+        Ok(Codec::SERDE
+            .to_bytes(&std::iter::once(first).chain(first.others()).map(as_text).collect::<Vec<_>>())?)
+    }
+
+    fn decode(&self, bytes: &[u8]) -> Result<Payload> {
+        let failures = codec::decode::<Vec<(&str, &str)>>(bytes)?;
+        Self::gather(failures.into_iter().map(|(node, text)| (node, Error::msg(text))))
+            .ok_or_else(|| Error::msg("no error is stored for the handler"))
+    }
+}

@@ -1,0 +1,164 @@
+//! A graph's functions, with their types erased. `graph!` writes this as a constant.
+
+use super::adapt::{Callable, PayloadKind};
+use super::subgraph::Subgraph;
+use super::wiring::{NodeId, Wiring};
+use super::{CachePolicy, Retry};
+use crate::Error;
+use crate::state::key_set::{KeySet, WriteSet};
+use crate::state::update::Writes;
+use crate::state::{State, StateUpdate};
+use smallvec::SmallVec;
+use std::any::Any;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// The types of a graph. [`graph!`](crate::graph) implements it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a graph",
+    label = "not declared with `graph!`",
+    note = "a subgraph is named by its graph's type, as in `node child = graph Child;`"
+)]
+pub trait Definition: Send + Sync + 'static {
+    /// The state that the nodes read.
+    type State: State;
+    /// What the nodes reach through their context.
+    type Deps: Send + Sync + 'static;
+    /// The update that starts a run.
+    type Input: StateUpdate<State = Self::State> + 'static;
+    /// What a finished run returns.
+    type Output: Send + 'static;
+
+    #[doc(hidden)]
+    const BLUEPRINT: &'static Blueprint<Self::State, Self::Deps>;
+
+    #[doc(hidden)]
+    fn output(state: Arc<Self::State>) -> Self::Output;
+}
+
+/// Carries a graph's types, so that the impl which names them stands apart from the one that uses them.
+pub trait Types {
+    type State;
+    type Deps;
+    type Input;
+    type Output;
+}
+
+pub struct Blueprint<S: State, D: 'static> {
+    pub wiring: &'static Wiring,
+    /// In the order of `wiring.nodes`, as is `routers`.
+    pub nodes: &'static [Node<S, D>],
+    pub routers: &'static [Option<Callable<S, D, Arms>>],
+    pub start_router: Option<Callable<S, D, Arms>>,
+    pub senders: &'static [Callable<S, D, Vec<Payload>>],
+    pub has_breakpoints: bool,
+    pub input: KeySet,
+    pub output: KeySet,
+}
+
+impl<S: State, D> Blueprint<S, D> {
+    /// The keys that any node may write.
+    pub const fn writes(&self) -> WriteSet {
+        let (mut writes, mut node) = (WriteSet::NONE, 0);
+        while node < self.nodes.len() {
+            writes = writes.union(&self.nodes[node].writes);
+            node += 1;
+        }
+        writes
+    }
+
+    /// Names the first thing that a thread would have to store and cannot.
+    pub(crate) fn check_storable(&self) -> Result<(), String> {
+        S::SCHEMA.check_storable()?;
+        self.nodes.iter().zip(self.wiring.nodes).try_for_each(|(node, wiring)| {
+            if let Some(name) = node.payload.and_then(|payload| payload.unstorable_type()) {
+                return Err(format!("node `{}` is sent `{name}`", wiring.name));
+            }
+            match node.body {
+                Body::Subgraph(child) => child.check_storable(),
+                _ => Ok(()),
+            }
+        })
+    }
+
+    /// Whether the node returns its own choice of arm.
+    pub(crate) fn chooses(&self, node: NodeId) -> bool {
+        self.routers[node].is_none() && !self.wiring.nodes[node].exits.arms.is_empty()
+    }
+
+    #[inline]
+    pub(crate) fn name(&self, node: NodeId) -> &'static str {
+        self.wiring.nodes[node].name
+    }
+}
+
+/// An item that was sent to a task, or the error that a handler takes.
+pub type Payload = Box<dyn Any + Send + Sync>;
+
+/// The arms that a `match` picked.
+pub type Arms = SmallVec<[usize; 2]>;
+
+pub struct Node<S: State, D: 'static> {
+    pub body: Body<S, D>,
+    pub writes: WriteSet,
+    pub payload: Option<&'static dyn PayloadKind>,
+    pub policy: Option<&'static Policy<S, D>>,
+}
+
+impl<S: State, D> Node<S, D> {
+    pub const PASS: Self = Self::new(Body::Pass, WriteSet::NONE);
+
+    pub(crate) const fn new(body: Body<S, D>, writes: WriteSet) -> Self {
+        Self { body, writes, payload: None, policy: None }
+    }
+
+    pub const fn taking(self, payload: &'static dyn PayloadKind) -> Self {
+        Self { payload: Some(payload), ..self }
+    }
+
+    pub const fn under(self, policy: &'static Policy<S, D>) -> Self {
+        Self { policy: Some(policy), ..self }
+    }
+
+    /// Whether the node gives a timeout any chance to stop it.
+    pub const fn can_wait(&self) -> bool {
+        !matches!(self.body, Body::Function(Callable { is_async: false, .. }))
+    }
+}
+
+pub enum Body<S: State, D: 'static> {
+    Pass,
+    Function(Callable<S, D, Done<S>>),
+    Subgraph(&'static dyn Subgraph<S, D>),
+}
+
+pub struct Policy<S: State, D: 'static> {
+    pub retry: Option<Retry>,
+    pub timeout: Option<Duration>,
+    pub cache: Option<CachePolicy<S, D>>,
+}
+
+/// What a task that has ended contributes to its step.
+#[derive(Clone)]
+pub struct Done<S: State> {
+    pub(crate) writes: Writes<S>,
+    pub(crate) exit: Exit,
+}
+
+#[derive(Clone)]
+pub(crate) enum Exit {
+    Plain,
+    /// The node chose this arm itself.
+    Arm(usize),
+    /// A subgraph that had the state to itself has applied the writes already.
+    Applied,
+    /// The node failed, and has a handler.
+    Failed(Error),
+}
+
+impl<S: State> Done<S> {
+    #[inline]
+    pub(crate) fn plain(writes: Writes<S>) -> Self {
+        Self { writes, exit: Exit::Plain }
+    }
+}

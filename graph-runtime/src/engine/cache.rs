@@ -1,0 +1,123 @@
+//! Remembers the results of nodes marked `#[cache(key = ..)]`.
+
+use super::Path;
+use super::adapt::Callable;
+use super::blueprint::Done;
+use crate::state::State;
+use std::any::{Any, TypeId};
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+use tokio::time::Instant;
+
+/// Results of cached nodes, in memory. Clones share them.
+///
+/// Each graph value has a cache of its own. Give several the same one with `with_cache` when they are
+/// built per request. A result is only ever reused by the same node of the same graph type.
+#[derive(Clone)]
+pub struct Cache {
+    capacity: usize,
+    /// Made on first use, so that building a graph stays cheap.
+    entries: Arc<OnceLock<quick_cache::sync::Cache<Address, Entry>>>,
+}
+
+impl Cache {
+    /// A cache of up to 10,000 results.
+    pub fn new() -> Self {
+        Self::with_capacity(10_000)
+    }
+
+    /// A cache of up to this many results. Those used least make room for new ones.
+    pub fn with_capacity(results: usize) -> Self {
+        Self { capacity: results, entries: Arc::default() }
+    }
+
+    /// Forgets every result.
+    pub fn clear(&self) {
+        self.entries().clear();
+    }
+
+    fn entries(&self) -> &quick_cache::sync::Cache<Address, Entry> {
+        self.entries.get_or_init(|| quick_cache::sync::Cache::new(self.capacity))
+    }
+
+    pub(super) fn get<S: State>(&self, address: &Address, ttl: Option<Duration>) -> Option<Done<S>> {
+        let entry =
+            self.entries().get(address).filter(|entry| ttl.is_none_or(|ttl| entry.made.elapsed() < ttl))?;
+        entry.done.downcast_ref().cloned()
+    }
+
+    pub(super) fn put<S: State>(&self, address: Address, done: Done<S>) {
+        self.entries().insert(address, Entry { made: Instant::now(), done: Arc::new(done) });
+    }
+}
+
+impl Default for Cache {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl std::fmt::Debug for Cache {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Cache").field("capacity", &self.capacity).finish_non_exhaustive()
+    }
+}
+
+#[derive(Clone)]
+struct Entry {
+    made: Instant,
+    done: Arc<dyn Any + Send + Sync>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Address {
+    /// The outermost graph, and the one that was last entered by a call.
+    pub graphs: [TypeId; 2],
+    pub path: Path,
+    pub node: &'static str,
+    pub key: CacheKey,
+}
+
+pub struct CachePolicy<S: 'static, D: 'static> {
+    pub key: Callable<S, D, CacheKey>,
+    pub ttl: Option<Duration>,
+}
+
+/// A user's key. It is kept whole, so that two keys with one hash never share a result.
+pub struct CacheKey(Box<dyn ErasedKey>);
+
+impl CacheKey {
+    pub(super) fn new(key: impl Hash + Eq + Send + Sync + 'static) -> Self {
+        Self(Box::new(key))
+    }
+}
+
+trait ErasedKey: Any + Send + Sync {
+    fn equals(&self, other: &dyn Any) -> bool;
+    fn hash_into(&self, hasher: &mut dyn Hasher);
+}
+
+impl<K: Hash + Eq + Send + Sync + 'static> ErasedKey for K {
+    fn equals(&self, other: &dyn Any) -> bool {
+        other.downcast_ref() == Some(self)
+    }
+
+    fn hash_into(&self, mut hasher: &mut dyn Hasher) {
+        self.hash(&mut hasher);
+    }
+}
+
+impl PartialEq for CacheKey {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.equals(&*other.0)
+    }
+}
+
+impl Eq for CacheKey {}
+
+impl Hash for CacheKey {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.hash_into(hasher);
+    }
+}

@@ -1,0 +1,108 @@
+//! Words a race for the user.
+
+use super::{Inquiry, Suspect, Text, Verdict};
+
+const MOST_KEYS_NAMED: usize = 4;
+const MOST_STEPS_SHOWN: usize = 12;
+const AFTER_START: usize = u32::MAX as usize;
+
+impl<const WORDS: usize> Inquiry<WORDS> {
+    pub const fn explain(&self, number: usize, verdict: &Verdict) -> Text {
+        let mut text = Text::EMPTY;
+        let Some(rival_number) = verdict.rival else { return text };
+        let (node, rival) = (&self.suspects[number], &self.suspects[rival_number]);
+        let key = &self.keys[verdict.keys.next(0)];
+        let several = self.name_keys(&mut text, verdict);
+        let it = if several { "them" } else { "it" };
+
+        if rival_number == number {
+            text.push(&[
+                ": node `",
+                node.name,
+                "` is reached by `send`, so its copies run in the same step, ",
+            ]);
+            text.push(&["and each may write ", it]);
+        } else {
+            text.push(&[": nodes `", rival.name, "` and `", node.name, "` can run in the same step, "]);
+            text.push(&["and both may write ", it]);
+            self.show_way(&mut text, node, rival_number);
+        }
+
+        if key.has_reducer {
+            let replacer = if node.writes.overwritten.has(key.slot) { node } else { rival };
+            text.push(&["\nnote: `", replacer.name, "` may bypass the reducer with `", key.setter, "`"]);
+            text.push(&[
+                "\nhelp: write `",
+                key.name,
+                "` through its reducer, or replace it in a step of its own",
+            ]);
+        } else {
+            text.push(&["\nhelp: give `", key.name, "` a reducer, such as `#[reducer(append)]`, or "]);
+            text.push(&[if rival_number == number {
+                "write it in a later node"
+            } else {
+                "let only one of them write it"
+            }]);
+        }
+        if node.writes.unlisted || rival.writes.unlisted {
+            let name = if node.writes.unlisted { node.name } else { rival.name };
+            text.push(&[
+                "\nhelp: `Update![",
+                self.state,
+                "]` lets `",
+                name,
+                "` write or replace every key; ",
+            ]);
+            text.push(&["list only those it needs, as in `Update![", self.state, ": ", key.name, "]`"]);
+        }
+        text
+    }
+
+    /// Whether there are several.
+    const fn name_keys(&self, text: &mut Text, verdict: &Verdict) -> bool {
+        let mut key = verdict.keys.next(0);
+        let several = verdict.keys.next(key + 1) < self.keys.len();
+        text.push(&[if several { "race on keys " } else { "race on key " }]);
+        let mut count = 0;
+        while key < self.keys.len() && count < MOST_KEYS_NAMED {
+            text.push(&[if count == 0 { "`" } else { ", `" }, self.keys[key].name, "`"]);
+            (key, count) = (verdict.keys.next(key + 1), count + 1);
+        }
+        if key < self.keys.len() {
+            text.push(&[" and more"]);
+        }
+        several
+    }
+
+    const fn show_way(&self, text: &mut Text, node: &Suspect<WORDS>, rival: usize) {
+        let mut at = 0;
+        while at < node.ways.len() && number_at(node.ways, at) != rival {
+            at += 8;
+        }
+        if at < node.ways.len() {
+            text.push(&["\nsteps: START"]);
+            self.show_steps(text, number_at(node.ways, at + 4), MOST_STEPS_SHOWN);
+        } else {
+            text.push(&[
+                "\nnote: this graph has too many possible steps to list, so a wider check was used; ",
+            ]);
+            text.push(&["it misses no race, but may report two nodes that never meet"]);
+        }
+    }
+
+    const fn show_steps(&self, text: &mut Text, last: usize, most: usize) {
+        if last == AFTER_START {
+            return;
+        }
+        if most == 0 {
+            return text.push(&[" -> ..."]);
+        }
+        self.show_steps(text, number_at(self.trail, last), most - 1);
+        text.push(&[" -> "]);
+        text.push_bytes(self.trail.split_at(last + 8).1.split_at(number_at(self.trail, last + 4)).0);
+    }
+}
+
+const fn number_at(bytes: &[u8], at: usize) -> usize {
+    u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]]) as usize
+}

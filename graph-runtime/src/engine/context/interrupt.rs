@@ -1,0 +1,72 @@
+//! Asking a person, and waiting for the answer.
+
+use super::Context;
+use crate::engine::RunError;
+use crate::engine::run::Halt;
+use crate::{Error, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+impl<D> Context<D> {
+    /// Asks a question and returns its answer, pausing the thread until there is one.
+    ///
+    /// The node stops at the `await`, and **starts over** when the thread is resumed. Put side effects
+    /// that come before it in [`once`](Self::once). An answer holds for the question that was asked: if
+    /// the node now asks something else, the thread pauses again. Without a thread the run fails.
+    ///
+    /// ```
+    /// # use graph_runtime::prelude::*;
+    /// # #[derive(State, Clone, Default)]
+    /// # struct Order { price: u32, approved: bool }
+    /// async fn approve(order: &Order, cx: &Context) -> Result<Update![Order: approved]> {
+    ///     let approved: bool = cx.interrupt(format!("Pay {}?", order.price)).await?;
+    ///     Ok(Order::update().approved(approved))
+    /// }
+    /// ```
+    pub fn interrupt<A: DeserializeOwned>(
+        &self,
+        question: impl Serialize,
+    ) -> impl Future<Output = Result<A>> + Send {
+        let question = serde_json::to_value(question);
+        async move {
+            let question =
+                question.map_err(|error| Error::fatal(format!("the question is not JSON: {error}")))?;
+            let halt = match self.answer_to(question) {
+                Ok(answer) => return Ok(answer),
+                Err(halt) => halt,
+            };
+            Err(self.seat.halt(halt).await)
+        }
+    }
+
+    fn answer_to<A: DeserializeOwned>(&self, question: Value) -> Result<A, Box<Halt>> {
+        let (seat, ledger) = (&self.seat, self.seat.ledger());
+        if let Some(answer) = ledger.next_test_answer() {
+            let invalid = |error: serde_json::Error| RunError::InvalidAnswer {
+                id: "test".into(),
+                source: error.into(),
+            };
+            return Ok(A::deserialize(answer).map_err(invalid)?);
+        }
+        if !ledger.is_thread() {
+            return Err(RunError::NeedsThread { task: seat.task() }.into());
+        }
+        // Questions are told apart by what they ask, so their order may change between attempts.
+        let repeat = seat.with_attempt(|attempt| {
+            let repeat = attempt.asked.iter().filter(|asked| **asked == question).count();
+            attempt.asked.push(question.clone());
+            repeat
+        });
+        let (id, answer) = ledger.ask(seat.scope(), repeat, &seat.task(), question)?;
+        let error = match answer.map(A::deserialize) {
+            Some(Ok(answer)) => return Ok(answer),
+            Some(Err(error)) => {
+                ledger.reopen(&id)?;
+                Some(RunError::InvalidAnswer { id: id.clone(), source: error.into() })
+            }
+            None => None,
+        };
+        Err(Box::new(Halt { error, questions: vec![id], at_breakpoint: false }))
+    }
+}

@@ -1,0 +1,171 @@
+//! Why a run, or a call on a thread, failed.
+
+use super::{CheckpointId, Path, Task};
+use crate::Error;
+use crate::checkpoint::StorageError;
+use crate::state::StateError;
+
+/// Why a run, or a call on a thread, failed.
+#[derive(Clone, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's text explains its fields")]
+pub enum RunError {
+    /// A node returned an error, panicked or timed out, and had no attempts left and no handler.
+    #[error("node `{task}` failed in step {}: {source:#}", task.step)]
+    Node { task: Task, source: Error },
+    /// The `match` or `send` function after a node returned an error or panicked.
+    #[error("routing after `{task}` failed in step {}: {source:#}", task.step)]
+    Router { task: Task, source: Error },
+    /// An update could not be merged or stored, or left the state invalid. Step 0 is the input.
+    #[error("{}{}: {source}", describe_update(*node, *step), path.inside())]
+    State { path: Path, step: u64, node: Option<&'static str>, source: StateError },
+    /// Two writers that the compiler could not see, such as parallel tool calls, both set `key`.
+    #[error(
+        "{first} and {second} both wrote key `{key}` in step {step}{}, and no reducer combines them",
+        path.inside()
+    )]
+    Conflict { path: Path, step: u64, key: &'static str, first: Box<str>, second: Box<str> },
+    /// The run took `limit` steps and had more to do. `last` holds the nodes of its last steps.
+    #[error(
+        "the step limit of {limit}{} was reached; the last steps ran {}. If the run should be this long, \
+         raise it with `with_step_limit`",
+        path.inside(), describe_steps(last)
+    )]
+    StepLimit { path: Path, limit: u64, last: Vec<Vec<&'static str>> },
+    /// Nothing was left to run and no branch had reached `END`, but a join still waited.
+    #[error(
+        "the run stopped after step {step}{} without reaching END: the join before `{target}` still waits \
+         for `{}`",
+        path.inside(), missing.join("`, `")
+    )]
+    UnfilledJoin { path: Path, step: u64, target: &'static str, missing: Vec<&'static str> },
+    /// A node asked a question, or has a breakpoint, in a run that has no thread to pause on.
+    #[error(
+        "node `{task}` pauses, which needs a thread: add `with_checkpointer(..)` and run it through `thread(..)`"
+    )]
+    NeedsThread { task: Task },
+    /// The thread's `cancel` stopped the run.
+    #[error("the run on thread `{thread}` was cancelled")]
+    Cancelled { thread: String },
+    /// Another run owns the thread.
+    #[error("thread `{thread}` is busy with another run; use `queued()` to wait for it")]
+    Busy { thread: String },
+    /// Nothing is stored for the thread.
+    #[error("thread `{thread}` does not exist")]
+    ThreadNotFound { thread: String },
+    /// The thread has no such snapshot, or it was pruned.
+    #[error("thread `{thread}` has no checkpoint {checkpoint}")]
+    CheckpointNotFound { thread: String, checkpoint: CheckpointId },
+    /// `resume` was called on a thread that has nothing left to run.
+    #[error("thread `{thread}` is finished, so there is nothing to resume; give it new input instead")]
+    Finished { thread: String },
+    /// New input arrived while the question `id` was open.
+    #[error(
+        "thread `{thread}` is waiting for an answer to question {id}; `resume` it with one, or call `abandon` first"
+    )]
+    QuestionOpen { thread: String, id: String },
+    /// An answer's `id` is not that of an open question.
+    #[error("thread `{thread}` has no open question with the id `{id}`")]
+    UnknownQuestion { thread: String, id: String },
+    /// The question `id` has its answer already. The new one was not used.
+    #[error("question {id} on thread `{thread}` is already answered")]
+    AlreadyAnswered { thread: String, id: String },
+    /// The answer does not have the type that the node asked for. The question is still open.
+    #[error("the answer to question {id} does not fit, so the question is still open: {source}")]
+    InvalidAnswer { id: String, source: Error },
+    /// A call named a node that the graph does not have.
+    #[error("graph `{graph}` has no node `{node}`")]
+    UnknownNode { graph: &'static str, node: String },
+    /// `update_state_as` named a `node` that picks its own arm, which an update cannot do.
+    #[error("node `{node}` picks its own arm, so an update cannot stand in for it")]
+    ChoosesItself { node: &'static str },
+    /// Something that a thread has to store lacks serde's traits, or would not read back.
+    #[error("a thread cannot store this graph's data: {reason}")]
+    Unstorable { reason: String },
+    /// What is stored does not fit this program, or is damaged. It was left as it is.
+    #[error("cannot read checkpoint {checkpoint} of thread `{thread}`: {source}")]
+    Unreadable { thread: String, checkpoint: CheckpointId, source: Unreadable },
+    /// The checkpointer failed.
+    #[error(transparent)]
+    Storage(#[from] StorageError),
+}
+
+impl RunError {
+    /// The task that the error is about, if there is one.
+    pub fn task(&self) -> Option<&Task> {
+        match self {
+            Self::Node { task, .. } | Self::Router { task, .. } | Self::NeedsThread { task } => Some(task),
+            _ => None,
+        }
+    }
+
+    pub(super) fn unstorable_type(what: String) -> Self {
+        Self::Unstorable { reason: format!("{what}, which lacks `Serialize` or `Deserialize`") }
+    }
+
+    /// Whether this is the graph's own failure, which a parent's `retry` and `on_error` may deal with.
+    pub(super) fn is_failure(&self) -> bool {
+        use RunError::*;
+        matches!(
+            self,
+            Node { .. }
+                | Router { .. }
+                | State { .. }
+                | Conflict { .. }
+                | StepLimit { .. }
+                | UnfilledJoin { .. }
+        )
+    }
+}
+
+/// The message, because this is what `unwrap` and a failing `main` print.
+impl std::fmt::Debug for RunError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
+}
+
+fn describe_update(node: Option<&str>, step: u64) -> String {
+    match (node, step) {
+        (Some(node), _) => format!("cannot apply the update of `{node}` in step {step}"),
+        (None, 0) => "cannot accept the input".into(),
+        (None, _) => format!("cannot commit the changes at step {step}"),
+    }
+}
+
+fn describe_steps(steps: &[Vec<&str>]) -> String {
+    let describe = |nodes: &Vec<&str>| match nodes[..] {
+        [node] => node.to_string(),
+        _ => format!("[{}]", nodes.join(", ")),
+    };
+    if steps.is_empty() {
+        "nothing".into()
+    } else {
+        steps.iter().map(describe).collect::<Vec<_>>().join(" -> ")
+    }
+}
+
+/// Why a stored checkpoint cannot be used.
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's text explains its fields")]
+pub enum Unreadable {
+    /// A stored key is unknown, or its value does not fit.
+    #[error(transparent)]
+    State(#[from] StateError),
+    /// The thread was about to run a `node` that the graph no longer has.
+    #[error(
+        "it continues at node `{node}`, which graph `{graph}` does not have; if the node was renamed, put \
+         `#[alias({node})]` on it"
+    )]
+    UnknownNode { graph: &'static str, node: String },
+    /// The step in progress relies on a payload, an arm or a join that has changed.
+    #[error("the graph has changed under the step in progress: {detail}")]
+    GraphChanged { detail: String },
+    /// A later release of this crate wrote it, in format `found`.
+    #[error("it is stored in format {found}, and this release reads up to {known}: upgrade graph-runtime")]
+    NewerFormat { found: u8, known: u8 },
+    /// A record fails its checksum, or is missing.
+    #[error("it is damaged: {detail}")]
+    Damaged { detail: String },
+}

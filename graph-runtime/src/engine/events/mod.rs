@@ -1,0 +1,158 @@
+//! What a streamed run reports.
+
+mod sink;
+mod stream;
+pub(crate) mod tokens;
+
+pub(super) use sink::{Emitted, Room, Sink};
+pub use stream::Events;
+
+use super::{Path, RunError, Task};
+use crate::Error;
+use crate::state::key_list::All;
+use crate::state::update::Writes;
+use crate::state::{State, StateUpdate};
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+use tokens::Token;
+
+/// Something that happened in a run over the state `S`, which ends with an `O`.
+#[derive(Debug)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's text explains its fields")]
+pub enum Event<S: State, O> {
+    /// A task began.
+    Started { task: Task },
+    /// An attempt failed, and the task will start over after `delay`.
+    Retrying { task: Task, attempt: u32, error: Error, delay: Duration },
+    /// A task ended.
+    Ended { task: Task, end: TaskEnd },
+    /// A node of the graph itself returned this update. It is merged when the whole step has ended.
+    Update { task: Task, update: S::Update<All> },
+    /// The state after a step has been committed. Step 0 is the input. Holding on to `values` makes the
+    /// next step copy the state.
+    Values { step: u64, values: Arc<S> },
+    /// A node inside a subgraph returned an update.
+    SubgraphUpdate { task: Task, update: SubgraphUpdate },
+    /// The state of the subgraph at `path` after one of its steps.
+    SubgraphValues { path: Path, step: u64, values: SubgraphValues },
+    /// A node called [`Context::emit`](super::Context::emit).
+    Custom { task: Task, value: Custom },
+    /// A piece of a model's reply.
+    Token { task: Task, token: Token },
+    /// The tokens of `message_id` came from an attempt that failed. Take them off the screen.
+    Retract { task: Task, message_id: Arc<str> },
+    /// The result of the run. It always comes, and comes last, unless an error does.
+    Done(O),
+}
+
+/// How a task ended.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum TaskEnd {
+    /// It returned an update.
+    Finished,
+    /// It failed. Its `on_error` handler runs next, if it has one.
+    Failed(Error),
+    /// It is waiting for an answer, or at a breakpoint in its subgraph.
+    Paused,
+}
+
+impl TaskEnd {
+    pub(super) fn of_error(error: &RunError) -> Self {
+        match error {
+            RunError::Node { source, .. } => Self::Failed(source.clone()),
+            other => Self::Failed(other.clone().into()),
+        }
+    }
+}
+
+/// A choice of events, for [`Events::only`]. Combine them with `|`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Kinds(u8);
+
+impl Kinds {
+    /// [`Event::Started`], [`Event::Retrying`] and [`Event::Ended`].
+    pub const TASKS: Self = Self(1);
+    /// [`Event::Update`].
+    pub const UPDATES: Self = Self(2);
+    /// [`Event::Values`].
+    pub const VALUES: Self = Self(4);
+    /// [`Event::Custom`], from any depth.
+    pub const CUSTOM: Self = Self(8);
+    /// [`Event::Token`] and [`Event::Retract`], from any depth.
+    pub const TOKENS: Self = Self(16);
+    /// The chosen tasks, updates and values from inside subgraphs too.
+    pub const SUBGRAPHS: Self = Self(32);
+    /// Everything.
+    pub const ALL: Self = Self(63);
+
+    #[inline]
+    pub(super) fn include(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+}
+
+impl std::ops::BitOr for Kinds {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// A value that a node emitted.
+pub struct Custom(Box<dyn Any + Send + Sync>, &'static str);
+
+impl Custom {
+    pub(super) fn new<T: Any + Send + Sync>(value: T) -> Self {
+        Self(Box::new(value), std::any::type_name::<T>())
+    }
+
+    /// The value, if it is a `T`.
+    pub fn get<T: Any>(&self) -> Option<&T> {
+        self.0.downcast_ref()
+    }
+}
+
+impl fmt::Debug for Custom {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Custom({})", self.1)
+    }
+}
+
+/// An update to the state of a subgraph.
+#[derive(Debug)]
+pub struct SubgraphUpdate(Box<dyn ErasedWrites>);
+
+trait ErasedWrites: Any + fmt::Debug + Send + Sync {}
+
+impl<S: State> ErasedWrites for Writes<S> {}
+
+impl SubgraphUpdate {
+    pub(super) fn new<S: State>(writes: Writes<S>) -> Self {
+        Self(Box::new(writes))
+    }
+
+    /// The update, if the subgraph's state is `S`.
+    pub fn get<S: State>(&self) -> Option<S::Update<All>> {
+        (&*self.0 as &dyn Any).downcast_ref().cloned().map(StateUpdate::from_writes)
+    }
+
+    fn into_update<S: State>(self) -> Option<S::Update<All>> {
+        (self.0 as Box<dyn Any>).downcast().ok().map(|writes| StateUpdate::from_writes(*writes))
+    }
+}
+
+/// The state of a subgraph.
+#[derive(Debug)]
+pub struct SubgraphValues(pub(super) Arc<dyn Any + Send + Sync>);
+
+impl SubgraphValues {
+    /// The state, if it is an `S`.
+    pub fn get<S: State>(&self) -> Option<&S> {
+        self.0.downcast_ref()
+    }
+}

@@ -1,0 +1,110 @@
+//! The queue between a run's tasks and the reader of its stream.
+
+use super::tokens::Token;
+use super::{Custom, Kinds, SubgraphUpdate, SubgraphValues, TaskEnd};
+use crate::Error;
+use crate::engine::{Path, Task, lock};
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+/// How many events may wait for the reader before their writers do.
+const BACKLOG: u64 = 64;
+
+/// An event before the reader gives it its state's type.
+pub enum Emitted {
+    Started(Task),
+    Retrying(Task, u32, Error, Duration),
+    Ended(Task, TaskEnd),
+    Update(Task, SubgraphUpdate),
+    Values(Path, u64, SubgraphValues),
+    Custom(Task, Custom),
+    Token(Task, Token),
+    Retract(Task, Arc<str>),
+}
+
+pub struct Sink {
+    kinds: AtomicU8,
+    queue: Mutex<Queue>,
+}
+
+#[derive(Default)]
+struct Queue {
+    events: VecDeque<Emitted>,
+    read: u64,
+    reader: Option<Waker>,
+    writers: Vec<Waker>,
+}
+
+impl Sink {
+    pub(super) fn new() -> Self {
+        Self { kinds: AtomicU8::new(Kinds::ALL.0), queue: Mutex::default() }
+    }
+
+    pub(super) fn choose(&self, kinds: Kinds) {
+        self.kinds.store(kinds.0, Relaxed);
+    }
+
+    #[inline]
+    pub fn wants(&self, kinds: Kinds) -> bool {
+        Kinds(self.kinds.load(Relaxed)).include(kinds)
+    }
+
+    pub fn push(&self, event: Emitted) {
+        let mut queue = lock(&self.queue);
+        queue.events.push_back(event);
+        let reader = queue.reader.take();
+        drop(queue);
+        reader.into_iter().for_each(Waker::wake);
+    }
+
+    /// Waits until the reader is within the backlog of what has been pushed so far.
+    pub fn room(&self) -> Room<'_> {
+        Room { sink: self, slack: BACKLOG, until: None }
+    }
+
+    /// Waits until the reader has taken all that has been pushed so far.
+    pub fn drained(&self) -> Room<'_> {
+        Room { sink: self, slack: 0, until: None }
+    }
+
+    /// Takes the next event. If there is none, `reader` is woken by the next push.
+    pub(super) fn pop(&self, reader: Option<&Waker>) -> Option<Emitted> {
+        let mut queue = lock(&self.queue);
+        let Some(event) = queue.events.pop_front() else {
+            queue.reader = reader.cloned();
+            return None;
+        };
+        queue.read += 1;
+        if queue.events.is_empty() {
+            queue.writers.drain(..).for_each(Waker::wake);
+        }
+        Some(event)
+    }
+}
+
+pub struct Room<'a> {
+    sink: &'a Sink,
+    slack: u64,
+    /// Fixed at the first poll, so that other writers cannot keep this one waiting.
+    until: Option<u64>,
+}
+
+impl Future for Room<'_> {
+    type Output = ();
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let mut queue = lock(&self.sink.queue);
+        let goal = (queue.read + queue.events.len() as u64).saturating_sub(self.slack);
+        if queue.read >= *self.until.get_or_insert(goal) {
+            return Poll::Ready(());
+        }
+        if !queue.writers.last().is_some_and(|last| last.will_wake(cx.waker())) {
+            queue.writers.push(cx.waker().clone());
+        }
+        Poll::Pending
+    }
+}

@@ -1,0 +1,103 @@
+//! Lets a model call inside a node reach the run's stream, without being handed the context.
+
+use super::{Emitted, Sink};
+use crate::engine::{Task, lock};
+use futures_util::future::Either;
+use std::sync::{Arc, Mutex};
+
+/// A piece of a reply that is still being written.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Token {
+    /// The id of the message that the pieces add up to.
+    pub message_id: Arc<str>,
+    /// Which part of the message this belongs to.
+    pub kind: TokenKind,
+    /// The new text.
+    pub text: String,
+}
+
+impl Token {
+    /// A piece of the message `message_id`.
+    pub fn new(message_id: impl Into<Arc<str>>, kind: TokenKind, text: impl Into<String>) -> Self {
+        Self { message_id: message_id.into(), kind, text: text.into() }
+    }
+}
+
+/// The part of a message that a [`Token`] belongs to.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TokenKind {
+    /// The reply itself.
+    Text,
+    /// The model's reasoning.
+    Reasoning,
+    /// The arguments of a tool call.
+    ToolCall {
+        /// The call's id.
+        id: Arc<str>,
+        /// The tool's name.
+        name: Arc<str>,
+    },
+}
+
+tokio::task_local! {
+    static CURRENT: TokenSink;
+}
+
+/// Where the running node's tokens go, if anyone reads them.
+pub(crate) fn sink() -> Option<TokenSink> {
+    CURRENT.try_with(Clone::clone).ok()
+}
+
+#[derive(Clone)]
+pub(crate) struct TokenSink(Arc<Attempt>);
+
+struct Attempt {
+    sink: Arc<Sink>,
+    task: Task,
+    /// The messages that the reader has been shown.
+    shown: Mutex<Vec<Arc<str>>>,
+}
+
+impl TokenSink {
+    pub(in crate::engine) fn new(sink: Arc<Sink>, task: Task) -> Self {
+        Self(Arc::new(Attempt { sink, task, shown: Mutex::default() }))
+    }
+
+    /// Runs one attempt at a node with `sink` as the current one.
+    pub(in crate::engine) fn around<F: Future>(
+        sink: Option<&Self>,
+        attempt: F,
+    ) -> impl Future<Output = F::Output> {
+        match sink {
+            Some(sink) => Either::Left(CURRENT.scope(sink.clone(), attempt)),
+            None => Either::Right(attempt),
+        }
+    }
+
+    pub(crate) async fn send(&self, token: Token) {
+        {
+            let mut shown = lock(&self.0.shown);
+            if !shown.iter().rev().any(|id| *id == token.message_id) {
+                shown.push(token.message_id.clone());
+            }
+        }
+        self.0.sink.push(Emitted::Token(self.0.task.clone(), token));
+        self.0.sink.room().await;
+    }
+
+    pub(crate) fn retract(&self, message_id: &str) {
+        self.retract_where(|id| id == message_id);
+    }
+
+    pub(in crate::engine) fn retract_all(&self) {
+        self.retract_where(|_| true);
+    }
+
+    fn retract_where(&self, chosen: impl Fn(&str) -> bool) {
+        for id in lock(&self.0.shown).extract_if(.., |id| chosen(id)) {
+            self.0.sink.push(Emitted::Retract(self.0.task.clone(), id));
+        }
+    }
+}

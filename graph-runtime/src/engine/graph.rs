@@ -1,0 +1,167 @@
+//! A graph that is ready to run: its dependencies and its settings.
+
+use super::events::Sink;
+use super::ledger::Ledger;
+use super::run::{Frame, Keeper, Run, Shared};
+use super::{Cache, Context, Definition, Deps, Events, RunError, Thread};
+use crate::checkpoint::{Checkpointer, ThreadPage, ThreadQuery};
+use crate::state::StateUpdate;
+use crate::state::live::Live;
+use crate::store::Store;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+const DEFAULT_STEP_LIMIT: u64 = 1000;
+
+/// Marks a graph that has no checkpointer.
+pub enum Unsaved {}
+
+/// Marks a graph that has a checkpointer, and so has threads: `Support<Saved>`.
+pub enum Saved {}
+
+/// Holds for [`Saved`].
+#[diagnostic::on_unimplemented(
+    message = "this graph has no checkpointer, so it has no threads",
+    label = "needs a checkpointer",
+    note = "build it with `.with_checkpointer(InMemory::new())`, or with `Sqlite` or `Postgres`"
+)]
+pub trait HasCheckpointer {}
+
+#[diagnostic::do_not_recommend]
+impl HasCheckpointer for Saved {}
+
+#[derive(Clone)]
+pub(super) struct Settings {
+    pub checkpointer: Option<Arc<dyn Checkpointer>>,
+    pub store: Option<Store>,
+    pub cache: Cache,
+    pub step_limit: u64,
+    pub max_concurrency: Option<usize>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let cache = Cache::new();
+        Self { checkpointer: None, store: None, cache, step_limit: DEFAULT_STEP_LIMIT, max_concurrency: None }
+    }
+}
+
+/// The calls that every graph has. A type declared by [`graph!`](crate::graph) dereferences to this, and
+/// has the `with_*` methods itself. Clones are cheap, and share everything.
+pub struct Graph<G: Definition, Mode = Unsaved> {
+    pub(super) deps: Deps<G::Deps>,
+    pub(super) settings: Arc<Settings>,
+    mode: PhantomData<fn() -> Mode>,
+}
+
+impl<G: Definition, Mode> Clone for Graph<G, Mode> {
+    fn clone(&self) -> Self {
+        self.in_mode()
+    }
+}
+
+impl<G: Definition, Mode> Graph<G, Mode> {
+    #[doc(hidden)]
+    pub fn new(deps: G::Deps) -> Self {
+        Self { deps: Deps::new(deps), settings: Arc::default(), mode: PhantomData }
+    }
+
+    fn in_mode<Other>(&self) -> Graph<G, Other> {
+        Graph { deps: self.deps.clone(), settings: self.settings.clone(), mode: PhantomData }
+    }
+
+    fn set(mut self, change: impl FnOnce(&mut Settings)) -> Self {
+        change(Arc::make_mut(&mut self.settings));
+        self
+    }
+
+    /// Keeps threads in `checkpointer`.
+    #[must_use]
+    pub fn with_checkpointer(self, checkpointer: impl Checkpointer) -> Graph<G, Saved> {
+        self.set(|settings| settings.checkpointer = Some(Arc::new(checkpointer))).in_mode()
+    }
+
+    /// Gives nodes a store, which they reach by [`Context::store`].
+    #[must_use]
+    pub fn with_store(self, store: impl Into<Store>) -> Self {
+        self.set(|settings| settings.store = Some(store.into()))
+    }
+
+    /// Keeps the results of cached nodes in `cache`, in place of this graph's own.
+    #[must_use]
+    pub fn with_cache(self, cache: Cache) -> Self {
+        self.set(|settings| settings.cache = cache)
+    }
+
+    /// Allows this many steps in one call, and in each run of a subgraph. The default is 1,000.
+    #[must_use]
+    pub fn with_step_limit(self, steps: usize) -> Self {
+        self.set(|settings| settings.step_limit = steps as u64)
+    }
+
+    /// Runs at most this many nodes of one run at a time, counting those in subgraphs. Zero counts as one.
+    #[must_use]
+    pub fn with_max_concurrency(self, nodes: usize) -> Self {
+        self.set(|settings| {
+            settings.max_concurrency = Some(nodes.clamp(1, tokio::sync::Semaphore::MAX_PERMITS))
+        })
+    }
+
+    /// The dependencies that the graph was built with.
+    pub fn deps(&self) -> &G::Deps {
+        self.deps.get()
+    }
+
+    /// Runs the graph to its end, saving nothing. Dropping the future cancels the run.
+    pub fn invoke(
+        &self,
+        input: G::Input,
+    ) -> impl Future<Output = Result<G::Output, RunError>> + Send + 'static + use<G, Mode> {
+        run_unsaved::<G>(self.in_mode(), input, None)
+    }
+
+    /// Runs the graph as its events are read, saving nothing. Dropping the stream cancels the run.
+    pub fn stream(&self, input: G::Input) -> Events<G::State, G::Output> {
+        let graph = self.in_mode();
+        Events::new(|sink| run_unsaved::<G>(graph, input, Some(sink)))
+    }
+
+    /// The thread with this id. It is created by its first input or edit.
+    pub fn thread(&self, id: impl Into<String>) -> Thread<G>
+    where
+        Mode: HasCheckpointer,
+    {
+        Thread::new(self.in_mode(), id.into())
+    }
+
+    /// One page of the checkpointer's threads, newest first.
+    pub async fn threads(&self, query: &ThreadQuery) -> Result<ThreadPage, RunError>
+    where
+        Mode: HasCheckpointer,
+    {
+        Ok(self.in_mode::<Saved>().checkpointer().threads(query).await?)
+    }
+}
+
+impl<G: Definition> Graph<G, Saved> {
+    pub(super) fn checkpointer(&self) -> &Arc<dyn Checkpointer> {
+        self.settings.checkpointer.as_ref().expect("only `with_checkpointer` makes a saved graph")
+    }
+}
+
+async fn run_unsaved<G: Definition>(
+    graph: Graph<G>,
+    input: G::Input,
+    sink: Option<Arc<Sink>>,
+) -> Result<G::Output, RunError> {
+    let frame = Frame::outermost::<G>(Shared::new::<G>(graph.settings, sink, Ledger::unsaved()));
+    let mut live = Live::new(G::State::default());
+    let mut run = Run::new(G::BLUEPRINT, &mut live, Context::new(graph.deps, frame), Keeper::Nobody);
+    let result = async {
+        Box::pin(run.begin(input.into_writes())).await?;
+        run.drive().await
+    };
+    result.await.map_err(|halt| halt.into_error())?;
+    drop(run);
+    Ok(G::output(live.into_value()))
+}

@@ -1,0 +1,138 @@
+//! What a step's notes add up to. Writing a note and loading it go through the same code.
+
+use super::note::{ChildStep, Finished, Interrupt, Note};
+use super::scope;
+use crate::state::stored::StoredWrites;
+use serde_json::Value;
+use std::any::Any;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Bound;
+
+#[derive(Default)]
+pub(in crate::engine) struct Book {
+    pub(super) scopes: BTreeMap<String, Page>,
+    pub(super) questions: HashMap<String, Question>,
+    pub(super) open: Vec<String>,
+}
+
+/// The notes of one scope.
+#[derive(Default)]
+pub(super) struct Page {
+    pub once: HashMap<String, Vec<u8>>,
+    pub asked: Vec<String>,
+    pub waiting: Vec<String>,
+    pub finished: Option<Finished>,
+    /// A part's writes in a run without a thread, where they need not be serializable.
+    pub unsaved: Option<Box<dyn Any + Send>>,
+    pub steps: Vec<ChildStep>,
+}
+
+pub(super) struct Question {
+    pub interrupt: Interrupt,
+    pub scope: String,
+    pub repeat: usize,
+    pub answer: Option<Value>,
+    /// Its place among the step's questions.
+    order: usize,
+}
+
+impl Book {
+    pub fn enter(&mut self, note: Note) {
+        match note {
+            Note::Asked { scope, repeat, interrupt } => {
+                self.page(scope.clone()).asked.push(interrupt.id.clone());
+                let order = self.questions.len();
+                self.questions
+                    .insert(interrupt.id.clone(), Question { interrupt, scope, repeat, answer: None, order });
+            }
+            Note::Answered { id, answer } => self.set_answer(&id, Some(answer)),
+            Note::Reopened { id } => self.set_answer(&id, None),
+            Note::Waiting { scope, ids } => self.page(scope).waiting = ids,
+            Note::Open { ids } => self.open = ids,
+            Note::Held { scope } => _ = self.page(scope),
+            Note::Once { scope, name, result } => _ = self.page(scope).once.insert(name, result.into_vec()),
+            Note::Finished { scope, finished } => self.page(scope).finished = Some(finished),
+            Note::Stepped { scope, step } => {
+                let inside: Vec<String> =
+                    self.under(&scope::step(&scope, step.number)).map(|(at, _)| at.clone()).collect();
+                inside.iter().for_each(|scope| _ = self.scopes.remove(scope));
+                self.page(scope).steps.push(step);
+            }
+            Note::Overridden { keys } => {
+                for page in self.scopes.values_mut() {
+                    let steps =
+                        page.steps.iter_mut().filter(|step| step.own_state).map(|step| &mut step.writes);
+                    let finished =
+                        page.finished.iter_mut().filter(|task| task.own_state).map(|task| &mut task.writes);
+                    for pending in steps.chain(finished) {
+                        pending.writes.retain(|write| write.reducer.is_some() || !keys.contains(&write.key));
+                    }
+                }
+            }
+        }
+    }
+
+    pub(super) fn page(&mut self, scope: String) -> &mut Page {
+        self.scopes.entry(scope).or_default()
+    }
+
+    fn set_answer(&mut self, id: &str, answer: Option<Value>) {
+        if let Some(question) = self.questions.get_mut(id) {
+            question.answer = answer;
+        }
+    }
+
+    pub(super) fn under(&self, prefix: &str) -> impl Iterator<Item = (&String, &Page)> {
+        let from = self.scopes.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+        from.take_while(move |(scope, _)| scope.starts_with(prefix))
+    }
+
+    pub fn is_answered(&self, id: &str) -> bool {
+        self.questions.get(id).is_some_and(|question| question.answer.is_some())
+    }
+
+    /// Whether a question is open, or a breakpoint holds the run.
+    pub fn is_paused(&self) -> bool {
+        !self.open_questions().is_empty() || self.scopes.keys().any(|scope| scope.ends_with('!'))
+    }
+
+    pub fn open_questions(&self) -> Vec<Interrupt> {
+        let open = self.open.iter().filter_map(|id| self.questions.get(id));
+        open.filter(|question| question.answer.is_none()).map(|question| question.interrupt.clone()).collect()
+    }
+
+    /// The open questions that were not asked inside `scope`.
+    pub fn open_outside(&self, scope: &str) -> Vec<String> {
+        let is_outside =
+            |id: &&String| self.questions.get(*id).is_some_and(|asked| !asked.scope.starts_with(scope));
+        self.open.iter().filter(is_outside).cloned().collect()
+    }
+
+    /// In the order asked.
+    pub fn answers(&self) -> Vec<(Interrupt, Value)> {
+        let mut questions: Vec<&Question> = self.questions.values().collect();
+        questions.sort_by_key(|question| question.order);
+        questions
+            .into_iter()
+            .filter_map(|asked| Some((asked.interrupt.clone(), asked.answer.clone()?)))
+            .collect()
+    }
+
+    pub fn has_finished(&self, scope: &str) -> bool {
+        self.scopes.get(scope).is_some_and(|page| {
+            page.finished.is_some() || page.steps.last().is_some_and(|step| step.agenda.is_finished())
+        })
+    }
+
+    /// The writes to the thread's own state that are waiting for the step, in merge order. Those of whole
+    /// tasks are left out unless `with_tasks`, which leaves the steps of subgraphs and parts of tasks.
+    pub fn pending_writes(&self, with_tasks: bool) -> Vec<StoredWrites> {
+        let mut pending = Vec::new();
+        for page in self.scopes.values() {
+            pending.extend(page.steps.iter().filter(|step| step.own_state).map(|step| step.writes.clone()));
+            let finished = page.finished.iter().filter(|task| task.own_state && (task.is_part || with_tasks));
+            pending.extend(finished.map(|task| task.writes.clone()));
+        }
+        pending
+    }
+}

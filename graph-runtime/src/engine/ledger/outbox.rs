@@ -1,0 +1,77 @@
+//! Gets a thread's records into its checkpointer, in order and in as few commits as it can.
+
+use crate::checkpoint::{Commit, Lease, Record, Status};
+use crate::engine::{RunError, lock};
+use std::sync::Mutex;
+
+pub(in crate::engine) struct Outbox {
+    pub lease: Lease,
+    /// False if the user chose to save only when the run stops.
+    each_step: bool,
+    /// Whoever holds this commits for all who wait.
+    turn: tokio::sync::Mutex<()>,
+    unsaved: Mutex<Unsaved>,
+}
+
+/// Records stay here until their commit has returned. A commit that is dropped midway is simply made again.
+struct Unsaved {
+    commit: Commit,
+    next_note: u64,
+    has_notes: bool,
+}
+
+impl Outbox {
+    pub fn new(lease: Lease, stored_notes: &[Record], each_step: bool) -> Self {
+        let next_note = stored_notes.last().map_or(1, |note| note.number + 1);
+        let unsaved = Unsaved { commit: Commit::default(), next_note, has_notes: !stored_notes.is_empty() };
+        Self { lease, each_step, turn: tokio::sync::Mutex::new(()), unsaved: Mutex::new(unsaved) }
+    }
+
+    pub(super) fn add_note(&self, mut note: Record) {
+        let mut unsaved = lock(&self.unsaved);
+        note.number = unsaved.next_note;
+        (unsaved.next_note, unsaved.has_notes) = (note.number + 1, true);
+        unsaved.commit.notes.push(note);
+    }
+
+    pub fn add_step(&self, step: Record, keep_notes: bool) {
+        let mut unsaved = lock(&self.unsaved);
+        unsaved.commit.steps.push(step);
+        if !keep_notes && std::mem::take(&mut unsaved.has_notes) {
+            unsaved.commit.notes.clear();
+            unsaved.commit.drop_notes_before = Some(unsaved.next_note);
+        }
+    }
+
+    pub fn set_status(&self, status: Status) {
+        lock(&self.unsaved).commit.status = Some(status);
+    }
+
+    /// Returns when all that was added before the call is durable.
+    pub(super) async fn flush(&self) -> Result<(), RunError> {
+        if !self.each_step {
+            return Ok(());
+        }
+        let _turn = self.turn.lock().await;
+        let commit = lock(&self.unsaved).commit.clone();
+        if commit.steps.is_empty() && commit.notes.is_empty() && commit.status.is_none() {
+            return Ok(());
+        }
+        self.lease.commit(&commit).await?;
+        let left = &mut lock(&self.unsaved).commit;
+        left.steps.drain(..commit.steps.len().min(left.steps.len()));
+        left.notes.retain(|note| commit.notes.last().is_none_or(|saved| note.number > saved.number));
+        left.drop_notes_before.take_if(|before| Some(*before) == commit.drop_notes_before);
+        left.status.take_if(|status| Some(*status) == commit.status);
+        Ok(())
+    }
+
+    /// The last commit of a run: all that is unsaved, and the release of the thread.
+    pub fn closing(&self, status: Option<Status>) -> Commit {
+        Commit { status, release: true, ..lock(&self.unsaved).commit.clone() }
+    }
+
+    pub fn discard(&self) {
+        lock(&self.unsaved).commit = Commit::default();
+    }
+}

@@ -1,0 +1,28 @@
+//! Names for the places inside a step that notes are filed under.
+//!
+//! A scope begins with the scope around it, so one prefix covers all that is inside, and sorting puts
+//! tasks in merge order. Scopes hold positions, not node names, so they survive a rename.
+
+/// The prefix of all that is inside one step. The outermost graph's notes never outlive their step, so
+/// its scopes need no step number.
+pub fn step(graph: &str, step: u64) -> String {
+    if graph.is_empty() { String::new() } else { format!("{graph}/{step}.") }
+}
+
+pub fn task(graph: &str, number: u64, index: usize, routing: bool) -> String {
+    format!("{}{index:07}{}", step(graph, number), if routing { "?" } else { "" })
+}
+
+pub fn breakpoint(graph: &str, number: u64) -> String {
+    step(graph, number) + "!"
+}
+
+// A name's length comes first, so that no text in it can pass for further structure.
+
+pub fn part(task: &str, order: usize, name: &str) -> String {
+    format!("{task}#{order:07}:{}:{name}", name.len())
+}
+
+pub fn call(task: &str, name: &str, repeat: usize) -> String {
+    format!("{task}@{}:{name}:{repeat};", name.len())
+}

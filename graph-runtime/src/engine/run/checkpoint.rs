@@ -1,0 +1,96 @@
+//! Makes a merged step durable, and then tells the stream's reader of it.
+
+use super::{Halt, Run, StoredAgenda};
+use crate::engine::events::Emitted;
+use crate::engine::ledger::{ChildStep, Note};
+use crate::engine::thread::{NewStep, Trail};
+use crate::engine::{Kinds, Origin, RunError, SubgraphValues};
+use crate::state::State;
+use crate::state::stored::StoredWrites;
+use crate::state::update::Writes;
+
+/// Who takes a run's steps.
+pub(in crate::engine) enum Keeper<'a, S: State> {
+    Nobody,
+    Thread(&'a mut Trail),
+    /// The run is a subgraph. Its steps are notes about its parent's step, and `saved` of its writes are in them.
+    Parent {
+        written: Writes<S>,
+        saved: usize,
+    },
+}
+
+impl<S: State, D> Run<'_, S, D> {
+    pub async fn checkpoint(&mut self, origin: Origin) -> Result<(), Box<Halt>> {
+        if self.on_thread {
+            let is_last = self.record(origin)?;
+            let frame = &self.cx.seat.frame;
+            // The last step goes with the commit that follows it at once, unless a reader could see it first.
+            if !is_last || frame.shared.sink.is_some() {
+                frame.shared.ledger.flush().await?;
+            }
+            if let Some(thread) =
+                frame.shared.ledger.thread().filter(|thread| !is_last && thread.outbox.lease.is_ending())
+            {
+                return Err(thread.ended().await.into());
+            }
+        } else {
+            self.forget_step();
+        }
+        let frame = &self.cx.seat.frame;
+        if let Some(sink) = frame.own_sink(Kinds::VALUES) {
+            sink.push(Emitted::Values(
+                frame.path.clone(),
+                self.step,
+                SubgraphValues(self.live.value.clone()),
+            ));
+        }
+        // A reader that has taken and dropped the state spares the next step a copy of it.
+        if let Some(sink) = &frame.shared.sink {
+            sink.drained().await;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn forget_step(&self) {
+        if let Keeper::Nobody = self.keeper {
+            self.cx.seat.ledger().turn_page();
+        }
+    }
+
+    /// Returns whether the run is finished.
+    fn record(&mut self, origin: Origin) -> Result<bool, RunError> {
+        let frame = &self.cx.seat.frame;
+        let agenda = StoredAgenda::encode(&self.agenda, self.blueprint)?;
+        let is_last = agenda.is_finished();
+        match &mut self.keeper {
+            Keeper::Nobody => {}
+            Keeper::Thread(trail) => {
+                trail.append(
+                    &frame.shared.ledger,
+                    self.live,
+                    NewStep { origin, step: self.step, agenda, keep_notes: false },
+                )?;
+            }
+            Keeper::Parent { written, saved } => {
+                let new = &written.0[std::mem::replace(saved, written.0.len())..];
+                let unstorable = |source| RunError::State {
+                    path: frame.path.clone(),
+                    step: self.step,
+                    node: None,
+                    source,
+                };
+                let writes = StoredWrites::encode_all::<S>(new).map_err(unstorable)?;
+                let step = ChildStep {
+                    number: self.step,
+                    writes,
+                    own_state: frame.has_threads_state::<S>(),
+                    agenda,
+                };
+                frame.shared.ledger.write(Note::Stepped { scope: frame.scope.clone(), step })?;
+            }
+        }
+        Ok(is_last)
+    }
+}

@@ -1,0 +1,104 @@
+//! Ends a parallel step: routes each task on its own view, then merges all updates in order.
+
+use super::plan::Decision;
+use super::route::{Effort, decide};
+use super::{Halt, Run, lanes};
+use crate::engine::blueprint::Done;
+use crate::engine::wiring::NodeId;
+use crate::engine::{Context, RunError};
+use crate::state::State;
+use crate::state::live::Live;
+use crate::state::update::find_clash;
+use futures_util::StreamExt;
+
+/// Each async router that is running holds a copy of the state.
+const MAX_VIEWS: usize = 64;
+
+impl<S: State, D> Run<'_, S, D> {
+    pub(super) async fn step_together(&mut self) -> Result<(), Box<Halt>> {
+        let jobs = std::mem::take(&mut self.agenda.jobs);
+        self.cx.seat.enter("", self.step, 0);
+        let (mut results, mut halt) = (Vec::with_capacity(jobs.len()), None);
+        for (node, outcome) in lanes::run_all(self.blueprint, &self.live.value, &self.cx, jobs).await {
+            match outcome {
+                Ok(done) => results.push((node, done)),
+                Err(stopped) => Halt::gather(&mut halt, stopped),
+            }
+        }
+        halt.map_or(Ok(()), Err)?;
+
+        if let Some(clash) = find_clash(results.iter().map(|(_, done)| &done.writes)) {
+            let name = |index: usize| format!("node `{}`", self.blueprint.name(results[index].0)).into();
+            let (path, step) = (self.cx.seat.frame.path.clone(), self.step);
+            let (first, second) = (name(clash.first), name(clash.second));
+            return Err(RunError::Conflict { path, step, key: clash.key, first, second }.into());
+        }
+        let mut decisions = self.decide_all(&results).await?.into_iter().peekable();
+        for (index, (node, Done { writes, exit })) in results.into_iter().enumerate() {
+            self.merge(Some(node), writes, &exit)?;
+            let decided = decisions.next_if(|(decided, _)| *decided == index);
+            let decision = decided.map_or_else(|| Decision::from_exit(&exit), |(_, decision)| decision);
+            self.follow(node, exit, decision);
+        }
+        self.validate()
+    }
+
+    /// The decisions of the tasks that have routers or sends, by position.
+    async fn decide_all(
+        &mut self,
+        results: &[(NodeId, Done<S>)],
+    ) -> Result<Vec<(usize, Decision)>, Box<Halt>> {
+        let (blueprint, step) = (self.blueprint, self.step);
+        let (mut outcomes, mut waiting) = (Vec::new(), Vec::new());
+        for (index, (node, done)) in results.iter().enumerate() {
+            match blueprint.effort(Some(*node), &done.exit) {
+                Effort::None => {}
+                Effort::Async => waiting.push(index),
+                // Applying the update and taking it back costs as much as the update, not as the state.
+                Effort::Sync => {
+                    let mut undo = Vec::new();
+                    let tried = self.live.try_out(done.writes.clone(), &mut undo);
+                    tried.map_err(|source| self.state_error(Some(*node), source))?;
+                    self.cx.seat.enter(blueprint.name(*node), step, index);
+                    let so_far = Decision::from_exit(&done.exit);
+                    outcomes.push((
+                        index,
+                        decide(blueprint, Some(*node), so_far, &*self.live.value, &mut self.cx).await,
+                    ));
+                    self.live.undo(undo);
+                }
+            }
+        }
+
+        let (state, cx) = (&self.live.value, &self.cx);
+        let on_own_view = |index: usize| async move {
+            let (node, done) = &results[index];
+            let mut cx = Context::new(cx.held_deps.clone(), cx.seat.frame.clone());
+            cx.seat.enter(blueprint.name(*node), step, index);
+            let mut view = Live::<S>::new(state.clone());
+            let decision = match view.apply(done.writes.clone()) {
+                Ok(()) => {
+                    decide(blueprint, Some(*node), Decision::from_exit(&done.exit), &*view.value, &mut cx)
+                        .await
+                }
+                Err(source) => Err(cx.seat.frame.state_error(&cx.seat, source).into()),
+            };
+            (index, decision)
+        };
+        if !waiting.is_empty() {
+            let at_once = cx.seat.frame.shared.settings.max_concurrency.unwrap_or(MAX_VIEWS);
+            let routers = futures_util::stream::iter(waiting).map(on_own_view).buffer_unordered(at_once);
+            outcomes.extend(routers.collect::<Vec<_>>().await);
+            outcomes.sort_by_key(|(index, _)| *index);
+        }
+
+        let (mut decisions, mut halt) = (Vec::with_capacity(outcomes.len()), None);
+        for (index, outcome) in outcomes {
+            match outcome {
+                Ok(decision) => decisions.push((index, decision)),
+                Err(stopped) => Halt::gather(&mut halt, stopped),
+            }
+        }
+        halt.map_or(Ok(decisions), Err)
+    }
+}

@@ -1,0 +1,239 @@
+//! A graph as a node of another.
+
+mod deps;
+mod mapping;
+
+pub use deps::*;
+pub use mapping::*;
+
+use super::blueprint::{Blueprint, Body, Done, Exit, Node, Payload};
+use super::context::Seat;
+use super::ledger::ChildStep;
+use super::run::{Access, Agenda, Frame, Halt, Keeper, Run, saved};
+use super::{Context, Definition, Deps, RunError};
+use crate::state::key_set::WriteSet;
+use crate::state::live::Live;
+use crate::state::update::Writes;
+use crate::state::{State, StateUpdate};
+use futures_util::future::BoxFuture;
+use std::sync::Arc;
+
+pub trait Subgraph<S: State, D>: Sync {
+    fn run<'a>(
+        &'a self,
+        access: Access<'a, S>,
+        cx: &'a Context<D>,
+        payload: Option<Payload>,
+    ) -> BoxFuture<'a, Result<Done<S>, Box<Halt>>>;
+
+    fn check_storable(&self) -> Result<(), String>;
+
+    /// Fails if what is stored for the task in `cx` does not fit the child any more.
+    fn check_stored(&self, cx: &Context<D>) -> Result<(), RunError>;
+}
+
+/// The graph `G`, run by a parent with the state `S` and the dependencies `D`.
+pub struct Child<G: Definition, S: State, D: 'static> {
+    deps: fn(Lender<'_, D, G::Deps>) -> Deps<G::Deps>,
+    bridge: Bridge<S, G::State>,
+}
+
+/// How values get between a parent's state and its child's.
+enum Bridge<S: State, C: State> {
+    /// The states are one type, and these are identities.
+    Same(Identity<S, C>),
+    Mapped {
+        inputs: &'static [&'static dyn Inbound<S, C>],
+        outputs: &'static [&'static dyn Outbound<S, C>],
+    },
+}
+
+pub struct Identity<S: State, C: State> {
+    access: for<'a> fn(Access<'a, S>) -> Access<'a, C>,
+    writes: fn(Writes<C>) -> Writes<S>,
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this subgraph's state is `{Self}`, but the graph's is `{S}`",
+    label = "runs over `{Self}`",
+    note = "name the keys to pass in and out: `graph Child(child_key = parent_key) -> (parent_key = child_key)`"
+)]
+pub trait SameState<S: State>: State {
+    const IDENTITY: Identity<S, Self>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<S: State> SameState<S> for S {
+    const IDENTITY: Identity<S, S> = Identity { access: |access| access, writes: |writes| writes };
+}
+
+pub const fn over_same_state<G: Definition<State: SameState<S>>, S: State, D>(
+    deps: fn(Lender<'_, D, G::Deps>) -> Deps<G::Deps>,
+) -> Child<G, S, D> {
+    Child { deps, bridge: Bridge::Same(G::State::IDENTITY) }
+}
+
+impl<G: Definition, S: State, D> Child<G, S, D> {
+    pub const fn mapped(
+        deps: fn(Lender<'_, D, G::Deps>) -> Deps<G::Deps>,
+        inputs: &'static [&'static dyn Inbound<S, G::State>],
+        outputs: &'static [&'static dyn Outbound<S, G::State>],
+    ) -> Self {
+        Self { deps, bridge: Bridge::Mapped { inputs, outputs } }
+    }
+
+    /// `returns` gives, for each output, the child's key, and what writing it does to the parent.
+    pub const fn node(&'static self, returns: &[Return]) -> Node<S, D> {
+        let child = G::BLUEPRINT.writes();
+        let (mut writes, mut at) =
+            (if let Bridge::Same(_) = self.bridge { child } else { WriteSet::NONE }, 0);
+        while at < returns.len() {
+            let Return { from, to, overwrites, passes_replace } = returns[at];
+            if child.touched.has(from) {
+                writes.insert(to, overwrites || (passes_replace && child.overwritten.has(from)));
+                writes.unlisted |= !overwrites && passes_replace && child.unlisted;
+            }
+            at += 1;
+        }
+        Node::new(Body::Subgraph(self), writes)
+    }
+
+    fn context(&self, cx: &Context<D>, same_state: bool) -> Context<G::Deps> {
+        Context::new(
+            (self.deps)(Lender::new(&cx.held_deps)),
+            Frame::subgraph::<G>(&cx.seat.frame, &cx.seat, same_state),
+        )
+    }
+}
+
+impl<G: Definition, S: State, D> Subgraph<S, D> for Child<G, S, D> {
+    fn run<'a>(
+        &'a self,
+        access: Access<'a, S>,
+        cx: &'a Context<D>,
+        payload: Option<Payload>,
+    ) -> BoxFuture<'a, Result<Done<S>, Box<Halt>>> {
+        let input =
+            payload.and_then(|payload| payload.downcast::<G::Input>().ok()).map(|input| input.into_writes());
+        Box::pin(async move {
+            match &self.bridge {
+                Bridge::Same(identity) => {
+                    let child = self.context(cx, input.is_none());
+                    let (writes, exit) = match ((identity.access)(access), input) {
+                        (Access::Alone(live), None) => {
+                            (run_child(G::BLUEPRINT, live, child, Writes::default()).await?, Exit::Applied)
+                        }
+                        (access, input) => {
+                            let mut copy = Live::new(access.state().clone());
+                            (
+                                run_child(G::BLUEPRINT, &mut copy, child, input.unwrap_or_default()).await?,
+                                Exit::Plain,
+                            )
+                        }
+                    };
+                    Ok(Done { writes: (identity.writes)(writes), exit })
+                }
+                Bridge::Mapped { inputs, outputs } => {
+                    let mut start = G::State::default();
+                    inputs.iter().for_each(|input| input.pass(access.state(), &mut start));
+                    let mut live = Live::new(start);
+                    let written = run_child(
+                        G::BLUEPRINT,
+                        &mut live,
+                        self.context(cx, false),
+                        input.unwrap_or_default(),
+                    )
+                    .await?;
+                    let (state, mut writes): (Arc<G::State>, _) = (live.into_value(), Writes::default());
+                    outputs.iter().for_each(|output| output.hand_back(&state, &written, &mut writes));
+                    Ok(Done::plain(writes))
+                }
+            }
+        })
+    }
+
+    fn check_storable(&self) -> Result<(), String> {
+        G::BLUEPRINT.check_storable()
+    }
+
+    fn check_stored(&self, cx: &Context<D>) -> Result<(), RunError> {
+        let mut child = self.context(cx, false);
+        match stored_progress(G::BLUEPRINT, &child.seat)? {
+            Some(progress) => {
+                check_stored_step(G::BLUEPRINT, &mut child, &progress.agenda, progress.step + 1)
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// Reads all that is stored about a step in progress, so that a mismatch shows before anything is written.
+pub(super) fn check_stored_step<S: State, D>(
+    blueprint: &Blueprint<S, D>,
+    cx: &mut Context<D>,
+    agenda: &Agenda,
+    step: u64,
+) -> Result<(), RunError> {
+    for (index, job) in agenda.jobs.iter().enumerate() {
+        cx.seat.enter(blueprint.name(job.node), step, index);
+        if let Some(error) = saved::recall(blueprint, job.node, &cx.seat).err().and_then(|halt| halt.error) {
+            return Err(error);
+        }
+        if let Body::Subgraph(child) = blueprint.nodes[job.node].body {
+            child.check_stored(cx)?;
+        }
+    }
+    Ok(())
+}
+
+struct Progress<S: State> {
+    input: Writes<S>,
+    written: Writes<S>,
+    agenda: Agenda,
+    step: u64,
+}
+
+fn stored_progress<S: State, D>(
+    blueprint: &Blueprint<S, D>,
+    seat: &Seat,
+) -> Result<Option<Progress<S>>, RunError> {
+    let ledger = seat.ledger();
+    let steps = if ledger.has_entries() { ledger.child_steps(&seat.frame.scope) } else { Vec::new() };
+    let Some(last) = steps.last() else { return Ok(None) };
+    let agenda = last.agenda.decode(blueprint).map_err(|cause| ledger.unreadable(cause))?;
+    let mut progress =
+        Progress { input: Writes::default(), written: Writes::default(), agenda, step: last.number };
+    for ChildStep { number, writes, .. } in steps {
+        let into = if number == 0 { &mut progress.input } else { &mut progress.written };
+        into.append(writes.decode().map_err(|cause| ledger.unreadable(cause))?);
+    }
+    Ok(Some(progress))
+}
+
+/// Runs a graph inside a task, from where it stopped if it has run before. Returns what its nodes wrote.
+pub(super) async fn run_child<S: State, D>(
+    blueprint: &'static Blueprint<S, D>,
+    live: &mut Live<S>,
+    cx: Context<D>,
+    input: Writes<S>,
+) -> Result<Writes<S>, Box<Halt>> {
+    let progress = stored_progress(blueprint, &cx.seat)?;
+    let mut run = Run::new(blueprint, live, cx, Keeper::Parent { written: Writes::default(), saved: 0 });
+    let written = match progress {
+        Some(Progress { input, written, agenda, step }) => {
+            (run.agenda, run.step) = (agenda, step);
+            run.replay(input)?;
+            run.replay(written.clone())?;
+            written
+        }
+        None => {
+            run.begin(input).await?;
+            Writes::default()
+        }
+    };
+    // The input is the parent's own, and is not handed back.
+    run.keeper = Keeper::Parent { saved: written.0.len(), written };
+    run.drive().await?;
+    let Keeper::Parent { written, .. } = run.keeper else { return Ok(Writes::default()) };
+    Ok(written)
+}

@@ -1,0 +1,39 @@
+//! Lets a run be cancelled while nobody polls it.
+//!
+//! A run only moves when its future or stream is polled, and the caller of `cancel` may be the very task
+//! that would poll it. So a second tokio task waits for the lease to end, and then polls the run itself.
+
+use crate::engine::lock;
+use crate::engine::run::Shared;
+use futures_util::FutureExt;
+use std::sync::{Arc, Mutex};
+use tokio::sync::oneshot;
+
+/// A run sends its shared part through this once it owns its thread.
+pub(super) type Backup = oneshot::Sender<Arc<Shared>>;
+
+pub(super) async fn with_backup<T: Send + 'static, F>(run: impl FnOnce(Backup) -> F) -> T
+where
+    F: Future<Output = T> + Send + 'static,
+{
+    let (backup, claimed) = oneshot::channel::<Arc<Shared>>();
+    let result = Arc::new(Mutex::new(None));
+    let slot = result.clone();
+    let run = Box::pin(run(backup)).map(move |value| *lock(&slot) = Some(value)).shared();
+    let weak = run.downgrade();
+    let _watcher = AbortOnDrop(tokio::spawn(async move {
+        claimed.await.ok()?.ledger.thread()?.outbox.lease.ended().await;
+        weak?.upgrade()?.await;
+        Some(())
+    }));
+    run.await;
+    lock(&result).take().expect("the run stores its result before it ends")
+}
+
+struct AbortOnDrop<T>(tokio::task::JoinHandle<T>);
+
+impl<T> Drop for AbortOnDrop<T> {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}

@@ -1,0 +1,155 @@
+//! Snapshots of a thread.
+
+use super::reader::Reader;
+use super::{CheckpointId, Origin, Thread};
+use crate::checkpoint::{Record, settled};
+use crate::engine::ledger::{Book, scope};
+use crate::engine::run::{StoredAgenda, node_called};
+use crate::engine::wiring::Wiring;
+use crate::engine::{Definition, Interrupt, RunError};
+use futures_util::stream::BoxStream;
+use futures_util::{Stream, StreamExt, TryStreamExt};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+/// A thread at one point in its history.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Snapshot<S> {
+    /// For [`Thread::at`].
+    pub id: CheckpointId,
+    /// The snapshot that this one follows. After a fork it is not the one before it in the history.
+    pub parent: Option<CheckpointId>,
+    /// The whole state, private keys included.
+    pub values: S,
+    /// The nodes that have yet to finish the next step, one for each task. Empty when the run is over.
+    pub next: Vec<String>,
+    /// The open questions. Only the newest snapshot has any.
+    pub interrupts: Vec<Interrupt>,
+    /// What made the snapshot.
+    pub origin: Origin,
+    /// The number of steps since the last input.
+    pub step: u64,
+    /// When the snapshot was made.
+    pub created_at: SystemTime,
+    /// The questions that were answered on the way here from the snapshot before, with their answers.
+    pub answered: Vec<(Interrupt, serde_json::Value)>,
+    /// The open questions that making this snapshot gave up.
+    pub abandoned: Vec<Interrupt>,
+}
+
+/// A thread's snapshots, newest first, read as they are asked for.
+///
+/// A snapshot that cannot be read is an error in its place, and older ones still follow.
+#[must_use = "a stream does nothing until it is read"]
+pub struct History<S>(BoxStream<'static, Result<Snapshot<S>, RunError>>);
+
+impl<S> History<S> {
+    /// The next older snapshot.
+    pub async fn next(&mut self) -> Option<Result<Snapshot<S>, RunError>> {
+        StreamExt::next(self).await
+    }
+
+    /// The next `limit` snapshots, or fewer at the start of the thread.
+    pub async fn page(&mut self, limit: usize) -> Result<Vec<Snapshot<S>>, RunError> {
+        self.take(limit).try_collect().await
+    }
+}
+
+impl<S> Stream for History<S> {
+    type Item = Result<Snapshot<S>, RunError>;
+
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        self.0.poll_next_unpin(cx)
+    }
+}
+
+struct Cursor<G: Definition> {
+    thread: Thread<G>,
+    /// The snapshot that was given out last.
+    previous: Option<u64>,
+    /// Its ancestors, which spare the next one a read if it is among them.
+    lineage: Vec<Record>,
+}
+
+pub(super) fn history<G: Definition>(thread: Thread<G>) -> History<G::State> {
+    let cursor = Cursor { thread, previous: None, lineage: Vec::new() };
+    let snapshots = futures_util::stream::unfold(cursor, |mut cursor| async move {
+        let item = cursor.advance().await.transpose()?;
+        // Only one snapshot is lost to bad data. Any other error would come again.
+        if !matches!(item, Ok(_) | Err(RunError::Unreadable { .. })) {
+            cursor.previous = Some(0);
+        }
+        Some((item, cursor))
+    });
+    History(snapshots.fuse().boxed())
+}
+
+impl<G: Definition> Cursor<G> {
+    async fn advance(&mut self) -> Result<Option<Snapshot<G::State>>, RunError> {
+        let reader = self.thread.reader();
+        let mut lineage = std::mem::take(&mut self.lineage);
+        let mut notes = Vec::new();
+        let end = match self.previous {
+            None => {
+                settled(reader.thread).await;
+                let head = reader.backend.head(reader.thread).await?;
+                let Some((last, stored_notes)) = head.and_then(|head| Some((head.last_step?, head.notes)))
+                else {
+                    return Err(self.thread.not_found());
+                };
+                if self.thread.at.is_none_or(|at| at.0 == last.number) {
+                    notes = stored_notes;
+                }
+                reader.chosen(self.thread.at, Some(last)).await?
+            }
+            Some(0 | 1) => None,
+            Some(previous) => match lineage.last().filter(|step| step.number == previous - 1) {
+                Some(step) => Some(step.clone()),
+                None => reader.step(previous - 1).await?,
+            },
+        };
+        let Some(end) = end else { return Ok(None) };
+        self.previous = Some(end.number);
+        if lineage.last().is_none_or(|step| step.number != end.number) {
+            lineage = reader.lineage(end.clone()).await?;
+        }
+        let snapshot = snapshot::<G>(reader, &lineage, &end, &notes);
+        lineage.pop();
+        self.lineage = lineage;
+        snapshot.map(Some)
+    }
+}
+
+fn snapshot<G: Definition>(
+    reader: Reader<'_>,
+    lineage: &[Record],
+    end: &Record,
+    notes: &[Record],
+) -> Result<Snapshot<G::State>, RunError> {
+    let (record, book) = (reader.parse(end)?, reader.book(end.number, notes)?);
+    Ok(Snapshot {
+        id: CheckpointId(end.number),
+        parent: record.parent.map(CheckpointId),
+        values: Arc::unwrap_or_clone(reader.state::<G::State>(lineage)?.0.into_value()),
+        next: unfinished(G::BLUEPRINT.wiring, &record.next, &book),
+        interrupts: book.open_questions(),
+        origin: record.origin,
+        step: record.step,
+        created_at: UNIX_EPOCH + Duration::from_millis(record.at),
+        answered: record.answered,
+        abandoned: record.abandoned,
+    })
+}
+
+/// The nodes that a step still waits for. If its routers are all that is left, that is every node.
+pub(super) fn unfinished(wiring: &Wiring, agenda: &StoredAgenda, book: &Book) -> Vec<String> {
+    let has_finished = |index| book.has_finished(&scope::task("", 0, index, false));
+    let all_finished = (0..agenda.tasks.len()).all(has_finished);
+    let waiting = agenda.tasks.iter().enumerate().filter(|(index, _)| all_finished || !has_finished(*index));
+    let today =
+        |name: &str| node_called(wiring, name).map_or(name.to_owned(), |node| wiring.nodes[node].name.into());
+    waiting.map(|(_, (name, _))| today(name)).collect()
+}

@@ -1,0 +1,275 @@
+//! Threads: runs whose every step is saved, so that they can pause, fail, fork and go on.
+
+mod backup;
+mod history;
+mod outcome;
+mod prune;
+mod reader;
+mod record;
+mod serve;
+mod session;
+mod trail;
+
+pub use history::{History, Snapshot};
+pub use outcome::{Answer, CheckpointId, Origin, Outcome, Pause};
+pub(super) use trail::{NewStep, Trail};
+
+use super::events::Sink;
+use super::wiring::Wiring;
+use super::{Definition, Events, Graph, RunError, Saved};
+use crate::checkpoint::{self, Acquired, Commit, Head, Lease, Metadata, ThreadInfo};
+use crate::state::key_list::All;
+use crate::state::{State, StateUpdate};
+use reader::Reader;
+use session::Request;
+use std::sync::Arc;
+
+type Edit<G> = <<G as Definition>::State as State>::Update<All>;
+type RunResult<G> = Result<Outcome<<G as Definition>::Output>, RunError>;
+
+/// One conversation or job of the graph `G`, kept by its checkpointer. The handle itself holds no state.
+///
+/// ```
+/// use graph_runtime::prelude::*;
+/// use serde::{Deserialize, Serialize};
+///
+/// #[derive(State, Clone, Default, Serialize, Deserialize)]
+/// struct Order {
+///     approved: bool,
+/// }
+///
+/// async fn approve(_: &Order, cx: &Context) -> Result<Update![Order: approved]> {
+///     Ok(Order::update().approved(cx.interrupt("Ship it?").await?))
+/// }
+///
+/// graph! {
+///     Shipping<Order> {
+///         node approve;
+///         START -> approve -> END;
+///     }
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<()> {
+/// let thread = Shipping::new().with_checkpointer(InMemory::new()).thread("order-17");
+/// let pause = thread.invoke(Order::update()).await?.paused().unwrap();
+/// let order = thread.resume([pause.interrupts[0].answer(true)]).await?.done().unwrap();
+/// assert!(order.approved);
+/// # Ok(()) }
+/// ```
+pub struct Thread<G: Definition> {
+    graph: Graph<G, Saved>,
+    id: String,
+    at: Option<CheckpointId>,
+    options: Options,
+}
+
+#[derive(Clone, Default)]
+struct Options {
+    queues: bool,
+    saves_on_exit: bool,
+    pause_before: Vec<String>,
+    pause_after: Vec<String>,
+}
+
+impl<G: Definition> Clone for Thread<G> {
+    fn clone(&self) -> Self {
+        Self { graph: self.graph.clone(), id: self.id.clone(), at: self.at, options: self.options.clone() }
+    }
+}
+
+impl<G: Definition> std::fmt::Debug for Thread<G> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Thread").field("id", &self.id).field("at", &self.at).finish_non_exhaustive()
+    }
+}
+
+/// Each of these returns a second handle on the thread, and leaves this one as it is.
+impl<G: Definition> Thread<G> {
+    pub(super) fn new(graph: Graph<G, Saved>, id: String) -> Self {
+        Self { graph, id, at: None, options: Options::default() }
+    }
+
+    fn with(&self, change: impl FnOnce(&mut Self)) -> Self {
+        let mut thread = self.clone();
+        change(&mut thread);
+        thread
+    }
+
+    /// The thread as of a snapshot. Running or editing from an earlier one forks the thread: the fork
+    /// becomes its present, and the other branch stays in its history.
+    #[must_use]
+    pub fn at(&self, id: CheckpointId) -> Self {
+        self.with(|thread| thread.at = Some(id))
+    }
+
+    /// Waits for its turn when another run owns the thread, where the default is [`RunError::Busy`].
+    #[must_use]
+    pub fn queued(&self) -> Self {
+        self.with(|thread| thread.options.queues = true)
+    }
+
+    /// Saves only when a run ends, fails or pauses. A crash then loses the whole run, input included.
+    #[must_use]
+    pub fn saving_on_exit(&self) -> Self {
+        self.with(|thread| thread.options.saves_on_exit = true)
+    }
+
+    /// Also pauses before these nodes. One inside a subgraph is written `subgraph/node`.
+    #[must_use]
+    pub fn pause_before(&self, nodes: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.with(|thread| thread.options.pause_before.extend(nodes.into_iter().map(Into::into)))
+    }
+
+    /// Also pauses after these nodes. One inside a subgraph is written `subgraph/node`.
+    #[must_use]
+    pub fn pause_after(&self, nodes: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.with(|thread| thread.options.pause_after.extend(nodes.into_iter().map(Into::into)))
+    }
+}
+
+impl<G: Definition> Thread<G> {
+    /// The thread's id.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Merges `input` into the thread's state, and runs the graph from `START`.
+    ///
+    /// It is refused while a question is open. Any other unfinished step is [abandoned](Self::abandon).
+    pub fn invoke(&self, input: G::Input) -> impl Future<Output = RunResult<G>> + Send + 'static + use<G> {
+        self.clone().run(Request::Input(input.into_writes()), None)
+    }
+
+    /// [`invoke`](Self::invoke), as a stream of events.
+    pub fn stream(&self, input: G::Input) -> Events<G::State, Outcome<G::Output>> {
+        Events::new(|sink| self.clone().run(Request::Input(input.into_writes()), Some(sink)))
+    }
+
+    /// Goes on after a pause. With no answers, it goes on after a breakpoint, failure, crash, cancel or
+    /// step limit. Tasks that have finished, or whose questions got no answer, do not run.
+    pub fn resume<A: IntoIterator<Item = Answer>>(
+        &self,
+        answers: A,
+    ) -> impl Future<Output = RunResult<G>> + Send + 'static + use<G, A> {
+        self.clone().run(Request::Resume(answers.into_iter().collect()), None)
+    }
+
+    /// [`resume`](Self::resume), as a stream of events.
+    pub fn stream_resume(
+        &self,
+        answers: impl IntoIterator<Item = Answer>,
+    ) -> Events<G::State, Outcome<G::Output>> {
+        Events::new(|sink| self.clone().run(Request::Resume(answers.into_iter().collect()), Some(sink)))
+    }
+
+    /// The newest snapshot, or the one that [`at`](Self::at) chose.
+    pub async fn state(&self) -> Result<Snapshot<G::State>, RunError> {
+        self.history().next().await.unwrap_or_else(|| Err(self.not_found()))
+    }
+
+    /// Every snapshot up to [`state`](Self::state)'s, on every branch, newest first.
+    pub fn history(&self) -> History<G::State> {
+        history::history(self.clone())
+    }
+
+    /// Applies an update through the reducers. What runs next, and any open questions, stay as they are.
+    pub async fn update_state(&self, update: Edit<G>) -> Result<CheckpointId, RunError> {
+        Box::pin(session::edit(self.clone(), Request::Edit(update.into_writes()))).await
+    }
+
+    /// Applies an update as if `node` had just returned it, so that its successors are what runs next.
+    ///
+    /// If `node` is one of several tasks of the step in progress, this finishes that task alone, and the
+    /// update is merged with the others'.
+    pub async fn update_state_as(&self, node: &str, update: Edit<G>) -> Result<CheckpointId, RunError> {
+        Box::pin(session::edit(self.clone(), Request::EditAs(node.into(), update.into_writes()))).await
+    }
+
+    /// Gives up the step in progress, with its open questions, and records that in the history.
+    ///
+    /// The updates of its nodes are dropped, except for what has visibly happened: finished tool calls,
+    /// and the finished steps of subgraphs over the same state.
+    pub async fn abandon(&self) -> Result<CheckpointId, RunError> {
+        Box::pin(session::edit(self.clone(), Request::Abandon)).await
+    }
+
+    /// Stops the run that owns the thread, in this process or another, and returns when none of its tasks
+    /// is running. False if there was no run.
+    pub async fn cancel(&self) -> Result<bool, RunError> {
+        Ok(checkpoint::cancel(self.graph.checkpointer(), &self.id).await?)
+    }
+
+    /// The thread's status, metadata and times, or `None` if it does not exist.
+    pub async fn info(&self) -> Result<Option<ThreadInfo>, RunError> {
+        checkpoint::settled(&self.id).await;
+        Ok(self.graph.checkpointer().head(&self.id).await?.map(|head| head.info))
+    }
+
+    /// Replaces the labels that threads can be listed by. It creates the thread if need be.
+    pub async fn set_metadata(
+        &self,
+        metadata: impl IntoIterator<Item = (impl Into<String>, impl Into<serde_json::Value>)>,
+    ) -> Result<(), RunError> {
+        let metadata: Metadata =
+            metadata.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+        let (lease, _) = self.claim(true).await?;
+        Ok(lease.commit(&Commit { metadata: Some(metadata), release: true, ..Commit::default() }).await?)
+    }
+
+    /// Drops all but the newest `keep` snapshots, keeping at least one. The state and any open questions
+    /// stay as they are.
+    pub async fn prune(&self, keep: usize) -> Result<(), RunError> {
+        let (lease, head) = self.claim(false).await?;
+        let commit = prune::plan(self.reader(), head.last_step.map_or(0, |step| step.number), keep).await?;
+        Ok(lease.commit(&Commit { release: true, ..commit }).await?)
+    }
+
+    /// Removes the thread with all its history. False if it did not exist.
+    pub async fn delete(&self) -> Result<bool, RunError> {
+        let lease = match self.claim(false).await {
+            Err(RunError::ThreadNotFound { .. }) => return Ok(false),
+            claimed => claimed?.0,
+        };
+        self.graph.checkpointer().warm_threads().and_then(|warm| warm.take(&self.id));
+        Ok(lease.delete().await.map(|()| true)?)
+    }
+
+    fn run(
+        self,
+        request: Request<G::State>,
+        sink: Option<Arc<Sink>>,
+    ) -> impl Future<Output = RunResult<G>> + Send + 'static {
+        backup::with_backup(|backup| session::run(self, request, sink, backup))
+    }
+
+    async fn claim(&self, create: bool) -> Result<(Lease, Head), RunError> {
+        match Lease::acquire(self.graph.checkpointer().clone(), &self.id, create, self.options.queues).await?
+        {
+            Acquired::Granted(lease, head) => Ok((lease, head)),
+            Acquired::Busy => Err(RunError::Busy { thread: self.id.clone() }),
+            Acquired::Missing => Err(self.not_found()),
+        }
+    }
+
+    fn reader(&self) -> Reader<'_> {
+        Reader { backend: &**self.graph.checkpointer(), thread: &self.id }
+    }
+
+    fn not_found(&self) -> RunError {
+        RunError::ThreadNotFound { thread: self.id.clone() }
+    }
+
+    /// A misspelt breakpoint would let through what it was meant to stop.
+    fn check_breakpoints(&self) -> Result<(), RunError> {
+        let exists = |path: &str| {
+            let descend = |wiring: Option<&Wiring>, name: &str| {
+                Some(wiring?.nodes.iter().find(|node| node.name == name)?.subgraph)
+            };
+            path.split('/').try_fold(Some(G::BLUEPRINT.wiring), descend).is_some()
+        };
+        match self.options.pause_before.iter().chain(&self.options.pause_after).find(|path| !exists(path)) {
+            Some(path) => Err(RunError::UnknownNode { graph: G::BLUEPRINT.wiring.name, node: path.clone() }),
+            None => Ok(()),
+        }
+    }
+}

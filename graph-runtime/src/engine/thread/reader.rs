@@ -1,0 +1,130 @@
+//! Reads a thread's steps, and rebuilds the state at any of them.
+
+use super::CheckpointId;
+use super::record::StepRecord;
+use crate::checkpoint::{Checkpointer, Record};
+use crate::engine::ledger::{Book, envelope};
+use crate::engine::{RunError, Unreadable};
+use crate::state::State;
+use crate::state::live::Live;
+use crate::state::stored::{self, Entry};
+
+/// How many steps a scan of the whole thread holds at a time.
+const PAGE: u64 = 256;
+
+#[derive(Clone, Copy)]
+pub(super) struct Reader<'a> {
+    pub backend: &'a dyn Checkpointer,
+    pub thread: &'a str,
+}
+
+impl Reader<'_> {
+    pub fn unreadable(self, number: u64, cause: impl Into<Unreadable>) -> RunError {
+        RunError::Unreadable {
+            thread: self.thread.into(),
+            checkpoint: CheckpointId(number),
+            source: cause.into(),
+        }
+    }
+
+    fn missing(self, number: u64) -> RunError {
+        self.unreadable(
+            number,
+            Unreadable::Damaged { detail: "a step that later ones build on is missing".into() },
+        )
+    }
+
+    pub fn parse(self, record: &Record) -> Result<StepRecord<'_>, RunError> {
+        envelope::open(record).map_err(|cause| self.unreadable(record.number, cause))
+    }
+
+    /// `after` is the step that the notes follow.
+    pub fn book(self, after: u64, notes: &[Record]) -> Result<Book, RunError> {
+        let mut book = Book::default();
+        for note in notes {
+            book.enter(envelope::open(note).map_err(|cause| self.unreadable(after, cause))?);
+        }
+        Ok(book)
+    }
+
+    pub async fn step(self, number: u64) -> Result<Option<Record>, RunError> {
+        Ok(self.backend.steps(self.thread, number..=number).await?.pop())
+    }
+
+    /// The step that a handle points at: `at`, or else the last.
+    pub async fn chosen(
+        self,
+        at: Option<CheckpointId>,
+        last: Option<Record>,
+    ) -> Result<Option<Record>, RunError> {
+        let Some(checkpoint) = at else { return Ok(last) };
+        let found = match last {
+            Some(last) if last.number == checkpoint.0 => Some(last),
+            Some(last) if last.number > checkpoint.0 => self.step(checkpoint.0).await?,
+            _ => None,
+        };
+        found.map(Some).ok_or_else(|| RunError::CheckpointNotFound { thread: self.thread.into(), checkpoint })
+    }
+
+    /// The steps from the nearest snapshot among its ancestors to `end`, oldest first.
+    pub async fn lineage(self, end: Record) -> Result<Vec<Record>, RunError> {
+        let mut newest_first = vec![end];
+        while let Some(oldest) = newest_first.last() {
+            let (number, StepRecord { snapshot, since, parent, .. }) = (oldest.number, self.parse(oldest)?);
+            let wanted = match parent.filter(|&parent| parent < number) {
+                _ if snapshot => break,
+                Some(_) if since < number => since..=number - 1,
+                Some(parent) => parent..=parent,
+                None => return Err(self.missing(number)),
+            };
+            // A prune leaves the range short at its old end, and then a snapshot is there.
+            let (mut expected, steps) = (*wanted.end(), self.backend.steps(self.thread, wanted).await?);
+            if steps.is_empty() {
+                return Err(self.missing(expected));
+            }
+            for step in steps.into_iter().rev() {
+                if step.number != expected {
+                    return Err(self.missing(expected));
+                }
+                expected = expected.saturating_sub(1);
+                newest_first.push(step);
+            }
+        }
+        newest_first.reverse();
+        Ok(newest_first)
+    }
+
+    /// Hands `use_them` each key's value at the end of a lineage, with that last step.
+    pub fn with_values<T>(
+        self,
+        lineage: &[Record],
+        use_them: impl FnOnce(Vec<Entry<'_>>, &StepRecord<'_>) -> Result<T, RunError>,
+    ) -> Result<T, RunError> {
+        let steps = lineage.iter().map(|record| self.parse(record)).collect::<Result<Vec<_>, _>>()?;
+        let (Some(end), Some(last)) = (lineage.last(), steps.last()) else { return Err(self.missing(0)) };
+        let values = stored::fold(steps.iter().flat_map(|step| &step.changes));
+        use_them(values.map_err(|cause| self.unreadable(end.number, cause))?, last)
+    }
+
+    /// The state at the end of a lineage, and whether today's program would store it in another shape.
+    pub fn state<S: State>(self, lineage: &[Record]) -> Result<(Live<S>, bool), RunError> {
+        let number = lineage.last().map_or(0, |end| end.number);
+        self.with_values(lineage, |values, last| {
+            stored::restore(values, last.version).map_err(|cause| self.unreadable(number, cause))
+        })
+    }
+
+    /// Whether a step up to `last` took an answer to the question.
+    pub async fn was_answered(self, id: &str, mut last: u64) -> Result<bool, RunError> {
+        while last > 0 {
+            let first = last.saturating_sub(PAGE - 1).max(1);
+            let steps = self.backend.steps(self.thread, first..=last).await?;
+            let mut readable = steps.iter().filter_map(|record| self.parse(record).ok());
+            if readable.any(|step| step.answered.iter().any(|(question, _)| question.id == id)) {
+                return Ok(true);
+            }
+            last = if steps.is_empty() { 0 } else { first - 1 };
+        }
+        Ok(false)
+    }
+}

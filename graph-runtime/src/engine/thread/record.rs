@@ -1,0 +1,74 @@
+//! One stored step of a thread.
+
+use super::Origin;
+use crate::engine::Interrupt;
+use crate::engine::run::StoredAgenda;
+use crate::state::journal::Change;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct StepRecord<'a> {
+    pub parent: Option<u64>,
+    /// Each step from this number up to this one is the parent of the next, so they are read as one range.
+    pub since: u64,
+    /// Whether `changes` holds every key whole, so that no earlier step is needed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub snapshot: bool,
+    pub origin: Origin,
+    /// Steps since the last input.
+    pub step: u64,
+    /// Milliseconds since the Unix epoch.
+    pub at: u64,
+    /// What the idempotency keys of the next step derive from.
+    #[serde(with = "serde_bytes")]
+    pub key: [u8; 16],
+    /// The state's own version.
+    pub version: u32,
+    pub wear: Wear,
+    #[serde(borrow)]
+    pub changes: Vec<Change<'a>>,
+    pub next: StoredAgenda,
+    /// The questions whose answers went into this step.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub answered: Vec<(Interrupt, Value)>,
+    /// The questions that were open, and never will be answered.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub abandoned: Vec<Interrupt>,
+}
+
+/// What it costs to rebuild the state at a step, in bytes: the last snapshot, what has only been added
+/// since, and everything else.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Wear(u64, u64, u64);
+
+impl Wear {
+    /// What reading a record costs besides its changes.
+    const STEP: u64 = 384;
+    /// What one more round trip to the checkpointer costs, which each fork adds.
+    const FORK: u64 = 4096;
+    /// Less waste than this is not worth a snapshot.
+    const TOLERATED: u64 = 64 * 1024;
+
+    pub fn of_snapshot(size: usize) -> Self {
+        Self(size as u64, 0, 0)
+    }
+
+    pub fn after_step(self, size: usize, grown: usize, shrunk: bool, forks: bool) -> Self {
+        let Self(snapshot, added, waste) = self;
+        let added = added + grown as u64;
+        let waste =
+            waste + size.saturating_sub(grown) as u64 + Self::STEP + if forks { Self::FORK } else { 0 };
+        if shrunk { Self(snapshot, 0, waste + added) } else { Self(snapshot, added, waste) }
+    }
+
+    /// A snapshot is taken once the waste outweighs the data. It is then at most twice the waste that
+    /// it ends, which keeps a thread's size linear, and opening a thread reads at most twice its data.
+    pub fn needs_snapshot(self) -> bool {
+        self.2 > Self::TOLERATED.max(self.0 + self.1)
+    }
+
+    pub fn state_size(self) -> usize {
+        (self.0 + self.1 + self.2) as usize
+    }
+}

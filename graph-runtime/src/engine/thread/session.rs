@@ -1,0 +1,246 @@
+//! One call's hold on a thread: from the claim, through loading, to the last commit.
+
+use super::backup::Backup;
+use super::trail::{Tip, Trail};
+use super::{Answer, CheckpointId, Outcome, Pause, Thread, history};
+use crate::checkpoint::{Record, Status};
+use crate::engine::events::Sink;
+use crate::engine::ledger::{Ledger, Note, OnThread, Outbox};
+use crate::engine::run::{Frame, Halt, Keeper, Run, Shared};
+use crate::engine::{Context, Definition, RunError};
+use crate::state::State;
+use crate::state::journal::Journal;
+use crate::state::key_set::KeySet;
+use crate::state::live::Live;
+use crate::state::update::Writes;
+use std::sync::Arc;
+
+pub(super) enum Request<S: State> {
+    Input(Writes<S>),
+    Resume(Vec<Answer>),
+    Edit(Writes<S>),
+    EditAs(String, Writes<S>),
+    Abandon,
+}
+
+pub(super) struct Session<G: Definition> {
+    pub thread: Thread<G>,
+    pub frame: Arc<Frame>,
+    pub trail: Trail,
+    pub live: Live<G::State>,
+    /// The step that the call starts from, until its state has been loaded.
+    start: Option<Record>,
+    /// Whether the call has changed the thread, even if it has added no step.
+    pub has_begun: bool,
+}
+
+/// A decoded state, kept beside the checkpointer for the thread's next run.
+struct Warm<S> {
+    number: u64,
+    key: [u8; 16],
+    live: Live<S>,
+}
+
+/// Claims the thread, serves a run on it, and lets it go.
+pub(super) async fn run<G: Definition>(
+    thread: Thread<G>,
+    request: Request<G::State>,
+    sink: Option<Arc<Sink>>,
+    backup: Backup,
+) -> Result<Outcome<G::Output>, RunError> {
+    let mut session = Session::open(thread, &request, sink).await?;
+    let shared = session.frame.shared.clone();
+    let _ = backup.send(shared.clone());
+    let result = tokio::select! {
+        biased;
+        error = on_thread(&shared).ended() => Err(error.into()),
+        result = session.serve(request) => result,
+    };
+    let pause = session.close(result, Status::Done).await?;
+    session.keep_warm();
+    Ok(match pause {
+        Some(pause) => Outcome::Paused(pause),
+        None => Outcome::Done(G::output(std::mem::take(&mut session.live.value))),
+    })
+}
+
+/// Claims the thread, changes it without running a node, and lets it go.
+pub(super) async fn edit<G: Definition>(
+    thread: Thread<G>,
+    request: Request<G::State>,
+) -> Result<CheckpointId, RunError> {
+    let mut session = Session::open(thread, &request, None).await?;
+    let result = session.serve(request).await;
+    let status = match session.ledger().book().is_paused() {
+        _ if session.trail.is_finished() => Status::Done,
+        true => Status::Paused,
+        false => Status::Stopped,
+    };
+    session.close(result, status).await?;
+    session.keep_warm();
+    Ok(CheckpointId(session.trail.last))
+}
+
+fn on_thread(shared: &Shared) -> &OnThread {
+    shared.ledger.thread().expect("a session's ledger is on a thread")
+}
+
+impl<G: Definition> Session<G> {
+    async fn open(
+        thread: Thread<G>,
+        request: &Request<G::State>,
+        sink: Option<Arc<Sink>>,
+    ) -> Result<Self, RunError> {
+        G::BLUEPRINT.check_storable().map_err(RunError::unstorable_type)?;
+        thread.check_breakpoints()?;
+        let creates = !matches!(request, Request::Resume(_) | Request::Abandon);
+        let (lease, head) = thread.claim(creates && thread.at.is_none()).await?;
+        let (reader, last) = (thread.reader(), head.last_step.as_ref().map_or(0, |step| step.number));
+        let Some(start) =
+            Some(reader.chosen(thread.at, head.last_step).await?).filter(|start| creates || start.is_some())
+        else {
+            return Err(thread.not_found());
+        };
+        let tip =
+            start.as_ref().map(|start| reader.parse(start).map(|record| Tip::new(start.number, record)));
+        let trail = Trail::new(last, tip.transpose()?);
+        // A fork drops the notes, so it is also the way past ones that cannot be read.
+        let book = reader
+            .book(last, &head.notes)
+            .or_else(|error| if trail.forks() { Ok(Default::default()) } else { Err(error) })?;
+
+        let on_thread = OnThread {
+            id: thread.id.clone(),
+            outbox: Outbox::new(lease, &head.notes, !thread.options.saves_on_exit),
+            checkpoint: trail.tip.as_ref().map_or(0, |tip| tip.number).into(),
+            pause_before: thread.options.pause_before.clone(),
+            pause_after: thread.options.pause_after.clone(),
+            lanes: tokio::sync::watch::Sender::new(()),
+        };
+        let ledger = Ledger::on_thread(on_thread, book);
+        if let Some(tip) = &trail.tip {
+            ledger.set_step_key(uuid::Uuid::from_bytes(tip.key));
+        }
+        let frame = Frame::outermost::<G>(Shared::new::<G>(thread.graph.settings.clone(), sink, ledger));
+        let mut live = Live::new(G::State::default());
+        live.journal = Some(Box::new(Journal::new(KeySet::NONE)));
+        Ok(Self { thread, frame, trail, live, start, has_begun: false })
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        &self.frame.shared.ledger
+    }
+
+    pub fn context(&self) -> Context<G::Deps> {
+        Context::new(self.thread.graph.deps.clone(), self.frame.clone())
+    }
+
+    pub fn run(&mut self) -> Run<'_, G::State, G::Deps> {
+        let cx = self.context();
+        Run::new(G::BLUEPRINT, &mut self.live, cx, Keeper::Thread(&mut self.trail))
+    }
+
+    /// Goes with the next commit. A thread that is left in this status reads as stopped.
+    pub fn announce_running(&self) {
+        on_thread(&self.frame.shared).outbox.set_status(Status::Running);
+    }
+
+    pub async fn load(&mut self) -> Result<(), RunError> {
+        let (Some(start), Some(tip)) = (self.start.take(), &self.trail.tip) else { return Ok(()) };
+        let reader = self.thread.reader();
+        let warm = reader.backend.warm_threads().and_then(|warm| warm.take(reader.thread));
+        let warm = warm.and_then(|warm| warm.downcast::<Warm<G::State>>().ok());
+        (self.live, self.trail.needs_snapshot) =
+            match warm.filter(|warm| (warm.number, warm.key) == (tip.number, tip.key)) {
+                Some(warm) => (warm.live, false),
+                None => reader.state(&reader.lineage(start).await?)?,
+            };
+        Ok(())
+    }
+
+    /// Leaves the decoded state for the thread's next run, which then need not read its history.
+    fn keep_warm(&mut self) {
+        let is_as_stored =
+            self.live.journal.as_ref().is_some_and(|journal| !journal.dirty) && !self.trail.needs_snapshot;
+        let stores_all = G::State::SCHEMA.keys.iter().all(|key| key.stored_as.is_some());
+        // Sharing the state costs the output a copy, which a thread that is only run once would not earn back.
+        if self.trail.is_new || self.start.is_some() || !is_as_stored || !stores_all {
+            return;
+        }
+        if let (Some(warm), Some(tip)) = (self.thread.reader().backend.warm_threads(), &self.trail.tip) {
+            let shared = Live::new(self.live.value.clone());
+            let live = std::mem::replace(&mut self.live, shared);
+            warm.put(
+                &self.thread.id,
+                Box::new(Warm { number: tip.number, key: tip.key, live }),
+                tip.wear.state_size(),
+            );
+        }
+    }
+
+    /// Saves all that is left and releases the thread, once no task of the run is running.
+    async fn close(
+        &mut self,
+        result: Result<(), Box<Halt>>,
+        success: Status,
+    ) -> Result<Option<Pause>, RunError> {
+        let shared = self.frame.shared.clone();
+        let thread = on_thread(&shared);
+        thread.lanes.closed().await;
+        let (status, result) = match result {
+            Ok(()) => (success, Ok(None)),
+            Err(halt) => self.stopped(*halt),
+        };
+        let status = Some(status).filter(|_| self.has_changed());
+        if status.is_none() {
+            thread.outbox.discard();
+        }
+        match thread.outbox.lease.commit(&thread.outbox.closing(status)).await {
+            Ok(()) => result,
+            Err(error) => {
+                thread.outbox.discard();
+                thread.outbox.lease.abandon(thread.outbox.closing(status.map(|_| Status::Failed)));
+                result.and(Err(error.into()))
+            }
+        }
+    }
+
+    fn has_changed(&self) -> bool {
+        self.has_begun || self.trail.has_grown
+    }
+
+    fn stopped(&self, Halt { error, questions, .. }: Halt) -> (Status, Result<Option<Pause>, RunError>) {
+        let (Some(tip), true) = (&self.trail.tip, self.has_changed()) else {
+            // Nothing is stored yet that a pause could belong to.
+            let reason = "only a node, or a router after one, can pause";
+            return (Status::Failed, Err(error.unwrap_or(RunError::Unstorable { reason: reason.into() })));
+        };
+        let mut result = error.map_or(Ok(()), Err);
+        if result.is_ok() || !questions.is_empty() {
+            result = result.and(self.ledger().write(Note::Open { ids: questions }));
+        }
+        let book = self.ledger().book();
+        let interrupts = book.open_questions();
+        let status = match result {
+            Err(RunError::Cancelled { .. }) if self.trail.is_finished() => Status::Done,
+            Err(RunError::Cancelled { .. }) => Status::Cancelled,
+            Err(RunError::StepLimit { .. }) => Status::Stopped,
+            Ok(()) | Err(RunError::InvalidAnswer { .. }) => Status::Paused,
+            Err(_) => Status::Failed,
+        };
+        let next = history::unfinished(G::BLUEPRINT.wiring, &tip.agenda, &book);
+        (status, result.map(|()| Some(Pause { id: CheckpointId(tip.number), next, interrupts })))
+    }
+}
+
+/// A run that is dropped keeps what its tasks had finished, and frees its thread.
+impl<G: Definition> Drop for Session<G> {
+    fn drop(&mut self) {
+        let outbox = &on_thread(&self.frame.shared).outbox;
+        if !self.has_changed() {
+            outbox.discard();
+        }
+        let status = if self.trail.is_finished() { Status::Done } else { Status::Cancelled };
+        outbox.lease.abandon(outbox.closing(Some(status).filter(|_| self.has_changed())));
+    }
+}

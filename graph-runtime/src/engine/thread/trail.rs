@@ -1,0 +1,138 @@
+//! Appends steps to a thread.
+
+use super::Origin;
+use super::record::{StepRecord, Wear};
+use crate::engine::ledger::{Ledger, Note, envelope, scope};
+use crate::engine::run::StoredAgenda;
+use crate::engine::{Path, RunError};
+use crate::state::State;
+use crate::state::live::Live;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{SystemTime, UNIX_EPOCH};
+use uuid::Uuid;
+
+pub(in crate::engine) struct Trail {
+    /// The highest step number in the thread.
+    pub(super) last: u64,
+    /// The step that the next one follows. It is not the last if the run forks.
+    pub(super) tip: Option<Tip>,
+    /// Whether the next step must store every key.
+    pub(super) needs_snapshot: bool,
+    /// Whether this run has appended anything.
+    pub(super) has_grown: bool,
+    /// Whether this run created the thread.
+    pub(super) is_new: bool,
+    /// Random, so that no two runs ever give out the same idempotency key.
+    seed: u128,
+}
+
+/// What is needed of a step to go on from it.
+#[derive(Clone)]
+pub(super) struct Tip {
+    pub number: u64,
+    pub since: u64,
+    pub step: u64,
+    pub key: [u8; 16],
+    pub wear: Wear,
+    pub agenda: StoredAgenda,
+}
+
+impl Tip {
+    pub fn new(number: u64, record: StepRecord<'_>) -> Self {
+        let StepRecord { since, step, key, wear, next, .. } = record;
+        Self { number, since, step, key, wear, agenda: next }
+    }
+}
+
+pub(in crate::engine) struct NewStep {
+    pub origin: Origin,
+    pub step: u64,
+    pub agenda: StoredAgenda,
+    /// For an edit that leaves the step in progress as it is.
+    pub keep_notes: bool,
+}
+
+impl Trail {
+    pub(super) fn new(last: u64, tip: Option<Tip>) -> Self {
+        Self {
+            last,
+            is_new: tip.is_none(),
+            needs_snapshot: tip.is_none(),
+            tip,
+            has_grown: false,
+            seed: Uuid::new_v4().as_u128(),
+        }
+    }
+
+    pub(super) fn forks(&self) -> bool {
+        self.tip.as_ref().is_some_and(|tip| tip.number != self.last)
+    }
+
+    pub(super) fn is_finished(&self) -> bool {
+        self.tip.as_ref().is_none_or(|tip| tip.agenda.is_finished())
+    }
+
+    /// Queues the state's changes as the thread's next step.
+    pub fn append<S: State>(
+        &mut self,
+        ledger: &Ledger,
+        live: &mut Live<S>,
+        new: NewStep,
+    ) -> Result<(), RunError> {
+        let (Some(thread), Some(journal)) = (ledger.thread(), live.journal.as_deref_mut()) else {
+            return Ok(());
+        };
+        let NewStep { origin, step, agenda, keep_notes } = new;
+        let (number, forks, tip) = (self.last + 1, self.forks(), self.tip.as_ref());
+        let unstorable = |source| RunError::State { path: Path::default(), step, node: None, source };
+
+        journal.close(&*live.value, self.needs_snapshot).map_err(unstorable)?;
+        let mut wear = tip.map_or(Wear::default(), |tip| tip.wear);
+        wear = wear.after_step(journal.size(), journal.grown, journal.shrunk, forks);
+        let snapshot = self.needs_snapshot || wear.needs_snapshot();
+        if snapshot {
+            if !self.needs_snapshot {
+                journal.close(&*live.value, true).map_err(unstorable)?;
+            }
+            wear = Wear::of_snapshot(journal.size());
+        }
+
+        let (mut answered, mut abandoned) = (Vec::new(), Vec::new());
+        if !keep_notes && ledger.has_entries() {
+            let book = ledger.book();
+            (answered, abandoned) = (book.answers(), book.open_questions());
+        }
+        let record = StepRecord {
+            parent: tip.map(|tip| tip.number),
+            since: tip.filter(|_| !snapshot && !forks).map_or(number, |tip| tip.since),
+            snapshot,
+            origin,
+            step,
+            at: SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_millis() as u64),
+            key: tip
+                .filter(|_| keep_notes)
+                .map_or(self.seed.wrapping_add(number.into()).to_be_bytes(), |tip| tip.key),
+            version: S::SCHEMA.version,
+            wear,
+            changes: journal.changes::<S>().collect(),
+            next: agenda,
+            answered,
+            abandoned,
+        };
+        thread.outbox.add_step(envelope::seal(number, &record, journal.size())?, keep_notes);
+        let tip = Tip::new(number, record);
+        journal.clear();
+
+        thread.checkpoint.store(number, Relaxed);
+        if !keep_notes {
+            ledger.turn_page();
+            // Whoever edits or forks has seen what runs next, and expects `resume` to run it.
+            if matches!(origin, Origin::Edit | Origin::Fork) && !tip.agenda.is_finished() {
+                ledger.write(Note::Held { scope: scope::breakpoint("", step) })?;
+            }
+        }
+        ledger.set_step_key(Uuid::from_bytes(tip.key));
+        (self.last, self.tip, self.needs_snapshot, self.has_grown) = (number, Some(tip), false, true);
+        Ok(())
+    }
+}

@@ -1,0 +1,15 @@
+//! Graphs that run without a thread.
+
+mod cache;
+mod concurrency;
+mod events;
+mod failures;
+mod macros;
+mod reducers;
+mod routing;
+mod steps;
+mod subgraphs;
+mod tracing_spans;
+
+#[path = "../support/trace.rs"]
+mod trace;
