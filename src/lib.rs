@@ -15,3 +15,4 @@ page!(
     storage = "../docs/storage.md"
 );
 page!(store = "../docs/store.md");
+page!(models = "../docs/models.md");

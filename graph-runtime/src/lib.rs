@@ -66,6 +66,7 @@ pub use store::Store;
 
 /// The names that most programs need.
 pub mod prelude {
+    pub use crate::model::{Message, MessageEdit, Model, Prompt, Role, ToolChoice, Trim};
     pub use crate::{
         Answer, Context, Error, Event, InMemory, Kinds, Outcome, Result, RunError, Saved, State, StateUpdate,
         Store, Update, graph,

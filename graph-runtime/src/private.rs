@@ -47,5 +47,6 @@ pub mod subgraph {
 }
 
 pub mod reducers {
+    pub use crate::model::reducer::MessagesReducer as Messages;
     pub use crate::state::reducer::{Append, Merge, Overwrite, Sum};
 }

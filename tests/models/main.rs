@@ -3,7 +3,9 @@
 mod messages;
 #[cfg(feature = "providers")]
 mod providers;
+mod reducer;
 mod retries;
+mod run_events;
 mod scripted;
 mod structured;
 mod trimming;

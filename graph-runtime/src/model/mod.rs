@@ -8,8 +8,8 @@ mod handle;
 mod message;
 mod prompt;
 mod provider;
+pub(crate) mod reducer;
 mod rendered;
-mod run_tokens;
 mod scripted;
 mod stream;
 mod structured;
@@ -29,10 +29,12 @@ pub use prompt::Prompt;
 #[cfg(feature = "openai")]
 pub use provider::Embeddings;
 pub use provider::Endpoint;
-pub use run_tokens::{Token, TokenKind};
 pub use scripted::{RecordedRequest, Scripted, ScriptedReply, call, fail, say};
 pub use stream::{ReplyEvent, ReplyStream};
 pub use structured::Structured;
 pub use tokens::Tokens;
 pub use tool_spec::{ToolChoice, ToolSpec, ToolSpecs};
 pub use trim::{Trim, estimate_tokens, merge_runs};
+
+#[doc(no_inline)]
+pub use crate::{Token, TokenKind};

@@ -8,8 +8,8 @@ use futures_util::Stream;
 use futures_util::future::{BoxFuture, MaybeDone, maybe_done};
 use tokio::sync::mpsc;
 
-use super::run_tokens::Token;
 use super::{Message, Model, ModelError, Prompt};
+use crate::Token;
 
 /// An item of [`Model::stream`].
 #[derive(Clone, Debug)]

@@ -8,8 +8,8 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use super::message::fresh_id;
-use super::run_tokens::{self as tokens, Token, TokenKind, TokenSink};
 use super::{Block, Message, ReplyEvent};
+use crate::engine::tokens::{self, Token, TokenKind, TokenSink};
 
 /// Who watches a call: the run that it is part of, the reader of [`Model::stream`](super::Model::stream),
 /// both or neither.

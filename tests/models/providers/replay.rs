@@ -1,16 +1,23 @@
 //! Whatever happened to a history, the next request is one that the provider accepts.
 
 use graph_runtime::model::*;
+use graph_runtime::{InMemory, State};
 use serde_json::json;
 
 use super::mock::{Answer, Mock, PROTOCOLS, Step};
 use super::{answer_calls, tools};
+use crate::reducer::{Chat, Idle};
 use crate::watch;
 
 const FACTORS: &str = r#"{"a": 2, "b": 3}"#;
 
-fn reloaded(history: &[Message]) -> Vec<Message> {
-    serde_json::from_str(&serde_json::to_string(history).unwrap()).unwrap()
+/// The history as it is decoded from a checkpoint.
+async fn reloaded(history: &[Message]) -> Vec<Message> {
+    let thread = Idle::new().with_checkpointer(InMemory::new()).thread("t");
+    thread.invoke(Chat::update().messages(history)).await.unwrap().done().unwrap();
+    let stored = thread.history().next().await.unwrap().unwrap().values.messages.clone();
+    assert_eq!(stored, history);
+    stored
 }
 
 #[tokio::test]
@@ -25,7 +32,7 @@ async fn reasoning_survives_reloading_and_trimming() {
             let reply = watch(model.stream(&history)).await.reply.unwrap();
             answer_calls(&mut history, reply);
         }
-        for history in [reloaded(&history), Trim::last(3).with_counter(|_| 1).apply(&history)] {
+        for history in [reloaded(&history).await, Trim::last(3).with_counter(|_| 1).apply(&history)] {
             model.invoke(history).await.unwrap_or_else(|error| panic!("{name}: {error}"));
             let sent = mock.last().text;
             assert!(sent.contains(r#"Second \"thought\""#), "{name}: {sent}");
@@ -76,7 +83,7 @@ async fn broken_calls_are_marked_and_still_replay() {
         assert_eq!(reply.tool_calls().map(ToolCall::arguments).collect::<Vec<_>>(), ["{a: 1}", "{\"a\": 1"]);
         answer_calls(&mut history, reply);
 
-        mock.model(name).invoke(reloaded(&history)).await.unwrap();
+        mock.model(name).invoke(reloaded(&history).await).await.unwrap();
         let sent = mock.last().text;
         assert!(sent.contains("not valid JSON") && sent.contains("cut short by the token limit"), "{name}");
     }
@@ -113,7 +120,10 @@ async fn unknown_blocks_go_back_untouched_and_in_order() {
     for (name, step, place, expected) in cases {
         let mock = Mock::start([step, Answer::text("ok").into()]).await;
         let reply = mock.model(name).invoke("Go").await.unwrap();
-        mock.model(name).invoke(reloaded(&[Message::user("Go"), reply, Message::user("On")])).await.unwrap();
+        mock.model(name)
+            .invoke(reloaded(&[Message::user("Go"), reply, Message::user("On")]).await)
+            .await
+            .unwrap();
         assert_eq!(mock.last().body.pointer(place), Some(&expected));
     }
 }

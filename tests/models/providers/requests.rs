@@ -1,10 +1,13 @@
 use std::collections::HashSet;
 
+use graph_runtime::State;
 use graph_runtime::model::*;
 use serde_json::{Value, json};
 
 use super::mock::{Answer, Mock, PROTOCOLS};
 use super::{answer_calls, tools};
+use crate::reducer::Chat;
+use crate::run_events::{Bot, shown};
 use crate::watch;
 
 #[tokio::test]
@@ -116,4 +119,15 @@ fn a_model_works_on_a_second_runtime_while_the_first_is_idle() {
     for runtime in &runtimes {
         assert_eq!(runtime.block_on(model.invoke("Go")).unwrap().text(), "ok");
     }
+}
+
+#[tokio::test]
+async fn a_node_streams_only_when_its_run_does() {
+    let mock = Mock::start(vec![Answer::text("one two three"); 2]).await;
+    assert_eq!(shown(mock.model(PROTOCOLS[2]), "invoke").await.0.concat(), "one two three");
+    Bot::new(mock.model(PROTOCOLS[2]))
+        .invoke(Chat::update().messages([Message::user("invoke")]))
+        .await
+        .unwrap();
+    assert_eq!(mock.seen().iter().map(|seen| seen.body["stream"] == true).collect::<Vec<_>>(), [true, false]);
 }

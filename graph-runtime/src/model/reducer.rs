@@ -1,0 +1,157 @@
+//! The `messages` reducer.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::BuildHasher;
+
+use super::{Message, MessageEdit, Role};
+use crate::Result;
+use crate::state::journal::Effects;
+use crate::state::reducer::Reducer;
+
+const CANCELLED: &str = "This call was cancelled before it gave a result. It may have run in part.";
+
+/// What `#[reducer(messages)]` names.
+pub struct MessagesReducer;
+
+impl Reducer<Vec<Message>, Vec<MessageEdit>> for MessagesReducer {
+    fn reduce(
+        messages: &mut Vec<Message>,
+        edits: Vec<MessageEdit>,
+        effects: &mut Effects<'_, Vec<Message>>,
+    ) -> Result<()> {
+        let seen = effects.memo(|| SeenIds::of(messages));
+        seen.shed_removed(messages);
+        let new = edits
+            .iter()
+            .filter(|edit| matches!(edit, MessageEdit::Put(message) if seen.insert(message.id())));
+        if new.count() == edits.len() {
+            append(messages, edits.into_iter().filter_map(MessageEdit::into_message).collect(), effects);
+        } else {
+            Changes::plan(messages, &edits)?.apply(messages, effects);
+        }
+        Ok(())
+    }
+
+    /// Answers the open calls of the last assistant message, without which providers reject the history.
+    fn settle(messages: &Vec<Message>) -> Option<Vec<MessageEdit>> {
+        let last_reply = messages.iter().rposition(|message| message.role() == Role::Assistant)?;
+        let later = &messages[last_reply + 1..];
+        let answered: HashSet<_> = later.iter().filter_map(Message::tool_call_id).collect();
+        let open = messages[last_reply].tool_calls().filter(|call| !answered.contains(call.id()));
+        let mut edits: Vec<MessageEdit> = open
+            .map(|call| Message::tool_error(call.id(), CANCELLED).with_name(call.name()).into())
+            .collect();
+        if edits.is_empty() {
+            return None;
+        }
+        // Nothing may come between a call and its result, so whatever does moves to the end.
+        for message in later.iter().filter(|message| message.role() != Role::Tool) {
+            edits.extend([MessageEdit::remove(message.id()), message.into()]);
+        }
+        Some(edits)
+    }
+}
+
+fn append(messages: &mut Vec<Message>, mut added: Vec<Message>, effects: &mut Effects<'_, Vec<Message>>) {
+    if !added.is_empty() {
+        effects.appended(&added);
+        messages.append(&mut added);
+    }
+}
+
+/// The hash of every id in the list, and of some that have left it. An id whose hash is missing is new for
+/// certain, which lets the usual update append without a search.
+struct SeenIds(HashSet<u64>);
+
+impl SeenIds {
+    fn of(messages: &[Message]) -> Self {
+        let mut seen = SeenIds(HashSet::with_capacity(messages.len()));
+        for message in messages {
+            seen.insert(message.id());
+        }
+        seen
+    }
+
+    fn insert(&mut self, id: &str) -> bool {
+        self.0.insert(self.0.hasher().hash_one(id))
+    }
+
+    fn shed_removed(&mut self, messages: &[Message]) {
+        if self.0.len() > 2 * messages.len() + 64 {
+            *self = SeenIds::of(messages);
+        }
+    }
+}
+
+/// What a list of edits comes to. It is worked out before anything changes, so a failure changes nothing.
+#[derive(Default)]
+struct Changes {
+    clears: bool,
+    /// The new message at each position, or `None` for a removal. Positions past the list's end are additions.
+    slots: BTreeMap<usize, Option<Message>>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot remove the message with id {0:?}: there is none")]
+struct UnknownMessage(String);
+
+impl Changes {
+    fn plan(messages: &[Message], edits: &[MessageEdit]) -> Result<Self, UnknownMessage> {
+        let mut changes = Changes::default();
+        let mut end = messages.len();
+        // Edits mostly concern recent messages, so the list is indexed from its end, and only as far as needed.
+        let mut positions = HashMap::new();
+        let mut unindexed = messages;
+        for edit in edits {
+            let (id, replacement) = match edit {
+                MessageEdit::Put(message) => (message.id(), Some(message.clone())),
+                MessageEdit::Remove(id) => (id.as_str(), None),
+                MessageEdit::RemoveAll => {
+                    changes = Changes { clears: true, slots: BTreeMap::new() };
+                    (positions, unindexed) = (HashMap::new(), &[]);
+                    continue;
+                }
+            };
+            while let (false, [earlier @ .., last]) = (positions.contains_key(id), unindexed) {
+                positions.entry(last.id()).or_insert(earlier.len());
+                unindexed = earlier;
+            }
+            let position = match replacement {
+                Some(_) => *positions.entry(id).or_insert(end),
+                None => positions.remove(id).ok_or_else(|| UnknownMessage(id.into()))?,
+            };
+            end = end.max(position + 1);
+            changes.slots.insert(position, replacement);
+        }
+        Ok(changes)
+    }
+
+    fn apply(mut self, messages: &mut Vec<Message>, effects: &mut Effects<'_, Vec<Message>>) {
+        let added = self.slots.split_off(&messages.len()).into_values().flatten().collect();
+        if self.clears {
+            effects.spliced(0, messages.len(), &Vec::new());
+            messages.clear();
+        }
+
+        let slots = Vec::from_iter(self.slots);
+        if effects.are_stored() {
+            // From the back, so that one change does not move the next.
+            for run in slots.chunk_by(|(position, _), (next, _)| position + 1 == *next).rev() {
+                effects.spliced(
+                    run[0].0,
+                    run.len(),
+                    &run.iter().filter_map(|(_, new)| new.clone()).collect(),
+                );
+            }
+        }
+        if let Some(&(first, _)) = slots.first() {
+            let mut slots = slots.into_iter().peekable();
+            for (position, old) in (first..).zip(messages.split_off(first)) {
+                messages.extend(
+                    slots.next_if(|(changed, _)| *changed == position).map_or(Some(old), |(_, new)| new),
+                );
+            }
+        }
+        append(messages, added, effects);
+    }
+}
