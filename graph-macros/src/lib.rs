@@ -7,6 +7,7 @@ mod graph;
 mod report;
 mod state;
 mod tokens;
+mod tool;
 mod update;
 
 use proc_macro::TokenStream;
@@ -65,4 +66,36 @@ pub fn Update(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn graph(input: TokenStream) -> TokenStream {
     graph::expand(input.into()).into()
+}
+
+/// Makes a function, async or not, a tool that a model can call. List it in [`tools!`].
+///
+/// The tool has the function's name, unless `#[tool(name = "..")]` gives another, and its doc comment as
+/// the description. The function itself stays as it is, so a test can call it.
+///
+/// | Parameter | Meaning |
+/// |---|---|
+/// | `name: T` | An argument from the model. `T` is `Deserialize` and `JsonSchema`. It may have a doc comment, and `#[serde(..)]` and `#[schemars(..)]` as a field would. |
+/// | `name: &str`, `name: &[T]` | The same, borrowed. |
+/// | `name: Option<T>` | An argument that the model may leave out. |
+/// | `&State`, `&Context<Deps>`, `&ToolCall` | Hidden from the model: the node's state, the call's own context, and the call with its id. |
+///
+/// | Return type, alone or in a `Result` | The model gets |
+/// |---|---|
+/// | Text, `Image` or `Content` | It, as it is. |
+/// | Any other `Serialize` | Its JSON. |
+/// | `()` | `Done.` |
+/// | `(T, Update![State: keys])`, or the update alone | `T`; the update goes to the state. |
+#[proc_macro_attribute]
+pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
+    tool::attribute(options.into(), item.into()).into()
+}
+
+/// Lists tools for `ToolNode::new`: `tools![add, divide, ..search]`.
+///
+/// A name is a [`#[tool]`](macro@tool) function. After `..` comes a value that implements `Tool`, or a
+/// `Vec`, array or `Option` of them, or another list.
+#[proc_macro]
+pub fn tools(input: TokenStream) -> TokenStream {
+    tool::list(input.into()).into()
 }

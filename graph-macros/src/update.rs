@@ -8,8 +8,8 @@ use syn::punctuated::Punctuated;
 use syn::{Token, Type};
 
 pub(crate) struct UpdateType {
-    state: Type,
-    keys: Option<Vec<Ident>>,
+    pub state: Type,
+    pub keys: Option<Vec<Ident>>,
 }
 
 impl Parse for UpdateType {

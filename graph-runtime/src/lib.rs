@@ -34,6 +34,7 @@
 // The macros name this crate by its absolute path, also when they are used inside it.
 extern crate self as graph_runtime;
 
+pub mod agent;
 mod backend;
 pub mod checkpoint;
 #[allow(missing_docs, reason = "much of it is public only for generated code")]
@@ -60,17 +61,26 @@ pub use engine::{
     SubgraphUpdate, SubgraphValues, Task, TaskEnd, Thread, Token, TokenKind, Unreadable, Unsaved,
 };
 pub use error::{Error, Panicked, Result, TimedOut};
-pub use graph_macros::{State, Update, graph};
+pub use graph_macros::{State, Update, graph, tool, tools};
 pub use state::{State, StateUpdate};
 pub use store::Store;
 
+// For the types of tools' arguments and results, in a crate that does not depend on these itself.
+#[doc(no_inline)]
+pub use {schemars, serde, serde_json};
+
 /// The names that most programs need.
 pub mod prelude {
+    pub use crate::agent::{
+        Agent, AgentState, Approval, ApprovalRequest, ReAct, Tool, ToolNode, has_tool_calls,
+    };
     pub use crate::model::{Message, MessageEdit, Model, Prompt, Role, ToolChoice, Trim};
     pub use crate::{
         Answer, Context, Error, Event, InMemory, Kinds, Outcome, Result, RunError, Saved, State, StateUpdate,
-        Store, Update, graph,
+        Store, Update, graph, tool, tools,
     };
+    #[doc(no_inline)]
+    pub use {serde::Deserialize, serde::Serialize, serde_json::json};
 
     #[cfg(feature = "postgres")]
     pub use crate::Postgres;

@@ -46,6 +46,10 @@ pub mod subgraph {
     };
 }
 
+pub mod tool {
+    pub use crate::agent::function::*;
+}
+
 pub mod reducers {
     pub use crate::model::reducer::MessagesReducer as Messages;
     pub use crate::state::reducer::{Append, Merge, Overwrite, Sum};

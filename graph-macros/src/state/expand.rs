@@ -71,6 +71,7 @@ pub(super) fn state(state: &State) -> TokenStream {
     let keys = format_ident!("KeysOf{name}", span = Span::call_site());
     let (declaration, implementation) =
         (builder::declaration(state, &builder), builder::implementation(state, &builder, &setters));
+    let has_messages = super::conversation::has_messages(state, &setters);
 
     let names: Vec<_> = setters.iter().map(|setter| &setter.name).collect();
     let variants: Vec<_> = setters.iter().map(|setter| &setter.variant).collect();
@@ -126,6 +127,7 @@ pub(super) fn state(state: &State) -> TokenStream {
             }
 
             #implementation
+            #has_messages
         };
     }
 }

@@ -1,6 +1,7 @@
 //! `#[derive(State)]`.
 
 mod builder;
+mod conversation;
 mod expand;
 mod parse;
 mod serde_options;

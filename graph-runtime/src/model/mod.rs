@@ -5,6 +5,7 @@ mod chat_model;
 mod edit;
 mod error;
 mod handle;
+mod last_turn;
 mod message;
 mod prompt;
 mod provider;
@@ -21,6 +22,7 @@ pub use chat_model::{ChatModel, OutputFormat, Request, Settings};
 pub use edit::MessageEdit;
 pub use error::ModelError;
 pub use handle::Model;
+pub(crate) use last_turn::LastTurn;
 pub use message::{
     ArgumentsError, Block, Content, FinishReason, Image, Message, ProviderData, Reasoning, Role, ToolCall,
     Usage,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::BuildHasher;
 
-use super::{Message, MessageEdit, Role};
+use super::{LastTurn, Message, MessageEdit, ToolCall};
 use crate::Result;
 use crate::state::journal::Effects;
 use crate::state::reducer::Reducer;
@@ -34,20 +34,14 @@ impl Reducer<Vec<Message>, Vec<MessageEdit>> for MessagesReducer {
 
     /// Answers the open calls of the last assistant message, without which providers reject the history.
     fn settle(messages: &Vec<Message>) -> Option<Vec<MessageEdit>> {
-        let last_reply = messages.iter().rposition(|message| message.role() == Role::Assistant)?;
-        let later = &messages[last_reply + 1..];
-        let answered: HashSet<_> = later.iter().filter_map(Message::tool_call_id).collect();
-        let open = messages[last_reply].tool_calls().filter(|call| !answered.contains(call.id()));
-        let mut edits: Vec<MessageEdit> = open
-            .map(|call| Message::tool_error(call.id(), CANCELLED).with_name(call.name()).into())
-            .collect();
-        if edits.is_empty() {
+        let turn = LastTurn::of(messages)?;
+        let cancel =
+            |call: &ToolCall| Message::tool_error(call.id(), CANCELLED).with_name(call.name()).into();
+        let mut edits: Vec<MessageEdit> = turn.open_calls().map(cancel).collect();
+        if edits.is_empty() && !turn.is_interrupted() {
             return None;
         }
-        // Nothing may come between a call and its result, so whatever does moves to the end.
-        for message in later.iter().filter(|message| message.role() != Role::Tool) {
-            edits.extend([MessageEdit::remove(message.id()), message.into()]);
-        }
+        edits.extend(turn.make_way());
         Some(edits)
     }
 }

@@ -8,6 +8,7 @@ mod part;
 mod seat;
 
 pub use deps::Deps;
+pub(crate) use part::{Part, PartEnd};
 pub(super) use seat::Seat;
 
 use super::Task;

@@ -18,7 +18,7 @@ use super::{CheckpointId, RunError, Task, Unreadable, lock};
 use crate::checkpoint::{Ended, StorageError};
 use serde_json::Value;
 use std::any::Any;
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 use uuid::Uuid;
@@ -178,6 +178,13 @@ impl Ledger {
             return Err(Box::new(Halt { questions: page.waiting.clone(), ..Halt::default() }));
         }
         Ok(page.finished.clone())
+    }
+
+    /// The scopes of a task's parts that have left notes, by name.
+    pub(super) fn parts_of(&self, task: &str) -> HashMap<String, String> {
+        let (book, prefix) = (self.book(), scope::parts(task));
+        let parts = book.under(&prefix).filter_map(|(inner, _)| scope::part_around(inner, &prefix));
+        parts.map(|(name, scope)| (name.into(), scope.into())).collect()
     }
 
     pub(super) fn finish(&self, scope: String, finished: Finished) -> Result<(), RunError> {

@@ -23,6 +23,19 @@ pub fn part(task: &str, order: usize, name: &str) -> String {
     format!("{task}#{order:07}:{}:{name}", name.len())
 }
 
+/// The prefix of all of a task's parts.
+pub fn parts(task: &str) -> String {
+    format!("{task}#")
+}
+
+/// The name and the scope of the part, among those under `parts`, that `inner` is or lies in.
+pub fn part_around<'a>(inner: &'a str, parts: &str) -> Option<(&'a str, &'a str)> {
+    let (_order, rest) = inner.strip_prefix(parts)?.split_once(':')?;
+    let (length, rest) = rest.split_once(':')?;
+    let (name, inside) = rest.split_at_checked(length.parse().ok()?)?;
+    Some((name, inner.strip_suffix(inside)?))
+}
+
 pub fn call(task: &str, name: &str, repeat: usize) -> String {
     format!("{task}@{}:{name}:{repeat};", name.len())
 }

@@ -1,0 +1,214 @@
+//! Writes the type that stands for a tool's function.
+
+use super::parse::{Parameter, Passing, Tool};
+use crate::tokens::{generated, generated_at, name_of, runtime};
+use crate::update::{UpdateType, key_types, update_type};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{ItemFn, ReturnType};
+
+/// The type parameters that rustc infers where the tool is listed, and what it checks there.
+#[derive(Default)]
+struct Demands {
+    inferred: Vec<Ident>,
+    bounds: Vec<TokenStream>,
+    items: TokenStream,
+}
+
+impl Demands {
+    fn infer(&mut self) -> Ident {
+        let parameter = format_ident!("__M{}", self.inferred.len());
+        self.inferred.push(parameter.clone());
+        parameter
+    }
+}
+
+fn twin(function: &ItemFn) -> TokenStream {
+    let (visibility, name) = (&function.vis, generated(&function.sig.ident));
+    quote! {
+        #[doc(hidden)]
+        #[allow(non_camel_case_types)]
+        #visibility enum #name {}
+    }
+}
+
+/// For a tool with mistakes, so that listing it causes no more.
+pub(super) fn stand_in(function: &ItemFn) -> TokenStream {
+    // A method's twin would be an item in an `impl`.
+    if function.sig.receiver().is_some() {
+        return TokenStream::new();
+    }
+    let (twin, never) = (twin(function), quote!(::core::unreachable!()));
+    let implementation = implementation(function, &Demands::default(), [&never; 3]);
+    quote!(#twin #implementation)
+}
+
+fn implementation(
+    function: &ItemFn,
+    demands: &Demands,
+    [spec, check, start]: [&TokenStream; 3],
+) -> TokenStream {
+    let (rt, name, Demands { inferred, bounds, .. }) =
+        (runtime(Span::call_site()), &function.sig.ident, demands);
+    quote! {
+        #[allow(unused_variables, private_bounds)]
+        impl<__D: 'static, __U: ::graph_runtime::StateUpdate, #(#inferred),*> #rt::tool::ToolFunction<__D, __U, (#(#inferred,)*)> for #name
+        where #(#bounds),*
+        {
+            fn spec() -> ::graph_runtime::model::ToolSpec { #spec }
+            fn check(__call: &::graph_runtime::model::ToolCall) -> ::graph_runtime::Result<()> { #check }
+            fn start<'__a>(__input: #rt::tool::Input<'__a, __U::State, __D>) -> #rt::tool::Running<'__a, __U::State> { #start }
+        }
+    }
+}
+
+pub(super) fn tool(tool: &Tool, function: &ItemFn) -> TokenStream {
+    let (rt, Tool { name, docs, .. }) = (runtime(Span::call_site()), tool);
+    let mut demands = Demands::default();
+    let (fields, values) = parameters(tool, &mut demands);
+    let output = match &tool.update {
+        Some(update) => {
+            let writes = writes(&name.value(), update, &mut demands);
+            quote!(#rt::tool::Output { content: __done.0, writes: #writes(__done.1) })
+        }
+        None => quote!(#rt::tool::Output::plain(__done)),
+    };
+    let (work, borrows) =
+        (work(tool, function, &values), tool.parameters.iter().any(|p| matches!(p, Parameter::Lent(_))));
+    let work = match function.sig.asyncness.is_some() || borrows {
+        true => quote!(#work),
+        false => {
+            let takes_call = tool.parameters.iter().any(|parameter| matches!(parameter, Parameter::Call));
+            let call = takes_call.then(|| quote!(let __call = ::core::clone::Clone::clone(__call);));
+            quote!({ #call #rt::tool::blocking(move || ::core::result::Result::Ok(#work)).await? })
+        }
+    };
+    let spec = quote! {
+        static SPEC: ::std::sync::LazyLock<::graph_runtime::model::ToolSpec> = ::std::sync::LazyLock::new(|| {
+            ::graph_runtime::model::ToolSpec::of::<__Arguments>(#name, #rt::tool::description(&[#(#docs),*]))
+        });
+        ::core::clone::Clone::clone(&*SPEC)
+    };
+    let check = quote!(#rt::tool::arguments::<__Arguments>(__call).map(::core::mem::drop));
+    let start = quote! {
+        let #rt::tool::Input { call: __call, state: __state, cx: __cx } = __input;
+        ::std::boxed::Box::pin(async move {
+            let __arguments: __Arguments = #rt::tool::arguments(__call)?;
+            let __done = #work;
+            ::core::result::Result::Ok(#output)
+        })
+    };
+    let (twin, items) = (twin(function), &demands.items);
+    let implementation = implementation(function, &demands, [&spec, &check, &start]);
+    quote! {
+        #twin
+        const _: () = {
+            use #rt::tool::{IsContent as _, IsData as _, IsNothing as _};
+            use #rt::{IsInfallible as _, IsResult as _};
+
+            #[derive(::graph_runtime::serde::Deserialize, ::graph_runtime::schemars::JsonSchema)]
+            #[serde(crate = "::graph_runtime::serde", deny_unknown_fields)]
+            #[schemars(crate = "::graph_runtime::schemars")]
+            struct __Arguments { #(#fields,)* }
+
+            #items
+            #implementation
+        };
+    }
+}
+
+/// The fields of the arguments' struct, and the value for each parameter.
+fn parameters(tool: &Tool, demands: &mut Demands) -> (Vec<TokenStream>, Vec<TokenStream>) {
+    let rt = runtime(Span::call_site());
+    let mut fields = Vec::new();
+    let mut value = |parameter: &Parameter| match parameter {
+        Parameter::Call => quote!(&__call),
+        Parameter::Lent(ty) => {
+            let kind = demands.infer();
+            let hidden = quote!(#rt::tool::Hidden<__U::State, __D, #kind>);
+            demands.bounds.push(quote!(#ty: #hidden));
+            quote!(<#ty as #hidden>::pick(__state, __cx))
+        }
+        Parameter::Argument(argument) => {
+            let (attributes, owned, name) = (&argument.attributes, &argument.owned, argument.name());
+            let field =
+                format_ident!("argument{}", fields.len(), span = generated_at(argument.pattern.span()));
+            let renames = |attribute: &syn::Attribute| {
+                let list = attribute.meta.require_list().ok().filter(|list| list.path.is_ident("serde"));
+                list.is_some_and(|list| {
+                    list.tokens.clone().into_iter().any(|token| token.to_string() == "rename")
+                })
+            };
+            let rename = (!attributes.iter().any(renames)).then(|| quote!(#[serde(rename = #name)]));
+            fields.push(quote!(#(#attributes)* #rename #field: #owned));
+            match argument.passing {
+                Passing::ByValue => quote!(__arguments.#field),
+                Passing::Borrowed => quote!(&__arguments.#field),
+                Passing::BorrowedInOption => quote!(__arguments.#field.as_deref()),
+            }
+        }
+    };
+    let values = tool.parameters.iter().map(&mut value).collect();
+    (fields, values)
+}
+
+/// Calls the function. Its value is the content for the model, paired with the update if there is one.
+fn work(tool: &Tool, function: &ItemFn, values: &[TokenStream]) -> TokenStream {
+    let (name, wait) = (&function.sig.ident, function.sig.asyncness.map(|_| quote!(.await)));
+    let span = generated_at(match &function.sig.output {
+        ReturnType::Type(_, returned) => returned.span(),
+        ReturnType::Default => name.span(),
+    });
+    let (rt, call) = (runtime(span), quote!(#name(#(#values),*) #wait));
+    let content = quote_spanned!(span=> (&result).form().content(result)?);
+    let finish = match &tool.update {
+        Some(UpdateType { state, keys }) => {
+            let update = update_type(state, keys.as_deref());
+            quote_spanned! {span=>
+                let (result, update) = #rt::tool::WithUpdate::<#update>::split(result);
+                (#content, update)
+            }
+        }
+        None => content,
+    };
+    quote_spanned! {span=> {
+        let result = #call;
+        let result = (&result).fallibility().value(result)?;
+        #finish
+    }}
+}
+
+/// Demands that the node lists each key that the tool writes. Returns the function that takes its update.
+fn writes(tool: &str, UpdateType { state, keys }: &UpdateType, demands: &mut Demands) -> TokenStream {
+    let rt = runtime(Span::call_site());
+    let listings: Vec<_> = match keys {
+        None => {
+            let message = format!("tool `{tool}` may write every key, but its `ToolNode` lists only some");
+            vec![(quote!(#rt::All), message, "list the keys in the tool's return type".into())]
+        }
+        Some(keys) => (keys.iter().map(|key| (key_types(state, key), name_of(key))))
+            .map(|(types, key)| {
+                let message = format!("tool `{tool}` writes `{key}`, which its `ToolNode` does not list");
+                let note = format!(
+                    "add it to the node's type, as in `ToolNode<Deps, Update![State: messages, {key}]>`"
+                );
+                (quote!(#types::Marker), message, note)
+            })
+            .collect(),
+    };
+    for (marker, message, note) in listings {
+        let place = demands.infer();
+        let lists = format_ident!("__Lists{}", demands.inferred.len());
+        demands.items.extend(quote! {
+            #[diagnostic::on_unimplemented(message = #message, label = "writes a key that is not listed", note = #note)]
+            pub trait #lists<Place> {}
+            #[diagnostic::do_not_recommend]
+            impl<__W, __Place> #lists<__Place> for __W where #marker: #rt::Within<__W, __Place> {}
+        });
+        demands.bounds.push(quote!(__U::Keys: #lists<#place>));
+    }
+    let written_as = quote!(#rt::tool::WrittenAs<__U::State>);
+    demands.bounds.push(quote!(#state: #written_as));
+    quote!(<#state as #written_as>::writes)
+}

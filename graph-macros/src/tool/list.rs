@@ -1,0 +1,38 @@
+//! `tools![function, ..value]`.
+
+use crate::report::Report;
+use crate::tokens::{as_written, generated_at};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::parse::Parser;
+use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
+use syn::{Expr, ExprRange, RangeLimits, Token};
+
+pub(crate) fn list(input: TokenStream) -> TokenStream {
+    let mut report = Report::default();
+    let entries =
+        report.take(Punctuated::<Expr, Token![,]>::parse_terminated.parse2(input)).unwrap_or_default();
+    let additions: TokenStream = entries.iter().filter_map(|entry| addition(entry, &mut report)).collect();
+    let errors = report.into_tokens();
+    quote!({ #errors ::graph_runtime::agent::Tools::default() #additions })
+}
+
+fn addition(entry: &Expr, report: &mut Report) -> Option<TokenStream> {
+    let span = generated_at(entry.span());
+    match entry {
+        Expr::Group(group) => addition(&group.expr, report),
+        Expr::Path(function) => Some(quote_spanned!(span=> .and_function::<#function, _>())),
+        Expr::Range(ExprRange {
+            start: None, limits: RangeLimits::HalfOpen(_), end: Some(value), ..
+        }) => Some(quote_spanned!(span=> .and(#value))),
+        _ => {
+            let help = format!(
+                "a `Tool`, or a collection of them, goes after two dots: `..{}`",
+                as_written(entry.to_token_stream())
+            );
+            report.add(entry.span(), "this is not the name of a `#[tool]` function", help);
+            None
+        }
+    }
+}
