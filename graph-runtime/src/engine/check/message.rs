@@ -3,6 +3,7 @@
 use super::{Inquiry, Suspect, Text, Verdict};
 
 const MOST_KEYS_NAMED: usize = 4;
+const MOST_OTHERS_NAMED: usize = 4;
 const MOST_STEPS_SHOWN: usize = 12;
 const AFTER_START: usize = u32::MAX as usize;
 
@@ -22,9 +23,11 @@ impl<const WORDS: usize> Inquiry<WORDS> {
                 "` is reached by `send`, so its copies run in the same step, ",
             ]);
             text.push(&["and each may write ", it]);
+            self.name_others(&mut text, number, verdict);
         } else {
             text.push(&[": nodes `", rival.name, "` and `", node.name, "` can run in the same step, "]);
             text.push(&["and both may write ", it]);
+            self.name_others(&mut text, number, verdict);
             self.show_way(&mut text, node, rival_number);
         }
 
@@ -72,6 +75,33 @@ impl<const WORDS: usize> Inquiry<WORDS> {
             text.push(&[" and more"]);
         }
         several
+    }
+
+    /// The further writers that can meet either node. They get no error of their own.
+    const fn name_others(&self, text: &mut Text, number: usize, verdict: &Verdict) {
+        let Some(rival) = verdict.rival else { return };
+        let (key, mut other, mut count) = (verdict.keys.next(0), 0, 0);
+        while other < self.suspects.len() && count <= MOST_OTHERS_NAMED {
+            let is_other = other != number && other != rival;
+            if is_other && (self.race(other, number, key) || self.race(other, rival, key)) {
+                match count {
+                    0 => text.push(&["; so may `", self.suspects[other].name, "`"]),
+                    MOST_OTHERS_NAMED => text.push(&[" and more"]),
+                    _ => text.push(&[", `", self.suspects[other].name, "`"]),
+                }
+                count += 1;
+            }
+            other += 1;
+        }
+    }
+
+    const fn race(&self, one: usize, other: usize, key: usize) -> bool {
+        let (earlier, later) = if one < other { (one, other) } else { (other, one) };
+        let (first, second) = (self.suspects[earlier].writes, self.suspects[later].writes);
+        self.suspects[later].partners[earlier / 128] >> (earlier % 128) & 1 == 1
+            && first.touched.has(key)
+            && second.touched.has(key)
+            && (first.overwritten.has(key) || second.overwritten.has(key))
     }
 
     const fn show_way(&self, text: &mut Text, node: &Suspect<WORDS>, rival: usize) {

@@ -1,0 +1,57 @@
+//! Generated crates that stand outside the workspace, as a user's do.
+#![allow(dead_code)]
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+pub struct Scratch(PathBuf);
+
+impl Scratch {
+    /// An empty folder under the target folder. It stays afterwards, to be looked at.
+    pub fn new(name: &str) -> Self {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+        if folder.exists() {
+            fs::remove_dir_all(&folder).unwrap();
+        }
+        Self(folder)
+    }
+
+    pub fn write(&self, file: &str, text: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.0.join(file);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, text).unwrap();
+        path
+    }
+
+    /// A package that depends on `graph-runtime` and `dependencies`. The one in `.` is the root.
+    pub fn package(&self, folder: &str, name: &str, dependencies: &str) {
+        let runtime = format!("{ROOT}/graph-runtime");
+        let mut manifest = format!(
+            "[package]\nname = {name:?}\nedition = \"2024\"\n\n\
+             [dependencies]\ngraph-runtime = {{ path = {runtime:?} }}\n{dependencies}\n"
+        );
+        if folder == "." {
+            manifest += "\n[workspace]\n\n[profile.dev.package.\"*\"]\ndebug = false\n";
+            self.write("Cargo.lock", fs::read(format!("{ROOT}/Cargo.lock")).unwrap());
+        }
+        self.write(&format!("{folder}/Cargo.toml"), manifest);
+    }
+
+    /// All scratch crates share a target folder, so that their dependencies are built once.
+    pub fn cargo(&self, subcommand: &str) -> Command {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.current_dir(&self.0).args([subcommand, "--offline", "--quiet", "--color=never"]);
+        cargo.env("CARGO_TARGET_DIR", self.0.with_file_name("scratch-target"));
+        cargo
+    }
+}
+
+/// Returns what the command printed.
+pub fn succeed(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
