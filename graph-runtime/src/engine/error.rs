@@ -79,6 +79,11 @@ pub enum RunError {
     /// `update_state_as` named a `node` that picks its own arm, which an update cannot do.
     #[error("node `{node}` picks its own arm, so an update cannot stand in for it")]
     ChoosesItself { node: &'static str },
+    /// `update_state_as` named a node that was not due, and its router asked a question.
+    #[error(
+        "the node's router asks a question, and an edit that reroutes a thread cannot wait for the answer"
+    )]
+    CannotPause,
     /// Something that a thread has to store lacks serde's traits, or would not read back.
     #[error("a thread cannot store this graph's data: {reason}")]
     Unstorable { reason: String },

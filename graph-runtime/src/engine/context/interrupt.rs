@@ -67,6 +67,6 @@ impl<D> Context<D> {
             }
             None => None,
         };
-        Err(Box::new(Halt { error, questions: vec![id], at_breakpoint: false }))
+        Err(Box::new(Halt { error, questions: vec![id], ..Halt::default() }))
     }
 }

@@ -40,8 +40,8 @@ impl<D> Context<D> {
                 .decode(&stored)
                 .map_err(|error| fatal(format!("stored another type: {error}")));
         }
+        let result = seat.see_through(effect).await?;
         let alive = seat.keep_alive();
-        let result = effect.await?;
         let stored =
             Codec::SERDE.to_bytes(&result).map_err(|error| fatal(format!("cannot be stored: {error}")))?;
         let saved = match seat.ledger().save_once(scope, name, stored) {

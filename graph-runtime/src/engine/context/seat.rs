@@ -27,7 +27,8 @@ pub(crate) struct Seat {
     /// Whether the node, or a subgraph node around it, has `retry`.
     pub may_retry: bool,
     used: AtomicBool,
-    halted: AtomicBool,
+    /// How many branches of the attempt have halted.
+    halts: AtomicUsize,
     /// Work inside the task that a pause must not cut short.
     busy: AtomicUsize,
     attempt: Mutex<Option<Box<Attempt>>>,
@@ -52,7 +53,7 @@ impl Seat {
             part: None,
             spare_permit: None,
             used: AtomicBool::new(false),
-            halted: AtomicBool::new(false),
+            halts: AtomicUsize::new(0),
             busy: AtomicUsize::new(0),
             attempt: Mutex::new(None),
         }
@@ -100,7 +101,7 @@ impl Seat {
         if !std::mem::take(self.used.get_mut()) {
             return None;
         }
-        *self.halted.get_mut() = false;
+        *self.halts.get_mut() = 0;
         lock(&self.attempt).take()?.halt
     }
 
@@ -111,7 +112,7 @@ impl Seat {
             return halt.into_error().into();
         }
         self.with_attempt(|attempt| Halt::gather(&mut attempt.halt, halt));
-        self.halted.store(true, Relaxed);
+        self.halts.fetch_add(1, Relaxed);
         std::future::pending().await
     }
 
@@ -127,8 +128,20 @@ impl Seat {
         Busy(&self.busy)
     }
 
+    /// Keeps the task alive until `work` ends, or is itself halted and so never will.
+    pub(super) async fn see_through<T>(&self, work: impl Future<Output = T>) -> T {
+        let (mut work, mut alive) = (std::pin::pin!(work), Some(self.keep_alive()));
+        let watched = std::future::poll_fn(|cx| {
+            let before = self.halts.load(Relaxed);
+            let poll = work.as_mut().poll(cx);
+            alive.take_if(|_| self.halts.load(Relaxed) > before);
+            poll
+        });
+        watched.await
+    }
+
     pub(super) fn is_busy_or_halted(&self) -> bool {
-        self.busy.load(Relaxed) > 0 || self.halted.load(Relaxed)
+        self.busy.load(Relaxed) > 0 || self.halts.load(Relaxed) > 0
     }
 
     /// Runs users' code until it ends, panics or halts. After a halt the error means nothing, and
@@ -139,7 +152,7 @@ impl Seat {
         mut work: impl Future<Output = Result<T>> + Unpin,
     ) -> impl Future<Output = Result<T>> {
         std::future::poll_fn(move |cx| match catching(|| Pin::new(&mut work).poll(cx)) {
-            Ok(Poll::Pending) if self.halted.load(Relaxed) && self.busy.load(Relaxed) == 0 => {
+            Ok(Poll::Pending) if self.halts.load(Relaxed) > 0 && self.busy.load(Relaxed) == 0 => {
                 Poll::Ready(Err(Error::msg("paused")))
             }
             Ok(poll) => poll,

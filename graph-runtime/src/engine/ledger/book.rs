@@ -1,11 +1,11 @@
 //! What a step's notes add up to. Writing a note and loading it go through the same code.
 
-use super::note::{ChildStep, Finished, Interrupt, Note};
+use super::note::{ChildStep, Finished, Interrupt, Note, Place};
 use super::scope;
 use crate::state::stored::StoredWrites;
 use serde_json::Value;
 use std::any::Any;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Bound;
 
 #[derive(Default)]
@@ -58,15 +58,16 @@ impl Book {
                 inside.iter().for_each(|scope| _ = self.scopes.remove(scope));
                 self.page(scope).steps.push(step);
             }
-            Note::Overridden { keys } => {
-                for page in self.scopes.values_mut() {
-                    let steps =
-                        page.steps.iter_mut().filter(|step| step.own_state).map(|step| &mut step.writes);
-                    let finished =
-                        page.finished.iter_mut().filter(|task| task.own_state).map(|task| &mut task.writes);
-                    for pending in steps.chain(finished) {
-                        pending.writes.retain(|write| write.reducer.is_some() || !keys.contains(&write.key));
+            Note::Rewritten { place, writes } => {
+                let page = self.page(place.scope);
+                let waiting = match place.step {
+                    Some(number) => {
+                        page.steps.iter_mut().rfind(|step| step.number == number).map(|step| &mut step.writes)
                     }
+                    None => page.finished.as_mut().map(|task| &mut task.writes),
+                };
+                if let Some(waiting) = waiting {
+                    *waiting = writes;
                 }
             }
         }
@@ -101,38 +102,58 @@ impl Book {
         open.filter(|question| question.answer.is_none()).map(|question| question.interrupt.clone()).collect()
     }
 
-    /// The open questions that were not asked inside `scope`.
-    pub fn open_outside(&self, scope: &str) -> Vec<String> {
-        let is_outside =
-            |id: &&String| self.questions.get(*id).is_some_and(|asked| !asked.scope.starts_with(scope));
+    /// The open questions that were not asked inside any of the outermost graph's `tasks`.
+    pub fn open_outside(&self, tasks: &HashSet<String>) -> Vec<String> {
+        let is_outside = |id: &&String| {
+            self.questions.get(*id).is_some_and(|asked| !tasks.contains(scope::outermost_task(&asked.scope)))
+        };
         self.open.iter().filter(is_outside).cloned().collect()
     }
 
-    /// In the order asked.
-    pub fn answers(&self) -> Vec<(Interrupt, Value)> {
+    /// The questions that have answers, and those that have none, each in the order asked.
+    pub fn closing_questions(&self) -> (Vec<(Interrupt, Value)>, Vec<Interrupt>) {
         let mut questions: Vec<&Question> = self.questions.values().collect();
         questions.sort_by_key(|question| question.order);
-        questions
-            .into_iter()
-            .filter_map(|asked| Some((asked.interrupt.clone(), asked.answer.clone()?)))
-            .collect()
+        let (mut answered, mut unanswered) = (Vec::new(), Vec::new());
+        for Question { interrupt, answer, .. } in questions {
+            match answer {
+                Some(answer) => answered.push((interrupt.clone(), answer.clone())),
+                None => unanswered.push(interrupt.clone()),
+            }
+        }
+        (answered, unanswered)
     }
 
     pub fn has_finished(&self, scope: &str) -> bool {
+        self.scopes
+            .get(scope)
+            .is_some_and(|page| page.finished.is_some() || page.last_step_of_run().is_some())
+    }
+
+    /// Whether a task's result is here already: as such, or as the steps of a subgraph over the thread's state.
+    pub fn has_writes_of(&self, scope: &str) -> bool {
         self.scopes.get(scope).is_some_and(|page| {
-            page.finished.is_some() || page.steps.last().is_some_and(|step| step.agenda.is_finished())
+            page.finished.is_some() || page.last_step_of_run().is_some_and(|step| step.own_state)
         })
     }
 
     /// The writes to the thread's own state that are waiting for the step, in merge order. Those of whole
     /// tasks are left out unless `with_tasks`, which leaves the steps of subgraphs and parts of tasks.
-    pub fn pending_writes(&self, with_tasks: bool) -> Vec<StoredWrites> {
+    pub fn pending_writes(&self, with_tasks: bool) -> Vec<(Place, StoredWrites)> {
         let mut pending = Vec::new();
-        for page in self.scopes.values() {
-            pending.extend(page.steps.iter().filter(|step| step.own_state).map(|step| step.writes.clone()));
+        for (scope, page) in &self.scopes {
+            let place = |step| Place { scope: scope.clone(), step };
+            let steps = page.steps.iter().filter(|step| step.own_state);
+            pending.extend(steps.map(|step| (place(Some(step.number)), step.writes.clone())));
             let finished = page.finished.iter().filter(|task| task.own_state && (task.is_part || with_tasks));
-            pending.extend(finished.map(|task| task.writes.clone()));
+            pending.extend(finished.map(|task| (place(None), task.writes.clone())));
         }
         pending
+    }
+}
+
+impl Page {
+    fn last_step_of_run(&self) -> Option<&ChildStep> {
+        self.steps.last().filter(|step| step.agenda.is_finished())
     }
 }

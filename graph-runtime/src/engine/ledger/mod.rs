@@ -201,7 +201,7 @@ impl Ledger {
     }
 
     pub(super) fn note_halt(&self, scope: String, halt: &Halt) -> Result<(), RunError> {
-        let only_waits = halt.error.is_none() && !halt.at_breakpoint;
+        let only_waits = halt.error.is_none() && halt.breakpoints.is_empty();
         self.write(Note::Waiting { scope, ids: if only_waits { halt.questions.clone() } else { Vec::new() } })
     }
 

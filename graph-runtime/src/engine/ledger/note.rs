@@ -76,10 +76,18 @@ pub(in crate::engine) enum Note {
         scope: String,
         step: ChildStep,
     },
-    /// An edit set these keys, in place of what tasks have set them to so far.
-    Overridden {
-        keys: Vec<String>,
+    /// An edit set some of the keys that waiting writes had set, and these are what is left of them.
+    Rewritten {
+        place: Place,
+        writes: StoredWrites,
     },
+}
+
+/// Where waiting writes are filed: as the result in a scope, or as one of the steps of the subgraph there.
+#[derive(Serialize, Deserialize)]
+pub(in crate::engine) struct Place {
+    pub scope: String,
+    pub step: Option<u64>,
 }
 
 /// The result of a task, or of a part of one.

@@ -23,7 +23,9 @@ struct Unsaved {
 impl Outbox {
     pub fn new(lease: Lease, stored_notes: &[Record], each_step: bool) -> Self {
         let next_note = stored_notes.last().map_or(1, |note| note.number + 1);
-        let unsaved = Unsaved { commit: Commit::default(), next_note, has_notes: !stored_notes.is_empty() };
+        // A thread that is left in this status reads as stopped.
+        let commit = Commit { status: Some(Status::Running), ..Commit::default() };
+        let unsaved = Unsaved { commit, next_note, has_notes: !stored_notes.is_empty() };
         Self { lease, each_step, turn: tokio::sync::Mutex::new(()), unsaved: Mutex::new(unsaved) }
     }
 
@@ -43,8 +45,9 @@ impl Outbox {
         }
     }
 
-    pub fn set_status(&self, status: Status) {
-        lock(&self.unsaved).commit.status = Some(status);
+    /// Whether any commit of this run has been made.
+    pub fn has_saved(&self) -> bool {
+        lock(&self.unsaved).commit.status.is_none()
     }
 
     /// Returns when all that was added before the call is durable.

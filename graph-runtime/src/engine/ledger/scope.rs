@@ -13,6 +13,11 @@ pub fn task(graph: &str, number: u64, index: usize, routing: bool) -> String {
     format!("{}{index:07}{}", step(graph, number), if routing { "?" } else { "" })
 }
 
+/// The task of the outermost graph that a scope is inside.
+pub fn outermost_task(scope: &str) -> &str {
+    scope.split(|letter: char| !letter.is_ascii_digit()).next().unwrap_or_default()
+}
+
 pub fn breakpoint(graph: &str, number: u64) -> String {
     step(graph, number) + "!"
 }

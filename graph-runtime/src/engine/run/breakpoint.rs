@@ -1,13 +1,13 @@
 //! `pause_before` and `pause_after`.
 
 use super::{Halt, Run};
-use crate::engine::ledger::{Note, OnThread, scope};
+use crate::engine::ledger::{OnThread, scope};
 use crate::engine::wiring::NodeId;
 use crate::engine::{RunError, Task};
 use crate::state::State;
 
 impl<S: State, D> Run<'_, S, D> {
-    /// A breakpoint is passed only once a run has been seen to stop at it, so a crash cannot skip one.
+    /// A breakpoint is passed only once a run has ended in a pause at it, so no crash or failure skips one.
     pub(super) fn stop_at_breakpoint(&mut self) -> Result<(), Box<Halt>> {
         let before = || self.agenda.jobs.iter().map(|job| job.node).find(|&node| self.pauses_before(node));
         let after = self.agenda.pause_after.map(|node| (node, self.step));
@@ -20,8 +20,7 @@ impl<S: State, D> Run<'_, S, D> {
         if ledger.has_seen(&scope::step(graph, self.step + 1)) {
             return Ok(());
         }
-        ledger.write(Note::Held { scope: scope::breakpoint(graph, self.step + 1) })?;
-        Err(Box::new(Halt { at_breakpoint: true, ..Halt::default() }))
+        Err(Box::new(Halt { breakpoints: vec![scope::breakpoint(graph, self.step + 1)], ..Halt::default() }))
     }
 
     fn pauses_before(&self, node: NodeId) -> bool {

@@ -1,9 +1,12 @@
 //! Makes a merged step durable, and then tells the stream's reader of it.
 
-use super::{Halt, Run, StoredAgenda};
+use super::route::Effort;
+use super::{Agenda, Halt, Run, StoredAgenda};
+use crate::engine::blueprint::{Done, Exit};
 use crate::engine::events::Emitted;
 use crate::engine::ledger::{ChildStep, Note};
 use crate::engine::thread::{NewStep, Trail};
+use crate::engine::wiring::NodeId;
 use crate::engine::{Kinds, Origin, RunError, SubgraphValues};
 use crate::state::State;
 use crate::state::stored::StoredWrites;
@@ -21,8 +24,62 @@ pub(in crate::engine) enum Keeper<'a, S: State> {
 }
 
 impl<S: State, D> Run<'_, S, D> {
+    /// Goes on from a stored step.
+    pub fn restore(&mut self, agenda: Agenda, step: u64) {
+        // The run that stored it may have had breakpoints of its own.
+        self.has_breakpoints |= agenda.pause_after.is_some();
+        (self.agenda, self.step) = (agenda, step);
+    }
+
+    /// An async router can take long, fail or pause, so a thread's input is stored before it runs.
+    pub(super) async fn save_unrouted_input(&mut self) -> Result<bool, RunError> {
+        let (Keeper::Thread(trail), Effort::Async) =
+            (&mut self.keeper, self.blueprint.effort(None, &Exit::Plain))
+        else {
+            return Ok(false);
+        };
+        let ledger = self.cx.seat.ledger();
+        let agenda = StoredAgenda::unrouted();
+        trail.append(
+            ledger,
+            self.live,
+            NewStep { origin: Origin::Input, step: 0, agenda, keep_notes: false },
+        )?;
+        Box::pin(ledger.flush()).await.map(|()| true)
+    }
+
+    /// Commits the next step as an edit, with `node` and its update in place of the tasks that were due.
+    pub async fn act_as(&mut self, node: NodeId, update: Writes<S>) -> Result<(), Box<Halt>> {
+        self.step += 1;
+        self.agenda.jobs.clear();
+        self.agenda.ghosts.clear();
+        self.cx.seat.enter(self.blueprint.name(node), self.step, 0);
+        self.finish_alone(node, Done::plain(update)).await?;
+        self.commit_edit().await
+    }
+
+    /// Commits the next step as an edit. All of its tasks have finished.
+    pub async fn commit_finished(&mut self) -> Result<(), Box<Halt>> {
+        self.step += 1;
+        self.step_together().await?;
+        self.commit_edit().await
+    }
+
+    async fn commit_edit(&mut self) -> Result<(), Box<Halt>> {
+        self.agenda.pause_after = None;
+        self.agenda.close(self.blueprint.wiring);
+        self.checkpoint(Origin::Edit).await
+    }
+
     pub async fn checkpoint(&mut self, origin: Origin) -> Result<(), Box<Halt>> {
         if self.on_thread {
+            let ledger = self.cx.seat.ledger();
+            if let (Keeper::Thread(_), true, Some(thread)) =
+                (&self.keeper, ledger.has_entries(), ledger.thread())
+            {
+                // A task that outlasts its subgraph's timeout must not leave its notes in the next step.
+                thread.lanes.closed().await;
+            }
             let is_last = self.record(origin)?;
             let frame = &self.cx.seat.frame;
             // The last step goes with the commit that follows it at once, unless a reader could see it first.

@@ -8,7 +8,8 @@ pub struct Halt {
     /// The first in merge order.
     pub(crate) error: Option<RunError>,
     pub(crate) questions: Vec<String>,
-    pub(crate) at_breakpoint: bool,
+    /// The scopes of the breakpoints that were reached.
+    pub(crate) breakpoints: Vec<String>,
 }
 
 impl From<RunError> for Box<Halt> {
@@ -23,12 +24,12 @@ impl Halt {
         let Some(all) = all else { return *all = Some(next) };
         all.error = all.error.take().or(next.error);
         all.questions.extend(next.questions);
-        all.at_breakpoint |= next.at_breakpoint;
+        all.breakpoints.extend(next.breakpoints);
     }
 
     /// The error of a graph that simply failed. Anything else must reach the outermost graph as it is.
     pub(crate) fn into_failure(mut self: Box<Self>) -> Result<RunError, Box<Self>> {
-        let only_failed = self.questions.is_empty() && !self.at_breakpoint;
+        let only_failed = self.questions.is_empty() && self.breakpoints.is_empty();
         self.error.take_if(|error| only_failed && error.is_failure()).ok_or(self)
     }
 

@@ -94,8 +94,8 @@ impl<S: State, D> Drop for CancelOnDrop<'_, S, D> {
 /// Fields drop in order, so the state is let go of before the lane counts as ended.
 struct Lane<S: State, D: 'static> {
     state: Arc<S>,
-    membership: Membership<S, D>,
     _counted: Option<tokio::sync::watch::Receiver<()>>,
+    membership: Membership<S, D>,
 }
 
 struct Membership<S: State, D: 'static>(Arc<Pool<S, D>>);

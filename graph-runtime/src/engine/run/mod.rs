@@ -62,12 +62,17 @@ impl<'a, S: State, D> Run<'a, S, D> {
     pub async fn begin(&mut self, input: Writes<S>) -> Result<(), Box<Halt>> {
         self.merge(None, input, &Exit::Plain)?;
         self.validate()?;
+        let is_saved = self.on_thread && self.save_unrouted_input().await?;
+        self.leave_start(if is_saved { Origin::Step } else { Origin::Input }).await
+    }
+
+    pub async fn leave_start(&mut self, origin: Origin) -> Result<(), Box<Halt>> {
         self.cx.seat.enter("START", 0, 0);
         let decision =
             route::decide(self.blueprint, None, Decision::default(), &*self.live.value, &mut self.cx).await?;
         self.agenda.follow(self.blueprint.wiring, None, decision);
         self.agenda.close(self.blueprint.wiring);
-        self.checkpoint(Origin::Input).await
+        self.checkpoint(origin).await
     }
 
     /// Takes steps until nothing is left to do.
@@ -186,15 +191,6 @@ impl<'a, S: State, D> Run<'a, S, D> {
         }
         self.follow(node, done.exit, decision);
         Ok(())
-    }
-
-    /// Commits a step in which `node` alone returned `update`.
-    pub async fn act_as(&mut self, node: NodeId, update: Writes<S>) -> Result<(), Box<Halt>> {
-        self.cx.seat.enter(self.blueprint.name(node), self.step, 0);
-        self.finish_alone(node, Done::plain(update)).await?;
-        self.agenda.pause_after = None;
-        self.agenda.close(self.blueprint.wiring);
-        self.checkpoint(Origin::Edit).await
     }
 
     /// Applies writes that were committed before.

@@ -16,8 +16,7 @@ pub(crate) fn save<S: State, D>(
     seat: &Seat,
     done: &Done<S>,
 ) -> Result<(), RunError> {
-    // It was recalled, or it is a subgraph, whose own steps say what it wrote.
-    if seat.ledger().book().has_finished(&seat.scope()) {
+    if seat.ledger().book().has_writes_of(&seat.scope()) {
         return Ok(());
     }
     replace(blueprint, node, seat, done)

@@ -14,6 +14,9 @@ type Name = Cow<'static, str>;
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct StoredAgenda {
+    /// The input is stored, and the routers after `START` have yet to decide.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unrouted: bool,
     /// Each task's node and payload, in merge order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tasks: Vec<(Name, Option<ByteBuf>)>,
@@ -31,8 +34,15 @@ pub(crate) struct StoredAgenda {
 }
 
 impl StoredAgenda {
+    pub fn unrouted() -> Self {
+        Self { unrouted: true, ..Self::default() }
+    }
+
     pub fn is_finished(&self) -> bool {
-        self.tasks.is_empty() && self.pause_after.is_none() && (self.reached_end || self.joins.is_empty())
+        self.tasks.is_empty()
+            && !self.unrouted
+            && self.pause_after.is_none()
+            && (self.reached_end || self.joins.is_empty())
     }
 
     pub fn encode<S: State, D>(agenda: &Agenda, blueprint: &Blueprint<S, D>) -> Result<Self, RunError> {
@@ -52,6 +62,7 @@ impl StoredAgenda {
             (arrived.iter().map(|(_, source)| name(source)).collect(), missing.map(name).collect())
         };
         Ok(Self {
+            unrouted: false,
             tasks: agenda.jobs.iter().map(task).collect::<Result<_, RunError>>()?,
             sent_nothing: agenda.ghosts.iter().map(name).collect(),
             joins: agenda.arrivals.chunk_by(|a, b| a.0 == b.0).map(join).collect(),

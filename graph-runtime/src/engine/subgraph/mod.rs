@@ -176,11 +176,10 @@ pub(super) fn check_stored_step<S: State, D>(
 ) -> Result<(), RunError> {
     for (index, job) in agenda.jobs.iter().enumerate() {
         cx.seat.enter(blueprint.name(job.node), step, index);
-        if let Some(error) = saved::recall(blueprint, job.node, &cx.seat).err().and_then(|halt| halt.error) {
-            return Err(error);
-        }
-        if let Body::Subgraph(child) = blueprint.nodes[job.node].body {
-            child.check_stored(cx)?;
+        match (saved::recall(blueprint, job.node, &cx.seat), &blueprint.nodes[job.node].body) {
+            (Err(halt), _) => halt.error.map_or(Ok(()), Err)?,
+            (Ok(None), Body::Subgraph(child)) => child.check_stored(cx)?,
+            (Ok(_), _) => {}
         }
     }
     Ok(())
@@ -221,7 +220,7 @@ pub(super) async fn run_child<S: State, D>(
     let mut run = Run::new(blueprint, live, cx, Keeper::Parent { written: Writes::default(), saved: 0 });
     let written = match progress {
         Some(Progress { input, written, agenda, step }) => {
-            (run.agenda, run.step) = (agenda, step);
+            run.restore(agenda, step);
             run.replay(input)?;
             run.replay(written.clone())?;
             written

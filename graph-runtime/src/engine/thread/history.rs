@@ -6,9 +6,10 @@ use crate::checkpoint::{Record, settled};
 use crate::engine::ledger::{Book, scope};
 use crate::engine::run::{StoredAgenda, node_called};
 use crate::engine::wiring::Wiring;
-use crate::engine::{Definition, Interrupt, RunError};
+use crate::engine::{Definition, Interrupt, RunError, Unreadable};
 use futures_util::stream::BoxStream;
-use futures_util::{Stream, StreamExt, TryStreamExt};
+use futures_util::{Stream, StreamExt};
+use std::collections::VecDeque;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -36,7 +37,7 @@ pub struct Snapshot<S> {
     pub created_at: SystemTime,
     /// The questions that were answered on the way here from the snapshot before, with their answers.
     pub answered: Vec<(Interrupt, serde_json::Value)>,
-    /// The open questions that making this snapshot gave up.
+    /// The questions that were left unanswered for good on the way here.
     pub abandoned: Vec<Interrupt>,
 }
 
@@ -44,7 +45,13 @@ pub struct Snapshot<S> {
 ///
 /// A snapshot that cannot be read is an error in its place, and older ones still follow.
 #[must_use = "a stream does nothing until it is read"]
-pub struct History<S>(BoxStream<'static, Result<Snapshot<S>, RunError>>);
+pub struct History<S> {
+    /// What a page had read when it met an error.
+    held_back: VecDeque<Snapshot<S>>,
+    older: BoxStream<'static, Result<Snapshot<S>, RunError>>,
+}
+
+impl<S> Unpin for History<S> {}
 
 impl<S> History<S> {
     /// The next older snapshot.
@@ -53,8 +60,15 @@ impl<S> History<S> {
     }
 
     /// The next `limit` snapshots, or fewer at the start of the thread.
+    ///
+    /// If one of them cannot be read, this is its error, and the next call gives the page without it.
     pub async fn page(&mut self, limit: usize) -> Result<Vec<Snapshot<S>>, RunError> {
-        self.take(limit).try_collect().await
+        while self.held_back.len() < limit
+            && let Some(snapshot) = self.older.next().await
+        {
+            self.held_back.push_back(snapshot?);
+        }
+        Ok(self.held_back.drain(..limit.min(self.held_back.len())).collect())
     }
 }
 
@@ -62,9 +76,15 @@ impl<S> Stream for History<S> {
     type Item = Result<Snapshot<S>, RunError>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        self.0.poll_next_unpin(cx)
+        match self.held_back.pop_front() {
+            Some(snapshot) => Poll::Ready(Some(Ok(snapshot))),
+            None => self.older.poll_next_unpin(cx),
+        }
     }
 }
+
+/// Readers hold no claim, so a prune or a delete between two reads looks like damage. It does not last.
+const REREADS: usize = 2;
 
 struct Cursor<G: Definition> {
     thread: Thread<G>,
@@ -84,11 +104,24 @@ pub(super) fn history<G: Definition>(thread: Thread<G>) -> History<G::State> {
         }
         Some((item, cursor))
     });
-    History(snapshots.fuse().boxed())
+    History { held_back: VecDeque::new(), older: snapshots.fuse().boxed() }
 }
 
 impl<G: Definition> Cursor<G> {
     async fn advance(&mut self) -> Result<Option<Snapshot<G::State>>, RunError> {
+        let previous = self.previous;
+        for _ in 0..REREADS {
+            match self.read_next().await {
+                Err(RunError::Unreadable { source: Unreadable::Damaged { .. }, .. }) => {
+                    self.previous = previous
+                }
+                result => return result,
+            }
+        }
+        self.read_next().await
+    }
+
+    async fn read_next(&mut self) -> Result<Option<Snapshot<G::State>>, RunError> {
         let reader = self.thread.reader();
         let mut lineage = std::mem::take(&mut self.lineage);
         let mut notes = Vec::new();
@@ -108,7 +141,14 @@ impl<G: Definition> Cursor<G> {
             Some(0 | 1) => None,
             Some(previous) => match lineage.last().filter(|step| step.number == previous - 1) {
                 Some(step) => Some(step.clone()),
-                None => reader.step(previous - 1).await?,
+                None => match reader.step(previous - 1).await? {
+                    // After a prune there are no older steps either.
+                    None if !reader.backend.steps(reader.thread, 1..=previous - 1).await?.is_empty() => {
+                        self.previous = Some(previous - 1);
+                        return Err(reader.missing(previous - 1));
+                    }
+                    step => step,
+                },
             },
         };
         let Some(end) = end else { return Ok(None) };
@@ -146,6 +186,9 @@ fn snapshot<G: Definition>(
 
 /// The nodes that a step still waits for. If its routers are all that is left, that is every node.
 pub(super) fn unfinished(wiring: &Wiring, agenda: &StoredAgenda, book: &Book) -> Vec<String> {
+    if agenda.unrouted {
+        return vec!["START".into()];
+    }
     let has_finished = |index| book.has_finished(&scope::task("", 0, index, false));
     let all_finished = (0..agenda.tasks.len()).all(has_finished);
     let waiting = agenda.tasks.iter().enumerate().filter(|(index, _)| all_finished || !has_finished(*index));

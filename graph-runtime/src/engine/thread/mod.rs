@@ -1,6 +1,7 @@
 //! Threads: runs whose every step is saved, so that they can pause, fail, fork and go on.
 
 mod backup;
+mod edit;
 mod history;
 mod outcome;
 mod prune;
@@ -179,8 +180,8 @@ impl<G: Definition> Thread<G> {
 
     /// Applies an update as if `node` had just returned it, so that its successors are what runs next.
     ///
-    /// If `node` is one of several tasks of the step in progress, this finishes that task alone, and the
-    /// update is merged with the others'.
+    /// If `node` is due, the update stands for its unfinished tasks, and the step commits once the other
+    /// nodes' have finished too. Any other node reroutes the thread, and the step in progress is dropped.
     pub async fn update_state_as(&self, node: &str, update: Edit<G>) -> Result<CheckpointId, RunError> {
         Box::pin(session::edit(self.clone(), Request::EditAs(node.into(), update.into_writes()))).await
     }
@@ -230,7 +231,6 @@ impl<G: Definition> Thread<G> {
             Err(RunError::ThreadNotFound { .. }) => return Ok(false),
             claimed => claimed?.0,
         };
-        self.graph.checkpointer().warm_threads().and_then(|warm| warm.take(&self.id));
         Ok(lease.delete().await.map(|()| true)?)
     }
 

@@ -27,7 +27,7 @@ impl Reader<'_> {
         }
     }
 
-    fn missing(self, number: u64) -> RunError {
+    pub fn missing(self, number: u64) -> RunError {
         self.unreadable(
             number,
             Unreadable::Damaged { detail: "a step that later ones build on is missing".into() },
@@ -40,6 +40,10 @@ impl Reader<'_> {
 
     /// `after` is the step that the notes follow.
     pub fn book(self, after: u64, notes: &[Record]) -> Result<Book, RunError> {
+        if notes.windows(2).any(|pair| pair[0].number + 1 != pair[1].number) {
+            let detail = "a note on the step in progress is missing".into();
+            return Err(self.unreadable(after, Unreadable::Damaged { detail }));
+        }
         let mut book = Book::default();
         for note in notes {
             book.enter(envelope::open(note).map_err(|cause| self.unreadable(after, cause))?);

@@ -32,7 +32,7 @@ pub(super) struct StepRecord<'a> {
     /// The questions whose answers went into this step.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub answered: Vec<(Interrupt, Value)>,
-    /// The questions that were open, and never will be answered.
+    /// The questions that were asked, and never will be answered.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub abandoned: Vec<Interrupt>,
 }

@@ -3,13 +3,12 @@
 use super::session::{Request, Session};
 use super::trail::NewStep;
 use super::{Answer, Origin};
-use crate::engine::blueprint::Done;
-use crate::engine::ledger::{Note, scope};
-use crate::engine::run::{Agenda, Halt, StoredAgenda, node_called, saved};
+use crate::engine::ledger::Note;
+use crate::engine::run::{Agenda, Halt, StoredAgenda};
 use crate::engine::subgraph::check_stored_step;
 use crate::engine::{Definition, Path, RunError};
+use crate::state::StateError;
 use crate::state::update::Writes;
-use crate::state::{State, StateError};
 use std::collections::HashSet;
 
 impl<G: Definition> Session<G> {
@@ -30,7 +29,6 @@ impl<G: Definition> Session<G> {
         }
         self.load().await?;
         self.give_up_step()?;
-        self.announce_running();
         let mut run = self.run();
         run.begin(input).await?;
         run.drive().await
@@ -44,18 +42,27 @@ impl<G: Definition> Session<G> {
         let (stored, step) = self.position();
         let agenda = self.decode(&stored)?;
         self.load().await?;
+        let is_unrouted = stored.unrouted;
         if self.trail.forks() {
             self.append(Origin::Fork, stored, false)?;
         } else {
             check_stored_step(G::BLUEPRINT, &mut self.context(), &agenda, step + 1)?;
         }
         answers.into_iter().try_for_each(|answer| self.ledger().write(answer))?;
-        self.announce_running();
         self.has_begun = true;
         self.ledger().flush().await?;
         let mut run = self.run();
-        (run.agenda, run.step) = (agenda, step);
-        run.drive().await
+        run.restore(agenda, step);
+        if is_unrouted {
+            run.leave_start(Origin::Step).await?;
+        }
+        run.drive().await?;
+        drop(run);
+        // All that was left was a breakpoint after the last node.
+        if !self.trail.is_finished() {
+            self.append(Origin::Step, StoredAgenda::default(), false)?;
+        }
+        Ok(())
     }
 
     /// Takes all of the answers or none.
@@ -84,85 +91,6 @@ impl<G: Definition> Session<G> {
         Ok(notes)
     }
 
-    async fn edit(&mut self, update: Writes<G::State>) -> Result<(), RunError> {
-        self.load().await?;
-        let keep_notes = !self.trail.forks();
-        let overridden = if keep_notes { self.overridden_by(&update)? } else { Vec::new() };
-        self.live
-            .apply(update)
-            .and_then(|()| self.live.validate())
-            .map_err(|source| self.state_error(source))?;
-        self.append(Origin::Edit, self.position().0, keep_notes)?;
-        if !overridden.is_empty() {
-            self.ledger().write(Note::Overridden { keys: overridden })?;
-        }
-        Ok(())
-    }
-
-    /// The stored names of the keys that finished tasks have set and the edit sets too. The edit came
-    /// later, so it wins. One that only adds to such a key would be lost, and is refused.
-    fn overridden_by(&self, update: &Writes<G::State>) -> Result<Vec<String>, RunError> {
-        let mut overridden = Vec::new();
-        let pending = self.ledger().book().pending_writes(true);
-        for write in
-            pending.iter().flat_map(|pending| &pending.writes).filter(|write| write.reducer.is_none())
-        {
-            let Some(key) = G::State::SCHEMA.find(&write.key) else { continue };
-            let mut edits = update.keys().filter(|edit| edit.slot == key.slot).peekable();
-            if edits.peek().is_none() {
-                continue;
-            }
-            if !edits.any(|edit| edit.overwrites()) {
-                let (first, second) = ("a finished task's `replace`".into(), "the edit".into());
-                let step = self.position().1 + 1;
-                return Err(RunError::Conflict { path: Path::default(), step, key: key.name, first, second });
-            }
-            overridden.push(write.key.clone());
-        }
-        Ok(overridden)
-    }
-
-    async fn edit_as(&mut self, name: &str, update: Writes<G::State>) -> Result<(), Box<Halt>> {
-        let blueprint = G::BLUEPRINT;
-        let unknown = || RunError::UnknownNode { graph: blueprint.wiring.name, node: name.into() };
-        let node = node_called(blueprint.wiring, name).map_err(|_| unknown())?;
-        if blueprint.chooses(node) {
-            return Err(RunError::ChoosesItself { node: blueprint.name(node) }.into());
-        }
-        let (stored, step) = self.position();
-        let mut agenda = if stored.is_finished() { Agenda::default() } else { self.decode(&stored)? };
-        self.load().await?;
-
-        let mut own =
-            agenda.jobs.iter().enumerate().filter(|(_, job)| job.node == node).map(|(index, _)| index);
-        let place = own.next().filter(|_| own.next().is_none());
-        if let Some(index) = place.filter(|_| agenda.jobs.len() > 1) {
-            if self.trail.forks() {
-                self.append(Origin::Fork, stored, false)?;
-            }
-            return Ok(self.finish_for(node, index, update)?);
-        }
-        agenda.jobs.clear();
-        agenda.pause_after = None;
-        if place.is_none() {
-            agenda.ghosts.clear();
-        }
-        let mut run = self.run();
-        (run.agenda, run.step) = (agenda, step + 1);
-        run.act_as(node, update).await
-    }
-
-    /// Stands in for one task of a parallel step. Its siblings stay as they are.
-    fn finish_for(&mut self, node: usize, index: usize, update: Writes<G::State>) -> Result<(), RunError> {
-        self.live.would_accept(&update).map_err(|source| self.state_error(source))?;
-        let mut cx = self.context();
-        cx.seat.enter(G::BLUEPRINT.name(node), self.position().1 + 1, index);
-        saved::replace(G::BLUEPRINT, node, &cx.seat, &Done::plain(update))?;
-        let ids = self.ledger().book().open_outside(&scope::task("", 0, index, false));
-        self.has_begun = true;
-        self.ledger().write(Note::Open { ids })
-    }
-
     async fn abandon(&mut self) -> Result<(), RunError> {
         if self.trail.is_finished() {
             return Err(RunError::Finished { thread: self.thread.id.clone() });
@@ -182,7 +110,7 @@ impl<G: Definition> Session<G> {
         let pending =
             if self.trail.forks() { Vec::new() } else { self.ledger().book().pending_writes(false) };
         let mut salvaged = Writes::default();
-        for writes in pending {
+        for (_, writes) in pending {
             salvaged.append(writes.decode().map_err(|cause| self.ledger().unreadable(cause))?);
         }
         // They may be the very writes that the step failed on, and must not block the thread for good.
@@ -193,15 +121,20 @@ impl<G: Definition> Session<G> {
     }
 
     /// What runs next, and the number of the step before it.
-    fn position(&self) -> (StoredAgenda, u64) {
+    pub(super) fn position(&self) -> (StoredAgenda, u64) {
         self.trail.tip.as_ref().map_or_else(Default::default, |tip| (tip.agenda.clone(), tip.step))
     }
 
-    fn decode(&self, stored: &StoredAgenda) -> Result<Agenda, RunError> {
+    pub(super) fn decode(&self, stored: &StoredAgenda) -> Result<Agenda, RunError> {
         stored.decode(G::BLUEPRINT).map_err(|cause| self.ledger().unreadable(cause))
     }
 
-    fn append(&mut self, origin: Origin, agenda: StoredAgenda, keep_notes: bool) -> Result<(), RunError> {
+    pub(super) fn append(
+        &mut self,
+        origin: Origin,
+        agenda: StoredAgenda,
+        keep_notes: bool,
+    ) -> Result<(), RunError> {
         let step = self.position().1;
         self.trail.append(
             &self.frame.shared.ledger,
@@ -210,7 +143,7 @@ impl<G: Definition> Session<G> {
         )
     }
 
-    fn state_error(&self, source: StateError) -> RunError {
+    pub(super) fn state_error(&self, source: StateError) -> RunError {
         RunError::State { path: Path::default(), step: self.position().1, node: None, source }
     }
 }

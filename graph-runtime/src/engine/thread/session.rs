@@ -32,6 +32,10 @@ pub(super) struct Session<G: Definition> {
     start: Option<Record>,
     /// Whether the call has changed the thread, even if it has added no step.
     pub has_begun: bool,
+    /// An edit is stored whole or not at all, so until it has succeeded its changes do not count.
+    is_draft: bool,
+    /// The status that the call ends in, once that is known.
+    ending: Option<Status>,
 }
 
 /// A decoded state, kept beside the checkpointer for the thread's next run.
@@ -71,6 +75,7 @@ pub(super) async fn edit<G: Definition>(
 ) -> Result<CheckpointId, RunError> {
     let mut session = Session::open(thread, &request, None).await?;
     let result = session.serve(request).await;
+    session.is_draft = result.as_ref().is_err_and(|halt| halt.error.is_some());
     let status = match session.ledger().book().is_paused() {
         _ if session.trail.is_finished() => Status::Done,
         true => Status::Paused,
@@ -94,6 +99,7 @@ impl<G: Definition> Session<G> {
         G::BLUEPRINT.check_storable().map_err(RunError::unstorable_type)?;
         thread.check_breakpoints()?;
         let creates = !matches!(request, Request::Resume(_) | Request::Abandon);
+        let is_draft = !matches!(request, Request::Input(_) | Request::Resume(_));
         let (lease, head) = thread.claim(creates && thread.at.is_none()).await?;
         let (reader, last) = (thread.reader(), head.last_step.as_ref().map_or(0, |step| step.number));
         let Some(start) =
@@ -111,7 +117,7 @@ impl<G: Definition> Session<G> {
 
         let on_thread = OnThread {
             id: thread.id.clone(),
-            outbox: Outbox::new(lease, &head.notes, !thread.options.saves_on_exit),
+            outbox: Outbox::new(lease, &head.notes, !thread.options.saves_on_exit && !is_draft),
             checkpoint: trail.tip.as_ref().map_or(0, |tip| tip.number).into(),
             pause_before: thread.options.pause_before.clone(),
             pause_after: thread.options.pause_after.clone(),
@@ -124,7 +130,7 @@ impl<G: Definition> Session<G> {
         let frame = Frame::outermost::<G>(Shared::new::<G>(thread.graph.settings.clone(), sink, ledger));
         let mut live = Live::new(G::State::default());
         live.journal = Some(Box::new(Journal::new(KeySet::NONE)));
-        Ok(Self { thread, frame, trail, live, start, has_begun: false })
+        Ok(Self { thread, frame, trail, live, start, has_begun: false, is_draft, ending: None })
     }
 
     pub fn ledger(&self) -> &Ledger {
@@ -138,11 +144,6 @@ impl<G: Definition> Session<G> {
     pub fn run(&mut self) -> Run<'_, G::State, G::Deps> {
         let cx = self.context();
         Run::new(G::BLUEPRINT, &mut self.live, cx, Keeper::Thread(&mut self.trail))
-    }
-
-    /// Goes with the next commit. A thread that is left in this status reads as stopped.
-    pub fn announce_running(&self) {
-        on_thread(&self.frame.shared).outbox.set_status(Status::Running);
     }
 
     pub async fn load(&mut self) -> Result<(), RunError> {
@@ -191,34 +192,40 @@ impl<G: Definition> Session<G> {
             Ok(()) => (success, Ok(None)),
             Err(halt) => self.stopped(*halt),
         };
-        let status = Some(status).filter(|_| self.has_changed());
+        self.ending = Some(status);
+        let status = self.ending.filter(|_| self.has_changed());
         if status.is_none() {
             thread.outbox.discard();
         }
         match thread.outbox.lease.commit(&thread.outbox.closing(status)).await {
             Ok(()) => result,
             Err(error) => {
+                // If nothing of this call was stored, the thread is as it was.
+                let status = status.filter(|_| thread.outbox.has_saved()).map(|_| Status::Failed);
                 thread.outbox.discard();
-                thread.outbox.lease.abandon(thread.outbox.closing(status.map(|_| Status::Failed)));
+                thread.outbox.lease.abandon(thread.outbox.closing(status));
                 result.and(Err(error.into()))
             }
         }
     }
 
     fn has_changed(&self) -> bool {
-        self.has_begun || self.trail.has_grown
+        !self.is_draft && (self.has_begun || self.trail.has_grown)
     }
 
-    fn stopped(&self, Halt { error, questions, .. }: Halt) -> (Status, Result<Option<Pause>, RunError>) {
+    fn stopped(
+        &self,
+        Halt { error, questions, breakpoints }: Halt,
+    ) -> (Status, Result<Option<Pause>, RunError>) {
         let (Some(tip), true) = (&self.trail.tip, self.has_changed()) else {
-            // Nothing is stored yet that a pause could belong to.
-            let reason = "only a node, or a router after one, can pause";
-            return (Status::Failed, Err(error.unwrap_or(RunError::Unstorable { reason: reason.into() })));
+            return (Status::Failed, Err(error.unwrap_or(RunError::CannotPause)));
         };
         let mut result = error.map_or(Ok(()), Err);
         if result.is_ok() || !questions.is_empty() {
             result = result.and(self.ledger().write(Note::Open { ids: questions }));
         }
+        let hold = |scope| self.ledger().write(Note::Held { scope });
+        result = result.and_then(|()| breakpoints.into_iter().try_for_each(hold));
         let book = self.ledger().book();
         let interrupts = book.open_questions();
         let status = match result {
@@ -240,7 +247,8 @@ impl<G: Definition> Drop for Session<G> {
         if !self.has_changed() {
             outbox.discard();
         }
-        let status = if self.trail.is_finished() { Status::Done } else { Status::Cancelled };
+        let status =
+            self.ending.unwrap_or(if self.trail.is_finished() { Status::Done } else { Status::Cancelled });
         outbox.lease.abandon(outbox.closing(Some(status).filter(|_| self.has_changed())));
     }
 }

@@ -99,8 +99,7 @@ impl Trail {
 
         let (mut answered, mut abandoned) = (Vec::new(), Vec::new());
         if !keep_notes && ledger.has_entries() {
-            let book = ledger.book();
-            (answered, abandoned) = (book.answers(), book.open_questions());
+            (answered, abandoned) = ledger.book().closing_questions();
         }
         let record = StepRecord {
             parent: tip.map(|tip| tip.number),
