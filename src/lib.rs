@@ -16,3 +16,8 @@ page!(
 );
 page!(store = "../docs/store.md");
 page!(models = "../docs/models.md");
+page!(state = "../docs/state.md");
+page!(graphs = "../docs/graphs.md");
+page!(streaming = "../docs/streaming.md");
+page!(drawing = "../docs/drawing.md");
+page!(readme = "../README.md");
