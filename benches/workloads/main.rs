@@ -3,6 +3,7 @@
 //! Prints one line of JSON for each case. `docs/performance.md` describes them.
 
 mod agent;
+mod agent_tools;
 mod parallel;
 mod steps;
 mod storage;
@@ -36,7 +37,7 @@ macro_rules! cases {
     };
 }
 
-const TABLES: &[&[Case]] = &[steps::CASES, parallel::CASES, agent::CASES, storage::CASES];
+const TABLES: &[&[Case]] = &[steps::CASES, parallel::CASES, agent::CASES, agent_tools::CASES, storage::CASES];
 
 fn main() -> ExitCode {
     let chosen = match choose(std::env::args().skip(1)) {

@@ -23,6 +23,12 @@ impl<'a> LastTurn<'a> {
         self.reply.tool_calls().filter(move |call| !answered.contains(call.id()))
     }
 
+    /// The results that answer no call, or one that has been answered before.
+    pub fn stray_results(self) -> impl Iterator<Item = &'a Message> {
+        let mut open: HashSet<_> = self.reply.tool_calls().map(ToolCall::id).collect();
+        self.later.iter().filter(move |message| message.tool_call_id().is_some_and(|id| !open.remove(id)))
+    }
+
     /// Whether another message stands between the reply and one of its results.
     pub fn is_interrupted(self) -> bool {
         !self.later.is_sorted_by_key(|message| message.role() != Role::Tool)

@@ -38,6 +38,8 @@ impl Reducer<Vec<Message>, Vec<MessageEdit>> for MessagesReducer {
         let cancel =
             |call: &ToolCall| Message::tool_error(call.id(), CANCELLED).with_name(call.name()).into();
         let mut edits: Vec<MessageEdit> = turn.open_calls().map(cancel).collect();
+        // A call may have finished before an edit took it away, or answered it.
+        edits.extend(turn.stray_results().map(|result| MessageEdit::remove(result.id())));
         if edits.is_empty() && !turn.is_interrupted() {
             return None;
         }

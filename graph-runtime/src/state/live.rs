@@ -67,10 +67,9 @@ impl<S: State> Live<S> {
         result
     }
 
-    /// Lets each reducer tidy its key after a step was abandoned.
-    pub(crate) fn settle(&mut self) -> Result<(), StateError> {
-        let writes = S::SCHEMA.setters.iter().filter_map(|setter| setter.settle(&self.value)).collect();
-        self.apply(Writes(writes))
+    /// The writes with which the reducers tidy their keys after a step was abandoned.
+    pub(crate) fn settling(&self) -> Writes<S> {
+        Writes(S::SCHEMA.setters.iter().filter_map(|setter| setter.settle(&self.value)).collect())
     }
 
     #[inline]

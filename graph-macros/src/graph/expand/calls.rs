@@ -37,6 +37,18 @@ fn invocation(function: &Expr, payload: Option<&TokenStream>) -> TokenStream {
     }
 }
 
+/// The same, for a function that may be generic over its state, as `has_tool_calls` is.
+fn generic_invocation(function: &Expr, payload: Option<&TokenStream>) -> TokenStream {
+    if payload.is_some() || matches!(function, Expr::Closure(_)) {
+        return invocation(function, payload);
+    }
+    quote_spanned! {span_of(function)=> {
+        let function = #function;
+        call.fitting(&function).prefer_state();
+        call.plain(function)
+    }}
+}
+
 /// `finish` turns `returned`, once any future has been awaited, into the engine's result.
 fn closure(span: Span, invocation: TokenStream, finish: TokenStream) -> TokenStream {
     quote_spanned! {span=>
@@ -49,7 +61,7 @@ fn closure(span: Span, invocation: TokenStream, finish: TokenStream) -> TokenStr
 
 fn callable(function: &Expr, payload: Option<&TokenStream>, finish: TokenStream) -> TokenStream {
     let span = span_of(function);
-    let (rt, closure) = (runtime(span), closure(span, invocation(function, payload), finish));
+    let (rt, closure) = (runtime(span), closure(span, generic_invocation(function, payload), finish));
     quote_spanned!(span=> #rt::Callable::<__State, __Deps, _>::new(#closure))
 }
 

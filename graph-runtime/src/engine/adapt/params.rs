@@ -4,6 +4,7 @@ use super::Probe;
 use crate::Error;
 use crate::engine::Context;
 use crate::engine::blueprint::Payload;
+use std::marker::PhantomData;
 
 /// Everything that a function may ask for.
 pub struct Call<'a, S, D: 'static> {
@@ -54,6 +55,36 @@ impl<'a, S, D> Call<'a, S, D> {
         let (payload, state, cx) = self.peek(payload);
         function.call(Args::join(payload, Params::gather(state, cx)))
     }
+}
+
+/// A lone parameter `&T` could be the state or the context, so rustc cannot infer `T` by itself.
+/// `prefer_state` makes it the state if it can be, and otherwise dereferences to a method that does nothing.
+pub struct Fitting<F, State>(PhantomData<(F, State)>);
+pub struct Unfitting;
+
+impl<'a, S, D> Call<'a, S, D> {
+    #[inline]
+    pub fn fitting<F>(&self, _: &F) -> Fitting<F, &'a S> {
+        Fitting(PhantomData)
+    }
+}
+
+impl<F: FnOnce(State) -> R, State, R> Fitting<F, State> {
+    #[inline]
+    pub fn prefer_state(&self) {}
+}
+
+impl<F, State> std::ops::Deref for Fitting<F, State> {
+    type Target = Unfitting;
+    #[inline]
+    fn deref(&self) -> &Unfitting {
+        &Unfitting
+    }
+}
+
+impl Unfitting {
+    #[inline]
+    pub fn prefer_state(&self) {}
 }
 
 // A closure needs its parameters' types before its body is checked, which the traits cannot give it.

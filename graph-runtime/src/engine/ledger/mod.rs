@@ -16,6 +16,7 @@ pub(super) use outbox::Outbox;
 use super::run::Halt;
 use super::{CheckpointId, RunError, Task, Unreadable, lock};
 use crate::checkpoint::{Ended, StorageError};
+use crate::state::stored::StoredWrites;
 use serde_json::Value;
 use std::any::Any;
 use std::collections::{HashMap, VecDeque};
@@ -185,6 +186,14 @@ impl Ledger {
         let (book, prefix) = (self.book(), scope::parts(task));
         let parts = book.under(&prefix).filter_map(|(inner, _)| scope::part_around(inner, &prefix));
         parts.map(|(name, scope)| (name.into(), scope.into())).collect()
+    }
+
+    /// The writes of a task's parts that have ended, in order.
+    pub(super) fn finished_parts(&self, task: &str) -> Vec<StoredWrites> {
+        let (book, prefix) = (self.book(), scope::parts(task));
+        let is_part = |inner: &str| scope::part_around(inner, &prefix).is_some_and(|(_, part)| part == inner);
+        let parts = book.under(&prefix).filter(|(inner, _)| is_part(inner));
+        parts.filter_map(|(_, page)| Some(page.finished.as_ref()?.writes.clone())).collect()
     }
 
     pub(super) fn finish(&self, scope: String, finished: Finished) -> Result<(), RunError> {

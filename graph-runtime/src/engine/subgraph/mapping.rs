@@ -11,6 +11,9 @@ pub trait Inbound<S, C>: Sync {
 pub trait Outbound<S: State, C: State>: Sync {
     /// Adds to `parent` what the child's finished `state` and its `written` give this output.
     fn hand_back(&self, state: &C, written: &Writes<C>, parent: &mut Writes<S>);
+
+    /// Whether the key was also passed in, and comes back through a reducer.
+    fn is_shared(&self) -> bool;
 }
 
 /// What an output means for the parent's write set.
@@ -69,6 +72,10 @@ impl<S: State, C: State, P: Sync, K: Sync> Outbound<S, C> for Output<S, C, P, K>
         if written.keys().any(|key| key.slot == self.effect.from) {
             (self.carry)(&self.parent, &self.child, state, written, parent);
         }
+    }
+
+    fn is_shared(&self) -> bool {
+        self.effect.passes_replace && !self.effect.overwrites
     }
 }
 

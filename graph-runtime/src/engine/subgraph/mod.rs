@@ -2,9 +2,11 @@
 
 mod deps;
 mod mapping;
+mod salvage;
 
 pub use deps::*;
 pub use mapping::*;
+pub(super) use salvage::salvage_step;
 
 use super::blueprint::{Blueprint, Body, Done, Exit, Node, Payload};
 use super::context::Seat;
@@ -30,6 +32,9 @@ pub trait Subgraph<S: State, D>: Sync {
 
     /// Fails if what is stored for the task in `cx` does not fit the child any more.
     fn check_stored(&self, cx: &Context<D>) -> Result<(), RunError>;
+
+    /// What to keep of the task in `cx` now that its step is given up.
+    fn salvage(&self, parent: &S, cx: &Context<D>) -> crate::Result<Writes<S>>;
 }
 
 /// The graph `G`, run by a parent with the state `S` and the dependencies `D`.
@@ -48,7 +53,22 @@ enum Bridge<S: State, C: State> {
     },
 }
 
+impl<S: State, C: State> Bridge<S, C> {
+    /// A copy of what the child starts from.
+    fn start(&self, parent: &S) -> C {
+        match self {
+            Bridge::Same(identity) => (identity.state)(parent).clone(),
+            Bridge::Mapped { inputs, .. } => {
+                let mut start = C::default();
+                inputs.iter().for_each(|input| input.pass(parent, &mut start));
+                start
+            }
+        }
+    }
+}
+
 pub struct Identity<S: State, C: State> {
+    state: fn(&S) -> &C,
     access: for<'a> fn(Access<'a, S>) -> Access<'a, C>,
     writes: fn(Writes<C>) -> Writes<S>,
 }
@@ -64,7 +84,8 @@ pub trait SameState<S: State>: State {
 
 #[diagnostic::do_not_recommend]
 impl<S: State> SameState<S> for S {
-    const IDENTITY: Identity<S, S> = Identity { access: |access| access, writes: |writes| writes };
+    const IDENTITY: Identity<S, S> =
+        Identity { state: |state| state, access: |access| access, writes: |writes| writes };
 }
 
 pub const fn over_same_state<G: Definition<State: SameState<S>>, S: State, D>(
@@ -133,10 +154,8 @@ impl<G: Definition, S: State, D> Subgraph<S, D> for Child<G, S, D> {
                     };
                     Ok(Done { writes: (identity.writes)(writes), exit })
                 }
-                Bridge::Mapped { inputs, outputs } => {
-                    let mut start = G::State::default();
-                    inputs.iter().for_each(|input| input.pass(access.state(), &mut start));
-                    let mut live = Live::new(start);
+                Bridge::Mapped { outputs, .. } => {
+                    let mut live = Live::new(self.bridge.start(access.state()));
                     let written = run_child(
                         G::BLUEPRINT,
                         &mut live,
@@ -154,6 +173,10 @@ impl<G: Definition, S: State, D> Subgraph<S, D> for Child<G, S, D> {
 
     fn check_storable(&self) -> Result<(), String> {
         G::BLUEPRINT.check_storable()
+    }
+
+    fn salvage(&self, parent: &S, cx: &Context<D>) -> crate::Result<Writes<S>> {
+        self.salvage_run(parent, cx)
     }
 
     fn check_stored(&self, cx: &Context<D>) -> Result<(), RunError> {

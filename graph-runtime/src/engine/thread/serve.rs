@@ -5,7 +5,7 @@ use super::trail::NewStep;
 use super::{Answer, Origin};
 use crate::engine::ledger::Note;
 use crate::engine::run::{Agenda, Halt, StoredAgenda};
-use crate::engine::subgraph::check_stored_step;
+use crate::engine::subgraph::{check_stored_step, salvage_step};
 use crate::engine::{Definition, Path, RunError};
 use crate::state::StateError;
 use crate::state::update::Writes;
@@ -113,11 +113,23 @@ impl<G: Definition> Session<G> {
         for (_, writes) in pending {
             salvaged.append(writes.decode().map_err(|cause| self.ledger().unreadable(cause))?);
         }
+        salvaged.append(self.salvage_subgraphs());
         // They may be the very writes that the step failed on, and must not block the thread for good.
         if self.live.would_accept(&salvaged).is_ok() {
             self.live.apply(salvaged).map_err(|source| self.state_error(source))?;
         }
-        self.live.settle().map_err(|source| self.state_error(source))
+        self.live.apply(self.live.settling()).map_err(|source| self.state_error(source))
+    }
+
+    /// Nothing if the step no longer fits the graph, since giving it up is the way past such a step.
+    fn salvage_subgraphs(&self) -> Writes<G::State> {
+        let (stored, step) = self.position();
+        let Some(agenda) = self.decode(&stored).ok().filter(|_| !self.trail.forks()) else {
+            return Writes::default();
+        };
+        salvage_step(G::BLUEPRINT, &mut self.context(), &agenda, step + 1, &self.live.value)
+            .inspect_err(|error| tracing::warn!(%error, "a subgraph's unfinished work is dropped"))
+            .unwrap_or_default()
     }
 
     /// What runs next, and the number of the step before it.

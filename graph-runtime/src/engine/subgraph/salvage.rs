@@ -1,0 +1,68 @@
+//! What subgraphs over other states had done when their step was given up.
+//!
+//! A reducer key that goes into such a subgraph and back is as good as shared, so its additions are kept,
+//! like the writes of a subgraph over the thread's own state.
+
+use super::{Bridge, Child, Progress, stored_progress};
+use crate::Result;
+use crate::engine::blueprint::{Blueprint, Body};
+use crate::engine::run::Agenda;
+use crate::engine::{Context, Definition};
+use crate::state::State;
+use crate::state::live::Live;
+use crate::state::update::Writes;
+
+/// The writes of the step in progress, without those that the ledger holds for the thread's own state.
+pub(in crate::engine) fn salvage_step<S: State, D>(
+    blueprint: &Blueprint<S, D>,
+    cx: &mut Context<D>,
+    agenda: &Agenda,
+    step: u64,
+    state: &S,
+) -> Result<Writes<S>> {
+    let mut writes = Writes::default();
+    for (index, job) in agenda.jobs.iter().enumerate() {
+        cx.seat.enter(blueprint.name(job.node), step, index);
+        match blueprint.nodes[job.node].body {
+            Body::Subgraph(child) if job.payload.is_none() => writes.append(child.salvage(state, cx)?),
+            Body::Function(_) if !cx.seat.frame.has_threads_state::<S>() => {
+                for part in cx.seat.ledger().finished_parts(&cx.seat.scope()) {
+                    writes.append(part.decode()?);
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(writes)
+}
+
+impl<G: Definition, S: State, D> Child<G, S, D> {
+    pub(super) fn salvage_run(&self, parent: &S, cx: &Context<D>) -> Result<Writes<S>> {
+        let mut cx = self.context(cx, matches!(self.bridge, Bridge::Same(_)));
+        let Some(Progress { mut written, agenda, step, .. }) = stored_progress(G::BLUEPRINT, &cx.seat)?
+        else {
+            return Ok(Writes::default());
+        };
+        let mut live = Live::new(self.bridge.start(parent));
+        live.apply(written.clone())?;
+        let unfinished = salvage_step(G::BLUEPRINT, &mut cx, &agenda, step + 1, &live.value)?;
+        if cx.seat.frame.has_threads_state::<G::State>() {
+            written = Writes::default();
+        }
+        written.append(unfinished.clone());
+        match &self.bridge {
+            Bridge::Same(identity) => Ok((identity.writes)(written)),
+            Bridge::Mapped { outputs, .. } => {
+                // The parent's reducers would not see what one of several subgraphs left open.
+                live.apply(unfinished)?;
+                let settling = live.settling();
+                written.append(settling.clone());
+                live.apply(settling)?;
+                let mut writes = Writes::default();
+                let shared = outputs.iter().filter(|output| output.is_shared());
+                shared.for_each(|output| output.hand_back(&live.value, &written, &mut writes));
+                Ok(writes)
+            }
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! Tools, the tool node and the ready-made agent.
+
+mod approval;
+mod declaring;
+mod delegation;
+mod failures;
+mod history;
+mod parallel;
+mod pauses;
+mod react;
+mod support;
+mod values;
+#[cfg(feature = "sqlite")]
+mod whole_program;
+
+#[path = "../support/trace.rs"]
+mod trace;
