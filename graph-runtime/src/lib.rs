@@ -40,6 +40,7 @@ pub mod checkpoint;
 #[allow(missing_docs, reason = "much of it is public only for generated code")]
 mod engine;
 mod error;
+mod few;
 mod json;
 pub mod model;
 pub mod state;

@@ -7,6 +7,7 @@ pub use crate::engine::{CachePolicy, Retry, wiring};
 pub use crate::state::key::{Field, KeyInfo, Overwrites, Reduces, Setter};
 pub use crate::state::key_list::{All, Has, KeyAt, KeyList, Same, Within};
 pub use crate::state::key_set::{KeySet, WriteSet};
+pub use crate::state::live::Writer;
 pub use crate::state::probe::{Codec, WithDebug, WithSerde, WithoutDebug, WithoutSerde};
 pub use crate::state::reducer::{Rule, call_custom};
 pub use crate::state::schema::Schema;

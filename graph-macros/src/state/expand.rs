@@ -121,6 +121,16 @@ pub(super) fn state(state: &State) -> TokenStream {
                 };
 
                 #[inline]
+                fn apply_write(
+                    writer: &mut #rt::Writer<'_, Self>,
+                    write: __Write,
+                ) -> ::core::result::Result<(), ::graph_runtime::state::StateError> {
+                    match write {
+                        #(__Write::#variants(update) => <Self as ::graph_runtime::State>::KEYS.#names.apply(writer, update),)*
+                    }
+                }
+
+                #[inline]
                 fn setter_id(write: &__Write) -> usize {
                     match *write { #(__Write::#variants(_) => #ids,)* }
                 }
@@ -159,7 +169,6 @@ fn handle(setter: &Setter) -> TokenStream {
             },
             rule: #rule,
             wrap: __Write::#variant,
-            unwrap: #extract,
             peek: #extract,
             codec: #update_codec,
             debug: |value, f| (&#rt::Probe::<#update>::NEW).debug(value, f),

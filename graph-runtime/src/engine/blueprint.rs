@@ -5,10 +5,10 @@ use super::subgraph::Subgraph;
 use super::wiring::{NodeId, Wiring};
 use super::{CachePolicy, Retry};
 use crate::Error;
+use crate::few::Few;
 use crate::state::key_set::{KeySet, WriteSet};
 use crate::state::update::Writes;
 use crate::state::{State, StateUpdate};
-use smallvec::SmallVec;
 use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
@@ -96,7 +96,7 @@ impl<S: State, D> Blueprint<S, D> {
 pub type Payload = Box<dyn Any + Send + Sync>;
 
 /// The arms that a `match` picked.
-pub type Arms = SmallVec<[usize; 2]>;
+pub type Arms = Few<usize>;
 
 pub struct Node<S: State, D: 'static> {
     pub body: Body<S, D>,

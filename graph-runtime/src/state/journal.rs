@@ -53,6 +53,14 @@ impl Journal {
         Self { written, ..Self::default() }
     }
 
+    fn note_rewritten(&mut self, key: &KeyInfo) {
+        self.written.insert(key.slot);
+        self.shrunk |= key.has_reducer && key.overwrites();
+        if !self.rewritten.contains(&key.slot) {
+            self.rewritten.push(key.slot);
+        }
+    }
+
     /// Encodes the rewritten keys, or all of them for a snapshot, which completes [`Self::changes`].
     pub(crate) fn close<S: State>(&mut self, state: &S, snapshot: bool) -> Result<(), StateError> {
         self.failure.take().map_or(Ok(()), Err)?;
@@ -102,8 +110,12 @@ impl Memos {
     #[inline]
     pub(super) fn forget(&mut self, slot: usize) {
         if !self.0.is_empty() {
-            self.0.retain(|(kept, _)| *kept != slot);
+            self.remove(slot);
         }
+    }
+
+    fn remove(&mut self, slot: usize) {
+        self.0.retain(|(kept, _)| *kept != slot);
     }
 }
 
@@ -149,11 +161,7 @@ impl<'a, T> Effects<'a, T> {
     pub fn rewritten(&mut self) {
         self.memos.forget(self.key.slot);
         if let Some(journal) = &mut self.journal {
-            journal.written.insert(self.key.slot);
-            journal.shrunk |= self.key.has_reducer && self.key.overwrites();
-            if !journal.rewritten.contains(&self.key.slot) {
-                journal.rewritten.push(self.key.slot);
-            }
+            journal.note_rewritten(self.key);
         }
     }
 

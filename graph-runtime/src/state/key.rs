@@ -1,11 +1,11 @@
 //! One key of a state, and the ways to write it.
 
 use super::codec::CodecError;
-use super::journal::{Effects, Journal, Memos};
+use super::journal::Effects;
+use super::live::Writer;
 use super::probe::{MaybeCodec, required};
 use super::reducer::{Overflow, Rule};
 use super::{State, StateError};
-use crate::error::catching;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -62,8 +62,6 @@ pub struct Key<S: State, T, U, Kind> {
     #[doc(hidden)]
     pub wrap: fn(U) -> S::Write,
     #[doc(hidden)]
-    pub unwrap: fn(S::Write) -> Option<U>,
-    #[doc(hidden)]
     pub peek: fn(&S::Write) -> Option<&U>,
     #[doc(hidden)]
     pub codec: MaybeCodec<U>,
@@ -99,19 +97,29 @@ impl<S: State, T: Clone, U, K> Key<S, T, U, K> {
     }
 }
 
+impl<S: State, T: Clone + Send + 'static, U, K> Key<S, T, U, K> {
+    /// The key is a constant, so once this is inlined its function pointers are direct calls.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn apply(&self, writer: &mut Writer<'_, S>, update: U) -> Result<(), StateError> {
+        let mut effects =
+            Effects::new(&self.info, self.field.codec, writer.memos, writer.journal.as_deref_mut());
+        let reduced = self.rule.reduce((self.field.get_mut)(writer.state), update, &mut effects);
+        reduced.map_err(|error| reducer_error(self.info.name, error))
+    }
+}
+
+#[cold]
+fn reducer_error(key: &'static str, source: crate::Error) -> StateError {
+    if source.is::<Overflow>() { StateError::Overflow { key } } else { StateError::Reducer { key, source } }
+}
+
 /// Puts a key back as it was before a write.
 pub type Undo<T> = Box<dyn FnOnce(&mut T) + Send>;
 
 /// A [`Key`] with its value types erased. Each `write` must be one of this setter's own.
 pub trait Setter<S: State>: Sync {
     fn info(&self) -> &KeyInfo;
-    fn apply(
-        &self,
-        state: &mut S,
-        write: S::Write,
-        memos: &mut Memos,
-        journal: Option<&mut Journal>,
-    ) -> Result<(), StateError>;
     fn undo(&self, state: &S, write: &S::Write) -> Undo<S>;
     fn settle(&self, state: &S) -> Option<S::Write>;
     fn encode_value(&self, state: &S, out: &mut Vec<u8>) -> Result<(), CodecError>;
@@ -126,22 +134,6 @@ const OWN_WRITE: &str = "a setter is looked up by the id of the write it is give
 impl<S: State, T: Clone + Send + 'static, U: 'static, K> Setter<S> for Key<S, T, U, K> {
     fn info(&self) -> &KeyInfo {
         &self.info
-    }
-
-    fn apply(
-        &self,
-        state: &mut S,
-        write: S::Write,
-        memos: &mut Memos,
-        journal: Option<&mut Journal>,
-    ) -> Result<(), StateError> {
-        let (value, update) = ((self.field.get_mut)(state), (self.unwrap)(write).expect(OWN_WRITE));
-        let mut effects = Effects::new(&self.info, self.field.codec, memos, journal);
-        match catching(|| self.rule.reduce(value, update, &mut effects)).flatten() {
-            Ok(()) => Ok(()),
-            Err(error) if error.is::<Overflow>() => Err(StateError::Overflow { key: self.info.name }),
-            Err(source) => Err(StateError::Reducer { key: self.info.name, source }),
-        }
     }
 
     fn undo(&self, state: &S, write: &S::Write) -> Undo<S> {

@@ -30,25 +30,32 @@ impl<S: State> Live<S> {
 
     #[inline]
     pub(crate) fn apply(&mut self, writes: Writes<S>) -> Result<(), StateError> {
-        if writes.is_empty() {
-            return Ok(());
-        }
+        if writes.is_empty() { Ok(()) } else { self.writer().apply(writes) }
+    }
+
+    /// Copies the value first if it is shared.
+    #[inline]
+    pub(crate) fn writer(&mut self) -> Writer<'_, S> {
         if let Some(journal) = &mut self.journal {
             journal.dirty = true;
         }
-        let state = Arc::make_mut(&mut self.value);
-        for write in writes.0 {
-            schema::setter::<S>(&write).apply(state, write, &mut self.memos, self.journal.as_deref_mut())?;
+        Writer {
+            state: Arc::make_mut(&mut self.value),
+            memos: &mut self.memos,
+            journal: self.journal.as_deref_mut(),
         }
-        Ok(())
+    }
+
+    pub(crate) fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.value) > 1
     }
 
     /// Applies writes that [`Self::undo`] can take back, and that no checkpoint will see.
     pub(crate) fn try_out(&mut self, writes: Writes<S>, undo: &mut Undos<S>) -> Result<(), StateError> {
-        writes.0.into_iter().try_for_each(|write| {
+        writes.0.try_for_each(|write| {
             let (setter, state) = (schema::setter::<S>(&write), Arc::make_mut(&mut self.value));
             undo.push((setter.info().slot, setter.undo(state, &write)));
-            setter.apply(state, write, &mut self.memos, None)
+            S::apply_write(&mut Writer { state, memos: &mut self.memos, journal: None }, write)
         })
     }
 
@@ -74,7 +81,36 @@ impl<S: State> Live<S> {
 
     #[inline]
     pub(crate) fn validate(&self) -> Result<(), StateError> {
-        let Some(validate) = S::SCHEMA.validate else { return Ok(()) };
-        catching(|| validate(&self.value)).flatten().map_err(|source| StateError::Invalid { source })
+        validate(&*self.value)
     }
+}
+
+/// A state that is borrowed for writing, with the records that reducers keep beside it.
+pub struct Writer<'a, S> {
+    pub(super) state: &'a mut S,
+    pub(super) memos: &'a mut Memos,
+    pub(super) journal: Option<&'a mut Journal>,
+}
+
+impl<S: State> Writer<'_, S> {
+    #[inline]
+    pub(crate) fn state(&self) -> &S {
+        self.state
+    }
+
+    #[inline(always)]
+    pub(crate) fn apply(&mut self, writes: Writes<S>) -> Result<(), StateError> {
+        writes.0.try_for_each(|write| S::apply_write(self, write))
+    }
+
+    #[inline]
+    pub(crate) fn validate(&self) -> Result<(), StateError> {
+        validate(self.state)
+    }
+}
+
+#[inline]
+fn validate<S: State>(state: &S) -> Result<(), StateError> {
+    let Some(validate) = S::SCHEMA.validate else { return Ok(()) };
+    catching(|| validate(state)).flatten().map_err(|source| StateError::Invalid { source })
 }

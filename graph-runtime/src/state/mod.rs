@@ -11,6 +11,7 @@ pub(crate) mod key;
 pub(crate) mod key_list;
 #[allow(missing_docs)]
 pub(crate) mod key_set;
+#[allow(missing_docs)]
 pub(crate) mod live;
 mod migration;
 #[allow(missing_docs)]
@@ -72,6 +73,9 @@ pub trait State: Clone + Default + Send + Sync + 'static {
 
     #[doc(hidden)]
     fn setter_id(write: &Self::Write) -> usize;
+
+    #[doc(hidden)]
+    fn apply_write(writer: &mut live::Writer<'_, Self>, write: Self::Write) -> Result<(), StateError>;
 
     /// An empty update. Which keys it may set follows from where it is used.
     #[inline]

@@ -62,14 +62,13 @@ impl<T: Clone + Send + 'static, U> Rule<T, U> {
         Self { reduce: Reduce::Custom(reduce), undo: |value, _| restore_copy(value), settle: |_| None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn reduce(&self, value: &mut T, update: U, effects: &mut Effects<'_, T>) -> Result<()> {
         match self.reduce {
             Reduce::BuiltIn(reduce) => reduce(value, update, effects),
             Reduce::Custom(reduce) => {
                 effects.rewritten();
-                reduce(value, update);
-                Ok(())
+                crate::error::catching(|| reduce(value, update))
             }
         }
     }
@@ -104,6 +103,7 @@ impl<U> CustomUpdate<U> for U {
 pub struct Overwrite;
 
 impl<T: Clone + Send + 'static> Reducer<T, T> for Overwrite {
+    #[inline]
     fn reduce(value: &mut T, update: T, effects: &mut Effects<'_, T>) -> Result<()> {
         effects.rewritten();
         *value = update;
@@ -149,6 +149,7 @@ appendable! {
 }
 
 impl<T: Appendable> Reducer<T, T> for Append {
+    #[inline]
     fn reduce(value: &mut T, more: T, effects: &mut Effects<'_, T>) -> Result<()> {
         effects.appended(&more);
         value.push_all(more);
@@ -195,6 +196,7 @@ summable!(
 );
 
 impl<T: Summable> Reducer<T, T> for Sum {
+    #[inline]
     fn reduce(value: &mut T, addend: T, effects: &mut Effects<'_, T>) -> Result<()> {
         *value = value.plus(addend).ok_or(Overflow)?;
         effects.rewritten();

@@ -102,7 +102,7 @@ pub(crate) fn restore<S: State>(
             return Err(entry.mismatch(serde::de::Error::custom(cause)));
         }
         match entry.decode::<S>(key) {
-            Ok(write) => live.apply(Writes(smallvec::smallvec![write]))?,
+            Ok(write) => live.apply(Writes(crate::few::Few::one(write)))?,
             Err(_) if entry.seed => continue,
             Err(error) => return Err(error),
         }
@@ -125,11 +125,13 @@ pub(crate) struct StoredWrites {
 
 impl StoredWrites {
     pub(crate) fn encode<S: State>(writes: &Writes<S>) -> Result<Self, StateError> {
-        Self::encode_all::<S>(&writes.0)
+        Self::encode_all::<S>(writes.0.iter())
     }
 
-    pub(crate) fn encode_all<S: State>(writes: &[S::Write]) -> Result<Self, StateError> {
-        let mut stored = Vec::with_capacity(writes.len());
+    pub(crate) fn encode_all<'a, S: State>(
+        writes: impl Iterator<Item = &'a S::Write>,
+    ) -> Result<Self, StateError> {
+        let mut stored = Vec::new();
         for write in writes {
             let setter = schema::setter::<S>(write);
             let KeyInfo { name, reducer, stored_as: Some(key), .. } = *setter.info() else { continue };

@@ -4,11 +4,11 @@ use super::key::Key;
 use super::key_list::Within;
 use super::key_set::WriteSet;
 use super::{State, schema};
-use smallvec::SmallVec;
+use crate::few::Few;
 use std::fmt;
 
 /// Writes in the order they were made.
-pub struct Writes<S: State>(pub(crate) SmallVec<[S::Write; 1]>);
+pub struct Writes<S: State>(pub(crate) Few<S::Write>);
 
 impl<S: State> Writes<S> {
     #[inline]
@@ -20,6 +20,12 @@ impl<S: State> Writes<S> {
         self.0.extend(other.0);
     }
 
+    #[inline(never)]
+    pub(crate) fn append_copy(&mut self, other: &Self) {
+        self.0.extend(other.0.iter().cloned());
+    }
+
+    #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -32,7 +38,7 @@ impl<S: State> Writes<S> {
 impl<S: State> Default for Writes<S> {
     #[inline]
     fn default() -> Self {
-        Self(SmallVec::new())
+        Self(Few::default())
     }
 }
 
@@ -45,7 +51,7 @@ impl<S: State> Clone for Writes<S> {
 impl<S: State> fmt::Debug for Writes<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Update");
-        for write in &self.0 {
+        for write in self.0.iter() {
             let setter = schema::setter::<S>(write);
             fields.field(setter.info().setter, &fmt::from_fn(|f| setter.debug(write, f)));
         }

@@ -137,7 +137,7 @@ impl Infallible {
 
 #[inline]
 pub fn one_arm<T>(choice: T, arm: impl FnOnce(T) -> usize) -> Result<Tagged<Arms, ()>> {
-    tagged(Arms::from_buf_and_len([arm(choice), 0], 1))
+    tagged(Arms::one(arm(choice)))
 }
 
 #[diagnostic::on_unimplemented(
@@ -160,9 +160,9 @@ impl<I: IntoIterator> Several for I {
 }
 
 pub fn each_arm<I: Several>(choices: I, arm: impl FnMut(I::Value) -> usize) -> Result<Tagged<Arms, ()>> {
-    let mut arms = Arms::new();
+    let mut arms = Arms::default();
     for arm in choices.values().map(arm) {
-        if !arms.contains(&arm) {
+        if arms.iter().all(|&chosen| chosen != arm) {
             arms.push(arm);
         }
     }

@@ -98,10 +98,12 @@ impl Seat {
     /// Makes the seat ready for another attempt, and returns what stopped this one.
     #[inline]
     pub fn end_attempt(&mut self) -> Option<Box<Halt>> {
-        if !std::mem::take(self.used.get_mut()) {
-            return None;
-        }
-        *self.halts.get_mut() = 0;
+        if *self.used.get_mut() { self.end_eventful_attempt() } else { None }
+    }
+
+    #[cold]
+    fn end_eventful_attempt(&mut self) -> Option<Box<Halt>> {
+        (*self.used.get_mut(), *self.halts.get_mut()) = (false, 0);
         lock(&self.attempt).take()?.halt
     }
 

@@ -144,10 +144,15 @@ impl Ledger {
     #[inline]
     pub(super) fn turn_page(&self) {
         if self.has_entries() {
-            self.has_entries.store(false, Relaxed);
-            *self.book() = Book::default();
-            *lock(&self.step_key) = None;
+            self.clear();
         }
+    }
+
+    #[cold]
+    fn clear(&self) {
+        self.has_entries.store(false, Relaxed);
+        *self.book() = Book::default();
+        *lock(&self.step_key) = None;
     }
 
     pub(super) fn set_step_key(&self, key: Uuid) {

@@ -23,6 +23,15 @@ pub(in crate::engine) enum Keeper<'a, S: State> {
     },
 }
 
+impl<S: State> Keeper<'_, S> {
+    #[inline]
+    pub(super) fn collect(&mut self, writes: &Writes<S>) {
+        if let Self::Parent { written, .. } = self {
+            written.append_copy(writes);
+        }
+    }
+}
+
 impl<S: State, D> Run<'_, S, D> {
     /// Goes on from a stored step.
     pub fn restore(&mut self, agenda: Agenda, step: u64) {
@@ -131,7 +140,7 @@ impl<S: State, D> Run<'_, S, D> {
                 )?;
             }
             Keeper::Parent { written, saved } => {
-                let new = &written.0[std::mem::replace(saved, written.0.len())..];
+                let new = written.0.iter().skip(std::mem::replace(saved, written.0.len()));
                 let unstorable = |source| RunError::State {
                     path: frame.path.clone(),
                     step: self.step,

@@ -5,6 +5,7 @@
 //! overlap, and each has a tokio task to itself when it wakes.
 
 use super::execute::{Access, Outcome, bare_function, call, give_up, judge, perform};
+use super::pace::Pace;
 use super::plan::Job;
 use super::{Frame, saved};
 use crate::engine::blueprint::Blueprint;
@@ -165,9 +166,12 @@ impl<S: State, D> Lane<S, D> {
     async fn run(self) {
         let (pool, state) = (&self.membership.0, &self.state);
         let mut cx = Context::new(pool.deps.clone(), pool.frame.clone());
+        let mut pace = Pace::default();
         loop {
             // These waits come before a task is taken, so that they start no further lanes.
-            tokio::task::coop::consume_budget().await;
+            if pace.is_due() {
+                tokio::task::yield_now().await;
+            }
             if let Some(sink) = &pool.frame.shared.sink {
                 sink.room().await;
             }

@@ -1,5 +1,6 @@
 //! The loop that every run goes through, with or without a thread, as a graph or a subgraph.
 
+mod alone;
 mod breakpoint;
 mod checkpoint;
 mod execute;
@@ -7,9 +8,11 @@ mod frame;
 mod halt;
 mod lanes;
 mod merge;
+mod pace;
 mod plan;
 mod route;
 pub(super) mod saved;
+mod sprint;
 mod stored_agenda;
 
 pub(super) use checkpoint::Keeper;
@@ -19,15 +22,15 @@ pub use halt::Halt;
 pub(super) use plan::Agenda;
 pub(super) use stored_agenda::{StoredAgenda, node_called};
 
-use super::blueprint::{Blueprint, Done, Exit};
+use super::blueprint::{Blueprint, Exit};
+use super::context::Seat;
 use super::wiring::NodeId;
 use super::{Context, Origin, RunError};
 use crate::state::live::Live;
 use crate::state::update::Writes;
 use crate::state::{State, StateError};
-use execute::{bare_function, call, give_up, judge, perform};
-use plan::Decision;
-use route::Effort;
+use pace::Pace;
+use plan::{Decision, Job};
 
 /// How many of its last steps a run at the step limit reports.
 const STEPS_REPORTED: u64 = 6;
@@ -40,6 +43,8 @@ pub(super) struct Run<'a, S: State, D: 'static> {
     /// The step that is running, or has just run.
     pub step: u64,
     pub keeper: Keeper<'a, S>,
+    steps_left: u64,
+    pace: Pace,
     on_thread: bool,
     has_breakpoints: bool,
 }
@@ -55,7 +60,19 @@ impl<'a, S: State, D> Run<'a, S, D> {
         let for_this_run =
             thread.is_some_and(|thread| !thread.pause_before.is_empty() || !thread.pause_after.is_empty());
         let (on_thread, has_breakpoints) = (thread.is_some(), blueprint.has_breakpoints || for_this_run);
-        Self { blueprint, live, cx, agenda: Agenda::default(), step: 0, keeper, on_thread, has_breakpoints }
+        let (steps_left, pace) = (cx.seat.frame.shared.settings.step_limit, Pace::default());
+        Self {
+            blueprint,
+            live,
+            cx,
+            agenda: Agenda::default(),
+            step: 0,
+            keeper,
+            steps_left,
+            pace,
+            on_thread,
+            has_breakpoints,
+        }
     }
 
     /// Takes in the input and follows the edges from `START`.
@@ -77,25 +94,18 @@ impl<'a, S: State, D> Run<'a, S, D> {
 
     /// Takes steps until nothing is left to do.
     pub async fn drive(&mut self) -> Result<(), Box<Halt>> {
-        let mut steps_left = self.cx.seat.frame.shared.settings.step_limit;
         let mut last_steps = Vec::new();
         let is_observed = self.on_thread || self.cx.seat.frame.shared.sink.is_some();
-        while self.plan(&mut steps_left, &mut last_steps)? {
-            if self.agenda.jobs.len() > 1 {
-                Box::pin(self.step_together()).await?;
-            } else if let Some(mut job) = self.agenda.jobs.pop() {
-                let (blueprint, node, cx) = (self.blueprint, job.node, &mut self.cx);
-                cx.seat.enter(blueprint.name(node), self.step, 0);
-                let done = match bare_function(&blueprint.nodes[node], cx) {
-                    Some(function) => {
-                        let result = call!(function, &*self.live.value, cx, &mut job.payload);
-                        judge(cx, result).or_else(|fault| give_up(blueprint, node, cx, fault))?
-                    }
-                    None => perform(blueprint, Access::Alone(self.live), cx, job).await?,
-                };
-                if let Err(done) = self.try_finish_alone(node, done)? {
-                    Box::pin(self.finish_alone(node, done)).await?;
+        let may_sprint = !is_observed && !self.has_breakpoints && self.cx.seat.frame.is_quiet;
+        while self.plan(&mut last_steps)? {
+            if let [Job { node, .. }] = self.agenda.jobs[..] {
+                let is_free = may_sprint && self.agenda.ghosts.is_empty() && !self.live.is_shared();
+                match self.blueprint.sprinter(node).filter(|_| is_free) {
+                    Some(function) => self.sprint(node, function).await?,
+                    None => Box::pin(self.step_alone()).await?,
                 }
+            } else {
+                Box::pin(self.step_together()).await?;
             }
             self.agenda.close(self.blueprint.wiring);
             if is_observed {
@@ -103,15 +113,16 @@ impl<'a, S: State, D> Run<'a, S, D> {
             } else {
                 self.forget_step();
             }
-            // Without this, a loop of nodes that never wait could not be cancelled or timed out.
-            tokio::task::coop::consume_budget().await;
+            if self.pace.is_due() {
+                tokio::task::yield_now().await;
+            }
         }
         Ok(())
     }
 
     /// Whether there is another step to take.
     #[inline]
-    fn plan(&mut self, steps_left: &mut u64, last: &mut Vec<Vec<&'static str>>) -> Result<bool, Box<Halt>> {
+    fn plan(&mut self, last: &mut Vec<Vec<&'static str>>) -> Result<bool, Box<Halt>> {
         if self.has_breakpoints {
             self.stop_at_breakpoint()?;
         }
@@ -122,74 +133,24 @@ impl<'a, S: State, D> Run<'a, S, D> {
             let path = self.cx.seat.frame.path.clone();
             return Err(RunError::UnfilledJoin { path, step: self.step, target, missing }.into());
         }
-        if *steps_left <= STEPS_REPORTED {
-            self.near_limit(*steps_left, last)?;
+        if self.steps_left <= STEPS_REPORTED {
+            self.near_limit(last)?;
         }
-        *steps_left -= 1;
+        self.steps_left -= 1;
         self.step += 1;
         Ok(true)
     }
 
     #[cold]
-    fn near_limit(&self, steps_left: u64, last: &mut Vec<Vec<&'static str>>) -> Result<(), RunError> {
+    fn near_limit(&self, last: &mut Vec<Vec<&'static str>>) -> Result<(), RunError> {
         let frame = &self.cx.seat.frame;
-        if steps_left == 0 {
+        if self.steps_left == 0 {
             let limit = frame.shared.settings.step_limit;
             return Err(RunError::StepLimit { path: frame.path.clone(), limit, last: std::mem::take(last) });
         }
         let mut nodes: Vec<_> = self.agenda.jobs.iter().map(|job| self.blueprint.name(job.node)).collect();
         nodes.dedup();
         last.push(nodes);
-        Ok(())
-    }
-
-    /// Ends the step of a lone task without waiting, or hands the task back if that cannot be done.
-    #[inline]
-    fn try_finish_alone(&mut self, node: NodeId, done: Done<S>) -> Result<Result<(), Done<S>>, Box<Halt>> {
-        let blueprint = self.blueprint;
-        let router = blueprint.routers[node].as_ref().filter(|_| !matches!(done.exit, Exit::Failed(_)));
-        if blueprint.wiring.nodes[node].exits.has_sends
-            || router.is_some_and(|router| router.is_async || self.on_thread)
-        {
-            return Ok(Err(done));
-        }
-        self.merge(Some(node), done.writes, &done.exit)?;
-        self.validate()?;
-        let mut decision = Decision::from_exit(&done.exit);
-        if let Some(router) = router {
-            self.cx.seat.routing = true;
-            let arms = execute::start(router, &*self.live.value, &self.cx, &mut None).into_ready();
-            decision.arms = route::routed(&mut self.cx, arms)?;
-        }
-        self.follow(node, done.exit, decision);
-        Ok(Ok(()))
-    }
-
-    /// Ends the step of a lone task. The merged state is then the very view that its routers need.
-    async fn finish_alone(&mut self, node: NodeId, done: Done<S>) -> Result<(), Box<Halt>> {
-        let effort = self.blueprint.effort(Some(node), &done.exit);
-        let spare = (self.on_thread && effort != Effort::None).then(|| done.clone());
-        self.merge(Some(node), done.writes, &done.exit)?;
-        self.validate()?;
-        let mut decision = Decision::from_exit(&done.exit);
-        if effort != Effort::None {
-            self.cx.seat.enter(self.blueprint.name(node), self.step, 0);
-            // If routing fails, pauses or is cancelled, the node must not run again.
-            let save = |cx: &Context<D>| {
-                spare.iter().try_for_each(|done| saved::save(self.blueprint, node, &cx.seat, done))
-            };
-            if effort == Effort::Async {
-                save(&self.cx)?;
-            }
-            let decided =
-                route::decide(self.blueprint, Some(node), decision, &*self.live.value, &mut self.cx).await;
-            if decided.is_err() {
-                self.cx.seat.routing = false;
-                save(&self.cx)?;
-            }
-            decision = decided?;
-        }
-        self.follow(node, done.exit, decision);
         Ok(())
     }
 
@@ -200,9 +161,7 @@ impl<'a, S: State, D> Run<'a, S, D> {
 
     #[inline]
     fn merge(&mut self, node: Option<NodeId>, writes: Writes<S>, exit: &Exit) -> Result<(), Box<Halt>> {
-        if let Keeper::Parent { written, .. } = &mut self.keeper {
-            written.append(writes.clone());
-        }
+        self.keeper.collect(&writes);
         if let Exit::Applied = exit {
             return Ok(());
         }
@@ -225,9 +184,12 @@ impl<'a, S: State, D> Run<'a, S, D> {
         }
     }
 
-    #[cold]
     fn state_error(&self, node: Option<NodeId>, source: StateError) -> Box<Halt> {
-        let (path, node) = (self.cx.seat.frame.path.clone(), node.map(|node| self.blueprint.name(node)));
-        RunError::State { path, step: self.step, node, source }.into()
+        state_error(&self.cx.seat, node.map(|node| self.blueprint.name(node)), self.step, source)
     }
+}
+
+#[cold]
+fn state_error(seat: &Seat, node: Option<&'static str>, step: u64, source: StateError) -> Box<Halt> {
+    RunError::State { path: seat.frame.path.clone(), step, node, source }.into()
 }

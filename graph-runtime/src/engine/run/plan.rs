@@ -190,6 +190,6 @@ pub(super) fn exits(wiring: &Wiring, from: Option<NodeId>) -> &Exits {
 }
 
 #[inline]
-pub(super) fn targets<'a>(exits: &'a Exits, arms: &'a [usize]) -> impl Iterator<Item = Target> + 'a {
+pub(super) fn targets<'a>(exits: &'a Exits, arms: &'a Arms) -> impl Iterator<Item = Target> + 'a {
     exits.fixed.iter().chain(arms.iter().flat_map(|&arm| exits.arms[arm].targets)).copied()
 }
