@@ -55,18 +55,22 @@ impl<T> Few<T> {
         *self = std::mem::take(self).into_iter().filter(keep).collect();
     }
 
-    /// Does what the iterator's method of this name does, with nothing left to run when there is one item.
+    /// Hands over each item until one is refused. The list is left empty, with nothing on the heap.
     #[inline(always)]
-    pub(crate) fn try_for_each<E>(self, mut use_item: impl FnMut(T) -> Result<(), E>) -> Result<(), E> {
-        let Self { first, rest } = self;
-        first.map_or(Ok(()), &mut use_item)?;
-        if rest.is_empty() { Ok(()) } else { each_of_many(rest, &mut use_item) }
+    pub(crate) fn try_drain<E>(&mut self, mut use_item: impl FnMut(T) -> Result<(), E>) -> Result<(), E> {
+        let first = self.first.take().map_or(Ok(()), &mut use_item);
+        if self.rest.is_empty() { first } else { drain_rest(&mut self.rest, first, use_item) }
     }
 }
 
 #[inline(never)]
-fn each_of_many<T, E>(items: Vec<T>, use_item: impl FnMut(T) -> Result<(), E>) -> Result<(), E> {
-    items.into_iter().try_for_each(use_item)
+fn drain_rest<T, E>(
+    rest: &mut Vec<T>,
+    first: Result<(), E>,
+    use_item: impl FnMut(T) -> Result<(), E>,
+) -> Result<(), E> {
+    let rest = std::mem::take(rest);
+    first.and_then(|()| rest.into_iter().try_for_each(use_item))
 }
 
 impl<T> IntoIterator for Few<T> {

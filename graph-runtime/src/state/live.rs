@@ -29,8 +29,8 @@ impl<S: State> Live<S> {
     }
 
     #[inline]
-    pub(crate) fn apply(&mut self, writes: Writes<S>) -> Result<(), StateError> {
-        if writes.is_empty() { Ok(()) } else { self.writer().apply(writes) }
+    pub(crate) fn apply(&mut self, mut writes: Writes<S>) -> Result<(), StateError> {
+        if writes.is_empty() { Ok(()) } else { self.writer().drain(&mut writes) }
     }
 
     /// Copies the value first if it is shared.
@@ -51,8 +51,8 @@ impl<S: State> Live<S> {
     }
 
     /// Applies writes that [`Self::undo`] can take back, and that no checkpoint will see.
-    pub(crate) fn try_out(&mut self, writes: Writes<S>, undo: &mut Undos<S>) -> Result<(), StateError> {
-        writes.0.try_for_each(|write| {
+    pub(crate) fn try_out(&mut self, mut writes: Writes<S>, undo: &mut Undos<S>) -> Result<(), StateError> {
+        writes.0.try_drain(|write| {
             let (setter, state) = (schema::setter::<S>(&write), Arc::make_mut(&mut self.value));
             undo.push((setter.info().slot, setter.undo(state, &write)));
             S::apply_write(&mut Writer { state, memos: &mut self.memos, journal: None }, write)
@@ -99,8 +99,8 @@ impl<S: State> Writer<'_, S> {
     }
 
     #[inline(always)]
-    pub(crate) fn apply(&mut self, writes: Writes<S>) -> Result<(), StateError> {
-        writes.0.try_for_each(|write| S::apply_write(self, write))
+    pub(crate) fn drain(&mut self, writes: &mut Writes<S>) -> Result<(), StateError> {
+        writes.0.try_drain(|write| S::apply_write(self, write))
     }
 
     #[inline]

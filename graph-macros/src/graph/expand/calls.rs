@@ -52,9 +52,9 @@ fn generic_invocation(function: &Expr, payload: Option<&TokenStream>) -> TokenSt
 /// `finish` turns `returned`, once any future has been awaited, into the engine's result.
 fn closure(span: Span, invocation: TokenStream, finish: TokenStream) -> TokenStream {
     quote_spanned! {span=>
-        &|call| {
+        &|call, out| {
             let returned = #invocation;
-            (&returned).timing().then(returned, |returned| #finish)
+            (&returned).timing().then(out, returned, |returned| #finish)
         }
     }
 }

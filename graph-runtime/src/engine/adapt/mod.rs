@@ -19,15 +19,18 @@ use futures_util::future::BoxFuture;
 use std::marker::PhantomData;
 
 /// A call that has either finished on the spot or left a future.
-pub enum Started<'a, T> {
-    Ready(Result<T>),
-    Pending(BoxFuture<'a, Result<T>>),
+///
+/// On success its value is in the caller's slot. Returning it through each layer between a node and the
+/// engine cost more than the rest of a step.
+pub enum Started<'a> {
+    Ready(Result<()>),
+    Pending(BoxFuture<'a, Result<()>>),
 }
 
-impl<T> Started<'_, T> {
+impl Started<'_> {
     /// The result of a function that is known not to be async.
     #[inline]
-    pub(crate) fn into_ready(self) -> Result<T> {
+    pub(crate) fn into_ready(self) -> Result<()> {
         match self {
             Self::Ready(result) => result,
             Self::Pending(_) => unreachable!("`is_async` comes from the type of the function's result"),
@@ -44,19 +47,19 @@ fn tagged<T, Keys>(value: T) -> Result<Tagged<T, Keys>> {
 }
 
 /// A started call, and in its type what the constants need to know about the function.
-pub struct Typed<'a, T, Keys, const ASYNC: bool>(Started<'a, T>, PhantomData<fn() -> Keys>);
+pub struct Typed<'a, Keys, const ASYNC: bool>(Started<'a>, PhantomData<fn() -> Keys>);
 
 pub trait Start<S, D, T>: Sync {
-    fn start<'a>(&self, call: Call<'a, S, D>) -> Started<'a, T>;
+    fn start<'a>(&self, call: Call<'a, S, D>, out: &'a mut Option<T>) -> Started<'a>;
 }
 
-impl<S: 'static, D: 'static, T, Keys, const ASYNC: bool, F> Start<S, D, T> for F
+impl<S: 'static, D: 'static, T: 'static, Keys, const ASYNC: bool, F> Start<S, D, T> for F
 where
-    F: for<'a> Fn(Call<'a, S, D>) -> Typed<'a, T, Keys, ASYNC> + Sync,
+    F: for<'a> Fn(Call<'a, S, D>, &'a mut Option<T>) -> Typed<'a, Keys, ASYNC> + Sync,
 {
     #[inline]
-    fn start<'a>(&self, call: Call<'a, S, D>) -> Started<'a, T> {
-        self(call).0
+    fn start<'a>(&self, call: Call<'a, S, D>, out: &'a mut Option<T>) -> Started<'a> {
+        self(call, out).0
     }
 }
 
@@ -69,7 +72,7 @@ pub struct Callable<S: 'static, D: 'static, T: 'static> {
 impl<S, D, T> Callable<S, D, T> {
     pub const fn new<Keys, const ASYNC: bool, F>(function: &'static F) -> Self
     where
-        F: for<'a> Fn(Call<'a, S, D>) -> Typed<'a, T, Keys, ASYNC> + Sync,
+        F: for<'a> Fn(Call<'a, S, D>, &'a mut Option<T>) -> Typed<'a, Keys, ASYNC> + Sync,
     {
         Self { function, is_async: ASYNC }
     }
@@ -79,7 +82,7 @@ impl<S: State, D> Node<S, D> {
     /// The write set comes from the same expression that calls the node, so the two cannot differ.
     pub const fn function<Keys: KeyList, const ASYNC: bool, F>(function: &'static F) -> Self
     where
-        F: for<'a> Fn(Call<'a, S, D>) -> Typed<'a, Done<S>, Keys, ASYNC> + Sync,
+        F: for<'a> Fn(Call<'a, S, D>, &'a mut Option<Done<S>>) -> Typed<'a, Keys, ASYNC> + Sync,
     {
         Self::new(Body::Function(Callable::new(function)), Keys::WRITES)
     }
@@ -110,24 +113,31 @@ pub struct Later;
 
 impl Now {
     #[inline]
-    pub fn then<'a, R, T, Keys>(
+    pub fn then<R, T, Keys>(
         self,
+        out: &mut Option<T>,
         returned: R,
         finish: impl FnOnce(R) -> Result<Tagged<T, Keys>>,
-    ) -> Typed<'a, T, Keys, false> {
-        Typed(Started::Ready(finish(returned).map(|tagged| tagged.0)), PhantomData)
+    ) -> Typed<'_, Keys, false> {
+        Typed(Started::Ready(fill(out, finish(returned))), PhantomData)
     }
 }
 
 impl Later {
     #[inline]
-    pub fn then<'a, F: Future + Send + 'a, T, Keys>(
+    pub fn then<'a, F: Future + Send + 'a, T: Send, Keys>(
         self,
+        out: &'a mut Option<T>,
         future: F,
         finish: impl FnOnce(F::Output) -> Result<Tagged<T, Keys>> + Send + 'a,
-    ) -> Typed<'a, T, Keys, true> {
-        let finished =
-            futures_util::FutureExt::map(future, |returned| finish(returned).map(|tagged| tagged.0));
+    ) -> Typed<'a, Keys, true> {
+        let finished = futures_util::FutureExt::map(future, |returned| fill(out, finish(returned)));
         Typed(Started::Pending(Box::pin(finished)), PhantomData)
     }
+}
+
+/// The slot is empty, and not dropping what it held keeps that code out of every node.
+#[inline]
+fn fill<T, Keys>(out: &mut Option<T>, result: Result<Tagged<T, Keys>>) -> Result<()> {
+    result.map(|tagged| std::mem::forget(out.replace(tagged.0)))
 }

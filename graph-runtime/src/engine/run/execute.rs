@@ -60,27 +60,36 @@ pub(super) fn bare_function<'b, S: State, D>(
     }
 }
 
-/// Calls a user's function. One that is not async is finished when this returns.
+/// Calls a user's function, whose value goes in the empty `out`. One that is not async is finished when
+/// this returns.
 #[inline]
 pub(super) fn start<'a, S, D, T>(
     callable: &Callable<S, D, T>,
     state: &'a S,
     cx: &'a Context<D>,
     payload: &'a mut Option<Payload>,
-) -> Started<'a, T> {
-    catching(|| callable.function.start(Call { state, cx, payload }))
+    out: &'a mut Option<T>,
+) -> Started<'a> {
+    catching(|| callable.function.start(Call { state, cx, payload }, out))
         .unwrap_or_else(|panic| Started::Ready(Err(panic)))
 }
+
+pub(super) const FILLED: &str = "a function that succeeds fills its slot";
 
 /// The result of [`start`], waiting for it if need be. A macro, because one more async function between
 /// the step and the node costs as much as the rest of the step.
 macro_rules! call {
-    ($callable:expr, $state:expr, $cx:expr, $payload:expr) => {
-        match $crate::engine::run::execute::start($callable, $state, $cx, $payload) {
+    ($callable:expr, $state:expr, $cx:expr, $payload:expr, $out:expr) => {
+        match $crate::engine::run::execute::start($callable, $state, $cx, $payload, $out) {
             $crate::engine::adapt::Started::Ready(result) => result,
             $crate::engine::adapt::Started::Pending(future) => $cx.seat.supervise(future).await,
         }
     };
+    ($callable:expr, $state:expr, $cx:expr, $payload:expr) => {{
+        let mut out = None;
+        let result = call!($callable, $state, $cx, $payload, &mut out);
+        result.map(|()| out.expect($crate::engine::run::execute::FILLED))
+    }};
 }
 pub(super) use call;
 

@@ -3,7 +3,7 @@
 //! Such a step needs no agenda, and the state can stay borrowed from one to the next. That is most of
 //! what a step otherwise costs. Anything else is handed back to the main loop.
 
-use super::execute::{call, give_up, judge, start};
+use super::execute::{FILLED, call, give_up, judge, start};
 use super::plan::Decision;
 use super::route::routed;
 use super::{Halt, Keeper, Run, STEPS_REPORTED, state_error};
@@ -25,9 +25,9 @@ impl<S: State, D> Blueprint<S, D> {
 
     /// The one node that runs next, if following the exits means nothing more than that.
     #[inline]
-    fn sole_successor(&self, node: NodeId, arms: &Arms) -> Option<NodeId> {
+    fn sole_successor(&self, node: NodeId, arm: Option<usize>) -> Option<NodeId> {
         let exits = &self.wiring.nodes[node].exits;
-        match arms.only().map_or(exits.fixed, |&arm| exits.arms[arm].targets) {
+        match arm.map_or(exits.fixed, |arm| exits.arms[arm].targets) {
             &[Target::Node(next)] if exits.joins.is_empty() && !self.wiring.nodes[next].defer => Some(next),
             _ => None,
         }
@@ -44,34 +44,38 @@ impl<S: State, D> Run<'_, S, D> {
         let Self { blueprint, live, cx, agenda, step, steps_left, pace, keeper, .. } = self;
         agenda.jobs.clear();
         let (blueprint, mut writer, mut no_payload) = (*blueprint, live.writer(), None);
+        let (mut done, mut chosen) = (None, None);
         loop {
             cx.seat.enter(blueprint.name(node), *step, 0);
-            let result = call!(function, writer.state(), cx, &mut no_payload);
-            let Done { writes, exit } = match judge(cx, result) {
-                Ok(done) => done,
-                Err(fault) => {
-                    let Done { exit, .. } = give_up(blueprint, node, cx, fault)?;
-                    self.follow(node, exit, Decision::default());
-                    return Ok(());
-                }
-            };
-            let mut arms = if let Exit::Arm(arm) = exit { Arms::one(arm) } else { Arms::default() };
-            keeper.collect(&writes);
+            let result = call!(function, writer.state(), cx, &mut no_payload, &mut done);
+            if let Err(fault) = judge(cx, result) {
+                let Done { exit, .. } = give_up(blueprint, node, cx, fault)?;
+                self.follow(node, exit, Decision::default());
+                return Ok(());
+            }
+            // The slots are used in place and emptied by forgetting, since moving them costs a third of a step.
+            let Done { writes, exit } = done.as_mut().expect(FILLED);
+            let mut arm = if let Exit::Arm(arm) = *exit { Some(arm) } else { None };
+            keeper.collect(writes);
             writer
-                .apply(writes)
+                .drain(writes)
                 .map_err(|source| state_error(&cx.seat, Some(cx.seat.node), *step, source))?;
+            std::mem::forget(done.take());
             writer.validate().map_err(|source| state_error(&cx.seat, None, *step, source))?;
             if let Some(router) = &blueprint.routers[node] {
                 cx.seat.routing = true;
-                let chosen = start(router, writer.state(), cx, &mut no_payload).into_ready();
-                arms = routed(cx, chosen)?;
+                let result = start(router, writer.state(), cx, &mut no_payload, &mut chosen).into_ready();
+                routed(cx, result)?;
+                arm = chosen.as_ref().and_then(Arms::only).copied();
             }
 
-            let next = blueprint.sole_successor(node, &arms).filter(|_| *steps_left > STEPS_REPORTED);
+            let next = blueprint.sole_successor(node, arm).filter(|_| *steps_left > STEPS_REPORTED);
             let Some(next) = next.and_then(|next| Some((next, blueprint.sprinter(next)?))) else {
+                let arms = chosen.unwrap_or_else(|| arm.into_iter().collect());
                 agenda.follow(blueprint.wiring, Some(node), Decision { arms, sends: Vec::new() });
                 return Ok(());
             };
+            std::mem::forget(chosen.take());
             ((node, function), *step, *steps_left) = (next, *step + 1, *steps_left - 1);
             if let Keeper::Nobody = keeper {
                 cx.seat.ledger().turn_page();
