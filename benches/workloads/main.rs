@@ -5,6 +5,8 @@
 mod agent;
 mod agent_tools;
 mod parallel;
+#[cfg(feature = "providers")]
+mod providers;
 mod steps;
 mod storage;
 mod timer;
@@ -37,7 +39,15 @@ macro_rules! cases {
     };
 }
 
-const TABLES: &[&[Case]] = &[steps::CASES, parallel::CASES, agent::CASES, agent_tools::CASES, storage::CASES];
+const TABLES: &[&[Case]] = &[
+    steps::CASES,
+    parallel::CASES,
+    agent::CASES,
+    agent_tools::CASES,
+    storage::CASES,
+    #[cfg(feature = "providers")]
+    providers::CASES,
+];
 
 fn main() -> ExitCode {
     let chosen = match choose(std::env::args().skip(1)) {
