@@ -241,15 +241,20 @@ async fn compare<Ours, Bare>(
     Ours: Future<Output = usize>,
     Bare: Future<Output = usize>,
 {
-    let mut bare_seconds = Vec::new();
+    let (mut our_fastest, mut bare_seconds) = (f64::INFINITY, Vec::new());
     while timer.wants_more() {
-        assert_eq!(timer.time(ours()).await, length);
-        let start = Instant::now();
-        assert_eq!(bare().await, length);
-        bare_seconds.push(start.elapsed().as_secs_f64());
+        our_fastest = our_fastest.min(timer.time(seconds(ours(), length)).await);
+        bare_seconds.push(seconds(bare(), length).await);
     }
     bare_seconds.sort_by(f64::total_cmp);
     timer.note("bare_seconds", bare_seconds[bare_seconds.len() / 2]);
+    timer.note("ratio_of_fastest", our_fastest / bare_seconds[0]);
+}
+
+async fn seconds(run: impl Future<Output = usize>, length: usize) -> f64 {
+    let start = Instant::now();
+    assert_eq!(run.await, length);
+    start.elapsed().as_secs_f64()
 }
 
 async fn turn(timer: &mut Timer, messages: usize, provider: &str) {

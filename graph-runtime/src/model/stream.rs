@@ -8,6 +8,7 @@ use futures_util::Stream;
 use futures_util::future::{BoxFuture, MaybeDone, maybe_done};
 use tokio::sync::mpsc;
 
+use super::tokens::{Pieces, Report};
 use super::{Message, Model, ModelError, Prompt};
 use crate::Token;
 
@@ -48,17 +49,23 @@ pub enum ReplyEvent {
 #[must_use = "streams do nothing unless polled"]
 pub struct ReplyStream<'a> {
     call: MaybeDone<BoxFuture<'a, Result<Message, ModelError>>>,
-    batches: mpsc::Receiver<Vec<ReplyEvent>>,
-    batch: std::vec::IntoIter<ReplyEvent>,
+    reports: mpsc::Receiver<Report>,
+    message_id: Arc<str>,
+    pieces: <Pieces as IntoIterator>::IntoIter,
 }
 
 impl<'a> ReplyStream<'a> {
     pub(super) fn new(model: Model, prompt: Prompt<'a>) -> Self {
-        let (reader, batches) = mpsc::channel(1);
+        let (reader, reports) = mpsc::channel(1);
         let mut audience = model.audience();
         audience.reader = Some(reader);
         let call: BoxFuture<'a, _> = Box::pin(async move { model.complete(&prompt, None, &audience).await });
-        ReplyStream { call: maybe_done(call), batches, batch: Default::default() }
+        ReplyStream {
+            call: maybe_done(call),
+            reports,
+            message_id: Arc::default(),
+            pieces: Default::default(),
+        }
     }
 }
 
@@ -66,16 +73,17 @@ impl Stream for ReplyStream<'_> {
     type Item = Result<ReplyEvent, ModelError>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        if let Some(event) = self.batch.next() {
-            return Poll::Ready(Some(Ok(event)));
+        if let Some((kind, text)) = self.pieces.next() {
+            return Poll::Ready(Some(Ok(ReplyEvent::Token(Token::new(self.message_id.clone(), kind, text)))));
         }
-        if self.batches.is_empty() && matches!(self.call, MaybeDone::Future(_)) {
+        if self.reports.is_empty() && matches!(self.call, MaybeDone::Future(_)) {
             let _ = Pin::new(&mut self.call).poll(cx);
         }
         // Only the call sends events, and only while it is polled here, so the channel need not wake this task.
-        match self.batches.try_recv() {
-            Ok(batch) => {
-                self.batch = batch.into_iter();
+        match self.reports.try_recv() {
+            Ok(Report::Retract(message_id)) => Poll::Ready(Some(Ok(ReplyEvent::Retract { message_id }))),
+            Ok(Report::Pieces(message_id, pieces)) => {
+                (self.message_id, self.pieces) = (message_id, pieces.into_iter());
                 self.poll_next(cx)
             }
             Err(_) if matches!(self.call, MaybeDone::Future(_)) => Poll::Pending,

@@ -3,20 +3,30 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use compact_str::CompactString;
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use super::message::fresh_id;
-use super::{Block, Message, ReplyEvent};
+use super::{Block, Message};
 use crate::engine::tokens::{self, Token, TokenKind, TokenSink};
+
+/// Tokens on their way. Most are short enough to travel without an allocation.
+pub(super) type Pieces = Vec<(TokenKind, CompactString)>;
+
+/// What the reader of a stream is told about the message with this id.
+pub(super) enum Report {
+    Pieces(Arc<str>, Pieces),
+    Retract(Arc<str>),
+}
 
 /// Who watches a call: the run that it is part of, the reader of [`Model::stream`](super::Model::stream),
 /// both or neither.
 #[derive(Clone, Default)]
 pub(super) struct Audience {
     run: Option<TokenSink>,
-    pub reader: Option<mpsc::Sender<Vec<ReplyEvent>>>,
+    pub reader: Option<mpsc::Sender<Report>>,
 }
 
 impl Audience {
@@ -24,27 +34,19 @@ impl Audience {
         Audience { run: tokens::sink(), reader: None }
     }
 
-    async fn send(&self, tokens: impl Iterator<Item = Token>) {
-        let mut events = Vec::new();
-        match &self.run {
-            None => {
-                events.reserve(tokens.size_hint().1.unwrap_or(0));
-                tokens.for_each(|token| events.push(ReplyEvent::Token(token)));
-            }
-            Some(run) => {
-                for token in tokens {
-                    events.extend(self.reader.as_ref().map(|_| ReplyEvent::Token(token.clone())));
-                    run.send(token).await;
-                }
+    async fn send(&self, message_id: &Arc<str>, pieces: Pieces) {
+        if let Some(run) = &self.run {
+            for (kind, text) in &pieces {
+                run.send(Token::new(message_id.clone(), kind.clone(), text.as_str())).await;
             }
         }
-        self.tell_reader(events).await;
+        self.tell_reader(Report::Pieces(message_id.clone(), pieces)).await;
     }
 
-    async fn tell_reader(&self, events: Vec<ReplyEvent>) {
+    async fn tell_reader(&self, report: Report) {
         if let Some(reader) = &self.reader {
             // The reader owns this call, so it cannot go away first.
-            let _ = reader.send(events).await;
+            let _ = reader.send(report).await;
         }
     }
 
@@ -85,21 +87,20 @@ impl Tokens {
     }
 
     /// Sends one piece, and waits while the reader is behind.
-    pub async fn send(&self, kind: TokenKind, text: impl Into<String>) {
-        self.send_many([(kind, text.into())]).await;
+    pub async fn send(&self, kind: TokenKind, text: impl AsRef<str>) {
+        self.send_many(vec![(kind, text.as_ref().into())]).await;
     }
 
     /// Sends pieces that arrived together, which costs less than sending them one by one.
-    pub(super) async fn send_many(&self, pieces: impl IntoIterator<Item = (TokenKind, String)>) {
+    pub(super) async fn send_many(&self, mut pieces: Pieces) {
         let Some(message_id) = &self.message_id else { return };
         // An empty piece of a tool call still announces the call.
-        let mut pieces = pieces
-            .into_iter()
-            .filter(|(kind, text)| !text.is_empty() || matches!(kind, TokenKind::ToolCall { .. }));
-        let Some(first) = pieces.next() else { return };
+        pieces.retain(|(kind, text)| !text.is_empty() || matches!(kind, TokenKind::ToolCall { .. }));
+        if pieces.is_empty() {
+            return;
+        }
         *self.progress.lock() = Progress::Sending;
-        let pieces = std::iter::once(first).chain(pieces);
-        self.audience.send(pieces.map(|(kind, text)| Token::new(message_id.clone(), kind, text))).await;
+        self.audience.send(message_id, pieces).await;
         *self.progress.lock() = Progress::SentAt(Instant::now());
     }
 
@@ -147,7 +148,7 @@ impl Tokens {
 
     pub(super) async fn retract(self) {
         if let Some(message_id) = self.unfinished() {
-            self.audience.tell_reader(vec![ReplyEvent::Retract { message_id: message_id.clone() }]).await;
+            self.audience.tell_reader(Report::Retract(message_id.clone())).await;
         }
     }
 

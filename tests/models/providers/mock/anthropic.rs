@@ -49,6 +49,11 @@ pub fn check(Seen { headers, body, .. }: &Seen) -> Checked {
             message["role"] == ["user", "assistant"][position % 2],
             "roles must alternate, from the user",
         )?;
+        if let Some(text) = message["content"].as_str() {
+            visible(&json!({"type": "text", "text": text}))?;
+            ensure(unanswered.is_empty(), "results must come first")?;
+            continue;
+        }
         let blocks = list(&message["content"]);
         ensure(
             blocks.last().is_some_and(|last| last["type"] != "thinking"),

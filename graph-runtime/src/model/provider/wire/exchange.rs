@@ -8,16 +8,14 @@ use super::http::Incoming;
 use super::json::utf8;
 use super::sse::EventReader;
 use super::target::Target;
-use crate::model::{Block, FinishReason, Message, ModelError, TokenKind, Tokens, Usage};
+use crate::model::tokens::Pieces;
+use crate::model::{Block, FinishReason, Message, ModelError, Tokens, Usage};
 
 /// Far above real use. It keeps the search for a fragment's block from growing with a runaway reply.
 const MAX_BLOCKS: usize = 4096;
 
 /// How many tokens are passed on at once, when that many have already arrived.
 const BATCH: usize = 64;
-
-/// Tokens that have been read, and not yet passed on.
-pub(super) type Pieces = Vec<(TokenKind, String)>;
 
 /// Builds a message from a protocol's replies.
 pub(super) trait Decoder: Send + Sized {
@@ -55,10 +53,10 @@ async fn read_events(
     tokens: &Tokens,
 ) -> Result<Message, ModelError> {
     let mut reader = EventReader::default();
-    let mut pieces = Pieces::new();
     while let Some(chunk) = incoming.chunk().await? {
         let mut unread = &chunk[..];
         while !unread.is_empty() {
+            let mut pieces = Pieces::with_capacity(BATCH.min(unread.len() / 64));
             let mut flow = Ok(ControlFlow::Continue(()));
             while matches!(flow, Ok(ControlFlow::Continue(())))
                 && pieces.len() < BATCH
@@ -66,7 +64,7 @@ async fn read_events(
             {
                 flow = utf8(data).and_then(|json| decoder.event(json, &mut pieces));
             }
-            tokens.send_many(pieces.drain(..)).await;
+            tokens.send_many(pieces).await;
             if flow?.is_break() {
                 incoming.drain().await;
                 return decoder.finish();

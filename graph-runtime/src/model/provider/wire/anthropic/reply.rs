@@ -7,9 +7,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use crate::model::provider::wire::exchange::{Decoder, Pieces, assemble, check_room_for_block};
+use crate::model::provider::wire::exchange::{Decoder, assemble, check_room_for_block};
 use crate::model::provider::wire::failure;
 use crate::model::provider::wire::json::{Text, as_object, keep, minify, or_empty, parse};
+use crate::model::tokens::Pieces;
 use crate::model::{Block, FinishReason, Message, ModelError, Reasoning, TokenKind, ToolCall, Usage};
 
 /// Rare fields are boxed, to keep the structs that are moved for every token small.
@@ -110,7 +111,7 @@ impl Partial {
         if let Some(Text(piece)) = delta.text {
             self.text += &piece;
             if let Some(kind) = self.token_kind() {
-                pieces.push((kind, piece.into_owned()));
+                pieces.push((kind, piece.into()));
             }
         }
         if let (Some(signature), Shape::Thinking(fields)) = (delta.signature, &mut self.shape) {
@@ -219,7 +220,7 @@ impl Decoder for Reply<'_> {
             ("content_block_start", _, Some(json)) => {
                 check_room_for_block(self.blocks.len())?;
                 let block = Partial::start(index, json)?;
-                pieces.extend(block.token_kind().map(|kind| (kind, block.text.clone())));
+                pieces.extend(block.token_kind().map(|kind| (kind, block.text.as_str().into())));
                 self.blocks.push(block);
             }
             ("message_start", _, Some(json)) => self.begin(json.get())?,

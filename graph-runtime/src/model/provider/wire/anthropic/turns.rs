@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 use smallvec::{SmallVec, smallvec};
 
@@ -81,7 +81,15 @@ fn visible(block: &Block) -> Option<Part<'_>> {
 #[derive(Serialize)]
 pub(super) struct Turn<'a> {
     role: Role,
+    #[serde(serialize_with = "text_or_parts")]
     content: SmallVec<[Part<'a>; 1]>,
+}
+
+fn text_or_parts<S: Serializer>(parts: &[Part<'_>], serializer: S) -> Result<S::Ok, S::Error> {
+    match parts {
+        [Part::Text { text }] => serializer.serialize_str(text),
+        parts => parts.serialize(serializer),
+    }
 }
 
 #[derive(Serialize)]

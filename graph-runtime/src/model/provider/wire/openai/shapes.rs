@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 use crate::model::provider::wire::schema::{InOrder, Subset};
-use crate::model::{Block, Image, Message, ModelError, OutputFormat, ToolSpec, Usage};
+use crate::model::{Block, Image, Message, ModelError, OutputFormat, Role, ToolSpec, Usage};
 
 const STRICT: Subset = Subset {
     all_required: true,
@@ -58,6 +58,26 @@ impl<'a> From<&'a OutputFormat> for JsonSchema<'a> {
 
 fn in_order<S: Serializer>(schema: &Value, serializer: S) -> Result<S::Ok, S::Error> {
     InOrder(schema).serialize(serializer)
+}
+
+/// A turn that is only text, as most are. Both protocols take it in this form, which is quick to write.
+#[derive(Serialize)]
+pub(super) struct Plain<'a> {
+    role: &'static str,
+    content: &'a str,
+}
+
+impl<'a> Plain<'a> {
+    pub fn of(message: &'a Message) -> Option<Self> {
+        match message.blocks() {
+            [Block::Text(content)]
+                if message.role() != Role::Tool && message.name().is_none() && !content.is_empty() =>
+            {
+                Some(Plain { role: message.role().as_str(), content })
+            }
+            _ => None,
+        }
+    }
 }
 
 /// A message's content: a plain string unless it has images.

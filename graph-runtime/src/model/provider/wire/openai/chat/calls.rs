@@ -7,8 +7,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::model::message::fresh_id;
-use crate::model::provider::wire::exchange::{Pieces, check_room_for_block};
+use crate::model::provider::wire::exchange::check_room_for_block;
 use crate::model::provider::wire::json::{Text, as_object, keep, minify, or_empty, parse};
+use crate::model::tokens::Pieces;
 use crate::model::{Block, ModelError, ProviderData, TokenKind, ToolCall};
 
 const LONGEST_NAME: usize = 128;
@@ -78,7 +79,7 @@ impl Calls {
         if let Some(pieces) = pieces {
             pieces.push((
                 TokenKind::ToolCall { id: call.id.clone(), name: call.name.clone() },
-                arguments.into_owned(),
+                arguments.into(),
             ));
         }
         Ok(())

@@ -7,10 +7,11 @@ use serde_json::Value;
 
 use super::ReasoningForm;
 use super::calls::{Calls, Fragment};
-use crate::model::provider::wire::exchange::{Decoder, Pieces, assemble};
+use crate::model::provider::wire::exchange::{Decoder, assemble};
 use crate::model::provider::wire::failure;
 use crate::model::provider::wire::json::{Text, keep, parse};
 use crate::model::provider::wire::openai::shapes::{Counts, filtered};
+use crate::model::tokens::Pieces;
 use crate::model::{Block, FinishReason, Message, ModelError, Reasoning, TokenKind, Usage};
 
 /// Rare fields are boxed here and below: moving these structs is a good part of what a token costs.
@@ -85,7 +86,7 @@ impl<'p> Reply<'p> {
             let Some(Text(piece)) = piece.filter(|piece| !piece.0.is_empty()) else { return false };
             *whole += piece;
             if let Some(pieces) = &mut pieces {
-                pieces.push((kind, (**piece).to_owned()));
+                pieces.push((kind, (**piece).into()));
             }
             true
         };

@@ -12,7 +12,7 @@ use crate::model::provider::wire::body::Body;
 use crate::model::provider::wire::history::{OMITTED_OPENING, opens_with_assistant, valid_arguments};
 use crate::model::provider::wire::json::{as_object, raw};
 use crate::model::provider::wire::openai::shapes::{
-    Function, JsonSchema, TextOrParts, as_url, images, result_text,
+    Function, JsonSchema, Plain, TextOrParts, as_url, images, result_text,
 };
 use crate::model::provider::wire::target::Target;
 use crate::model::{Block, Image, Message, Prompt, Request, Role, ToolChoice, ToolSpec};
@@ -72,24 +72,25 @@ fn set_tools(body: &mut Body<'_>, dialect: Dialect, request: &Request<'_>) {
     }
 }
 
-fn turns<'a>(target: &Target, messages: &'a Prompt<'_>) -> Vec<Turn<'a>> {
+fn turns<'a>(target: &Target, messages: &'a Prompt<'_>) -> Vec<Entry<'a>> {
     let mut turns = Vec::with_capacity(messages.len() + 1);
     let mut needs_opening = target.dialect == Dialect::Gemini && opens_with_assistant(messages);
     // A result can hold only text, and nothing may come between results, so their images follow as the user's.
     let mut result_images = Vec::new();
     let mut messages = messages.iter().peekable();
     while let Some(message) = messages.next() {
+        if message.role() == Role::Assistant && std::mem::take(&mut needs_opening) {
+            turns.push(Turn::new(Role::User, TextOrParts::Text(OMITTED_OPENING.into())).into());
+        }
         match message.role() {
-            Role::System | Role::User => turns.push(spoken(message)),
-            Role::Assistant => {
-                if std::mem::take(&mut needs_opening) {
-                    turns.push(Turn::new(Role::User, TextOrParts::Text(OMITTED_OPENING.into())));
-                }
-                turns.extend(assistant(target, message));
-            }
+            _ if let Some(plain) = Plain::of(message) => turns.push(Entry::Plain(plain)),
+            Role::System | Role::User => turns.push(spoken(message).into()),
+            Role::Assistant => turns.extend(assistant(target, message).map(Entry::from)),
             Role::Tool => {
                 let content = TextOrParts::Text(result_text(message));
-                turns.push(Turn { tool_call_id: message.tool_call_id(), ..Turn::new(Role::Tool, content) });
+                turns.push(
+                    Turn { tool_call_id: message.tool_call_id(), ..Turn::new(Role::Tool, content) }.into(),
+                );
                 for image in images(message) {
                     let text =
                         format!("Image from tool call {}:", message.tool_call_id().unwrap_or_default())
@@ -97,7 +98,9 @@ fn turns<'a>(target: &Target, messages: &'a Prompt<'_>) -> Vec<Turn<'a>> {
                     result_images.extend([Part::Text { text }, Part::image(image)]);
                 }
                 if !result_images.is_empty() && messages.peek().is_none_or(|next| next.role() != Role::Tool) {
-                    turns.push(Turn::new(Role::User, TextOrParts::Parts(std::mem::take(&mut result_images))));
+                    turns.push(
+                        Turn::new(Role::User, TextOrParts::Parts(std::mem::take(&mut result_images))).into(),
+                    );
                 }
             }
         }
@@ -154,6 +157,19 @@ fn assistant<'a>(target: &Target, message: &'a Message) -> Option<Turn<'a>> {
 fn speaker(message: &Message) -> Option<String> {
     let name = message.name().filter(|name| !name.is_empty())?;
     Some(name.replace(|character: char| character.is_whitespace() || r"<|\/>".contains(character), "_"))
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Entry<'a> {
+    Plain(Plain<'a>),
+    Full(Box<Turn<'a>>),
+}
+
+impl<'a> From<Turn<'a>> for Entry<'a> {
+    fn from(turn: Turn<'a>) -> Self {
+        Entry::Full(Box::new(turn))
+    }
 }
 
 #[derive(Serialize)]

@@ -7,10 +7,11 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::Label;
-use crate::model::provider::wire::exchange::{Decoder, Pieces, assemble, check_room_for_block};
+use crate::model::provider::wire::exchange::{Decoder, assemble, check_room_for_block};
 use crate::model::provider::wire::failure;
 use crate::model::provider::wire::json::{Text, keep, or_empty, parse};
 use crate::model::provider::wire::openai::shapes::{Counts, filtered};
+use crate::model::tokens::Pieces;
 use crate::model::{Block, FinishReason, Message, ModelError, Reasoning, TokenKind, ToolCall};
 
 const PARAGRAPH_BREAK: &str = "\n\n";
@@ -83,7 +84,7 @@ impl<'p> Reply<'p> {
             let call_id = or_empty(call_id);
             let kind = TokenKind::ToolCall { id: (*call_id).into(), name: name.0.into() };
             self.calls.push((id.unwrap_or(&call_id).into(), kind.clone()));
-            pieces.push((kind, String::new()));
+            pieces.push((kind, "".into()));
         }
         Ok(())
     }
@@ -167,7 +168,7 @@ impl Decoder for Reply<'_> {
         if let Some(error) = error {
             return Err(failure::from_reply(&error));
         }
-        let delta = || parse::<String>(required(delta)?);
+        let delta = || parse(required(delta)?);
         match &*or_empty(kind) {
             "response.output_text.delta" => pieces.push((TokenKind::Text, delta()?)),
             "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {

@@ -12,7 +12,7 @@ use crate::model::provider::wire::body::Body;
 use crate::model::provider::wire::history::{CallIds, replayable, valid_arguments};
 use crate::model::provider::wire::json::raw;
 use crate::model::provider::wire::openai::shapes::{
-    Function, JsonSchema, TextOrParts, as_url, images, result_text,
+    Function, JsonSchema, Plain, TextOrParts, as_url, images, result_text,
 };
 use crate::model::provider::wire::target::Target;
 use crate::model::{Block, Image, Message, Prompt, ProviderData, Request, Role, ToolChoice, ToolSpec};
@@ -52,6 +52,10 @@ fn items<'a>(provider: &str, messages: &'a Prompt<'_>) -> Vec<Item<'a>> {
     let mut call_ids = CallIds::for_history(messages);
     for message in messages.iter() {
         match message.role() {
+            // llama.cpp takes the assistant's turn only with its type.
+            Role::System | Role::User if let Some(plain) = Plain::of(message) => {
+                items.push(Item::Plain(plain))
+            }
             Role::Assistant => push_assistant(&mut items, provider, message, &mut call_ids),
             Role::Tool => items.push(Item::FunctionCallOutput {
                 call_id: call_ids.of_result(message),
@@ -158,6 +162,8 @@ enum Item<'a> {
     },
     #[serde(untagged)]
     Kept(&'a RawValue),
+    #[serde(untagged)]
+    Plain(Plain<'a>),
 }
 
 #[derive(Serialize)]
