@@ -73,7 +73,7 @@ pub use {schemars, serde, serde_json};
 /// The names that most programs need.
 pub mod prelude {
     pub use crate::agent::{
-        Agent, AgentState, Approval, ApprovalRequest, ReAct, Tool, ToolNode, has_tool_calls,
+        Agent, AgentState, Approval, ApprovalRequest, NewMessages, ReAct, Tool, ToolNode, has_tool_calls,
     };
     pub use crate::model::{Message, MessageEdit, Model, Prompt, Role, ToolChoice, Trim};
     pub use crate::{

@@ -117,3 +117,9 @@ fn runs_of_one_speaker_merge() {
     assert_eq!((merged[0].id(), merged[0].blocks().len()), (history[0].id(), 3));
     assert!(merged[2].has_tool_calls());
 }
+
+#[test]
+fn a_printed_token_cannot_drive_the_terminal() {
+    let token = Token::new("id", TokenKind::Text, "서울\u{1b}[2J\nuser: hi");
+    assert_eq!(token.to_string(), "서울\\u{1b}[2J\n  user: hi");
+}

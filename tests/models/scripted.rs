@@ -48,6 +48,15 @@ async fn a_computed_reply_streams_word_by_word() {
     assert_eq!(texts(&[watched.reply.unwrap()]), [text]);
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_word_delay_comes_before_each_word() {
+    let second = std::time::Duration::from_secs(1);
+    let model = Model::new(Scripted::new([say("one two three")]).with_word_delay(second));
+    let start = tokio::time::Instant::now();
+    assert_eq!(watch(model.stream("Go")).await.tokens.len(), 3);
+    assert_eq!(start.elapsed(), 3 * second);
+}
+
 #[tokio::test]
 async fn repeated_and_missing_ids_are_replaced() {
     let calls: Content = ["a", "a", ""].map(|id| ToolCall::new("f", "{}").with_id(id)).into_iter().collect();

@@ -22,6 +22,16 @@ fn either_end_is_kept_with_the_system_message() {
 }
 
 #[test]
+fn the_last_turn_is_kept_over_the_budget_on_request() {
+    let kept =
+        |trim: Trim, end| texts(&trim.keeping_last_turn().with_counter(characters).apply(&history()[..end]));
+    assert_eq!(kept(Trim::last(0).starting_on_user(), 3), ["S", "one two three", "four"]);
+    assert_eq!(kept(Trim::last(8), 4), ["S", "five"]);
+    assert_eq!(kept(Trim::last(9), 4), ["S", "four", "five"]);
+    assert_eq!(kept(Trim::first(17), 4), ["S", "one two three"]);
+}
+
+#[test]
 fn a_message_is_cut_between_words_on_request() {
     let kept = |trim: Trim, history: &[Message]| {
         texts(&trim.cutting_partway().with_counter(characters).apply(history))

@@ -1,8 +1,8 @@
 //! Finding the conversation in a state.
 
 use crate::model::{LastTurn, Message, MessageEdit};
-use crate::state::State;
 use crate::state::key_list::Has;
+use crate::state::{State, StateUpdate};
 
 /// A state with a `#[reducer(messages)]` key. The derive implements it, for the first such key.
 #[diagnostic::on_unimplemented(
@@ -19,7 +19,30 @@ pub trait HasMessages: State {
 
     #[doc(hidden)]
     fn write(edits: Vec<MessageEdit>) -> Self::Write;
+
+    #[doc(hidden)]
+    fn edits(write: &Self::Write) -> &[MessageEdit];
 }
+
+/// Reads the messages out of an update, such as that of an [`Event::Update`](crate::Event::Update).
+///
+/// ```
+/// use graph_runtime::prelude::*;
+///
+/// let update = AgentState::ask("Hi").messages([MessageEdit::remove("an-old-id")]);
+/// assert_eq!(update.new_messages().map(Message::text).collect::<Vec<_>>(), ["Hi"]);
+/// ```
+pub trait NewMessages: StateUpdate<State: HasMessages> {
+    /// The messages that the update gives to the `messages` reducer to add or replace, in order.
+    fn new_messages(&self) -> impl Iterator<Item = &Message> {
+        self.writes().0.iter().flat_map(Self::State::edits).filter_map(|edit| match edit {
+            MessageEdit::Put(message) => Some(message),
+            _ => None,
+        })
+    }
+}
+
+impl<U: StateUpdate<State: HasMessages>> NewMessages for U {}
 
 #[diagnostic::on_unimplemented(
     message = "this `ToolNode` cannot write its results, because its update does not list `{Key}`",

@@ -10,7 +10,7 @@ mod tool_node;
 mod tools;
 
 pub use approval::{Approval, ApprovalRequest};
-pub use conversation::{HasMessages, has_tool_calls};
+pub use conversation::{HasMessages, NewMessages, has_tool_calls};
 pub use react::{Agent, AgentState, AgentStateUpdate, AgentTool, Hook, ReAct};
 pub use tool::Tool;
 pub use tool_node::ToolNode;

@@ -104,8 +104,8 @@ impl Tokens {
         *self.progress.lock() = Progress::SentAt(Instant::now());
     }
 
-    /// Sends each block of `reply`, in the pieces that `split` cuts it into.
-    pub(super) async fn send_all(&self, reply: &Message, split: fn(&str) -> Vec<&str>) {
+    /// Sends each block of `reply`, in the pieces that `split` cuts it into, with `delay` before each.
+    pub(super) async fn send_all(&self, reply: &Message, split: fn(&str) -> Vec<&str>, delay: Duration) {
         for block in reply.blocks() {
             let (kind, text) = match block {
                 Block::Text(text) => (TokenKind::Text, text.as_str()),
@@ -116,6 +116,9 @@ impl Tokens {
                 Block::Image(_) | Block::Provider(_) => continue,
             };
             for piece in split(text) {
+                if !delay.is_zero() {
+                    tokio::time::sleep(delay).await;
+                }
                 self.send(kind.clone(), piece).await;
             }
         }
@@ -140,7 +143,7 @@ impl Tokens {
         let reply = reply.with_distinct_call_ids();
         let Some(message_id) = &self.message_id else { return reply.with_id(fresh_id()) };
         if matches!(*self.progress.lock(), Progress::Clean) {
-            self.send_all(&reply, |whole| vec![whole]).await;
+            self.send_all(&reply, |whole| vec![whole], Duration::ZERO).await;
         }
         *self.progress.lock() = Progress::Clean;
         reply.with_id(message_id)

@@ -22,6 +22,7 @@ pub struct Trim<C = fn(&Message) -> usize> {
     keep_system: bool,
     cut_partway: bool,
     start_on_user: bool,
+    keep_last_turn: bool,
     count: C,
 }
 
@@ -35,7 +36,15 @@ impl Trim {
     /// Keeps the newest messages that fit in `budget` tokens.
     pub fn last(budget: usize) -> Self {
         let count = estimate_tokens;
-        Trim { budget, keep: End::Last, keep_system: true, cut_partway: false, start_on_user: false, count }
+        Trim {
+            budget,
+            keep: End::Last,
+            keep_system: true,
+            cut_partway: false,
+            start_on_user: false,
+            keep_last_turn: false,
+            count,
+        }
     }
 
     /// Keeps the oldest messages that fit in `budget` tokens.
@@ -47,8 +56,8 @@ impl Trim {
 impl<C: Fn(&Message) -> usize> Trim<C> {
     /// Counts a message's tokens with `count`, in place of [`estimate_tokens`].
     pub fn with_counter<D: Fn(&Message) -> usize>(self, count: D) -> Trim<D> {
-        let Trim { budget, keep, keep_system, cut_partway, start_on_user, .. } = self;
-        Trim { budget, keep, keep_system, cut_partway, start_on_user, count }
+        let Trim { budget, keep, keep_system, cut_partway, start_on_user, keep_last_turn, .. } = self;
+        Trim { budget, keep, keep_system, cut_partway, start_on_user, keep_last_turn, count }
     }
 
     /// Treats the system messages at the start like any others.
@@ -67,11 +76,20 @@ impl<C: Fn(&Message) -> usize> Trim<C> {
         Trim { start_on_user: true, ..self }
     }
 
+    /// With [`Trim::last`], keeps the user's last message and all that follows it, even over the budget.
+    /// Otherwise a long question or tool result can leave the model nothing to reply to.
+    pub fn keeping_last_turn(self) -> Self {
+        Trim { keep_last_turn: true, ..self }
+    }
+
     /// Returns the messages to keep, in their order. Only those, and the next in line, are counted.
     pub fn apply(&self, messages: &[Message]) -> Vec<Message> {
         let pinned = messages.iter().take_while(|m| self.keep_system && m.role() == Role::System).count();
         let (system, rest) = messages.split_at(pinned);
-        let mut left = self.budget.saturating_sub(self.cost(system));
+        let is_turn_kept = self.keep_last_turn && self.keep == End::Last;
+        let turn_start = is_turn_kept.then(|| rest.iter().rposition(|m| m.role() == Role::User)).flatten();
+        let (rest, turn) = rest.split_at(turn_start.unwrap_or(rest.len()));
+        let mut left = self.budget.saturating_sub(self.cost(system)).saturating_sub(self.cost(turn));
 
         let mut groups = rest.chunk_by(|_, next| next.role() == Role::Tool);
         let mut whole = 0;
@@ -87,7 +105,7 @@ impl<C: Fn(&Message) -> usize> Trim<C> {
 
         let kept = match self.keep {
             End::First => [&rest[..whole], part.as_slice()].concat(),
-            End::Last => [part.as_slice(), &rest[rest.len() - whole..]].concat(),
+            End::Last => [part.as_slice(), &rest[rest.len() - whole..], turn].concat(),
         };
         let kept = kept.into_iter().skip_while(|message| self.start_on_user && message.role() != Role::User);
         system.iter().cloned().chain(kept).collect()

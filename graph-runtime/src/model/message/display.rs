@@ -3,6 +3,7 @@
 use std::fmt::{self, Write};
 
 use super::{Block, Image, Message};
+use crate::Token;
 
 /// Prints `role (name): content`, one block a line. Control characters are escaped, so that a model or a
 /// tool cannot drive the terminal.
@@ -30,6 +31,13 @@ impl fmt::Display for Message {
             separator = '\n';
         }
         Ok(())
+    }
+}
+
+/// Prints the text as a [`Message`] would, with control characters escaped and further lines indented.
+impl fmt::Display for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Terminal(f).write_str(&self.text)
     }
 }
 

@@ -5,6 +5,7 @@ mod recording;
 use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -30,7 +31,10 @@ use super::{ChatModel, Content, FinishReason, Message, ModelError, Request, Toke
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
-pub struct Scripted(Source);
+pub struct Scripted {
+    source: Source,
+    word_delay: Duration,
+}
 
 #[derive(Clone)]
 enum Source {
@@ -49,18 +53,24 @@ impl Scripted {
     pub fn new(replies: impl IntoIterator<Item = ScriptedReply>) -> Self {
         let replies = VecDeque::from_iter(replies);
         let script = Script { length: replies.len(), replies, recording: Recording::default() };
-        Scripted(Source::List(Arc::new(Mutex::new(script))))
+        Scripted { source: Source::List(Arc::new(Mutex::new(script))), word_delay: Duration::ZERO }
     }
 
     /// A model that computes each reply from the request, which suits parallel tasks and long loops. The
     /// closure sees every request, so this form records none, and its cost does not grow with the history.
     pub fn from_fn(reply: impl Fn(&Request<'_>) -> ScriptedReply + Send + Sync + 'static) -> Self {
-        Scripted(Source::Computed(Arc::new(reply)))
+        Scripted { source: Source::Computed(Arc::new(reply)), word_delay: Duration::ZERO }
+    }
+
+    /// Waits this long before each streamed word, so that a reply can be watched or stopped partway.
+    #[must_use]
+    pub fn with_word_delay(self, word_delay: Duration) -> Self {
+        Scripted { word_delay, ..self }
     }
 
     /// Every request so far, oldest first, including those that were made to fail.
     pub fn requests(&self) -> Vec<RecordedRequest> {
-        match &self.0 {
+        match &self.source {
             Source::List(script) => script.lock().recording.requests(),
             Source::Computed(_) => Vec::new(),
         }
@@ -68,14 +78,14 @@ impl Scripted {
 
     /// How many of the listed replies have not been given yet.
     pub fn remaining(&self) -> usize {
-        match &self.0 {
+        match &self.source {
             Source::List(script) => script.lock().replies.len(),
             Source::Computed(_) => 0,
         }
     }
 
     fn next_reply(&self, request: &Request<'_>) -> Result<ScriptedReply, ModelError> {
-        match &self.0 {
+        match &self.source {
             Source::Computed(reply) => Ok(reply(request)),
             Source::List(script) => {
                 let mut script = script.lock();
@@ -91,7 +101,7 @@ impl ChatModel for Scripted {
     async fn reply(&self, request: &Request<'_>, tokens: &Tokens) -> Result<Message, ModelError> {
         let ScriptedReply { message, failure } = self.next_reply(request)?;
         if tokens.are_wanted() {
-            tokens.send_all(&message, |text| text.split_inclusive(' ').collect()).await;
+            tokens.send_all(&message, |text| text.split_inclusive(' ').collect(), self.word_delay).await;
         }
         match failure {
             Some(error) => Err(error),
