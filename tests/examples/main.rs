@@ -1,4 +1,9 @@
 //! Runs each example as a user would, and checks what it prints.
 
+mod approval;
 mod logs;
+mod map_reduce;
 mod program;
+mod react;
+mod supervisor;
+mod time_travel;
