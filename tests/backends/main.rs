@@ -1,6 +1,9 @@
 //! The checkpointers and stores, used directly.
 
 mod agreement;
+#[cfg(all(unix, feature = "sqlite"))]
+#[path = "../support/full_disk.rs"]
+mod full_disk;
 #[cfg(feature = "postgres")]
 mod lost_connections;
 #[cfg(feature = "postgres")]
@@ -11,6 +14,7 @@ mod postgres_setup;
 #[cfg(feature = "postgres")]
 mod postgres_tls;
 #[cfg(feature = "postgres")]
+#[path = "../support/proxy.rs"]
 mod proxy;
 mod refusals;
 #[cfg(feature = "sqlite")]

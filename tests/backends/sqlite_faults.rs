@@ -47,22 +47,11 @@ async fn a_damaged_row_is_reported() {
     }
 }
 
-/// Runs again in a child whose files may not pass a megabyte or two.
 #[cfg(unix)]
 #[tokio::test]
 async fn a_commit_that_fills_the_disk_fails_alone() {
-    const LIMITED: &str = "GRAPH_TEST_FILE_SIZE_IS_LIMITED";
-    if std::env::var_os(LIMITED).is_none() {
-        let script = r#"trap "" XFSZ; ulimit -f 2048; exec "$0" a_commit_that_fills_the_disk_fails_alone"#;
-        let mut shell = std::process::Command::new("sh");
-        let child = shell
-            .args(["-c", script])
-            .arg(std::env::current_exe().unwrap())
-            .env(LIMITED, "1")
-            .output()
-            .unwrap();
-        let output = String::from_utf8_lossy(&child.stdout);
-        return assert!(output.contains("1 passed"), "{output}");
+    if !crate::full_disk::is_nearly_full("a_commit_that_fills_the_disk_fails_alone") {
+        return;
     }
     let (_folder, path) = database_path();
     let database = Sqlite::open(&path).await.unwrap();

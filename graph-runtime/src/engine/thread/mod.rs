@@ -18,7 +18,7 @@ pub(super) use trail::{NewStep, Trail};
 use super::events::Sink;
 use super::wiring::Wiring;
 use super::{Definition, Events, Graph, RunError, Saved};
-use crate::checkpoint::{self, Acquired, Commit, Head, Lease, Metadata, ThreadInfo};
+use crate::checkpoint::{self, Acquired, Commit, Head, Lease, Metadata, Status, ThreadInfo};
 use crate::state::key_list::All;
 use crate::state::{State, StateUpdate};
 use reader::Reader;
@@ -213,8 +213,12 @@ impl<G: Definition> Thread<G> {
     ) -> Result<(), RunError> {
         let metadata: Metadata =
             metadata.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
-        let (lease, _) = self.claim(true).await?;
-        Ok(lease.commit(&Commit { metadata: Some(metadata), release: true, ..Commit::default() }).await?)
+        let (lease, head) = self.claim(true).await?;
+        // A thread with no steps has no work left.
+        let status = head.last_step.is_none().then_some(Status::Done);
+        Ok(lease
+            .commit(&Commit { metadata: Some(metadata), status, release: true, ..Commit::default() })
+            .await?)
     }
 
     /// Drops all but the newest `keep` snapshots, keeping at least one. The state and any open questions
