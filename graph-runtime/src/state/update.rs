@@ -70,6 +70,8 @@ pub(crate) struct Clash {
 pub(crate) fn find_clash<'a, S: State>(
     updates: impl Iterator<Item = &'a Writes<S>> + Clone,
 ) -> Option<Clash> {
+    let overwrites = |update: &Writes<S>| update.keys().any(|key| key.overwrites());
+    updates.clone().position(overwrites)?;
     let mut earlier = WriteSet::NONE;
     for (second, update) in updates.clone().enumerate() {
         if let Some(key) = update.keys().find(|key| earlier.races_with(key.slot, key.overwrites())) {

@@ -16,7 +16,7 @@ fn checksum(format: u8, body: &[u8]) -> [u8; 4] {
 }
 
 pub fn seal(number: u64, content: &impl Serialize, size_hint: usize) -> Result<Record, RunError> {
-    let mut bytes = Vec::with_capacity(size_hint + 192);
+    let mut bytes = Vec::with_capacity(size_hint + 224);
     bytes.extend([FORMAT; HEADER]);
     codec::encode(content, &mut bytes).map_err(|error| RunError::Unstorable { reason: error.to_string() })?;
     let checksum = checksum(FORMAT, &bytes[HEADER..]);

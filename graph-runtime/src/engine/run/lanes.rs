@@ -4,33 +4,29 @@
 //! tasks from one queue. A lane whose task has to wait first starts another lane, so waiting tasks all
 //! overlap, and each has a tokio task to itself when it wakes.
 
-use super::execute::{Access, Outcome, bare_function, call, give_up, judge, perform};
+use super::execute::{Access, FILLED, Outcome, bare_function, give_up, judge, perform, start};
 use super::pace::Pace;
 use super::plan::Job;
-use super::{Frame, saved};
-use crate::engine::blueprint::Blueprint;
+use super::queue::Queue;
+use super::{Frame, Halt, saved};
+use crate::Error;
+use crate::engine::adapt::Started;
+use crate::engine::blueprint::{Blueprint, Done};
 use crate::engine::wiring::NodeId;
 use crate::engine::{Context, Deps, RunError, lock};
 use crate::state::State;
-use crate::{Error, Result};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
 use std::sync::{Arc, Mutex};
+use std::task::Poll;
 use tokio::sync::Notify;
 use tokio::task::AbortHandle;
-
-enum Slot<S: State> {
-    Due(Job),
-    Running,
-    Ended(Outcome<S>),
-}
 
 struct Pool<S: State, D: 'static> {
     blueprint: &'static Blueprint<S, D>,
     deps: Deps<D>,
     frame: Arc<Frame>,
     step: u64,
-    slots: Vec<Mutex<Slot<S>>>,
-    next: AtomicUsize,
+    queue: Queue<S>,
     lanes: AtomicUsize,
     max_lanes: usize,
     /// On a thread, the tasks that have not ended.
@@ -40,14 +36,13 @@ struct Pool<S: State, D: 'static> {
     handles: Mutex<Vec<AbortHandle>>,
 }
 
-/// Returns each job's outcome, in order. When it does, no lane holds the state any more.
+/// Returns each job's result, in order. When it does, no lane holds the state any more.
 pub(super) async fn run_all<S: State, D>(
     blueprint: &'static Blueprint<S, D>,
     state: &Arc<S>,
     cx: &Context<D>,
     jobs: Vec<Job>,
-) -> Vec<(NodeId, Outcome<S>)> {
-    let nodes: Vec<NodeId> = jobs.iter().map(|job| job.node).collect();
+) -> Result<Vec<(NodeId, Done<S>)>, Box<Halt>> {
     let max_lanes = cx.seat.frame.shared.settings.max_concurrency.unwrap_or(usize::MAX);
     let cores = tokio::runtime::Handle::current().metrics().num_workers();
     let first_lanes = cores.min(max_lanes).min(jobs.len());
@@ -57,8 +52,8 @@ pub(super) async fn run_all<S: State, D>(
         frame: cx.seat.frame.clone(),
         step: cx.seat.step,
         unfinished: AtomicUsize::new(jobs.len()),
-        slots: jobs.into_iter().map(|job| Mutex::new(Slot::Due(job))).collect(),
-        next: AtomicUsize::new(0),
+        // Under a limit, tasks start in merge order.
+        queue: Queue::new(jobs, if max_lanes == usize::MAX { first_lanes } else { 1 }),
         lanes: AtomicUsize::new(first_lanes),
         max_lanes,
         all_ended: Notify::new(),
@@ -66,18 +61,13 @@ pub(super) async fn run_all<S: State, D>(
         handles: Mutex::default(),
     });
     let _cancel = CancelOnDrop(&pool);
-    (0..first_lanes).for_each(|_| pool.spawn_lane(state));
+    (0..first_lanes).for_each(|home| pool.spawn_lane(state, home));
     pool.all_ended.notified().await;
 
-    let outcome = |(index, (slot, node)): (usize, (&Mutex<Slot<S>>, NodeId))| {
-        let Slot::Ended(outcome) = std::mem::replace(&mut *lock(slot), Slot::Running) else {
-            let task = crate::Task { node: blueprint.name(node), index, ..cx.task() };
-            let source = Error::msg("its tokio task panicked or was shut down");
-            return (node, Err(RunError::Node { task, source }.into()));
-        };
-        (node, outcome)
-    };
-    pool.slots.iter().zip(nodes).enumerate().map(outcome).collect()
+    pool.queue.results(|index, node| {
+        let task = crate::Task { node: blueprint.name(node), index, ..cx.task() };
+        RunError::Node { task, source: Error::msg("its tokio task panicked or was shut down") }.into()
+    })
 }
 
 struct CancelOnDrop<'a, S: State, D: 'static>(&'a Pool<S, D>);
@@ -111,43 +101,37 @@ impl<S: State, D> Drop for Membership<S, D> {
 
 impl<S: State, D> Pool<S, D> {
     /// The caller has counted the lane in `lanes`.
-    fn spawn_lane(self: &Arc<Self>, state: &Arc<S>) {
+    fn spawn_lane(self: &Arc<Self>, state: &Arc<S>, home: usize) {
         let counted = self.frame.shared.ledger.thread().map(|thread| thread.lanes.subscribe());
         let lane = Lane { state: state.clone(), membership: Membership(self.clone()), _counted: counted };
-        let handle = tokio::spawn(lane.run()).abort_handle();
+        let handle = tokio::spawn(lane.run(home)).abort_handle();
         let mut handles = lock(&self.handles);
         if self.cancelled.load(Relaxed) { handle.abort() } else { handles.push(handle) }
     }
 
-    fn add_lane_if_needed(self: &Arc<Self>, state: &Arc<S>) {
-        let grow = |lanes| (lanes < self.max_lanes).then_some(lanes + 1);
-        if self.next.load(Relaxed) < self.slots.len()
-            && self.lanes.fetch_update(AcqRel, Acquire, grow).is_ok()
+    /// Runs `work`, and starts another lane if it has to wait.
+    async fn overlapping<T>(
+        self: &Arc<Self>,
+        state: &Arc<S>,
+        home: usize,
+        work: impl Future<Output = T>,
+    ) -> T {
+        let mut work = std::pin::pin!(work);
+        if let Poll::Ready(result) =
+            std::future::poll_fn(|waker| Poll::Ready(work.as_mut().poll(waker))).await
         {
-            self.spawn_lane(state);
+            return result;
         }
+        let grow = |lanes| (lanes < self.max_lanes).then_some(lanes + 1);
+        if self.queue.has_more() && self.lanes.fetch_update(AcqRel, Acquire, grow).is_ok() {
+            self.spawn_lane(state, home);
+        }
+        work.await
     }
 
-    fn take(&self) -> Option<(usize, Job)> {
-        if self.cancelled.load(Relaxed) {
-            return None;
-        }
-        let index = self.next.fetch_add(1, Relaxed);
-        match std::mem::replace(&mut *lock(self.slots.get(index)?), Slot::Running) {
-            Slot::Due(job) => Some((index, job)),
-            _ => None,
-        }
-    }
-
-    async fn run_one(&self, state: &Arc<S>, cx: &mut Context<D>, mut job: Job) -> Outcome<S> {
+    async fn perform_and_save(&self, state: &Arc<S>, cx: &mut Context<D>, job: Job) -> Outcome<S> {
         let node = job.node;
-        let done = match bare_function(&self.blueprint.nodes[node], cx) {
-            Some(function) => {
-                let result: Result<_> = call!(function, state, cx, &mut job.payload);
-                judge(cx, result).or_else(|fault| give_up(self.blueprint, node, cx, fault))
-            }
-            None => perform(self.blueprint, Access::Shared(state), cx, job).await,
-        };
+        let done = perform(self.blueprint, Access::Shared(state), cx, job).await;
         let ledger = cx.seat.ledger();
         if ledger.is_thread() {
             if let Ok(done) = &done {
@@ -163,7 +147,7 @@ impl<S: State, D> Pool<S, D> {
 }
 
 impl<S: State, D> Lane<S, D> {
-    async fn run(self) {
+    async fn run(self, mut home: usize) {
         let (pool, state) = (&self.membership.0, &self.state);
         let mut cx = Context::new(pool.deps.clone(), pool.frame.clone());
         let mut pace = Pace::default();
@@ -175,19 +159,28 @@ impl<S: State, D> Lane<S, D> {
             if let Some(sink) = &pool.frame.shared.sink {
                 sink.room().await;
             }
-            let Some((index, job)) = pool.take() else { return };
-            cx.seat.enter(pool.blueprint.name(job.node), pool.step, index);
-            let mut task = std::pin::pin!(pool.run_one(state, &mut cx, job));
-            let mut has_waited = false;
-            let outcome = std::future::poll_fn(|waker| {
-                let poll = task.as_mut().poll(waker);
-                if poll.is_pending() && !std::mem::replace(&mut has_waited, true) {
-                    pool.add_lane_if_needed(state);
-                }
-                poll
-            });
-            let outcome = outcome.await;
-            *lock(&pool.slots[index]) = Slot::Ended(outcome);
+            let next = (!pool.cancelled.load(Relaxed)).then(|| pool.queue.take(&mut home));
+            let Some((index, mut job)) = next.flatten() else { return };
+            let (blueprint, node) = (pool.blueprint, job.node);
+            cx.seat.enter(blueprint.name(node), pool.step, index);
+            let outcome =
+                match bare_function(&blueprint.nodes[node], &cx).filter(|_| !cx.seat.ledger().is_thread()) {
+                    Some(function) => {
+                        let mut done = None;
+                        let result = match start(function, state, &cx, &mut job.payload, &mut done) {
+                            Started::Ready(result) => result,
+                            Started::Pending(work) => {
+                                pool.overlapping(state, home, cx.seat.supervise(work)).await
+                            }
+                        };
+                        match judge(&mut cx, result) {
+                            Ok(()) => Ok(done.expect(FILLED)),
+                            Err(fault) => give_up(blueprint, node, &cx, fault),
+                        }
+                    }
+                    None => pool.overlapping(state, home, pool.perform_and_save(state, &mut cx, job)).await,
+                };
+            pool.queue.end(index, outcome);
         }
     }
 }

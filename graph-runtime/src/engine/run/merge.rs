@@ -2,8 +2,8 @@
 
 use super::plan::Decision;
 use super::route::{Effort, decide};
-use super::{Halt, Run, lanes};
-use crate::engine::blueprint::Done;
+use super::{Halt, Run, lanes, state_error};
+use crate::engine::blueprint::{Done, Exit};
 use crate::engine::wiring::NodeId;
 use crate::engine::{Context, RunError};
 use crate::state::State;
@@ -18,14 +18,7 @@ impl<S: State, D> Run<'_, S, D> {
     pub(super) async fn step_together(&mut self) -> Result<(), Box<Halt>> {
         let jobs = std::mem::take(&mut self.agenda.jobs);
         self.cx.seat.enter("", self.step, 0);
-        let (mut results, mut halt) = (Vec::with_capacity(jobs.len()), None);
-        for (node, outcome) in lanes::run_all(self.blueprint, &self.live.value, &self.cx, jobs).await {
-            match outcome {
-                Ok(done) => results.push((node, done)),
-                Err(stopped) => Halt::gather(&mut halt, stopped),
-            }
-        }
-        halt.map_or(Ok(()), Err)?;
+        let results = lanes::run_all(self.blueprint, &self.live.value, &self.cx, jobs).await?;
 
         if let Some(clash) = find_clash(results.iter().map(|(_, done)| &done.writes)) {
             let name = |index: usize| format!("node `{}`", self.blueprint.name(results[index].0)).into();
@@ -33,14 +26,37 @@ impl<S: State, D> Run<'_, S, D> {
             let (first, second) = (name(clash.first), name(clash.second));
             return Err(RunError::Conflict { path, step, key: clash.key, first, second }.into());
         }
-        let mut decisions = self.decide_all(&results).await?.into_iter().peekable();
-        for (index, (node, Done { writes, exit })) in results.into_iter().enumerate() {
-            self.merge(Some(node), writes, &exit)?;
-            let decided = decisions.next_if(|(decided, _)| *decided == index);
-            let decision = decided.map_or_else(|| Decision::from_exit(&exit), |(_, decision)| decision);
-            self.follow(node, exit, decision);
-        }
+        let decisions = self.decide_all(&results).await?;
+        self.merge_all(results, decisions)?;
         self.validate()
+    }
+
+    fn merge_all(
+        &mut self,
+        mut results: Vec<(NodeId, Done<S>)>,
+        decisions: Vec<(usize, Decision)>,
+    ) -> Result<(), Box<Halt>> {
+        if results.iter().any(|(_, done)| !done.writes.is_empty()) {
+            let mut writer = self.live.writer();
+            for (node, Done { writes, .. }) in &mut results {
+                self.keeper.collect(writes);
+                let name = Some(self.blueprint.name(*node));
+                writer.drain(writes).map_err(|source| state_error(&self.cx.seat, name, self.step, source))?;
+            }
+        }
+        let (mut decisions, mut followed) = (decisions.into_iter().peekable(), None);
+        for (index, (node, Done { exit, .. })) in results.into_iter().enumerate() {
+            match (decisions.next_if(|(decided, _)| *decided == index), &exit) {
+                (Some((_, decision)), _) => self.follow(node, exit, decision),
+                // Copies of a worker that only has fixed edges all lead to the same place.
+                (None, Exit::Plain) if followed.replace(node) == Some(node) => {}
+                (None, _) => {
+                    let decision = Decision::from_exit(&exit);
+                    self.follow(node, exit, decision);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The decisions of the tasks that have routers or sends, by position.

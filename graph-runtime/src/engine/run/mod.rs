@@ -10,6 +10,7 @@ mod lanes;
 mod merge;
 mod pace;
 mod plan;
+mod queue;
 mod route;
 pub(super) mod saved;
 mod sprint;
@@ -102,14 +103,14 @@ impl<'a, S: State, D> Run<'a, S, D> {
                 let is_free = may_sprint && self.agenda.ghosts.is_empty() && !self.live.is_shared();
                 match self.blueprint.sprinter(node).filter(|_| is_free) {
                     Some(function) => self.sprint(node, function).await?,
-                    None => Box::pin(self.step_alone()).await?,
+                    None => self.step_alone().await?,
                 }
             } else {
                 Box::pin(self.step_together()).await?;
             }
             self.agenda.close(self.blueprint.wiring);
             if is_observed {
-                Box::pin(self.checkpoint(Origin::Step)).await?;
+                self.checkpoint(Origin::Step).await?;
             } else {
                 self.forget_step();
             }

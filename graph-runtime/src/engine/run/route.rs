@@ -24,6 +24,7 @@ impl<S: State, D> Blueprint<S, D> {
         from.map_or(&self.start_router, |node| &self.routers[node]).as_ref()
     }
 
+    #[inline]
     pub(super) fn effort(&self, from: Option<NodeId>, exit: &Exit) -> Effort {
         let exits = exits(self.wiring, from);
         if matches!(exit, Exit::Failed(_)) || (!exits.has_sends && self.router(from).is_none()) {
