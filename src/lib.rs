@@ -21,3 +21,4 @@ page!(graphs = "../docs/graphs.md");
 page!(streaming = "../docs/streaming.md");
 page!(drawing = "../docs/drawing.md");
 page!(readme = "../README.md");
+page!(tools = "../docs/tools.md");

@@ -44,6 +44,13 @@ async fn a_value_never_sees_broken_arguments() {
 }
 
 #[test]
+fn lists_join_whatever_their_variables_are_called() {
+    let tools = named("a");
+    let tools = tools![mail, ..tools];
+    assert_eq!(node(tools.and(named("b"))).specs().len(), 3);
+}
+
+#[test]
 fn names_must_be_distinct_and_fit_for_providers() {
     let error = Node::new(tools![mail, ..named("mail")]).unwrap_err();
     assert_eq!(error.to_string(), "two tools are named `mail`; rename or drop one");

@@ -48,16 +48,21 @@ pub(super) fn tool(tool: &Tool, signature: &Signature, report: &mut Report) {
     }
 }
 
-fn argument_type(Argument { owned, .. }: &Argument, report: &mut Report) {
+/// A user's own `Context` may well be an argument, so the parameter's name counts too.
+fn is_context(argument: &Argument) -> bool {
+    let has_deps = !type_arguments(&argument.owned).is_empty();
+    is_named(&argument.owned, "Context") && (has_deps || argument.name().is_some_and(|name| name == "cx"))
+}
+
+fn argument_type(argument: &Argument, report: &mut Report) {
+    let owned = &argument.owned;
     let (problem, help) = match owned {
         Type::Reference(_) => (
             "a tool cannot take `&mut`",
             "to change the state, return `(result, Update![State: key])`; take an argument by value",
         ),
         Type::ImplTrait(_) => ("a tool cannot be generic", "its schema comes from its types, so name them"),
-        _ if is_named(owned, "Context") && !type_arguments(owned).is_empty() => {
-            ("a tool borrows its context", "write `cx: &Context<Deps>`")
-        }
+        _ if is_context(argument) => ("a tool borrows its context", "write `cx: &Context<Deps>`"),
         _ if borrows(owned.to_token_stream()) => (
             "this argument cannot be borrowed from the model's call",
             "use an owned type; only `&str` and `&[T]`, alone or in an `Option`, may be borrowed",

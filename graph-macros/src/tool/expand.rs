@@ -126,9 +126,9 @@ fn parameters(tool: &Tool, demands: &mut Demands) -> (Vec<TokenStream>, Vec<Toke
         Parameter::Call => quote!(&__call),
         Parameter::Lent(ty) => {
             let kind = demands.infer();
-            let hidden = quote!(#rt::tool::Hidden<__U::State, __D, #kind>);
-            demands.bounds.push(quote!(#ty: #hidden));
-            quote!(<#ty as #hidden>::pick(__state, __cx))
+            let lends = quote!(#rt::tool::Lends<#ty, __D, #kind>);
+            demands.bounds.push(quote!(__U::State: #lends));
+            quote!(<__U::State as #lends>::lend(__state, __cx))
         }
         Parameter::Argument(argument) => {
             let (attributes, owned, name) = (&argument.attributes, &argument.owned, argument.name());
@@ -208,7 +208,7 @@ fn writes(tool: &str, UpdateType { state, keys }: &UpdateType, demands: &mut Dem
         });
         demands.bounds.push(quote!(__U::Keys: #lists<#place>));
     }
-    let written_as = quote!(#rt::tool::WrittenAs<__U::State>);
-    demands.bounds.push(quote!(#state: #written_as));
-    quote!(<#state as #written_as>::writes)
+    let takes = quote!(#rt::tool::TakesUpdatesOf<#state>);
+    demands.bounds.push(quote!(__U::State: #takes));
+    quote!(<__U::State as #takes>::take)
 }

@@ -1,9 +1,9 @@
 //! `tools![function, ..value]`.
 
 use crate::report::Report;
-use crate::tokens::{as_written, generated_at};
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use crate::tokens::{as_written, generated_at, runtime};
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote_spanned};
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
@@ -15,17 +15,27 @@ pub(crate) fn list(input: TokenStream) -> TokenStream {
         report.take(Punctuated::<Expr, Token![,]>::parse_terminated.parse2(input)).unwrap_or_default();
     let additions: TokenStream = entries.iter().filter_map(|entry| addition(entry, &mut report)).collect();
     let errors = report.into_tokens();
-    quote!({ #errors ::graph_runtime::agent::Tools::default() #additions })
+    quote_spanned! {Span::mixed_site()=> {
+        #errors
+        let __tools = ::graph_runtime::agent::Tools::default();
+        #additions
+        __tools
+    }}
 }
 
 fn addition(entry: &Expr, report: &mut Report) -> Option<TokenStream> {
     let span = generated_at(entry.span());
     match entry {
         Expr::Group(group) => addition(&group.expr, report),
-        Expr::Path(function) => Some(quote_spanned!(span=> .and_function::<#function, _>())),
+        Expr::Path(function) => {
+            let rt = runtime(span);
+            Some(
+                quote_spanned!(span=> let __tools = <#function as #rt::tool::ToolFunction<_, _, _>>::add_to(__tools);),
+            )
+        }
         Expr::Range(ExprRange {
             start: None, limits: RangeLimits::HalfOpen(_), end: Some(value), ..
-        }) => Some(quote_spanned!(span=> .and(#value))),
+        }) => Some(quote_spanned!(span=> let __tools = __tools.and(#value);)),
         _ => {
             let help = format!(
                 "a `Tool`, or a collection of them, goes after two dots: `..{}`",

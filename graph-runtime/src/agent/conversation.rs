@@ -45,9 +45,9 @@ pub trait NewMessages: StateUpdate<State: HasMessages> {
 impl<U: StateUpdate<State: HasMessages>> NewMessages for U {}
 
 #[diagnostic::on_unimplemented(
-    message = "this `ToolNode` cannot write its results, because its update does not list `{Key}`",
-    label = "writes `{Key}`",
-    note = "add it to the node's type, as in `ToolNode<Deps, Update![State: {Key}]>`"
+    message = "this `ToolNode` cannot write its results, because its update does not list the messages key",
+    label = "writes the state's messages",
+    note = "add it to the node's type, as in `ToolNode<Deps, Update![State: messages]>`"
 )]
 pub trait ListsMessages<Key, Place> {}
 

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::IgnoredAny;
 
 use super::Tool;
-use super::function::{Input, Output, Running, ToolFunction};
+use super::function::{Input, Output, Running};
 use crate::Result;
 use crate::model::{ToolCall, ToolSpec};
 use crate::state::{State, StateUpdate};
@@ -37,12 +37,6 @@ impl<D, U: StateUpdate> Tools<D, U> {
         self.0.extend(more.into_tools().0);
         self
     }
-
-    #[doc(hidden)]
-    pub fn and_function<F: ToolFunction<D, U, M>, M>(mut self) -> Self {
-        self.0.push(Box::new(Function { spec: F::spec, check: F::check, start: F::start }));
-        self
-    }
 }
 
 impl<D, U: StateUpdate> Default for Tools<D, U> {
@@ -69,6 +63,7 @@ pub trait IntoTools<D, U: StateUpdate> {
     fn into_tools(self) -> Tools<D, U>;
 }
 
+#[diagnostic::do_not_recommend]
 impl<D, U: StateUpdate> IntoTools<D, U> for Tools<D, U> {
     fn into_tools(self) -> Self {
         self
@@ -107,25 +102,5 @@ impl<S: State, D, T: Tool> Runnable<S, D> for Value<T> {
             call.parse_arguments::<IgnoredAny>()?;
             self.0.call(call).await.map(Output::plain)
         })
-    }
-}
-
-struct Function<S: State, D: 'static> {
-    spec: fn() -> ToolSpec,
-    check: fn(&ToolCall) -> Result<()>,
-    start: for<'a> fn(Input<'a, S, D>) -> Running<'a, S>,
-}
-
-impl<S: State, D> Runnable<S, D> for Function<S, D> {
-    fn spec(&self) -> ToolSpec {
-        (self.spec)()
-    }
-
-    fn check(&self, call: &ToolCall) -> Result<()> {
-        (self.check)(call)
-    }
-
-    fn start<'a>(&'a self, input: Input<'a, S, D>) -> Running<'a, S> {
-        (self.start)(input)
     }
 }

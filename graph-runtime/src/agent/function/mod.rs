@@ -7,6 +7,9 @@ pub use results::*;
 use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 
+use super::Tools;
+use super::tools::Runnable;
+use crate::engine::adapt::{IsContext, IsState};
 use crate::model::{ArgumentsError, Content, ToolCall, ToolSpec};
 use crate::state::update::Writes;
 use crate::state::{State, StateUpdate};
@@ -40,34 +43,60 @@ pub type Running<'a, S> = BoxFuture<'a, Result<Output<S>>>;
     label = "not a `#[tool]` function",
     note = "a value that implements `Tool` goes after two dots: `tools![..value]`"
 )]
-pub trait ToolFunction<D, U: StateUpdate, M> {
+pub trait ToolFunction<D: 'static, U: StateUpdate, M> {
     fn spec() -> ToolSpec;
     fn check(call: &ToolCall) -> Result<()>;
     fn start<'a>(input: Input<'a, U::State, D>) -> Running<'a, U::State>;
+
+    fn add_to(mut tools: Tools<D, U>) -> Tools<D, U> {
+        tools.0.push(Box::new(Function { spec: Self::spec, check: Self::check, start: Self::start }));
+        tools
+    }
 }
 
-/// What a parameter that the model does not see may refer to.
+struct Function<S: State, D: 'static> {
+    spec: fn() -> ToolSpec,
+    check: fn(&ToolCall) -> Result<()>,
+    start: for<'a> fn(Input<'a, S, D>) -> Running<'a, S>,
+}
+
+impl<S: State, D> Runnable<S, D> for Function<S, D> {
+    fn spec(&self) -> ToolSpec {
+        (self.spec)()
+    }
+
+    fn check(&self, call: &ToolCall) -> Result<()> {
+        (self.check)(call)
+    }
+
+    fn start<'a>(&'a self, input: Input<'a, S, D>) -> Running<'a, S> {
+        (self.start)(input)
+    }
+}
+
+/// A node over this state and `D` can lend a `&T`. With the state as `Self`, rustc waits until it knows the
+/// node's type, where it would otherwise infer that from the tool and complain elsewhere.
 #[diagnostic::on_unimplemented(
-    message = "this tool takes `&{Self}`, but its `ToolNode` can only lend `&{S}` and `&Context<{D}>`",
-    label = "takes `&{Self}`",
+    message = "this tool takes `&{T}`, but its `ToolNode` lends `&{Self}` and `&Context<{D}>`",
+    label = "takes `&{T}`",
     note = "a tool borrows its node's state and context; what the model supplies is taken by value, or as `&str` or `&[T]`"
 )]
-pub trait Hidden<S, D, M> {
-    fn pick<'a>(state: &'a S, cx: &'a Context<D>) -> &'a Self;
+pub trait Lends<T: ?Sized, D, M> {
+    fn lend<'a>(&'a self, cx: &'a Context<D>) -> &'a T;
 }
 
 #[diagnostic::do_not_recommend]
-impl<S: State, D> Hidden<S, D, crate::engine::adapt::IsState> for S {
+impl<S, D> Lends<S, D, IsState> for S {
     #[inline]
-    fn pick<'a>(state: &'a S, _: &'a Context<D>) -> &'a S {
-        state
+    fn lend<'a>(&'a self, _: &'a Context<D>) -> &'a S {
+        self
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl<S, D> Hidden<S, D, crate::engine::adapt::IsContext> for Context<D> {
+impl<S, D> Lends<Context<D>, D, IsContext> for S {
     #[inline]
-    fn pick<'a>(_: &'a S, cx: &'a Context<D>) -> &'a Self {
+    fn lend<'a>(&'a self, cx: &'a Context<D>) -> &'a Context<D> {
         cx
     }
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::Result;
 use crate::model::{Block, Content, Image};
-use crate::state::StateUpdate;
+use crate::state::State;
 use crate::state::update::{Updates, Writes};
 
 #[diagnostic::on_unimplemented(
@@ -34,18 +34,18 @@ impl<U> WithUpdate<U> for U {
 }
 
 #[diagnostic::on_unimplemented(
-    message = "this tool updates a `{Self}`, but its `ToolNode` is over `{S}`",
-    label = "updates a `{Self}`",
+    message = "this tool updates `{S}`, but its `ToolNode` is over `{Self}`",
+    label = "updates `{S}`",
     note = "a tool can only write to the state of the node that runs it"
 )]
-pub trait WrittenAs<S: crate::State>: crate::State {
-    fn writes(update: impl Updates<Self>) -> Writes<S>;
+pub trait TakesUpdatesOf<S>: State {
+    fn take(update: impl Updates<S>) -> Writes<Self>;
 }
 
 #[diagnostic::do_not_recommend]
-impl<S: crate::State> WrittenAs<S> for S {
-    fn writes(update: impl Updates<S>) -> Writes<S> {
-        StateUpdate::into_writes(update)
+impl<S: State> TakesUpdatesOf<S> for S {
+    fn take(update: impl Updates<S>) -> Writes<S> {
+        update.into_writes()
     }
 }
 

@@ -35,6 +35,7 @@ impl Agent {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<D, U: StateUpdate> IntoTools<D, U> for AgentTool {
     fn into_tools(self) -> Tools<D, U> {
         Tools(vec![Box::new(self)])

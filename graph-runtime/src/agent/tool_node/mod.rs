@@ -10,6 +10,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
+
 use super::conversation::ListsMessages;
 use super::{HasMessages, IntoTools};
 use crate::model::ToolSpecs;
@@ -104,16 +106,13 @@ impl<D, U: StateUpdate> ToolNode<D, U> {
     ///
     /// A call that goes wrong gets an error as its result. The node itself fails only if a tool returns a
     /// [fatal](crate::Error::fatal) error, or two calls write one key that has no reducer.
-    pub fn run<'a, Place>(
-        &'a self,
-        state: &'a U::State,
-        cx: &'a Context<D>,
-    ) -> impl Future<Output = Result<U>> + Send + use<'a, D, U, Place>
+    pub fn run<'a, Place>(&'a self, state: &'a U::State, cx: &'a Context<D>) -> BoxFuture<'a, Result<U>>
     where
         U::State: HasMessages,
         U::Keys: ListsMessages<<U::State as HasMessages>::Key, Place>,
     {
-        self.run_with(cx.shared_deps(), state, cx)
+        // Under `impl Future`, rustc would report a missing bound three times.
+        Box::pin(self.run_with(cx.shared_deps(), state, cx))
     }
 }
 
