@@ -22,3 +22,8 @@ page!(streaming = "../docs/streaming.md");
 page!(drawing = "../docs/drawing.md");
 page!(readme = "../README.md");
 page!(tools = "../docs/tools.md");
+page!(extraction = "../docs/extraction.md");
+page!(
+    #[cfg(all(feature = "sqlite", feature = "mcp", feature = "tavily"))]
+    toolkits = "../docs/toolkits.md"
+);

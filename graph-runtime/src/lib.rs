@@ -41,6 +41,8 @@ pub mod checkpoint;
 mod engine;
 mod error;
 mod few;
+#[cfg(any(feature = "openai", feature = "anthropic", feature = "tavily", feature = "mcp"))]
+mod http;
 mod json;
 pub mod model;
 pub mod state;

@@ -46,7 +46,7 @@ impl Candidate {
 
 /// How long and how often a provider is tried.
 #[derive(Clone, Copy)]
-pub(super) struct Patience {
+pub(crate) struct Patience {
     pub timeout: Duration,
     pub retries: u32,
     pub retry_delay: Duration,

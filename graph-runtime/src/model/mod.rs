@@ -1,6 +1,6 @@
 //! Messages and chat models.
 
-mod attempts;
+pub(crate) mod attempts;
 mod chat_model;
 mod edit;
 mod error;
@@ -8,7 +8,7 @@ mod handle;
 mod last_turn;
 mod message;
 mod prompt;
-mod provider;
+pub(crate) mod provider;
 pub(crate) mod reducer;
 mod rendered;
 mod scripted;

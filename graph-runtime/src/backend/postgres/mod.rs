@@ -1,10 +1,10 @@
 mod options;
-mod pool;
+pub(crate) mod pool;
 mod query;
 mod server;
 mod setup;
 mod tls;
-mod url;
+pub(crate) mod url;
 
 use std::fmt;
 use std::sync::Arc;

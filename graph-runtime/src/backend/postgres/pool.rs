@@ -31,7 +31,7 @@ static RUNTIME: LazyLock<Result<Runtime, StorageError>> = LazyLock::new(|| {
 });
 
 /// What to do with a connection. It is started over on another when that one fails.
-pub(super) trait Work: Send + Sync + 'static {
+pub(crate) trait Work: Send + Sync + 'static {
     type Output: Send + 'static;
 
     fn run<'a>(
@@ -42,7 +42,7 @@ pub(super) trait Work: Send + Sync + 'static {
 }
 
 #[derive(Clone)]
-pub(super) struct Pool {
+pub(crate) struct Pool {
     connections: deadpool_postgres::Pool,
     tls: MakeRustlsConnect,
     statement_timeout: Duration,
@@ -75,7 +75,7 @@ impl From<PoolError> for Failure {
 }
 
 impl Pool {
-    pub(super) fn new(
+    pub(crate) fn new(
         config: &Config,
         tls: &MakeRustlsConnect,
         size: usize,
@@ -97,12 +97,17 @@ impl Pool {
     }
 
     /// The same connections, for work that should fail at the first error.
-    pub(super) fn without_retries(&self) -> Self {
+    pub(crate) fn without_retries(&self) -> Self {
         Self { retry_for: Duration::ZERO, ..self.clone() }
     }
 
+    /// The same connections, for work that may take this long.
+    pub(crate) fn with_timeout(&self, statement_timeout: Duration) -> Self {
+        Self { statement_timeout, ..self.clone() }
+    }
+
     /// Starts `work` at once. It runs to its end even if the returned future is dropped.
-    pub(super) fn run<W: Work>(
+    pub(crate) fn run<W: Work>(
         &self,
         work: W,
     ) -> impl Future<Output = Result<W::Output, StorageError>> + use<W> {

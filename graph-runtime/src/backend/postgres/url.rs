@@ -19,7 +19,7 @@ fn invalid(reason: impl std::fmt::Display) -> StorageError {
     StorageError::Invalid(format!("the Postgres URL cannot be used: {reason}"))
 }
 
-pub(super) fn parse(
+pub(crate) fn parse(
     url: &str,
     options: &PostgresOptions,
 ) -> Result<(Config, MakeRustlsConnect), StorageError> {

@@ -20,7 +20,7 @@ use crate::store::best_similarity;
 const MAX_BUSY_WAITS: i32 = 30_000;
 
 /// An absolute path stays right when the process changes directory, and SQLite never takes it for a URI.
-pub(super) fn resolve(path: &Path) -> Result<PathBuf, StorageError> {
+pub(crate) fn resolve(path: &Path) -> Result<PathBuf, StorageError> {
     if path == Path::new(":memory:") {
         return Err(StorageError::Invalid(
             "`Sqlite` needs a file: use `InMemory` in place of `:memory:`".into(),
@@ -152,7 +152,7 @@ fn cell(value: ValueRef<'_>) -> Cell {
     }
 }
 
-pub(super) fn explain(error: &Error, path: &Path) -> StorageError {
+pub(crate) fn explain(error: &Error, path: &Path) -> StorageError {
     let path = path.display();
     let Some(failure) = error.sqlite_error() else {
         return StorageError::backend(format!("{path}: {error}"));

@@ -1,5 +1,5 @@
 mod commit;
-mod connection;
+pub(crate) mod connection;
 mod writer;
 
 use std::fmt;

@@ -4,10 +4,10 @@ use std::ops::ControlFlow;
 
 use reqwest::header::HeaderMap;
 
-use super::http::Incoming;
 use super::json::utf8;
 use super::sse::EventReader;
 use super::target::Target;
+use crate::model::provider::post::{Incoming, scrub};
 use crate::model::tokens::Pieces;
 use crate::model::{Block, FinishReason, Message, ModelError, Tokens, Usage};
 
@@ -37,14 +37,14 @@ pub(super) async fn exchange(
     tokens: &Tokens,
 ) -> Result<Message, ModelError> {
     let reply = async {
-        let incoming = Incoming::post(target, headers, body).await?;
+        let incoming = Incoming::post(&target.url, headers, body, target.max_reply_bytes).await?;
         if incoming.is_event_stream() {
             read_events(incoming, decoder, tokens).await
         } else {
             decoder.whole(utf8(&incoming.whole().await?)?)
         }
     };
-    reply.await.map_err(|error| target.scrub(error))
+    reply.await.map_err(|error| scrub(error, &target.secrets))
 }
 
 async fn read_events(

@@ -4,9 +4,7 @@
 mod anthropic;
 mod body;
 mod exchange;
-mod failure;
 mod history;
-mod http;
 mod json;
 #[cfg(feature = "openai")]
 mod openai;

@@ -1,16 +1,13 @@
 //! An endpoint whose address, key and headers have been checked.
 
 use reqwest::Url;
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::HeaderMap;
 use serde_json::{Map, Value};
 
+use crate::http::{self, Secrets};
 use crate::model::provider::endpoint::variable;
 use crate::model::provider::preset::{Preset, Protocol};
 use crate::model::{Endpoint, ModelError};
-
-/// Anything shorter is a placeholder, and blanking it would only garble error messages.
-const SHORTEST_SECRET: usize = 8;
-const LONGEST_MESSAGE: usize = 2000;
 
 pub(super) struct Target {
     #[cfg(feature = "openai")]
@@ -22,7 +19,7 @@ pub(super) struct Target {
     pub headers: HeaderMap,
     pub body_fields: Map<String, Value>,
     pub max_reply_bytes: usize,
-    secrets: Vec<String>,
+    pub secrets: Secrets,
 }
 
 impl Target {
@@ -47,42 +44,19 @@ impl Target {
         let at_usual_host = preset.base_url.is_some_and(|usual| usual.split(['/', ':']).nth(3) == Some(host));
         let provider = if at_usual_host { preset.name.into() } else { format!("{}@{host}", preset.name) };
 
-        let secrets = (endpoint.headers.iter().map(|(_, value)| value.clone()))
-            .chain(url.query_pairs().map(|(_, value)| value.into_owned()))
-            .chain([key.clone(), url.password().unwrap_or_default().into()])
-            .filter(|secret| secret.len() >= SHORTEST_SECRET)
-            .collect();
+        let secrets = Secrets::of_request(&url, &key, &endpoint.headers);
+        let headers = http::json_headers(&key, &endpoint.headers).map_err(ModelError::Config)?;
         Ok(Target {
             #[cfg(feature = "openai")]
             dialect: preset.dialect,
             model: model.into(),
             provider,
             url,
-            headers: headers(&key, &endpoint.headers)?,
+            headers,
             body_fields: endpoint.body_fields.clone(),
             max_reply_bytes: endpoint.max_reply_bytes,
             secrets,
         })
-    }
-
-    /// Blanks secrets that the server echoed, and keeps its words to a length that suits a log.
-    pub fn scrub(&self, mut error: ModelError) -> ModelError {
-        use ModelError::*;
-        if let BadKey(message)
-        | ContextTooLong(message)
-        | Refused(message)
-        | Connection(message)
-        | Malformed(message)
-        | RateLimited { message, .. }
-        | Unavailable { message, .. }
-        | Rejected { message, .. } = &mut error
-        {
-            for secret in &self.secrets {
-                *message = message.replace(secret, "[secret]");
-            }
-            message.truncate(message.floor_char_boundary(LONGEST_MESSAGE));
-        }
-        error
     }
 }
 
@@ -93,35 +67,11 @@ fn join(base: Option<&str>, preset: &Preset, path: &str) -> Result<Url, ModelErr
             "`{provider}` needs an http or https base URL, such as http://localhost:8000/v1"
         ))
     };
-    let mut url = base.and_then(|base| Url::parse(base).ok()).ok_or_else(unusable)?;
-    if !matches!(url.scheme(), "http" | "https") {
-        return Err(unusable());
-    }
+    let mut url = base.and_then(http::parse_url).ok_or_else(unusable)?;
     let base_path = url.path().trim_end_matches('/');
     // Anthropic's own SDK takes its base URL without the version.
     let version =
         if preset.protocol == Protocol::Messages && !base_path.ends_with("/v1") { "/v1" } else { "" };
     url.set_path(&format!("{base_path}{version}/{path}"));
     Ok(url)
-}
-
-fn headers(key: &str, others: &[(String, String)]) -> Result<HeaderMap, ModelError> {
-    let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
-    if !key.is_empty() {
-        headers.insert(AUTHORIZATION, secret_value(&format!("Bearer {key}"), "the API key")?);
-    }
-    for (name, value) in others {
-        let name = HeaderName::try_from(name)
-            .map_err(|_| ModelError::Config("a header's name is not valid in HTTP".into()))?;
-        let value = secret_value(value, &format!("the header `{name}`"))?;
-        headers.insert(name, value);
-    }
-    Ok(headers)
-}
-
-fn secret_value(text: &str, what: &str) -> Result<HeaderValue, ModelError> {
-    let mut value = HeaderValue::from_str(text)
-        .map_err(|_| ModelError::Config(format!("{what} holds a character that HTTP does not allow")))?;
-    value.set_sensitive(true);
-    Ok(value)
 }

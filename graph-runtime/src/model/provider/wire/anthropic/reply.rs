@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use crate::model::provider::post::failure;
 use crate::model::provider::wire::exchange::{Decoder, assemble, check_room_for_block};
-use crate::model::provider::wire::failure;
 use crate::model::provider::wire::json::{Text, as_object, keep, minify, or_empty, parse};
 use crate::model::tokens::Pieces;
 use crate::model::{Block, FinishReason, Message, ModelError, Reasoning, TokenKind, ToolCall, Usage};

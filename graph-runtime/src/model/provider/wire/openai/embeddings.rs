@@ -10,10 +10,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::model::attempts::Patience;
+use crate::model::provider::post::failure;
+use crate::model::provider::post::{Incoming, scrub};
 use crate::model::provider::preset::{Dialect, Preset, Protocol};
 use crate::model::provider::wire::body::Body;
-use crate::model::provider::wire::failure;
-use crate::model::provider::wire::http::Incoming;
 use crate::model::provider::wire::json::{parse, utf8};
 use crate::model::provider::wire::target::Target;
 use crate::model::{Endpoint, ModelError};
@@ -85,7 +85,8 @@ impl Embeddings {
         let mut body = Body::new(&self.target);
         body.set("input", texts);
         body.set("encoding_format", "float");
-        let json = Incoming::post(&self.target, &self.target.headers, body.finish()).await?.whole().await?;
+        let Target { url, headers, max_reply_bytes, .. } = &*self.target;
+        let json = Incoming::post(url, headers, body.finish(), *max_reply_bytes).await?.whole().await?;
         let Reply { data: mut rows, error } = parse(utf8(&json)?)?;
         if let Some(error) = error {
             return Err(failure::from_reply(&error));
@@ -114,7 +115,8 @@ impl Embedder for Embeddings {
         for batch in texts.chunks(batch_size) {
             let attempt = || async {
                 let rows = tokio::time::timeout(timeout, self.attempt(batch)).await;
-                rows.unwrap_or(Err(ModelError::Timeout(timeout))).map_err(|error| self.target.scrub(error))
+                rows.unwrap_or(Err(ModelError::Timeout(timeout)))
+                    .map_err(|error| scrub(error, &self.target.secrets))
             };
             vectors.extend(self.patience.retry(attempt).await?.into_iter().map(|row| row.embedding));
         }

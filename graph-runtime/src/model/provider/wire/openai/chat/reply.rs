@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::ReasoningForm;
 use super::calls::{Calls, Fragment};
+use crate::model::provider::post::failure;
 use crate::model::provider::wire::exchange::{Decoder, assemble};
-use crate::model::provider::wire::failure;
 use crate::model::provider::wire::json::{Text, keep, parse};
 use crate::model::provider::wire::openai::shapes::{Counts, filtered};
 use crate::model::tokens::Pieces;

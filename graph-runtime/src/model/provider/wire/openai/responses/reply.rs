@@ -7,8 +7,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::Label;
+use crate::model::provider::post::failure;
 use crate::model::provider::wire::exchange::{Decoder, assemble, check_room_for_block};
-use crate::model::provider::wire::failure;
 use crate::model::provider::wire::json::{Text, keep, or_empty, parse};
 use crate::model::provider::wire::openai::shapes::{Counts, filtered};
 use crate::model::tokens::Pieces;

@@ -1,20 +1,18 @@
 //! Sending a request, and reading a reply of bounded size.
 
+pub(super) mod failure;
+
 use std::collections::VecDeque;
-use std::error::Error;
-use std::time::Duration;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use reqwest::header::{CONTENT_TYPE, HeaderMap};
-use reqwest::{Client, Method, Response};
+use reqwest::header::HeaderMap;
+use reqwest::{Client, Method, Response, Url};
 use tokio::runtime;
 
-use super::failure;
-use super::target::Target;
+use crate::http::{Secrets, client_builder, describe};
 use crate::model::ModelError;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_ERROR_BYTES: usize = 64 << 10;
 const MAX_POOLS: usize = 256;
 
@@ -28,24 +26,31 @@ fn client() -> Result<Client, ModelError> {
     if let Some((_, client)) = pools.iter().find(|(runtime, _)| *runtime == current) {
         return Ok(client.clone());
     }
-    // A redirect would carry the conversation, and any custom header, to an address that nobody chose.
-    let builder =
-        Client::builder().redirect(reqwest::redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT);
-    let client = builder.build().map_err(|error| ModelError::Config(describe(error)))?;
+    let client = client_builder().build().map_err(|error| ModelError::Config(describe(error)))?;
     pools.truncate(MAX_POOLS - 1);
     pools.push_front((current, client.clone()));
     Ok(client)
 }
 
-/// The error and its causes, without the URL, which may hold a secret.
-fn describe(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
-    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+/// Blanks secrets that the server echoed, and keeps its words to a length that suits a log.
+pub(crate) fn scrub(mut error: ModelError, secrets: &Secrets) -> ModelError {
+    use ModelError::*;
+    if let BadKey(message)
+    | ContextTooLong(message)
+    | Refused(message)
+    | Connection(message)
+    | Malformed(message)
+    | RateLimited { message, .. }
+    | Unavailable { message, .. }
+    | Rejected { message, .. } = &mut error
+    {
+        *message = secrets.for_log(message);
+    }
+    error
 }
 
 /// The body of a reply.
-pub(super) struct Incoming {
+pub(crate) struct Incoming {
     response: Response,
     limit: usize,
     received: usize,
@@ -53,16 +58,17 @@ pub(super) struct Incoming {
 
 impl Incoming {
     /// Posts `body`, and turns any status but success into its error.
-    pub async fn post(target: &Target, headers: &HeaderMap, body: Vec<u8>) -> Result<Self, ModelError> {
-        let request = client()?.request(Method::POST, target.url.clone()).headers(headers.clone()).body(body);
+    pub async fn post(
+        url: &Url,
+        headers: &HeaderMap,
+        body: Vec<u8>,
+        limit: usize,
+    ) -> Result<Self, ModelError> {
+        let request = client()?.request(Method::POST, url.clone()).headers(headers.clone()).body(body);
         let mut response = request.send().await.map_err(|error| {
-            ModelError::Connection(format!(
-                "{}: {}",
-                target.url.origin().ascii_serialization(),
-                describe(error)
-            ))
+            ModelError::Connection(format!("{}: {}", url.origin().ascii_serialization(), describe(error)))
         })?;
-        let (status, limit) = (response.status(), target.max_reply_bytes);
+        let status = response.status();
         if !status.is_success() {
             let headers = std::mem::take(response.headers_mut());
             let body =
@@ -75,8 +81,9 @@ impl Incoming {
         Ok(Incoming { response, limit, received: 0 })
     }
 
+    #[cfg(any(feature = "openai", feature = "anthropic"))]
     pub fn is_event_stream(&self) -> bool {
-        let content_type = self.response.headers().get(CONTENT_TYPE);
+        let content_type = self.response.headers().get(reqwest::header::CONTENT_TYPE);
         content_type.is_some_and(|value| value.as_bytes().starts_with(b"text/event-stream"))
     }
 
@@ -98,7 +105,8 @@ impl Incoming {
     }
 
     /// Reads what follows a stream's last event, since only a finished body leaves its connection reusable.
+    #[cfg(any(feature = "openai", feature = "anthropic"))]
     pub async fn drain(self) {
-        let _ = tokio::time::timeout(Duration::from_millis(100), self.whole()).await;
+        let _ = tokio::time::timeout(std::time::Duration::from_millis(100), self.whole()).await;
     }
 }

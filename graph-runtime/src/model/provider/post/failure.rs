@@ -28,9 +28,9 @@ const UNAVAILABLE: [&str; 5] = ["overloaded", "server_error", "api_error", "time
 /// The error of a reply whose status is not a success.
 pub(super) fn from_status(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> ModelError {
     let json = serde_json::from_slice(body).unwrap_or(Value::Null);
-    // Gemini wraps its error in a list.
+    // Gemini wraps its error in a list, and Tavily in `detail`.
     let json = json.get(0).unwrap_or(&json);
-    let error = json.get("error").unwrap_or(json);
+    let error = json.get("error").or(json.pointer("/detail/error")).unwrap_or(json);
     let message = match message_of(error) {
         _ if status.is_redirection() => {
             "it redirects, and redirects are not followed; check the base URL".into()
@@ -49,7 +49,8 @@ pub(super) fn from_status(status: StatusCode, headers: &HeaderMap, body: &[u8]) 
 }
 
 /// An error object inside a reply that began as a success.
-pub(super) fn from_reply(error: &Value) -> ModelError {
+#[cfg(any(feature = "openai", feature = "anthropic"))]
+pub(crate) fn from_reply(error: &Value) -> ModelError {
     let status = error["code"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or(200);
     classify(status, error, message_of(error).map_or_else(|| error.to_string(), Into::into), None)
 }

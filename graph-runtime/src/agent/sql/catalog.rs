@@ -1,0 +1,83 @@
+//! Which tables there are, and what they look like.
+
+use super::{Goal, Limits, SqlDatabase, SqlError};
+
+const MAX_TABLES: usize = 100_000;
+const SAMPLE_VALUE_BYTES: usize = 100;
+
+struct Table {
+    name: String,
+    /// Quoted by the database, so it is safe in a query.
+    in_sql: String,
+    number: i64,
+}
+
+impl SqlDatabase {
+    /// The tables and views that can be read, each spelled as a query needs it.
+    pub async fn tables(&self) -> Result<Vec<String>, SqlError> {
+        Ok(self.catalog().await?.into_iter().map(|table| table.in_sql).collect())
+    }
+
+    /// The definitions of these tables, each with a few of its rows. Names may be quoted or not.
+    pub async fn schema(&self, tables: &[impl AsRef<str>]) -> Result<String, SqlError> {
+        let catalog = self.catalog().await?;
+        let tables =
+            tables.iter().map(|name| find(&catalog, name.as_ref())).collect::<Result<Vec<_>, _>>()?;
+        let mut text = String::new();
+        for table in tables {
+            if text.len() > self.limits.bytes {
+                break;
+            }
+            let definition = self.read_catalog(&self.engine.definition_query(table.number)).await?;
+            text += &format!("{};\n{}\n", definition.concat().concat(), self.sample(table).await?);
+        }
+        Ok(self.capped(text.trim_end(), "ask for fewer tables"))
+    }
+
+    pub(super) fn capped(&self, text: &str, advice: &str) -> String {
+        if text.len() <= self.limits.bytes {
+            return text.into();
+        }
+        format!("{}\n(cut: {advice})", &text[..text.floor_char_boundary(self.limits.bytes)])
+    }
+
+    async fn sample(&self, table: &Table) -> Result<String, SqlError> {
+        if self.sample_rows == 0 {
+            return Ok(String::new());
+        }
+        let sql = format!("SELECT * FROM {} LIMIT {}", table.in_sql, self.sample_rows);
+        let limits = Limits { cell_bytes: self.limits.cell_bytes.min(SAMPLE_VALUE_BYTES), ..self.limits };
+        match self.run(&sql, Goal::Fetch, limits).await {
+            Ok(rows) => Ok(format!("Sample rows:\n{rows}\n")),
+            // The definition is still of use when a view is slow or some columns are off limits.
+            Err(error @ (SqlError::Rejected(_) | SqlError::TimedOut(_))) => {
+                Ok(format!("No sample rows: {error}\n"))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn catalog(&self) -> Result<Vec<Table>, SqlError> {
+        let table = |row: Vec<String>| {
+            let [name, in_sql, number] = row.try_into().ok()?;
+            Some(Table { name, in_sql, number: number.parse().ok()? })
+        };
+        Ok(self.read_catalog(self.engine.tables_query()).await?.into_iter().filter_map(table).collect())
+    }
+
+    async fn read_catalog(&self, sql: &str) -> Result<Vec<Vec<String>>, SqlError> {
+        let limits = Limits { rows: MAX_TABLES, bytes: 64 << 20, cell_bytes: 1 << 20, ..self.limits };
+        let found = self.run(sql, Goal::Fetch, limits).await?;
+        if found.has_more {
+            return Err(SqlError::Rejected(format!("the database has more than {MAX_TABLES} tables")));
+        }
+        Ok(found.rows.into_iter().map(|row| row.into_iter().flatten().collect()).collect())
+    }
+}
+
+fn find<'a>(catalog: &'a [Table], name: &str) -> Result<&'a Table, SqlError> {
+    (catalog.iter().find(|table| table.in_sql == name))
+        .or_else(|| catalog.iter().find(|table| table.name == name))
+        .or_else(|| catalog.iter().find(|table| table.name.eq_ignore_ascii_case(name.trim_matches('"'))))
+        .ok_or_else(|| SqlError::NoSuchTable(name.into()))
+}
