@@ -3,7 +3,9 @@
 mod approval;
 mod logs;
 mod map_reduce;
+mod memory;
 mod program;
 mod react;
+mod sql_agent;
 mod supervisor;
 mod time_travel;
