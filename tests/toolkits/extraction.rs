@@ -135,7 +135,8 @@ async fn repairs_are_bounded_and_cover_the_users_check() {
 async fn a_collection_keeps_its_ids_and_takes_inserts() {
     let people = BTreeMap::from([("a", ada()), ("new-1", Profile::default())]);
     let first = patch("a", "add", "/likes/-", "go").and(create(json!({"name": "Bo"}))).and(create(json!({})));
-    let (extractor, _) = scripted([first, patch("new-3", "remove", "", ())]);
+    let (extractor, _) =
+        scripted([first, patch("new-3", "remove", "", ()).and(create(json!({"name": "Bo"})))]);
     let documents = extractor.update_all("Hi", &people).await.unwrap();
 
     let changes: Vec<_> = documents.iter().map(|document| document.change).collect();

@@ -4,6 +4,7 @@ mod chunking;
 mod configuration;
 mod dialects;
 mod embeddings;
+mod extraction;
 mod failures;
 mod llama;
 mod mock;

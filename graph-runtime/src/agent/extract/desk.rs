@@ -145,6 +145,10 @@ impl<T: Serialize + DeserializeOwned> Desk<T> {
     }
 
     fn create(&mut self, json: Value) -> Result<String, String> {
+        // Asked for a repair, a model often repeats the calls that were fine.
+        if let Some(twin) = self.drafts.iter().find(|draft| json::equal(&draft.json, &json)) {
+            return Ok(format!("It exists already, with the id `{}`.", twin.id));
+        }
         if self.room != Room::Any
             && let Some(only) = self.drafts.first()
         {
