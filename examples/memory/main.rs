@@ -92,7 +92,7 @@ async fn main() -> Result<()> {
     let mut lines = BufReader::new(stdin()).lines();
     while let Some(line) = lines.next_line().await? {
         if !line.trim().is_empty() {
-            thread.invoke(Chat::update().messages([Message::user(line)])).await?;
+            let _never_paused = thread.invoke(Chat::update().messages([Message::user(line)])).await?;
         }
     }
     Ok(())

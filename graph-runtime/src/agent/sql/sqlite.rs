@@ -131,8 +131,9 @@ fn read(
     }
     let value_bytes = MAX_VALUE_BYTES.min(MAX_ROW_BYTES / width) as i32;
     connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, value_bytes).into_result().map_err(failed)?;
-    let mut collector =
-        Collector::new(statement.column_names().into_iter().map(Into::into).collect(), limits)?;
+    #[allow(clippy::useless_conversion, reason = "older versions of rusqlite return a `Vec`")]
+    let columns = statement.column_names().into_iter().map(Into::into).collect();
+    let mut collector = Collector::new(columns, limits)?;
     let mut rows = statement.query([]).map_err(failed)?;
     while goal == Goal::Fetch
         && let Some(row) = rows.next().map_err(failed)?
