@@ -66,7 +66,8 @@ async fn record(
     birthday: String,
     cx: &Context<Deps>,
 ) -> Result<(String, Update![Desk: name, birthday])> {
-    let (name, birthday): (String, String) = cx.interrupt(Question::Verify { name, birthday }).await?;
+    let verified: Option<(String, String)> = cx.interrupt(Question::Verify { name, birthday }).await?;
+    let (name, birthday) = verified.ok_or("the person says that this is wrong, so nothing was recorded")?;
     Ok((format!("Recorded {name}, born {birthday}."), Desk::update().name(name).birthday(birthday)))
 }
 
@@ -111,11 +112,12 @@ async fn main() -> Result<()> {
     let tools =
         ToolNode::new(tools![add, multiply, divide, record])?.with_approval(["add", "multiply", "divide"])?;
     let assistant = Assistant::new(Deps { model, tools }).with_step_limit(20);
-    let thread = assistant.with_checkpointer(Sqlite::open(path).await?).thread("desk");
+    // If the last process was killed in the middle of a run, `queued` waits until its claim runs out.
+    let thread = assistant.with_checkpointer(Sqlite::open(path).await?).thread("desk").queued();
     println!(
         "Try \"divide 22 by 7\" or \"record Ada Lovelace, 1815-12-10\". /state shows what is on record."
     );
-    println!("Ctrl-D leaves, even at a question: the next start asks it again.");
+    println!("Ctrl-D leaves, even at a question: the next start asks it again.\n");
 
     loop {
         // The open questions come from the database, so it does not matter which process asked them.
@@ -127,7 +129,7 @@ async fn main() -> Result<()> {
             let Some(answer) = ask(question, &thread).await? else { return Ok(()) };
             thread.stream_resume([answer])
         } else {
-            let Some(line) = read_line("\n> ")? else { return Ok(()) };
+            let Some(line) = read_line("> ")? else { return Ok(()) };
             if line == "/state" {
                 println!(
                     "name: {:?}, birthday: {:?}, decimals: {}",
@@ -161,7 +163,7 @@ async fn ask(interrupt: &Interrupt, thread: &Thread<Assistant>) -> Result<Option
             format!("Run {tool} with {arguments}?\n  yes | no [REASON] | edit A B | round DECIMALS: ")
         }
         Question::Verify { name, birthday } => {
-            format!("Is it {name:?}, born {birthday:?}?\n  yes | NAME, BIRTHDAY: ")
+            format!("Is it {name:?}, born {birthday:?}?\n  yes | no | edit NAME, BIRTHDAY: ")
         }
         Question::Shorten { characters } => {
             format!(
@@ -188,7 +190,10 @@ async fn ask(interrupt: &Interrupt, thread: &Thread<Assistant>) -> Result<Option
                 continue;
             }
             (Question::Verify { name, birthday }, ["yes" | "y"]) => interrupt.answer((name, birthday)),
-            (Question::Verify { .. }, _) if let Some((name, birthday)) = line.split_once(',') => {
+            (Question::Verify { .. }, ["no" | "n"]) => interrupt.answer(None::<()>),
+            (Question::Verify { .. }, ["edit", rest @ ..])
+                if let Some((name, birthday)) = rest.join(" ").split_once(',') =>
+            {
                 interrupt.answer((name.trim(), birthday.trim()))
             }
             (Question::Shorten { .. }, _) => interrupt.answer(&line),

@@ -28,6 +28,7 @@ struct Plan {
 #[derive(Deserialize, JsonSchema)]
 struct Verdict {
     /// The number of the best headline.
+    #[schemars(range(min = 1, max = 5))]
     number: usize,
 }
 
@@ -54,7 +55,8 @@ async fn pick(contest: &Contest, model: &Context<Model>) -> Result<Update![Conte
     });
     let list: String =
         contest.headlines.iter().zip(1..).map(|(line, number)| format!("\n{number}. {line}")).collect();
-    let verdict = judge.invoke(format!("Which headline is best?{list}")).await?;
+    let verdict =
+        judge.invoke(format!("Which headline is best? Give its number, from 1 to {count}.{list}")).await?;
     Ok(Contest::update().best(&contest.headlines[verdict.number - 1]))
 }
 

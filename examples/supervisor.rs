@@ -67,7 +67,7 @@ async fn main() -> Result<()> {
             }
             Event::SubgraphUpdate { task, update } => {
                 for message in update.get::<AgentState>().iter().flat_map(|update| update.new_messages()) {
-                    println!("    [{}] {message}", task.path);
+                    println!("[{}] {message}", task.path);
                 }
             }
             _ => {}

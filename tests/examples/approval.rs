@@ -48,14 +48,16 @@ fn approval_pauses_only_on_a_message_over_the_limit() {
 
 #[test]
 fn approval_writes_the_name_and_date_that_the_person_verified() {
-    let [confirmed, corrected] = sessions([
+    let [confirmed, corrected, denied] = sessions([
         "record Ada, 1815-12-10\nyes\n/state\n",
-        "record Alan, 1912-01-01\nAlan Turing, 1912-06-23\n/state\n",
+        "record Alan, 1912-01-01\nedit Alan Turing, 1912-06-23\n/state\n",
+        "record Bob, 2000-01-01\nno, wrong\nno\n/state\n",
     ]);
     assert_shows(
         &confirmed,
         &["Is it \"Ada\", born \"1815-12-10\"?", "name: \"Ada\", birthday: \"1815-12-10\""],
     );
+    assert_shows(&denied, &["not one of the choices", "nothing was recorded", "name: \"\", birthday: \"\""]);
     assert_shows(&corrected, &["Recorded Alan Turing", "name: \"Alan Turing\", birthday: \"1912-06-23\""]);
 }
 

@@ -47,8 +47,10 @@ pub enum RunError {
     /// The thread's `cancel` stopped the run.
     #[error("the run on thread `{thread}` was cancelled")]
     Cancelled { thread: String },
-    /// Another run owns the thread.
-    #[error("thread `{thread}` is busy with another run; use `queued()` to wait for it")]
+    /// Another run owns the thread, or did when its process died and its claim has yet to run out.
+    #[error(
+        "thread `{thread}` is busy with another run, or one that was killed moments ago; use `queued()` to wait for it"
+    )]
     Busy { thread: String },
     /// Nothing is stored for the thread.
     #[error("thread `{thread}` does not exist")]
