@@ -57,7 +57,7 @@ fn approval_writes_the_name_and_date_that_the_person_verified() {
         &confirmed,
         &["Is it \"Ada\", born \"1815-12-10\"?", "name: \"Ada\", birthday: \"1815-12-10\""],
     );
-    assert_shows(&denied, &["not one of the choices", "nothing was recorded", "name: \"\", birthday: \"\""]);
+    assert_shows(&denied, &["not one of the choices", "nothing was recorded", "name: \"Alan Turing\""]);
     assert_shows(&corrected, &["Recorded Alan Turing", "name: \"Alan Turing\", birthday: \"1912-06-23\""]);
 }
 

@@ -1,6 +1,7 @@
 //! Runs each example as a user would, and checks what it prints.
 
 mod approval;
+mod chat;
 mod logs;
 mod map_reduce;
 mod memory;

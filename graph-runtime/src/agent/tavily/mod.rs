@@ -91,8 +91,10 @@ impl Tavily {
     }
 
     /// Searches with the key in `TAVILY_API_KEY`. `.ok()` makes a tool that is there only if the key is.
+    /// `TAVILY_BASE_URL`, if set, is the [base URL](Self::with_base_url).
     pub fn from_env() -> Result<Self, TavilyError> {
-        variable("TAVILY_API_KEY").map(Tavily::new).ok_or(TavilyError::MissingKey)
+        let search = variable("TAVILY_API_KEY").map(Tavily::new).ok_or(TavilyError::MissingKey)?;
+        Ok(Tavily { base_url: variable("TAVILY_BASE_URL").unwrap_or(search.base_url), ..search })
     }
 
     /// Sets how many pages a search returns at most.
