@@ -1,49 +1,48 @@
 //! Typical graphs look as they do in `expected/`. Run with `DRAWINGS=overwrite` to redraw those files.
 
-use graph_runtime::__private::wiring::Target::{End, Node, Send};
-use graph_runtime::__private::wiring::{Exits, Join, NodeWiring, Target, Wiring};
-use graph_runtime::Diagram;
+use graph_runtime::prelude::*;
 
-use crate::wirings::{exits, node, to, wiring};
-
-fn arms(arms: &[(&str, Target)]) -> Exits {
-    exits(Vec::new(), arms.iter().map(|&(label, target)| (label.into(), vec![target])).collect())
+#[derive(State, Clone, Default)]
+struct Any {
+    number: u8,
 }
 
-fn subgraph(name: &str, exits: Exits, child: &'static Wiring) -> NodeWiring {
-    NodeWiring { subgraph: Some(child), ..node(name, exits) }
-}
+graph! { Chat<Any> {
+    node chatbot = pass, tools = pass;
+    START -> chatbot -> match |any| any.number > 0 { true => tools, false => END };
+    tools -> chatbot;
+} }
 
-fn chat() -> &'static Wiring {
-    wiring(
-        vec![node("chatbot", arms(&[("true", Node(1)), ("false", End)])), node("tools", to(Node(0)))],
-        Vec::new(),
-    )
-}
+graph! { Failures<Any> { node find = pass, explain = pass; START -> find -> explain -> END; } }
 
-fn logs() -> &'static Wiring {
-    let pair = |first, second| wiring(vec![node(first, to(Node(1))), node(second, to(End))], Vec::new());
-    let nodes = vec![
-        node("clean", exits(vec![Node(1), Node(3)], Vec::new())),
-        subgraph("failures", arms(&[]), pair("find", "explain")),
-        node("report", to(End)),
-        subgraph("summary", arms(&[]), pair("count", "summarize")),
-    ];
-    wiring(nodes, vec![Join { sources: &[1, 3], targets: &[Node(2)] }])
-}
+graph! { Summary<Any> { node count = pass, summarize = pass; START -> count -> summarize -> END; } }
 
-fn research() -> &'static Wiring {
-    let send = Send { worker: 5, sender: 0 };
-    let nodes = vec![
-        node("plan", arms(&[("0", Node(0)), ("1", Node(1)), ("2", Node(1)), ("n if n > 2", send)])),
-        subgraph("ask", to(Node(3)), chat()),
-        subgraph("check", to(End), chat()),
-        NodeWiring { defer: true, ..node("gather", to(Node(2))) },
-        NodeWiring { pause_before: true, ..node("recover", to(End)) },
-        NodeWiring { on_error: Some(4), ..node("search", to(Node(3))) },
-    ];
-    wiring(nodes, Vec::new())
-}
+graph! { Logs<Any> {
+    node clean = pass, failures = graph Failures, summary = graph Summary, report = pass;
+    START -> clean -> [failures, summary] -> report -> END;
+} }
+
+fn search(_: u8) {}
+
+graph! { Research<Any> {
+    node plan = pass, ask = graph Chat, check = graph Chat;
+    #[defer]
+    node gather = pass;
+    #[pause_before]
+    node recover = pass;
+    #[on_error(recover)]
+    node search;
+    START -> plan -> match |any| any.number {
+        0 => plan,
+        1 => ask,
+        2..=3 | 5 => ask,
+        n if n > u8::MAX / 2 => send(|_| [1, 2]) -> search,
+        _ => END,
+    };
+    ask -> gather -> check -> END;
+    search -> gather;
+    recover -> END;
+} }
 
 #[track_caller]
 fn looks_like(file: &str, drawn: &str) {
@@ -57,19 +56,19 @@ fn looks_like(file: &str, drawn: &str) {
 
 #[test]
 fn a_loop_shows_both_ways_and_displays_as_text() {
-    looks_like("chat.txt", &Diagram::new(chat()).text());
-    assert_eq!(Diagram::new(chat()).to_string(), Diagram::new(chat()).text());
+    looks_like("chat.txt", &Chat::diagram().text());
+    assert_eq!(Chat::diagram().to_string(), Chat::diagram().text());
 }
 
 #[test]
 fn subgraphs_are_marked_until_they_are_opened() {
-    looks_like("logs_closed.txt", &Diagram::new(logs()).text());
-    looks_like("logs_open.txt", &Diagram::new(logs()).open_subgraphs().text());
+    looks_like("logs_closed.txt", &Logs::diagram().text());
+    looks_like("logs_open.txt", &Logs::diagram().open_subgraphs().text());
 }
 
 #[test]
 fn each_format_shows_sends_errors_repeated_arms_and_a_child_used_twice() {
-    let diagram = Diagram::new(research()).open_subgraphs();
+    let diagram = Research::diagram().open_subgraphs();
     looks_like("research.txt", &diagram.text());
     looks_like("research.mmd", &diagram.mermaid());
     looks_like("research.dot", &diagram.dot());

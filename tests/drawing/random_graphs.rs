@@ -61,7 +61,13 @@ fn edges(wiring: &'static Wiring) -> Vec<(&'static str, &'static str)> {
             .arms
             .iter()
             .flat_map(|arm| if arm.targets.is_empty() { &[Target::End] } else { arm.targets });
-        exits.fixed.iter().chain(arms).map(name).collect()
+        let mut distinct = Vec::new();
+        for target in arms {
+            if !distinct.contains(&target) {
+                distinct.push(target);
+            }
+        }
+        exits.fixed.iter().chain(distinct).map(name).collect()
     };
     let mut edges: Vec<_> = targets(&wiring.start).into_iter().map(|to| ("START", to)).collect();
     for node in wiring.nodes {

@@ -20,6 +20,16 @@ use super::wiring::Wiring;
 ///
 /// Conditional edges are dashed and carry their arm's pattern. Sends, joins, error edges, deferred nodes,
 /// breakpoints and subgraphs are named as such.
+///
+/// ```
+/// # use graph_runtime::prelude::*;
+/// # #[derive(State, Clone, Default)]
+/// # struct Draft {}
+/// graph! { Editor<Draft> { node write = pass; START -> write -> END; } }
+///
+/// println!("{}", Editor::diagram());
+/// assert!(Editor::diagram().mermaid().contains("write"));
+/// ```
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Diagram {

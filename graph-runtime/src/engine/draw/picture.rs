@@ -97,11 +97,21 @@ impl Picture {
 
     fn add_exits(&mut self, from: usize, exits: &Exits) {
         self.edges.extend(exits.fixed.iter().map(|&target| Edge::new(from, target, None)));
+        // Arms with one target share an edge, since their labels side by side would read as one.
+        let mut arms: Vec<(Target, String)> = Vec::new();
         for arm in exits.arms {
+            // A lone underscore is easily taken for a piece of the line.
+            let label = if arm.label == "_" { "_ (else)" } else { arm.label };
             // An arm that leads nowhere finishes its branch, and still needs an edge to carry its label.
             let targets = if arm.targets.is_empty() { &[Target::End] } else { arm.targets };
-            self.edges.extend(targets.iter().map(|&target| Edge::new(from, target, Some(arm.label))));
+            for &target in targets {
+                match arms.iter_mut().find(|(earlier, _)| *earlier == target) {
+                    Some((_, labels)) => *labels = format!("{labels}, {label}"),
+                    None => arms.push((target, label.into())),
+                }
+            }
         }
+        self.edges.extend(arms.iter().map(|(target, label)| Edge::new(from, *target, Some(label))));
     }
 }
 
