@@ -4,6 +4,7 @@
 
 mod agent;
 mod agent_tools;
+mod features;
 mod parallel;
 #[cfg(feature = "providers")]
 mod providers;
@@ -45,6 +46,7 @@ const TABLES: &[&[Case]] = &[
     agent::CASES,
     agent_tools::CASES,
     storage::CASES,
+    features::CASES,
     #[cfg(feature = "providers")]
     providers::CASES,
 ];
