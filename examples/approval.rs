@@ -27,9 +27,12 @@ impl Desk {
     }
 }
 
+/// The results, and every key that a tool writes.
+type ToolWrites = Update![Desk: messages, name, birthday];
+
 struct Deps {
     model: Model,
-    tools: ToolNode<Deps, Update![Desk: messages, name, birthday]>,
+    tools: ToolNode<Deps, ToolWrites>,
 }
 
 /// Everything that this graph can ask.
@@ -91,7 +94,7 @@ async fn model(desk: &Desk, cx: &Context<Deps>) -> Result<Update![Desk: messages
     Ok(Desk::update().messages([reply]))
 }
 
-async fn tools(desk: &Desk, cx: &Context<Deps>) -> Result<Update![Desk: messages, name, birthday]> {
+async fn tools(desk: &Desk, cx: &Context<Deps>) -> Result<ToolWrites> {
     cx.tools.run(desk, cx).await
 }
 
