@@ -27,7 +27,6 @@ async fn weather(
     r#type: Option<&str>,
     #[serde(default, rename = "for")] hours: &[u8],
     _cx: &Context<Deps>,
-    _call: &ToolCall,
     _ignored: Option<bool>,
 ) -> String {
     format!("{city} {unit:?} {type:?} {hours:?}")
