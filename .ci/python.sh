@@ -1,9 +1,11 @@
 # shellcheck shell=bash
-# Makes a cached Python environment with the MCP SDK, ruff and mypy. Sourced by .ci/run.
+# Makes a cached Python environment with the MCP SDK, LangGraph, ruff and mypy. Sourced by .ci/run.
 # Exports GRAPH_TEST_PYTHON, its interpreter.
 
 prepare_python() {
     local packages=(mcp==2.4.1 ruff==0.17.8 mypy==2.5.0)
+    # mypy needs what the recorder and the peer benchmark import.
+    mapfile -t -O ${#packages[@]} packages <benches/peers/requirements.txt
     local venv="${XDG_CACHE_HOME:-$HOME/.cache}/graph-runtime/python"
 
     # The list is written last, so an interrupted install starts over.
