@@ -14,10 +14,16 @@ use summary::Summary;
 
 #[derive(Clone, Deserialize)]
 struct Log {
+    #[serde(deserialize_with = "text_or_null")]
     question: String,
+    #[serde(deserialize_with = "text_or_null")]
     answer: String,
     grade: Option<f64>,
     feedback: Option<String>,
+}
+
+fn text_or_null<'de, D: serde::Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    Option::deserialize(from).map(Option::unwrap_or_default)
 }
 
 #[derive(State, Clone, Default)]

@@ -28,6 +28,7 @@ fn logs_reads_a_file_as_windows_saves_it() {
             &["1 kept", "1 of 1 graded", "날씨 (1)", "Mean grade: 0.25"],
         );
     }
+    assert_shows(&on_file(r#"{"question": null, "answer": null}"#).unwrap(), &["1 empty or repeated"]);
     assert_shows(&on_file("").unwrap(), &["0 read", "0 of 0 graded"]);
 }
 
