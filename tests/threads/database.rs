@@ -76,6 +76,14 @@ pub struct Contents {
     pub status: Status,
 }
 
+impl Contents {
+    /// Whether any step or note has this text in it.
+    pub fn hold(&self, text: &str) -> bool {
+        let has_text = |record: &Record| String::from_utf8_lossy(&record.bytes).contains(text);
+        self.steps.iter().chain(&self.notes).any(has_text)
+    }
+}
+
 impl Database {
     fn new(place: Place, test: &'static str) -> Self {
         Self { place, lease: DEFAULT_LEASE, test }
@@ -156,16 +164,9 @@ const ROLE: &str = "GRAPH_TEST_CHILD_ROLE";
 impl Database {
     /// Starts the current test again in a child process, where [`Self::role`] is `role`.
     pub fn spawn(&self, role: &str) -> Child {
-        let address: &str = match &self.place {
-            Place::Memory(_) => panic!("memory is not shared between processes"),
-            #[cfg(feature = "sqlite")]
-            Place::Sqlite { path, .. } => path,
-            #[cfg(feature = "postgres")]
-            Place::Postgres { url } => url,
-        };
         let mut process = tokio::process::Command::new(std::env::current_exe().unwrap())
             .args([self.test.trim_start_matches("threads::"), "--exact", "--include-ignored", "--nocapture"])
-            .envs([(ADDRESS, address), (ROLE, role)])
+            .envs([(ADDRESS, self.address()), (ROLE, role)])
             .stdin(std::process::Stdio::piped())
             .stdout(std::process::Stdio::piped())
             .kill_on_drop(true)
@@ -173,6 +174,17 @@ impl Database {
             .unwrap();
         let output = tokio::io::BufReader::new(process.stdout.take().unwrap());
         Child { process, lines: tokio::io::AsyncBufReadExt::lines(output) }
+    }
+
+    /// The file's path, or the server's URL.
+    pub fn address(&self) -> &str {
+        match &self.place {
+            Place::Memory(_) => panic!("memory is not shared between processes"),
+            #[cfg(feature = "sqlite")]
+            Place::Sqlite { path, .. } => path,
+            #[cfg(feature = "postgres")]
+            Place::Postgres { url } => url,
+        }
     }
 
     pub fn role(&self) -> Option<String> {

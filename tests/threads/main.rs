@@ -7,16 +7,31 @@ mod spy;
 
 mod breakpoints;
 mod cancelling;
+mod damage;
+mod deploys;
 mod edits;
 mod failures;
 mod history;
+#[cfg(all(unix, any(feature = "sqlite", feature = "postgres")))]
+mod kills;
 mod listing;
+#[cfg(feature = "postgres")]
+mod lost_connections;
 mod once;
 mod ownership;
 mod questions;
+mod reloading;
+mod sizes;
 mod streams;
 mod subgraphs;
+mod values;
 
+#[cfg(all(unix, feature = "sqlite"))]
+#[path = "../support/full_disk.rs"]
+mod full_disk;
+#[cfg(feature = "postgres")]
+#[path = "../support/proxy.rs"]
+mod proxy;
 #[cfg(feature = "postgres")]
 #[path = "../support/postgres.rs"]
 mod postgres;

@@ -116,6 +116,16 @@ pub(crate) fn restore<S: State>(
     Ok((live, !same_keys || version != S::SCHEMA.version))
 }
 
+/// How many bytes a snapshot's values would take.
+pub(crate) fn size<S: State>(state: &S) -> Result<usize, StateError> {
+    let mut bytes = Vec::new();
+    for key in S::SCHEMA.stored_keys() {
+        let unstorable = |source| StateError::Unstorable { key: key.info().name, source };
+        key.encode_value(state, &mut bytes).map_err(unstorable)?;
+    }
+    Ok(bytes.len())
+}
+
 /// The writes of a task whose step has not committed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct StoredWrites {

@@ -34,3 +34,10 @@ pub fn open<'a, T: Deserialize<'a>>(record: &'a Record) -> Result<T, Unreadable>
         _ => Err(damaged("a record does not match its checksum".into())),
     }
 }
+
+/// Why the record cannot be read, if that is its format.
+pub fn newer_format(record: &Record) -> Option<Unreadable> {
+    let is_other = record.bytes.first().is_some_and(|format| *format != FORMAT);
+    let cause = is_other.then(|| open::<serde::de::IgnoredAny>(record).err()).flatten();
+    cause.filter(|cause| matches!(cause, Unreadable::NewerFormat { .. }))
+}

@@ -38,6 +38,11 @@ impl Reader<'_> {
         envelope::open(record).map_err(|cause| self.unreadable(record.number, cause))
     }
 
+    /// A fork may pass over damage, but not over what a later release wrote.
+    pub fn check_format(self, number: u64, record: &Record) -> Result<(), RunError> {
+        envelope::newer_format(record).map_or(Ok(()), |cause| Err(self.unreadable(number, cause)))
+    }
+
     /// `after` is the step that the notes follow.
     pub fn book(self, after: u64, notes: &[Record]) -> Result<Book, RunError> {
         if notes.windows(2).any(|pair| pair[0].number + 1 != pair[1].number) {

@@ -62,10 +62,17 @@ impl Wear {
         if shrunk { Self(snapshot, 0, waste + added) } else { Self(snapshot, added, waste) }
     }
 
-    /// A snapshot is taken once the waste outweighs the data. It is then at most twice the waste that
-    /// it ends, which keeps a thread's size linear, and opening a thread reads at most twice its data.
-    pub fn needs_snapshot(self) -> bool {
+    /// Whether the waste may outweigh the data. It is only an upper bound, since a change does not say how
+    /// many bytes it replaces.
+    pub fn may_need_snapshot(self) -> bool {
         self.2 > Self::TOLERATED.max(self.0 + self.1)
+    }
+
+    /// The wear given the state's true `size`, and whether a snapshot is due. One is never more than twice
+    /// the waste that it ends, which keeps a thread's size linear.
+    pub fn measured(self, size: usize) -> (Self, bool) {
+        let waste = self.state_size().saturating_sub(size);
+        (Self(size as u64, 0, waste as u64), waste > size / 2)
     }
 
     pub fn state_size(self) -> usize {

@@ -102,6 +102,7 @@ impl<G: Definition> Session<G> {
         let is_draft = !matches!(request, Request::Input(_) | Request::Resume(_));
         let (lease, head) = thread.claim(creates && thread.at.is_none()).await?;
         let (reader, last) = (thread.reader(), head.last_step.as_ref().map_or(0, |step| step.number));
+        head.last_step.iter().chain(&head.notes).try_for_each(|record| reader.check_format(last, record))?;
         let Some(start) =
             Some(reader.chosen(thread.at, head.last_step).await?).filter(|start| creates || start.is_some())
         else {

@@ -5,7 +5,7 @@ use super::record::{StepRecord, Wear};
 use crate::engine::ledger::{Ledger, Note, envelope, scope};
 use crate::engine::run::StoredAgenda;
 use crate::engine::{Path, RunError};
-use crate::state::State;
+use crate::state::{State, stored};
 use crate::state::live::Live;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -89,7 +89,10 @@ impl Trail {
         journal.close(&*live.value, self.needs_snapshot).map_err(unstorable)?;
         let mut wear = tip.map_or(Wear::default(), |tip| tip.wear);
         wear = wear.after_step(journal.size(), journal.grown, journal.shrunk, forks);
-        let snapshot = self.needs_snapshot || wear.needs_snapshot();
+        let mut snapshot = self.needs_snapshot;
+        if !snapshot && wear.may_need_snapshot() {
+            (wear, snapshot) = wear.measured(stored::size(&*live.value).map_err(unstorable)?);
+        }
         if snapshot {
             if !self.needs_snapshot {
                 journal.close(&*live.value, true).map_err(unstorable)?;
