@@ -15,6 +15,10 @@ page!(
     storage = "../docs/storage.md"
 );
 page!(store = "../docs/store.md");
+page!(
+    #[cfg(feature = "sqlite")]
+    threads = "../docs/threads.md"
+);
 page!(models = "../docs/models.md");
 page!(state = "../docs/state.md");
 page!(graphs = "../docs/graphs.md");

@@ -37,7 +37,10 @@ async fn a_damaged_last_step_can_be_forked_around(db: Database) {
     db.overwrite(Commit { steps: vec![flipped(&steps[3])], ..Commit::default() }).await;
     let (thread, before) = (db.thread(&Line::new(Calls::default())).await, db.contents().await);
     let error = thread.invoke(Trace::update()).await.unwrap_err().to_string();
-    assert_eq!(error, "cannot read checkpoint 4 of thread `t`: it is damaged: a record does not match its checksum");
+    assert_eq!(
+        error,
+        "cannot read checkpoint 4 of thread `t`: it is damaged: a record does not match its checksum"
+    );
     assert_eq!(db.contents().await, before);
     assert_eq!(readable(&thread).await, ["damaged", "ab", "a", ""]);
     assert_eq!(done(thread.at("3".parse().unwrap()).resume([]).await).log.concat(), "abc");
@@ -66,7 +69,8 @@ async fn a_damaged_or_missing_note_is_never_skipped(db: Database) {
     let pause = paused(thread.invoke(Trace::update()).await);
     let notes = db.contents().await.notes;
     let damaged = Commit { notes: vec![flipped(&notes[1])], ..Commit::default() };
-    let gone = Commit { drop_notes_before: Some(notes[2].number), notes: notes[..1].into(), ..Commit::default() };
+    let gone =
+        Commit { drop_notes_before: Some(notes[2].number), notes: notes[..1].into(), ..Commit::default() };
     for fault in [damaged, gone] {
         db.overwrite(fault).await;
         assert_fails!(thread.resume(yes(&pause)).await, RunError::Unreadable { .. });
@@ -92,7 +96,10 @@ async fn a_newer_format_is_refused_untouched(db: Database) {
         thread.prune(1).await,
         earlier.resume([]).await.map(drop),
     ] {
-        assert_fails!(result, RunError::Unreadable { source: Unreadable::NewerFormat { found: 2, known: 1 }, .. });
+        assert_fails!(
+            result,
+            RunError::Unreadable { source: Unreadable::NewerFormat { found: 2, known: 1 }, .. }
+        );
     }
     assert_eq!(db.contents().await, before);
 }
@@ -113,7 +120,10 @@ async fn a_full_disk_leaves_the_thread_as_it_was(db: Database) {
     assert_eq!((status(&thread).await, db.contents().await), (Status::Paused, before));
 
     assert_fails!(thread.resume(yes(&pause)).await, RunError::Storage(DiskFull(_)));
-    assert_eq!((status(&thread).await, readable(&thread).await), (Status::Failed, vec!["ask=yes".into(), "".into()]));
+    assert_eq!(
+        (status(&thread).await, readable(&thread).await),
+        (Status::Failed, vec!["ask=yes".into(), "".into()])
+    );
     thread.update_state(Trace::update().replace_total(1)).await.unwrap();
     assert_eq!(done(thread.resume([]).await).note, "x");
 }
@@ -133,7 +143,9 @@ async fn sqlite_runs_out_of_room() {
 async fn postgres_runs_out_of_room() {
     let db = Database::postgres("").await;
     db.open().await;
-    let mut sql = "CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';".to_owned();
+    let mut sql =
+        "CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';"
+            .to_owned();
     for table in ["graph_steps", "graph_notes"] {
         sql += &format!(
             "CREATE TRIGGER no_room BEFORE INSERT ON {table} FOR EACH ROW WHEN (length(NEW.bytes) > 1000000)

@@ -1,7 +1,7 @@
 //! An empty database of each kind, which a test can open again and again.
 
 use crate::spy::Spy;
-use graph_runtime::checkpoint::{Checkpointer, Commit, DEFAULT_LEASE, Owner, Record, Status};
+use graph_runtime::checkpoint::{Checkpointer, Commit, DEFAULT_LEASE, Record, Status};
 use graph_runtime::prelude::*;
 use graph_runtime::{Definition, Graph, Thread};
 use std::sync::Arc;
@@ -114,6 +114,10 @@ impl Database {
         Self::new(Place::Postgres { url: format!("{url}{separator}options=-csearch_path%3Ds{schema}") }, test)
     }
 
+    pub fn is_on_disk(&self) -> bool {
+        !matches!(self.place, Place::Memory(_))
+    }
+
     pub fn with_lease_ms(self, millis: u64) -> Self {
         Self { lease: Duration::from_millis(millis), ..self }
     }
@@ -149,11 +153,8 @@ impl Database {
         self.open().await.contents(THREAD).await
     }
 
-    /// Writes to [`THREAD`] behind the engine's back.
     pub async fn overwrite(&self, commit: Commit) {
-        let (handle, owner) = (self.open().await, Owner::random());
-        handle.claim(THREAD, owner, true).await.unwrap();
-        handle.commit(THREAD, owner, 0, &Commit { release: true, ..commit }).await.unwrap();
+        self.open().await.overwrite(THREAD, commit).await;
     }
 }
 

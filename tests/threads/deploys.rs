@@ -91,7 +91,10 @@ async fn a_renamed_node_needs_an_alias(db: Database) {
     let outside = db.thread(&Renamed::new(calls.clone())).await.resume(yes(&pause)).await;
     let inside = db.thread(&RenamedInside::new(calls.clone())).await.resume(yes(&pause)).await;
     for result in [outside, inside] {
-        assert_fails!(result, RunError::Unreadable { source: Unreadable::UnknownNode { graph: "Renamed", .. }, .. });
+        assert_fails!(
+            result,
+            RunError::Unreadable { source: Unreadable::UnknownNode { graph: "Renamed", .. }, .. }
+        );
     }
     assert_eq!(db.contents().await, before);
 
@@ -146,7 +149,9 @@ async fn paused_in_euros(db: &Database) -> Pause {
     }
     graph! { Child<Trace, Calls> { node four, ask; START -> four -> ask -> END; } }
     graph! { Euros<Trace, Calls> { node child = graph Child, name; START -> [child, name] -> END; } }
-    paused(db.thread(&Euros::new(Calls::default())).await.invoke(Trace::update().total(1).note("first")).await)
+    paused(
+        db.thread(&Euros::new(Calls::default())).await.invoke(Trace::update().total(1).note("first")).await,
+    )
 }
 
 async fn a_migration_covers_waiting_updates_and_paused_subgraphs(db: Database) {
@@ -183,7 +188,10 @@ async fn history_does_not_depend_on_todays_reducers(db: Database) {
         done(db.thread(&Yesterday::new()).await.invoke(Highest::update().score(score).seen([score])).await);
     }
     let thread = db.thread(&Today::new()).await;
-    assert_eq!(done(thread.invoke(Summed::update().score(1)).await), Summed { score: 10, seen: vec![5, 9, 2] });
+    assert_eq!(
+        done(thread.invoke(Summed::update().score(1)).await),
+        Summed { score: 10, seen: vec![5, 9, 2] }
+    );
     let scores: Vec<_> = snapshots(&thread).await.iter().step_by(2).map(|past| past.values.score).collect();
     assert_eq!(scores, [10, 9, 9, 5]);
 }
@@ -201,7 +209,8 @@ async fn a_changed_payload_or_join_is_refused(db: Database) {
         [a, ask_for] -> last -> END;
     } }
     let calls = Calls::default();
-    let pause = paused(db.thread(&Joined::new(calls.clone())).await.invoke(Trace::update().items(vec![1])).await);
+    let pause =
+        paused(db.thread(&Joined::new(calls.clone())).await.invoke(Trace::update().items(vec![1])).await);
     let before = db.contents().await;
     let payload = db.thread(&OtherPayload::new()).await.resume(yes(&pause)).await;
     let join = db.thread(&NoJoin::new(calls.clone())).await.resume(yes(&pause)).await;
@@ -209,5 +218,8 @@ async fn a_changed_payload_or_join_is_refused(db: Database) {
         assert_fails!(result, RunError::Unreadable { source: Unreadable::GraphChanged { .. }, .. });
     }
     assert_eq!(db.contents().await, before);
-    assert_eq!(done(db.thread(&Joined::new(calls)).await.resume(yes(&pause)).await).log, ["a", "b", "1=yes", "last"]);
+    assert_eq!(
+        done(db.thread(&Joined::new(calls)).await.resume(yes(&pause)).await).log,
+        ["a", "b", "1=yes", "last"]
+    );
 }

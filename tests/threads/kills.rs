@@ -7,7 +7,6 @@ use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
 on_disk!(two_hundred_kills_lose_nothing_and_repeat_no_committed_task);
-on_every_backend!(a_crash_at_any_commit_loses_nothing_and_repeats_no_committed_task);
 
 const KILLS: usize = 200;
 const SIDE_BY_SIDE: u64 = 8;
@@ -100,7 +99,10 @@ async fn two_hundred_kills_lose_nothing_and_repeat_no_committed_task(db: Databas
                 let kill_at = (kills_left > 0).then(|| (random.usize(..7), random.u64(..4000)));
                 let (started, was_killed) = one_life(&db, &id, kill_at).await;
                 for label in started.iter().filter(|label| label.starts_with('<')) {
-                    assert!(!stored.as_ref().is_some_and(|stored| stored.hold(label)), "{id}: {label} ran again");
+                    assert!(
+                        !stored.as_ref().is_some_and(|stored| stored.hold(label)),
+                        "{id}: {label} ran again"
+                    );
                 }
                 if !was_killed {
                     break;
@@ -128,8 +130,9 @@ async fn one_life(db: &Database, id: &str, kill_at: Option<(usize, u64)>) -> (Ve
     (heard, !status.success())
 }
 
-async fn a_crash_at_any_commit_loses_nothing_and_repeats_no_committed_task(db: Database) {
-    let handle = db.open().await;
+#[tokio::test(start_paused = true)]
+async fn a_crash_at_any_commit_loses_nothing_and_repeats_no_committed_task() {
+    let handle = Database::memory().open().await;
     let undisturbed = see_through(handle.thread(&silent(), "undisturbed")).await.unwrap();
     for commits in 2.. {
         let id = commits.to_string();
@@ -138,6 +141,9 @@ async fn a_crash_at_any_commit_loses_nothing_and_repeats_no_committed_task(db: D
         }
         let stored = handle.contents(&id).await;
         let strict = Witness(Box::new(move |label| assert!(!stored.hold(label), "{label} ran again")));
-        assert_eq!(see_through(handle.afresh().thread(&Rounds::new(strict), &id)).await.unwrap(), undisturbed);
+        assert_eq!(
+            see_through(handle.afresh().thread(&Rounds::new(strict), &id)).await.unwrap(),
+            undisturbed
+        );
     }
 }

@@ -11,6 +11,8 @@ mod damage;
 mod deploys;
 mod edits;
 mod failures;
+#[cfg(feature = "sqlite")]
+mod fixtures;
 mod history;
 #[cfg(all(unix, any(feature = "sqlite", feature = "postgres")))]
 mod kills;
@@ -30,10 +32,10 @@ mod values;
 #[path = "../support/full_disk.rs"]
 mod full_disk;
 #[cfg(feature = "postgres")]
-#[path = "../support/proxy.rs"]
-mod proxy;
-#[cfg(feature = "postgres")]
 #[path = "../support/postgres.rs"]
 mod postgres;
+#[cfg(feature = "postgres")]
+#[path = "../support/proxy.rs"]
+mod proxy;
 #[path = "../support/trace.rs"]
 mod trace;

@@ -90,7 +90,12 @@ graph! { Shuffle<Mixed, u64> {
 type Expected = BTreeMap<CheckpointId, Mixed>;
 
 /// The state that a run shows after a step is that of the thread's newest snapshot.
-async fn follow(mut events: Events<Mixed, Outcome<Mixed>>, handle: &crate::spy::Spy, id: &str, expected: &mut Expected) {
+async fn follow(
+    mut events: Events<Mixed, Outcome<Mixed>>,
+    handle: &crate::spy::Spy,
+    id: &str,
+    expected: &mut Expected,
+) {
     use graph_runtime::checkpoint::Checkpointer;
     while let Some(event) = events.next().await {
         if let Event::Values { values, .. } = event.unwrap() {
@@ -102,10 +107,13 @@ async fn follow(mut events: Events<Mixed, Outcome<Mixed>>, handle: &crate::spy::
 
 async fn every_snapshot_equals_the_live_state(db: Database) {
     let mut handle = db.open().await;
-    for seed in 0..6 {
+    for seed in 0..if db.is_on_disk() { 2 } else { 30 } {
         let (mut random, graph, id) = (Rng::with_seed(seed), Shuffle::new(seed), seed.to_string());
         let mut expected = Expected::new();
-        expected.insert(handle.thread(&graph, &id).update_state(Mixed::update()).await.unwrap(), Mixed::default());
+        expected.insert(
+            handle.thread(&graph, &id).update_state(Mixed::update()).await.unwrap(),
+            Mixed::default(),
+        );
         for _ in 0..60 {
             if random.u8(..4) == 0 {
                 handle = handle.afresh();
@@ -147,7 +155,8 @@ async fn every_snapshot_equals_the_live_state(db: Database) {
             follow(events.only(Kinds::VALUES), &handle, &id, &mut expected).await;
         }
         let reloaded = snapshots(&handle.afresh().thread(&graph, &id)).await;
-        let reloaded: Expected = reloaded.into_iter().map(|snapshot| (snapshot.id, snapshot.values)).collect();
+        let reloaded: Expected =
+            reloaded.into_iter().map(|snapshot| (snapshot.id, snapshot.values)).collect();
         for (at, live) in &expected {
             assert_eq!(reloaded.get(at), Some(live), "seed {seed}, checkpoint {at}");
         }

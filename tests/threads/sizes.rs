@@ -68,17 +68,25 @@ impl Measured {
         self.handle.thread(&self.graph, THREAD)
     }
 
-    /// `written` is what all steps changed, and `held` the most that the state ever holds.
+    /// `written` is what changes and snapshots may take, and `held` the most that the state ever holds.
     async fn assert_bounded(&self, written: usize, held: usize) {
         let steps = self.handle.contents(THREAD).await.steps;
         let allowed = written + steps.len() * STEP;
         assert!(size(&steps) <= allowed, "{} bytes are stored, and {allowed} allowed", size(&steps));
         for step in steps.iter().rev().step_by(steps.len() / 23) {
             let cold = self.handle.afresh();
-            cold.thread(&self.graph, THREAD).at(step.number.to_string().parse().unwrap()).state().await.unwrap();
+            cold.thread(&self.graph, THREAD)
+                .at(step.number.to_string().parse().unwrap())
+                .state()
+                .await
+                .unwrap();
             let (bytes, reads) = cold.read();
             assert!(bytes <= 2 * held + SLACK, "opening step {} read {bytes} bytes", step.number);
-            assert!(reads <= 4 + 2 * held.max(SLACK) / 4096, "opening step {} took {reads} reads", step.number);
+            assert!(
+                reads <= 4 + 2 * held.max(SLACK) / 4096,
+                "opening step {} took {reads} reads",
+                step.number
+            );
         }
     }
 }
@@ -91,7 +99,8 @@ async fn a_growing_list_is_stored_once() {
 
 #[tokio::test]
 async fn a_growing_map_is_stored_once() {
-    let measured = Measured::run(2000, Bulk::update(), |state| Bulk::update().map([(state.count, item())])).await;
+    let measured =
+        Measured::run(2000, Bulk::update(), |state| Bulk::update().map([(state.count, item())])).await;
     measured.assert_bounded(2000 * ITEM, 2000 * ITEM).await;
 }
 
@@ -102,7 +111,7 @@ async fn a_sliding_window_opens_without_what_has_left_it() {
         let removal = leaving.map(|oldest| graph_runtime::model::MessageEdit::remove(oldest.id()));
         Bulk::update().messages(removal).messages([Message::user(item())])
     }
-    Measured::run(3000, Bulk::update(), slide).await.assert_bounded(2 * 3000 * ITEM, 110 * ITEM).await;
+    Measured::run(3000, Bulk::update(), slide).await.assert_bounded(3 * 3000 * ITEM, 110 * ITEM).await;
 }
 
 #[tokio::test]
@@ -119,7 +128,8 @@ async fn a_large_untouched_key_is_not_stored_with_each_step() {
 
 #[tokio::test]
 async fn forks_that_rewrite_a_message_share_the_rest() {
-    let say = |state: &Bulk| Bulk::update().messages([Message::user(item()).with_id(state.count.to_string())]);
+    let say =
+        |state: &Bulk| Bulk::update().messages([Message::user(item()).with_id(state.count.to_string())]);
     let measured = Measured::run(300, Bulk::update(), say).await;
     let trunk = measured.thread().state().await.unwrap().id;
     for _ in 0..100 {

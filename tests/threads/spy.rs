@@ -48,6 +48,13 @@ impl Spy {
         Contents { steps, notes: head.notes, status: head.info.status }
     }
 
+    /// Writes to a thread behind the engine's back.
+    pub async fn overwrite(&self, thread: &str, commit: Commit) {
+        let owner = Owner::random();
+        self.backend.claim(thread, owner, true).await.unwrap();
+        self.backend.commit(thread, owner, 0, &Commit { release: true, ..commit }).await.unwrap();
+    }
+
     /// Nothing is stored after this many more commits, as if the process had died. The claim is given up, so
     /// that the test need not wait for it to lapse.
     pub fn crashing_after(self, commits: usize) -> Self {

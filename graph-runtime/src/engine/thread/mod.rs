@@ -225,7 +225,8 @@ impl<G: Definition> Thread<G> {
     /// stay as they are.
     pub async fn prune(&self, keep: usize) -> Result<(), RunError> {
         let (lease, head) = self.claim(false).await?;
-        let commit = prune::plan(self.reader(), head.last_step.map_or(0, |step| step.number), keep).await?;
+        let planned = prune::plan(self.reader(), head.last_step.map_or(0, |step| step.number), keep).await;
+        let commit = releasing_on_error(&lease, planned).await?;
         Ok(lease.commit(&Commit { release: true, ..commit }).await?)
     }
 
@@ -276,4 +277,12 @@ impl<G: Definition> Thread<G> {
             None => Ok(()),
         }
     }
+}
+
+/// A dropped lease is released in the background, which a process that exits on the error would not wait for.
+async fn releasing_on_error<T>(lease: &Lease, result: Result<T, RunError>) -> Result<T, RunError> {
+    if result.is_err() {
+        lease.commit(&Commit { release: true, ..Commit::default() }).await.ok();
+    }
+    result
 }

@@ -2,10 +2,10 @@
 
 use super::backup::Backup;
 use super::trail::{Tip, Trail};
-use super::{Answer, CheckpointId, Outcome, Pause, Thread, history};
-use crate::checkpoint::{Record, Status};
+use super::{Answer, CheckpointId, Outcome, Pause, Thread, history, releasing_on_error};
+use crate::checkpoint::{Head, Record, Status};
 use crate::engine::events::Sink;
-use crate::engine::ledger::{Ledger, Note, OnThread, Outbox};
+use crate::engine::ledger::{Book, Ledger, Note, OnThread, Outbox};
 use crate::engine::run::{Frame, Halt, Keeper, Run, Shared};
 use crate::engine::{Context, Definition, RunError};
 use crate::state::State;
@@ -101,20 +101,8 @@ impl<G: Definition> Session<G> {
         let creates = !matches!(request, Request::Resume(_) | Request::Abandon);
         let is_draft = !matches!(request, Request::Input(_) | Request::Resume(_));
         let (lease, head) = thread.claim(creates && thread.at.is_none()).await?;
-        let (reader, last) = (thread.reader(), head.last_step.as_ref().map_or(0, |step| step.number));
-        head.last_step.iter().chain(&head.notes).try_for_each(|record| reader.check_format(last, record))?;
-        let Some(start) =
-            Some(reader.chosen(thread.at, head.last_step).await?).filter(|start| creates || start.is_some())
-        else {
-            return Err(thread.not_found());
-        };
-        let tip =
-            start.as_ref().map(|start| reader.parse(start).map(|record| Tip::new(start.number, record)));
-        let trail = Trail::new(last, tip.transpose()?);
-        // A fork drops the notes, so it is also the way past ones that cannot be read.
-        let book = reader
-            .book(last, &head.notes)
-            .or_else(|error| if trail.forks() { Ok(Default::default()) } else { Err(error) })?;
+        let found = Self::find_start(&thread, &head, creates).await;
+        let (start, trail, book) = releasing_on_error(&lease, found).await?;
 
         let on_thread = OnThread {
             id: thread.id.clone(),
@@ -132,6 +120,29 @@ impl<G: Definition> Session<G> {
         let mut live = Live::new(G::State::default());
         live.journal = Some(Box::new(Journal::new(KeySet::NONE)));
         Ok(Self { thread, frame, trail, live, start, has_begun: false, is_draft, ending: None })
+    }
+
+    /// The step that the call starts from, and the notes on the step in progress.
+    async fn find_start(
+        thread: &Thread<G>,
+        head: &Head,
+        creates: bool,
+    ) -> Result<(Option<Record>, Trail, Book), RunError> {
+        let (reader, last) = (thread.reader(), head.last_step.as_ref().map_or(0, |step| step.number));
+        head.last_step.iter().chain(&head.notes).try_for_each(|record| reader.check_format(last, record))?;
+        let start = reader.chosen(thread.at, head.last_step.clone()).await?;
+        let tip = match &start {
+            Some(start) => Some(Tip::new(start.number, reader.parse(start)?)),
+            None if creates => None,
+            None => return Err(thread.not_found()),
+        };
+        let trail = Trail::new(last, tip);
+        let book = match reader.book(last, &head.notes) {
+            // A fork drops the notes, so it is also the way past ones that cannot be read.
+            Err(_) if trail.forks() => Book::default(),
+            book => book?,
+        };
+        Ok((start, trail, book))
     }
 
     pub fn ledger(&self) -> &Ledger {
