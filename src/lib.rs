@@ -22,6 +22,7 @@ page!(
 page!(models = "../docs/models.md");
 page!(state = "../docs/state.md");
 page!(graphs = "../docs/graphs.md");
+page!(compile_errors = "../docs/compile-errors.md");
 page!(streaming = "../docs/streaming.md");
 page!(drawing = "../docs/drawing.md");
 page!(readme = "../README.md");

@@ -4,6 +4,8 @@
 //! expansion, so that independent ones show together and none causes further errors.
 
 mod graph;
+#[cfg(test)]
+mod mutations;
 mod report;
 mod state;
 mod tokens;
@@ -30,7 +32,7 @@ use proc_macro::TokenStream;
 /// a `replace_*` setter for each key with a reducer.
 #[proc_macro_derive(State, attributes(reducer, state))]
 pub fn derive_state(input: TokenStream) -> TokenStream {
-    state::derive(syn::parse_macro_input!(input)).into()
+    state::derive(input.into()).into()
 }
 
 /// The type of an update that may set the listed keys: `Update![Chat: messages, refunded]`.
@@ -40,7 +42,7 @@ pub fn derive_state(input: TokenStream) -> TokenStream {
 #[proc_macro]
 #[allow(non_snake_case)]
 pub fn Update(input: TokenStream) -> TokenStream {
-    update::expand(syn::parse_macro_input!(input)).into()
+    update::expand(input.into()).into()
 }
 
 /// Declares a graph: `pub Name<State, Deps> { .. }`, where `Deps` may be left out.

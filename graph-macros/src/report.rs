@@ -3,6 +3,8 @@
 use proc_macro2::{Span, TokenStream};
 use std::fmt::Display;
 
+const HELP: &str = "\nhelp: ";
+
 #[derive(Default)]
 pub(crate) struct Report(Vec<syn::Error>);
 
@@ -21,7 +23,23 @@ impl Report {
 }
 
 pub(crate) fn mistake(span: Span, problem: impl Display, help: impl Display) -> syn::Error {
-    syn::Error::new(span, format!("{problem}\nhelp: {help}"))
+    syn::Error::new(span, format!("{problem}{HELP}{help}"))
+}
+
+/// Adds `help` to an error of syn's, and leaves one of ours as it is.
+pub(crate) fn explained(error: syn::Error, help: impl Display) -> syn::Error {
+    if error.to_string().contains(HELP) { error } else { mistake(error.span(), error, help) }
+}
+
+/// Reads each option in an attribute. `example` shows the attribute written right.
+pub(crate) fn options(
+    attribute: &syn::Attribute,
+    example: &str,
+    read: impl FnMut(syn::meta::ParseNestedMeta) -> syn::Result<()>,
+) -> syn::Result<()> {
+    attribute
+        .parse_nested_meta(read)
+        .map_err(|error| explained(error, format!("write it as in `#[{example}]`")))
 }
 
 /// The known word that `word` is most likely a slip for.

@@ -21,6 +21,17 @@ pub(crate) fn runtime(span: Span) -> TokenStream {
     quote_spanned!(span=> ::graph_runtime::__private)
 }
 
+/// `ty`, or if it does not implement the trait `check`, one error and a type that silences all others.
+pub(crate) fn checked(ty: &impl ToTokens, check: &str, span: Span) -> TokenStream {
+    let (rt, check) = (runtime(span), Ident::new(check, span));
+    quote_spanned!(span=> #rt::Checked<{ <#ty as #rt::#check>::OK }, #ty>)
+}
+
+/// The same for `Send` and `Sync`, in turn, since most types that lack one lack both.
+pub(crate) fn shareable(ty: &impl ToTokens, span: Span) -> TokenStream {
+    checked(&checked(ty, "IsSync", span), "IsSend", span)
+}
+
 pub(crate) fn name_of(ident: &Ident) -> String {
     ident.unraw().to_string()
 }

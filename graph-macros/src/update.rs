@@ -2,10 +2,13 @@
 
 use crate::tokens::{generated_at, name_of, runtime};
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{Token, Type};
+
+/// The most keys for which the runtime has an alias in `lists`.
+const LONGEST_ALIAS: usize = 16;
 
 pub(crate) struct UpdateType {
     pub state: Type,
@@ -26,8 +29,15 @@ impl Parse for UpdateType {
     }
 }
 
-pub(crate) fn expand(update: UpdateType) -> TokenStream {
-    update_type(&update.state, update.keys.as_deref())
+pub(crate) fn expand(input: TokenStream) -> TokenStream {
+    match syn::parse2::<UpdateType>(input) {
+        Ok(update) => update_type(&update.state, update.keys.as_deref()),
+        // A bare error would stand for `()`, and the function's body would then not fit it.
+        Err(error) => {
+            let (rt, error) = (runtime(Span::call_site()), error.into_compile_error());
+            quote!(#rt::Checked<{ #error }, ()>)
+        }
+    }
 }
 
 pub(crate) fn update_type(state: &impl ToTokens, keys: Option<&[Ident]>) -> TokenStream {
@@ -45,9 +55,10 @@ pub(crate) fn update_type(state: &impl ToTokens, keys: Option<&[Ident]>) -> Toke
 fn balanced(state: &impl ToTokens, keys: &[&Ident]) -> TokenStream {
     match keys {
         [] => quote!(()),
-        [key] => {
-            let key = key_types(state, key);
-            quote!(#key::Marker)
+        _ if keys.len() <= LONGEST_ALIAS => {
+            let (rt, list) = (runtime(Span::call_site()), format_ident!("Keys{}", keys.len()));
+            let handles = keys.iter().map(|key| key_handle(state, key));
+            quote!(#rt::lists::#list<#state, #({ #handles.info.id }),*>)
         }
         _ => {
             let (left, right) = keys.split_at(keys.len() / 2);

@@ -1,4 +1,4 @@
-use crate::scratch::Scratch;
+use crate::scratch::{SERDE, Scratch};
 use crate::{case, source};
 
 #[test]
@@ -6,7 +6,7 @@ fn every_race_is_refused_with_both_nodes_named() {
     let cases = case::load();
     let races: Vec<_> = cases.iter().filter_map(|case| Some((case, case.race.as_ref()?))).collect();
     let project = Scratch::new("conformance-races");
-    project.package(".", "conformance-races", "serde = { version = \"1\", features = [\"derive\"] }");
+    project.package(".", "conformance-races", SERDE);
     let mut root = source::shared("state");
     for (number, (case, pair)) in races.iter().enumerate() {
         let writes = |node: &case::Node| Vec::from_iter(pair.contains(&node.name).then(|| "a".into()));

@@ -1,11 +1,13 @@
 //! Generated crates that stand outside the workspace, as a user's do.
 #![allow(dead_code)]
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+pub const SERDE: &str = r#"serde = { version = "1", features = ["derive"] }"#;
 
 pub struct Scratch(PathBuf);
 
@@ -40,11 +42,21 @@ impl Scratch {
         self.write(&format!("{folder}/Cargo.toml"), manifest);
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.0
+    }
+
     /// All scratch crates share a target folder, so that their dependencies are built once.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.0).env("CARGO_NET_OFFLINE", "true");
+        command.env("CARGO_TARGET_DIR", self.0.with_file_name("scratch-target"));
+        command
+    }
+
     pub fn cargo(&self, subcommand: &str) -> Command {
-        let mut cargo = Command::new(env!("CARGO"));
-        cargo.current_dir(&self.0).args([subcommand, "--offline", "--quiet", "--color=never"]);
-        cargo.env("CARGO_TARGET_DIR", self.0.with_file_name("scratch-target"));
+        let mut cargo = self.command(env!("CARGO"));
+        cargo.args([subcommand, "--quiet", "--color=never"]);
         cargo
     }
 }

@@ -29,8 +29,13 @@ pub(super) struct Declaration {
 
 pub(super) enum Body {
     Pass,
+    /// A mistake has been reported in it.
+    Unusable,
     Function(Box<Expr>),
-    Subgraph { graph: Box<Type>, keys: Option<KeyMap> },
+    Subgraph {
+        graph: Box<Type>,
+        keys: Option<KeyMap>,
+    },
 }
 
 /// Each pair is a destination and its source.
@@ -68,6 +73,7 @@ pub(super) struct Stop {
 
 pub(super) struct Match {
     pub span: Span,
+    pub braces: Span,
     pub each: bool,
     /// `None` when the node chooses.
     pub router: Option<Expr>,
@@ -75,7 +81,9 @@ pub(super) struct Match {
 }
 
 pub(super) struct Arm {
-    /// With its guard. rustc parses it.
+    /// With its guard.
     pub pattern: TokenStream,
     pub targets: Vec<Stop>,
+    /// Its last token.
+    pub end: Span,
 }

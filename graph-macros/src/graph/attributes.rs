@@ -1,7 +1,7 @@
 //! Reads the attributes on a `node` declaration.
 
 use super::ast::Options;
-use crate::report::{mistake, unknown_word};
+use crate::report::{mistake, options, unknown_word};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use syn::punctuated::Punctuated;
@@ -60,10 +60,13 @@ fn retry(attribute: &Attribute) -> syn::Result<Vec<(Ident, TokenStream)>> {
     if let Meta::Path(_) = attribute.meta {
         return Ok(fields);
     }
-    attribute.parse_nested_meta(|meta| {
+    options(attribute, "retry(attempts = 3)", |meta| {
         let name = meta.path.require_ident()?.clone();
         if !RETRY_OPTIONS.iter().any(|option| name == option) {
             return Err(unknown_word(name.span(), "`retry` option", &name.to_string(), &RETRY_OPTIONS));
+        }
+        if fields.iter().any(|(earlier, _)| *earlier == name) {
+            return Err(mistake(name.span(), format!("`{name}` is given twice"), "keep one"));
         }
         let value: Expr = meta.value()?.parse()?;
         let value = match (&*name.to_string(), &value) {
@@ -76,7 +79,7 @@ fn retry(attribute: &Attribute) -> syn::Result<Vec<(Ident, TokenStream)>> {
                 ));
             }
             ("factor", Expr::Lit(ExprLit { lit: Lit::Int(factor), .. })) => {
-                factor.base10_parse::<f64>()?.to_token_stream()
+                quote!(#factor as ::core::primitive::f64)
             }
             _ => value.to_token_stream(),
         };
@@ -89,7 +92,7 @@ fn retry(attribute: &Attribute) -> syn::Result<Vec<(Ident, TokenStream)>> {
 fn cache(attribute: &Attribute) -> syn::Result<(Expr, Option<TokenStream>)> {
     let (mut key, mut ttl) = (None, None);
     if let Meta::List(_) = attribute.meta {
-        attribute.parse_nested_meta(|meta| {
+        options(attribute, "cache(key = f)", |meta| {
             match &*meta.path.to_token_stream().to_string() {
                 "key" => key = Some(meta.value()?.parse()?),
                 "ttl" => ttl = Some(duration(meta.value()?.parse()?)?),

@@ -5,6 +5,7 @@ mod ast;
 mod attributes;
 mod check;
 mod expand;
+mod functions;
 mod model;
 mod names;
 mod parse;

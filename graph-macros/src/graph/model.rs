@@ -45,9 +45,17 @@ pub(super) struct Exits {
 
 pub(super) struct Routing {
     pub span: Span,
+    pub braces: Span,
     pub each: bool,
     pub router: Option<Expr>,
-    pub arms: Vec<(TokenStream, Vec<Target>)>,
+    pub arms: Vec<Arm>,
+}
+
+pub(super) struct Arm {
+    pub pattern: TokenStream,
+    pub targets: Vec<Target>,
+    /// Its last token.
+    pub end: Span,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,14 +85,14 @@ impl Exits {
     /// Fixed targets and those of every arm.
     pub fn targets(&self) -> impl Iterator<Item = Target> {
         let arms = self.routing.iter().flat_map(|routing| &routing.arms);
-        self.fixed.iter().chain(arms.flat_map(|(_, targets)| targets)).copied()
+        self.fixed.iter().chain(arms.flat_map(|arm| &arm.targets)).copied()
     }
 
     fn for_analysis(&self) -> analysis::Exits {
         let arms = self.routing.iter().flat_map(|routing| &routing.arms);
         analysis::Exits {
             fixed: for_analysis(&self.fixed),
-            arms: arms.map(|(_, targets)| for_analysis(targets)).collect(),
+            arms: arms.map(|arm| for_analysis(&arm.targets)).collect(),
             each: self.routing.as_ref().is_some_and(|routing| routing.each),
         }
     }

@@ -5,6 +5,7 @@ use super::model::{Exits, Node, Role};
 use crate::report::{Report, closest};
 use crate::tokens::name_of;
 use proc_macro2::Ident;
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,7 +71,8 @@ pub(super) fn resolve(syntax: &mut Syntax, report: &mut Report) -> (Vec<Node>, N
         match certain.or(unwired.filter(|_| similar.is_none())).map(str::to_owned) {
             Some(meant) => _ = guesses.insert(name.clone(), meant),
             None => {
-                _ = nodes.insert(name.clone(), node(used.first.clone(), None, Body::Pass, Options::default()))
+                _ = nodes
+                    .insert(name.clone(), node(used.first.clone(), None, Body::Unusable, Options::default()))
             }
         }
     }
@@ -89,7 +91,7 @@ fn is_terminal(name: &str) -> bool {
 }
 
 fn node(ident: Ident, declared: Option<usize>, body: Body, options: Options) -> Node {
-    let (name, is_blamed) = (name_of(&ident), declared.is_none());
+    let (name, is_blamed) = (name_of(&ident), matches!(body, Body::Unusable));
     Node {
         ident,
         name,
@@ -113,13 +115,13 @@ fn declare(declarations: Vec<Declaration>, report: &mut Report) -> BTreeMap<Stri
                 format!("`{name}` cannot be declared as a node"),
                 "every graph has it already; remove this",
             );
-        } else if nodes.contains_key(&name) {
+        } else if let Entry::Vacant(entry) = nodes.entry(name.clone()) {
+            entry.insert(node(ident, Some(order), body, options));
+        } else {
             let help = format!(
                 "remove one, or give the same function a second name: `node {name}_again = {ident};`"
             );
             report.add(ident.span(), format!("node `{name}` is declared twice"), help);
-        } else {
-            nodes.insert(name, node(ident, Some(order), body, options));
         }
     }
     let mut taken: Vec<String> = nodes.keys().cloned().collect();

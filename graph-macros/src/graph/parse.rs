@@ -2,8 +2,10 @@
 //! only keywords where a name could not stand.
 
 use super::ast::*;
-use crate::report::{Report, mistake};
+use super::functions::{function, usable};
+use crate::report::{Report, closest, explained, mistake};
 use proc_macro2::{Ident, Punct, Spacing, TokenStream, TokenTree};
+use quote::quote;
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
@@ -65,12 +67,22 @@ fn statement(input: ParseStream, syntax: &mut Syntax, report: &mut Report) -> sy
         }
         input.parse::<Ident>()?;
         loop {
-            let name: Ident = input.parse()?;
-            syntax.nodes.push(Declaration { body: body(input, &name)?, name, options: options.clone() });
+            let help =
+                "declare nodes as `node a, b = path::function, c = graph Child(child_key = parent_key);`";
+            let name: Ident = input.parse().map_err(|error| explained(error, help))?;
+            let body = body(input, &name).map_err(|error| explained(error, help))?;
+            let body = report.take(usable(body, &name, &syntax.header.name)).unwrap_or(Body::Unusable);
+            syntax.nodes.push(Declaration { body, name, options: options.clone() });
             if input.parse::<Option<Token![,]>>()?.is_none() || input.peek(Token![;]) {
                 return end(input);
             }
         }
+    }
+    if let Some((word, _)) = input.cursor().ident()
+        && input.peek2(syn::Ident)
+        && (closest(&word.to_string(), ["node"]).is_some() || word == "add_node")
+    {
+        return Err(mistake(word.span(), format!("unknown statement `{word}`"), "did you mean `node`?"));
     }
     if let Some(attribute) = attributes.iter().find(|attribute| !attribute.path().is_ident("doc")) {
         report.add(
@@ -80,7 +92,8 @@ fn statement(input: ParseStream, syntax: &mut Syntax, report: &mut Report) -> sy
         );
     }
     if input.peek2(Token![:]) && (is_word(input, "input") || is_word(input, "output")) {
-        return key_list(input, &mut syntax.header);
+        let help = format!("write it as `{}: [first_key, second_key];`", input.fork().parse::<Ident>()?);
+        return key_list(input, &mut syntax.header).map_err(|error| explained(error, help));
     }
     if !input.peek(Token![;]) {
         syntax.edges.push(chain(input)?);
@@ -131,6 +144,10 @@ fn body(input: ParseStream, name: &Ident) -> syn::Result<Body> {
         let path: ExprPath = input
             .parse()
             .map_err(|error| mistake(error.span(), format!("cannot read what node `{name}` runs"), help))?;
+        if input.peek(Paren) {
+            let arguments = input.parse::<TokenTree>()?;
+            return Ok(Body::Function(syn::parse2(quote!(#path #arguments))?));
+        }
         return Ok(Body::Function(Box::new(Expr::Path(path))));
     }
     input.parse::<Ident>()?;
@@ -167,13 +184,17 @@ fn key_pairs(input: ParseStream) -> syn::Result<Vec<(Ident, Ident)>> {
 
 fn chain(input: ParseStream) -> syn::Result<Chain> {
     let mut chain = Chain { links: vec![stops(input)?], last: None };
+    refuse_bare_list(input)?;
     if !input.peek(Token![->]) {
         let help = "a statement declares nodes, as in `node a;`, or connects them, as in `a -> b;`";
         return Err(mistake(input.span(), "expected `->`", help));
     }
     while chain.last.is_none() && input.parse::<Option<Token![->]>>()?.is_some() {
         match input.peek(Token![match]) {
-            true => chain.last = Some(routing(input)?),
+            true => {
+                let help = "write it as `match router { pattern => node, pattern => [a, b] }`";
+                chain.last = Some(routing(input).map_err(|error| explained(error, help))?);
+            }
             false => chain.links.push(stops(input)?),
         }
     }
@@ -184,7 +205,15 @@ fn chain(input: ParseStream) -> syn::Result<Chain> {
             "give the nodes in its arms edges of their own",
         ));
     }
+    if chain.last.is_none() {
+        refuse_bare_list(input)?;
+    }
     Ok(chain)
+}
+
+fn refuse_bare_list(input: ParseStream) -> syn::Result<()> {
+    let help = "several nodes go in brackets, as in `a -> [b, c];`, and a statement ends in `;`";
+    if input.peek(Token![,]) { Err(mistake(input.span(), "unexpected `,`", help)) } else { Ok(()) }
 }
 
 /// One name, or a list of them.
@@ -209,10 +238,11 @@ fn stop(input: ParseStream) -> syn::Result<Stop> {
         return Ok(Stop { name: name(input)?, send: None });
     }
     let word: Ident = input.parse()?;
-    let function;
-    parenthesized!(function in input);
-    let send = Some(Box::new(function.parse()?));
-    function.parse::<Option<Token![,]>>()?;
+    let inside;
+    parenthesized!(inside in input);
+    let written = inside.parse().map_err(|error| explained(error, "write `send(f) -> worker`"))?;
+    let send = Some(Box::new(function(written)?));
+    inside.parse::<Option<Token![,]>>()?;
     if input.parse::<Option<Token![->]>>()?.is_none() || !input.peek(syn::Ident) {
         return Err(mistake(
             word.span(),
@@ -230,8 +260,9 @@ fn routing(input: ParseStream) -> syn::Result<Match> {
         input.parse::<Ident>()?;
     }
     let router = (!input.peek(Brace)).then(|| input.call(Expr::parse_without_eager_brace)).transpose()?;
+    let router = router.map(function).transpose()?;
     let body;
-    braced!(body in input);
+    let braces = braced!(body in input).span.join();
     let mut arms = Vec::new();
     while !body.is_empty() {
         arms.push(arm(&body)?);
@@ -239,7 +270,7 @@ fn routing(input: ParseStream) -> syn::Result<Match> {
     if arms.is_empty() {
         return Err(mistake(span, "this `match` has no arms", "write them as `pattern => node`"));
     }
-    Ok(Match { span, each, router, arms })
+    Ok(Match { span, braces, each, router, arms })
 }
 
 fn arm(input: ParseStream) -> syn::Result<Arm> {
@@ -247,10 +278,19 @@ fn arm(input: ParseStream) -> syn::Result<Arm> {
     while !input.is_empty() && !input.peek(Token![=>]) {
         pattern.extend([input.parse::<TokenTree>()?]);
     }
-    if pattern.is_empty() || input.parse::<Token![=>]>().is_err() {
-        return Err(mistake(start, "cannot read this arm", "write it as `pattern => node`"));
+    let guarded_pattern = |input: ParseStream| {
+        input.call(syn::Pat::parse_multi_with_leading_vert)?;
+        input.parse::<Option<Token![if]>>()?.map(|_| input.parse::<Expr>()).transpose()
+    };
+    if guarded_pattern.parse2(pattern.clone()).is_err() || input.parse::<Token![=>]>().is_err() {
+        let help =
+            "write it as `pattern => node`, with a Rust pattern such as `true`, `8..` or `Kind::Refund`";
+        return Err(mistake(start, "cannot read this arm", help));
     }
+    let list = input.peek(Bracket).then(|| input.cursor().token_tree()).flatten();
     let targets = stops(input)?;
+    let end =
+        list.map(|(list, _)| list.span()).or(targets.last().map(|stop| stop.name.span())).unwrap_or(start);
     if input.peek(Token![->]) {
         return Err(mistake(
             input.span(),
@@ -261,5 +301,5 @@ fn arm(input: ParseStream) -> syn::Result<Arm> {
     if !input.is_empty() {
         input.parse::<Token![,]>()?;
     }
-    Ok(Arm { pattern, targets })
+    Ok(Arm { pattern, targets, end })
 }

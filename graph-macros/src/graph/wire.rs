@@ -1,7 +1,7 @@
 //! Turns statements into each node's ways out, refusing edges that make no sense.
 
 use super::ast::{Body, Chain, Match, Stop, Syntax};
-use super::model::{Exits, Graph, Join, Role, Routing, Sender, Target};
+use super::model::{Arm, Exits, Graph, Join, Role, Routing, Sender, Target};
 use super::names::{self, Named, Names};
 use crate::report::Report;
 use proc_macro2::Span;
@@ -229,9 +229,12 @@ impl Wirer<'_> {
         self.excuse(dropped);
     }
 
-    fn add_routing(&mut self, sources: &[Option<usize>], Match { span, each, router, arms }: Match) {
-        let arms: Vec<_> = arms.into_iter().map(|arm| (arm.pattern, self.targets(&arm.targets))).collect();
-        let targets: Vec<Target> = arms.iter().flat_map(|(_, targets)| targets).copied().collect();
+    fn add_routing(&mut self, sources: &[Option<usize>], Match { span, braces, each, router, arms }: Match) {
+        let arms: Vec<_> = arms
+            .into_iter()
+            .map(|arm| Arm { targets: self.targets(&arm.targets), pattern: arm.pattern, end: arm.end })
+            .collect();
+        let targets: Vec<Target> = arms.iter().flat_map(|arm| &arm.targets).copied().collect();
         let &[source] = sources else {
             self.excuse(&targets);
             if !sources.is_empty() {
@@ -245,7 +248,7 @@ impl Wirer<'_> {
         }
         let chooser = source.map(|node| &self.graph.nodes[node]);
         if router.is_none()
-            && chooser.is_none_or(|node| node.declared.is_some() && !matches!(node.body, Body::Function(_)))
+            && chooser.is_none_or(|node| matches!(node.body, Body::Pass | Body::Subgraph { .. }))
         {
             let problem = format!(
                 "`{}` has no function that could return a choice",
@@ -253,6 +256,6 @@ impl Wirer<'_> {
             );
             self.report.add(span, problem, "name a router: `match your_function { .. }`");
         }
-        self.exits(source).routing = Some(Routing { span, each, router, arms });
+        self.exits(source).routing = Some(Routing { span, braces, each, router, arms });
     }
 }

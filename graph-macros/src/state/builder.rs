@@ -4,7 +4,7 @@ use super::expand::Setter;
 use super::parse::{Reducer, State};
 use crate::tokens::{name_of, runtime};
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
 use syn::{GenericArgument, PathArguments, Type};
 
 pub(super) fn declaration(state: &State, builder: &Ident) -> TokenStream {
@@ -21,19 +21,19 @@ pub(super) fn declaration(state: &State, builder: &Ident) -> TokenStream {
 
 pub(super) fn implementation(state: &State, builder: &Ident, setters: &[Setter]) -> TokenStream {
     let (rt, name) = (runtime(Span::call_site()), &state.name);
-    let markers = setters.iter().map(|setter| &setter.name);
+    let markers = setters.iter().map(|Setter { name, .. }| quote_spanned!(name.span()=> pub enum #name {}));
     let listings = setters.iter().map(|setter| listing(state, setter));
     let methods = setters.iter().map(method);
     quote! {
         // The markers have their keys' names, so that a type in an error reads as a list of keys.
-        mod __keys { #(pub enum #markers {})* }
+        mod __keys { #(#markers)* }
         #(#listings)*
 
         impl<__Keys> #builder<__Keys> { #(#methods)* }
 
         #[automatically_derived]
         impl<__Keys> ::graph_runtime::StateUpdate for #builder<__Keys> {
-            type State = #name;
+            type State = __Sound;
             type Keys = __Keys;
             #[inline]
             fn from_writes(writes: #rt::Writes<#name>) -> Self { Self(writes, ::core::marker::PhantomData) }
@@ -103,6 +103,9 @@ fn method(setter: &Setter) -> TokenStream {
     };
     // Conversions hinder inference, so only text gets them.
     let (generics, parameter, bounds, value) = match setter.reducer {
+        Some(Reducer::Unreadable) => {
+            (quote!(), quote!(impl ::core::marker::Sized), quote!(), quote!(::core::unreachable!()))
+        }
         Some(Reducer::Messages) => converted_items(quote!(::graph_runtime::model::MessageEdit)),
         Some(Reducer::With { update: Some(_), .. }) => (quote!(), update, quote!(), quote!(value)),
         _ if is_string(ty) => (quote!(), quote!(impl #into<#string>), quote!(), quote!(#into::into(value))),
@@ -120,10 +123,15 @@ fn method(setter: &Setter) -> TokenStream {
         (Some(_), None) => format!("Sets `{}`, bypassing its reducer.", name_of(&key.name)),
         (Some(_), Some(_)) => format!("Adds to `{}`, through its reducer.", name_of(&key.name)),
     };
+    // Under a name of its own, the list leaves rustc nothing but the setter to point at.
+    let span = name.span();
+    let (rt, mut lists) = (runtime(span), lists);
+    lists.set_span(span);
+    let is_listed = quote_spanned!(span=> __Keys: #rt::Same<This = __Listed>, __Listed: #lists<__Place>);
     quote! {
         #[doc = #summary]
         #[inline]
-        pub fn #name<__Place, #generics>(mut self, value: #parameter) -> Self where __Keys: #lists<__Place>, #bounds {
+        pub fn #name<__Listed, __Place, #generics>(mut self, value: #parameter) -> Self where #is_listed, #bounds {
             self.0.push(__Write::#variant(#value));
             self
         }

@@ -20,7 +20,6 @@ pub(super) fn has_messages(state: &State, setters: &[Setter]) -> Option<TokenStr
             }
             #[inline]
             fn write(edits: ::std::vec::Vec<#model::MessageEdit>) -> __Write { __Write::#variant(edits) }
-            #[allow(unreachable_patterns)]
             fn edits(write: &__Write) -> &[#model::MessageEdit] { match write { __Write::#variant(edits) => edits, _ => &[] } }
         }
     })

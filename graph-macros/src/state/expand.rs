@@ -2,7 +2,7 @@
 
 use super::builder;
 use super::parse::{Key, Reducer, State};
-use crate::tokens::{generated, generated_at, name_of, optional, runtime};
+use crate::tokens::{checked, generated, generated_at, name_of, optional, runtime, shareable};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -80,34 +80,51 @@ pub(super) fn state(state: &State) -> TokenStream {
     let key_types = setters.iter().map(|setter| {
         let (ty, update) = (&setter.key.ty, setter.update_type());
         let kind = if setter.reducer.is_some() { quote!(Reduces) } else { quote!(Overwrites) };
-        quote!(::graph_runtime::state::Key<#name, #ty, #update, #rt::#kind>)
+        quote!(::graph_runtime::state::Key<#name, __IfSound<#ty>, __IfSound<#update>, #rt::#kind>)
     });
     let handles = setters.iter().map(handle);
     let overwriting = setters.iter().filter(|setter| setter.reducer.is_none()).map(|setter| &setter.name);
 
     let (state_name, version) =
         (name_of(name), state.version.as_ref().map_or(quote!(0), ToTokens::to_token_stream));
-    let hook = |function: &syn::Expr| quote_spanned!(generated_at(function.span())=> |value| ::core::result::Result::map_err(#rt::closure1(value, #function), ::core::convert::Into::into));
-    let (validate, migrate) =
-        (optional(state.validate.as_ref().map(hook)), optional(state.migrate.as_ref().map(hook)));
+    let [validate, migrate] =
+        [&state.validate, &state.migrate].map(|function| optional(function.as_ref().map(hook)));
+    let storable_keys = setters.iter().filter_map(storable_key);
+    let span = generated_at(name.span());
+    let sound = checked(&shareable(name, span), "IsCloneAndDefault", span);
+    // Once the check has failed, this bound is taken to prove whatever the struct lacks.
+    let assumed = quote!(__Sound: ::core::clone::Clone + ::core::default::Default + ::core::marker::Send + ::core::marker::Sync);
 
     quote! {
         #declaration
 
-        #[allow(private_interfaces, private_bounds)]
         const _: () = {
             use #rt::{WithDebug as _, WithSerde as _, WithoutDebug as _, WithoutSerde as _};
 
+            type __Sound = #sound;
+            type __IfSound<T> = <__Sound as #rt::Then<T>>::Type;
+
+            #[automatically_derived]
+            #[diagnostic::do_not_recommend]
+            impl ::graph_runtime::state::Data for #name where #assumed {}
+
+            // `for<'a>` makes a bound that fails leave the impl out, where it would otherwise be an error.
+            #[automatically_derived]
+            impl #rt::IsStorable for #name where #(#storable_keys,)* {}
+
             #[derive(::core::clone::Clone)]
-            pub enum __Write { #(#variants(#update_types),)* }
+            pub enum __Write { #(#variants(__IfSound<#update_types>),)* }
 
             pub struct #keys { #(pub #names: #key_types,)* }
 
             #[automatically_derived]
-            impl ::graph_runtime::State for #name {
+            #[diagnostic::do_not_recommend]
+            impl ::graph_runtime::State for #name where #assumed {
                 type Update<__Keys> = #builder<__Keys>;
                 type Keys = #keys;
                 type Write = __Write;
+
+                const IS_SOUND: bool = <__Sound as #rt::IsSend>::OK;
 
                 const KEYS: &'static #keys = &#keys { #(#names: #handles,)* };
 
@@ -140,6 +157,29 @@ pub(super) fn state(state: &State) -> TokenStream {
             #has_messages
         };
     }
+}
+
+fn hook(function: &syn::Expr) -> TokenStream {
+    let span = generated_at(function.span());
+    let rt = runtime(span);
+    match function {
+        // A closure needs its parameter's type before its body is checked.
+        syn::Expr::Closure(_) => {
+            quote_spanned!(span=> |given| #rt::closure1(given, #function).map_err(#rt::IsError::into_error))
+        }
+        _ => quote_spanned!(span=> |given| #rt::Hook::run(#function, given)),
+    }
+}
+
+/// The bound on what a checkpoint holds of a setter's writes, unless the user says how to store them.
+fn storable_key(setter: &Setter) -> Option<TokenStream> {
+    let serde = &setter.key.serde;
+    let own = || (!serde.is_custom()).then(|| setter.key.ty.to_token_stream());
+    let ty = setter.other_update_type().or_else(own).filter(|ty| !serde.skip && !borrows(ty))?;
+    // With the user's own span, rustc shows the key and does not suggest a manual impl.
+    let span = setter.key.name.span();
+    let rt = runtime(span);
+    Some(quote!(for<'a> #ty: #rt::IsStorableKey))
 }
 
 fn handle(setter: &Setter) -> TokenStream {
@@ -181,31 +221,45 @@ fn handle(setter: &Setter) -> TokenStream {
 fn rule(setter: &Setter) -> (Option<&'static str>, TokenStream) {
     let span = generated_at(setter.key.ty.span());
     let rt = runtime(span);
-    let built_in = |reducer: &str| {
-        let reducer = Ident::new(reducer, span);
-        quote_spanned!(span=> #rt::Rule::of::<#rt::reducers::#reducer>())
+    let ty = &setter.key.ty;
+    let built_in = |kind: &str| {
+        let kind = Ident::new(kind, span);
+        quote_spanned!(span=> <__IfSound<#ty> as #rt::reducers::#kind>::RULE)
     };
     match setter.reducer {
-        None => (None, built_in("Overwrite")),
-        Some(Reducer::Append) => (Some("append"), built_in("Append")),
-        Some(Reducer::Sum) => (Some("sum"), built_in("Sum")),
-        Some(Reducer::Merge) => (Some("merge"), built_in("Merge")),
-        Some(Reducer::Messages) => (Some("messages"), built_in("Messages")),
+        None => (None, quote!(#rt::Rule::of::<#rt::reducers::Overwrite>())),
+        Some(Reducer::Append) => (Some("append"), built_in("Appendable")),
+        Some(Reducer::Sum) => (Some("sum"), built_in("Summable")),
+        Some(Reducer::Merge) => (Some("merge"), built_in("Mergeable")),
+        Some(Reducer::Messages) => (Some("messages"), built_in("MessageList")),
+        Some(Reducer::Unreadable) => (Some("with"), quote!(#rt::Rule::custom(|_, _| ()))),
         Some(Reducer::With { function, .. }) if matches!(**function, syn::Expr::Closure(_)) => {
-            (Some("with"), quote_spanned!(span=> #rt::Rule::custom(#function)))
+            let update = setter.update_type();
+            (
+                Some("with"),
+                quote_spanned!(span=> { let reduce: fn(&mut #ty, #update) = #function; #rt::Rule::custom(reduce) }),
+            )
         }
         Some(Reducer::With { function, .. }) => {
             let span = generated_at(function.span());
             let rt = runtime(span);
-            (
-                Some("with"),
-                quote_spanned!(span=> #rt::Rule::custom(|value, update| #rt::call_custom(#function, value, update))),
-            )
+            let reduce = quote_spanned! {span=> |value, update| {
+                #rt::call_custom((#function, value, update), #rt::CustomReducer::reduce, #rt::CustomUpdate::into_taken)
+            }};
+            (Some("with"), quote!(#rt::Rule::custom(#reduce)))
         }
     }
 }
 
+/// Method lookup ignores lifetimes, and would take `Vec<&str>` for a type that can be read back.
+fn borrows(ty: &TokenStream) -> bool {
+    ty.to_string().contains('&')
+}
+
 fn probed_codec(ty: TokenStream) -> TokenStream {
+    if borrows(&ty) {
+        return quote!(|| ::core::option::Option::None);
+    }
     let rt = runtime(Span::call_site());
     quote!(|| (&#rt::Probe::<#ty>::NEW).codec())
 }

@@ -1,7 +1,7 @@
 //! Reads a state struct and its attributes.
 
 use super::serde_options::SerdeOptions;
-use crate::report::{Report, closest, mistake, unknown_word};
+use crate::report::{Report, closest, mistake, options, unknown_word};
 use crate::tokens::{name_of, replace_self};
 use proc_macro2::{Ident, TokenStream};
 use quote::ToTokens;
@@ -33,7 +33,12 @@ pub(super) enum Reducer {
     Sum,
     Merge,
     Messages,
-    With { function: Box<Expr>, update: Option<TokenStream> },
+    With {
+        function: Box<Expr>,
+        update: Option<TokenStream>,
+    },
+    /// Its setter takes anything, and its writers do not race, so that it causes no further errors.
+    Unreadable,
 }
 
 /// `None` if nothing can stand in for the type.
@@ -80,7 +85,7 @@ pub(super) fn state(input: DeriveInput, report: &mut Report) -> Option<State> {
 }
 
 fn state_options(attribute: &Attribute, state: &mut State) -> syn::Result<()> {
-    attribute.parse_nested_meta(|meta| {
+    options(attribute, "state(validate = your_function)", |meta| {
         match &*meta.path.to_token_stream().to_string() {
             "validate" => state.validate = Some(meta.value()?.parse()?),
             "migrate" => state.migrate = Some(meta.value()?.parse()?),
@@ -106,11 +111,7 @@ fn key(field: syn::Field, state: &Ident, report: &mut Report) -> Option<Key> {
             report.add(attribute.path().span(), "`#[state(..)]` belongs on the struct", help);
         } else if attribute.path().is_ident("reducer") {
             report.take(read_reducer(attribute, state, &mut reducer));
-            // A reducer that could not be read still keeps its writers from racing.
-            reducer.get_or_insert(Reducer::With {
-                function: syn::parse_quote!(|value, update| *value = update),
-                update: None,
-            });
+            reducer.get_or_insert(Reducer::Unreadable);
         }
     }
     Some(Key {
@@ -132,7 +133,7 @@ fn read_reducer(attribute: &Attribute, state: &Ident, reducer: &mut Option<Reduc
         return Err(mistake(attribute.path().span(), "this does not name a reducer", choices));
     }
     let mut update_type = None;
-    attribute.parse_nested_meta(|meta| {
+    options(attribute, "reducer(with = your_function)", |meta| {
         let (word, span) = (meta.path.to_token_stream().to_string(), meta.path.span());
         if word == "update" {
             update_type = Some((span, replace_self(meta.value()?.parse::<Type>()?.to_token_stream(), state)));

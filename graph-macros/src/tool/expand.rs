@@ -174,7 +174,7 @@ fn work(tool: &Tool, function: &ItemFn, values: &[TokenStream]) -> TokenStream {
     };
     quote_spanned! {span=> {
         let result = #call;
-        let result = (&result).fallibility().value(result)?;
+        let result = (&result).fallibility().result(result).map_err(#rt::IsError::into_error)?;
         #finish
     }}
 }

@@ -14,11 +14,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 /// The types of a graph. [`graph!`](crate::graph) implements it.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a graph",
-    label = "not declared with `graph!`",
-    note = "a subgraph is named by its graph's type, as in `node child = graph Child;`"
-)]
 pub trait Definition: Send + Sync + 'static {
     /// The state that the nodes read.
     type State: State;

@@ -8,6 +8,7 @@ mod context;
 mod draw;
 mod error;
 mod events;
+pub(crate) mod gate;
 mod graph;
 mod ledger;
 mod retry;

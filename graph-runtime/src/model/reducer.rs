@@ -6,11 +6,30 @@ use std::hash::BuildHasher;
 use super::{LastTurn, Message, MessageEdit, ToolCall};
 use crate::Result;
 use crate::state::journal::Effects;
-use crate::state::reducer::Reducer;
+use crate::state::reducer::{Reducer, Rule};
 
 const CANCELLED: &str = "This call was cancelled before it gave a result. It may have run in part.";
 
-/// What `#[reducer(messages)]` names.
+/// The type of a key with `#[reducer(messages)]`.
+#[diagnostic::on_unimplemented(
+    message = "`messages` cannot keep a conversation in a `{Self}`",
+    label = "needs a `Vec<Message>`",
+    note = "use `append` for any other list"
+)]
+pub trait MessageList: Sized {
+    /// The reducer.
+    const RULE: Rule<Self, Vec<MessageEdit>>;
+}
+
+// Generic, since rustc would quote an impl for `Vec<Message>` in the error for another `Vec`.
+#[diagnostic::do_not_recommend]
+impl<T: Clone + Send + 'static> MessageList for T
+where
+    MessagesReducer: Reducer<T, Vec<MessageEdit>>,
+{
+    const RULE: Rule<Self, Vec<MessageEdit>> = Rule::of::<MessagesReducer>();
+}
+
 pub struct MessagesReducer;
 
 impl Reducer<Vec<Message>, Vec<MessageEdit>> for MessagesReducer {

@@ -4,6 +4,8 @@
 #[doc(hidden)]
 pub mod codec;
 mod error;
+#[allow(missing_docs)]
+pub(crate) mod functions;
 pub(crate) mod journal;
 #[allow(missing_docs)]
 pub(crate) mod key;
@@ -28,6 +30,10 @@ pub use error::StateError;
 pub use key::Key;
 pub use migration::{Migration, StoredValues};
 pub use update::StateUpdate;
+
+/// What every [`State`] is. Its derive implements this too, so that a missing trait is reported there and
+/// not at each use.
+pub trait Data: Clone + Default + Send + Sync + 'static {}
 
 /// The data that a graph's nodes read and update. Derive it; each field is a key.
 ///
@@ -55,7 +61,7 @@ pub use update::StateUpdate;
     label = "not a state",
     note = "add `#[derive(State, Clone, Default)]` to `{Self}`"
 )]
-pub trait State: Clone + Default + Send + Sync + 'static {
+pub trait State: Data {
     /// The builder of updates that may set the keys `W`. Write it as [`Update!`](crate::Update).
     type Update<W>: StateUpdate<State = Self, Keys = W>;
 
@@ -67,6 +73,10 @@ pub trait State: Clone + Default + Send + Sync + 'static {
 
     #[doc(hidden)]
     type Write: Clone + Send + Sync + 'static;
+
+    /// Does not compile if the struct lacks a trait, which silences the errors that would follow.
+    #[doc(hidden)]
+    const IS_SOUND: bool;
 
     #[doc(hidden)]
     const SCHEMA: &'static schema::Schema<Self>;

@@ -57,6 +57,13 @@ impl<T> Probe<T> {
     pub const NEW: Self = Self(PhantomData);
 }
 
+// Method lookup ignores lifetimes, and would take `&str` for a type that can be read back.
+impl<'a, T: ?Sized> Probe<&'a T> {
+    pub fn codec(&self) -> Option<Codec<&'a T>> {
+        None
+    }
+}
+
 pub trait WithSerde<T> {
     fn codec(&self) -> Option<Codec<T>>;
 }

@@ -74,31 +74,6 @@ impl<T: Clone + Send + 'static, U> Rule<T, U> {
     }
 }
 
-/// Calls a `with = ..` function. The derive cannot see its signature, so this explains a mismatch.
-pub fn call_custom<T, Taken: CustomUpdate<U>, U>(
-    reduce: impl FnOnce(&mut T, Taken),
-    value: &mut T,
-    update: U,
-) {
-    reduce(value, Taken::from_update(update));
-}
-
-#[diagnostic::on_unimplemented(
-    message = "this reducer takes `{Self}`, but the key's updates are `{U}`",
-    label = "takes `{Self}`",
-    note = "name the update's type: `#[reducer(with = .., update = {Self})]`"
-)]
-pub trait CustomUpdate<U> {
-    fn from_update(update: U) -> Self;
-}
-
-#[diagnostic::do_not_recommend]
-impl<U> CustomUpdate<U> for U {
-    fn from_update(update: U) -> Self {
-        update
-    }
-}
-
 /// The rule of a key with no reducer, and of `replace_*`.
 pub struct Overwrite;
 
@@ -119,6 +94,8 @@ pub struct Append;
     note = "use `merge` for maps and sets, `sum` for numbers, or `with = your_function`"
 )]
 pub trait Appendable: Clone + Send + 'static {
+    const RULE: Rule<Self, Self> = Rule::of::<Append>();
+
     fn length(&self) -> usize;
     fn push_all(&mut self, more: Self);
     fn cut_to(&mut self, length: usize);
@@ -174,6 +151,8 @@ pub(super) struct Overflow;
     note = "use `append` for lists and text, `merge` for maps and sets, or `with = your_function`"
 )]
 pub trait Summable: Copy + Send + 'static {
+    const RULE: Rule<Self, Self> = Rule::of::<Sum>();
+
     fn plus(self, other: Self) -> Option<Self>;
 }
 
@@ -212,6 +191,8 @@ pub struct Merge;
     note = "use `append` for lists and text, `sum` for numbers, or `with = your_function`"
 )]
 pub trait Mergeable: Clone + Send + 'static + IntoIterator + Extend<<Self as IntoIterator>::Item> {
+    const RULE: Rule<Self, Self> = Rule::of::<Merge>();
+
     /// Leaves out of `more` what would change nothing, so that a stored set holds each item once.
     fn keep_new(&self, _more: &mut Self) {}
     fn undo_merge(&self, more: &Self) -> Undo<Self>;

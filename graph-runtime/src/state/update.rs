@@ -1,7 +1,7 @@
 //! Updates: the writes that a node, an input or an edit asks for.
 
 use super::key::Key;
-use super::key_list::Within;
+use super::key_list::Fits;
 use super::key_set::WriteSet;
 use super::{State, schema};
 use crate::few::Few;
@@ -123,7 +123,7 @@ pub trait StateUpdate: Sized + Clone + fmt::Debug + Send + Sync {
     fn and<Other, Place>(self, other: Other) -> Self
     where
         Other: StateUpdate<State = Self::State>,
-        Other::Keys: Within<Self::Keys, Place>,
+        Other::Keys: Fits<Self::Keys, Place>,
     {
         let mut writes = self.into_writes();
         writes.append(other.into_writes());

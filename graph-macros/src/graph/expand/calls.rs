@@ -1,10 +1,10 @@
 //! The closures that call users' functions. Every token is placed at the user's own, so that a type
 //! error points there.
 
-use crate::graph::model::{Role, Routing};
+use crate::graph::model::{Arm, Role, Routing};
 use crate::tokens::{generated_at, runtime};
-use proc_macro2::{Ident, Span, TokenStream, TokenTree};
-use quote::{format_ident, quote, quote_spanned};
+use proc_macro2::{Delimiter, Group, Literal, Span, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote_spanned};
 use syn::Expr;
 use syn::spanned::Spanned;
 
@@ -32,8 +32,11 @@ fn invocation(function: &Expr, payload: Option<&TokenStream>) -> TokenStream {
             let with_types = format_ident!("closure{}", given.len(), span = span);
             quote_spanned!(span=> { let given = #all; #rt::#with_types(#(#given,)* #closure) })
         }
-        (_, Some(payload)) => quote_spanned!(span=> call.keyed(#payload, #function)),
-        (_, None) => quote_spanned!(span=> call.plain(#function)),
+        (_, Some(payload)) => with_first(
+            function,
+            quote_spanned!(span=> #rt::BorrowedPayload::from_payload(call.peek(#payload).0)),
+        ),
+        (_, None) => plain(function, span),
     }
 }
 
@@ -42,10 +45,28 @@ fn generic_invocation(function: &Expr, payload: Option<&TokenStream>) -> TokenSt
     if payload.is_some() || matches!(function, Expr::Closure(_)) {
         return invocation(function, payload);
     }
-    quote_spanned! {span_of(function)=> {
+    let span = span_of(function);
+    let call = plain(&quote_spanned!(span=> function), span);
+    quote_spanned! {span=> {
         let function = #function;
         call.fitting(&function).prefer_state();
-        call.plain(function)
+        #call
+    }}
+}
+
+fn plain(function: &impl ToTokens, span: Span) -> TokenStream {
+    let rt = runtime(span);
+    let param = quote_spanned!(span=> #rt::Param::pick(call.state, call.cx));
+    quote_spanned!(span=> #rt::Function::call(#function, #param, #param))
+}
+
+fn with_first(function: &Expr, first: TokenStream) -> TokenStream {
+    let span = span_of(function);
+    let rt = runtime(span);
+    let param = quote_spanned!(span=> #rt::Param::pick(state, cx));
+    quote_spanned! {span=> {
+        let (state, cx) = (call.state, call.cx);
+        #rt::Receiver::call(#function, #first, #param, #param)
     }}
 }
 
@@ -66,27 +87,45 @@ fn callable(function: &Expr, payload: Option<&TokenStream>, finish: TokenStream)
 }
 
 fn unwrapped(span: Span) -> TokenStream {
-    quote_spanned!(span=> (&returned).fallibility().value(returned)?)
+    let rt = runtime(span);
+    quote_spanned!(span=> (&returned).fallibility().result(returned).map_err(#rt::IsError::into_error)?)
 }
 
-/// A closure from a choice to the number of its arm. rustc checks the patterns.
-fn arm_picker(routing: &Routing, span: Span) -> TokenStream {
-    let (patterns, numbers) = (routing.arms.iter().map(|(pattern, _)| pattern), 0..routing.arms.len());
-    let choice = Ident::new("choice", span);
-    quote!(|#choice| match #choice { #(#patterns => #numbers,)* })
+/// The number of the arm that `choice` picks. rustc checks the patterns, and finds each token where the
+/// user's own is, so that it suggests a missing arm in the right place.
+fn picked_arm(routing: &Routing, choice: TokenStream) -> TokenStream {
+    let arms = routing.arms.iter().enumerate().map(|(number, Arm { pattern, end, .. })| {
+        let mut number = Literal::usize_suffixed(number);
+        number.set_span(*end);
+        quote_spanned!(*end=> #pattern => #number)
+    });
+    let span = generated_at(routing.span);
+    let mut arms = Group::new(Delimiter::Brace, quote_spanned!(span=> #(#arms),*));
+    arms.set_span(generated_at(routing.braces));
+    quote_spanned!(span=> match #choice #arms)
 }
 
 pub(super) fn node(function: &Expr, role: Role, own_choice: Option<&Routing>) -> TokenStream {
     let span = span_of(function);
-    let rt = runtime(span);
+    let (rt, value) = (runtime(span), unwrapped(span));
     let invocation = match role {
         Role::Plain => invocation(function, None),
-        Role::Worker => quote_spanned!(span=> call.sent(#function)),
-        Role::Handler => quote_spanned!(span=> call.handler(#function)),
+        Role::Worker => with_first(function, quote_spanned!(span=> #rt::Sendable::take(call))),
+        Role::Handler => with_first(
+            function,
+            quote_spanned!(span=> #rt::ErrorParam::from_error(call.peek(#rt::Probe::NEW).0)),
+        ),
     };
-    let finish = match own_choice.map(|routing| arm_picker(routing, generated_at(routing.span))) {
-        Some(picker) => quote_spanned!(span=> #rt::node_chose(returned, #picker)),
-        None => quote_spanned!(span=> #rt::node_done(returned)),
+    let writes = quote_spanned!(span=> #rt::NodeOutput::<__State, _, _>::into_writes);
+    let finish = match own_choice {
+        Some(routing) => {
+            let arm = picked_arm(routing, quote_spanned!(generated_at(routing.span)=> choice));
+            quote_spanned! {span=> {
+                let (update, choice) = #rt::Choosing::split(#value);
+                #rt::node_chose(#writes(update), #arm)
+            }}
+        }
+        None => quote_spanned!(span=> #rt::node_done(#writes(#value))),
     };
     let closure = closure(span, invocation, finish);
     quote_spanned!(span=> #rt::Node::<__State, __Deps>::function(#closure))
@@ -95,26 +134,30 @@ pub(super) fn node(function: &Expr, role: Role, own_choice: Option<&Routing>) ->
 pub(super) fn router(routing: &Routing) -> Option<TokenStream> {
     let function = routing.router.as_ref()?;
     let span = span_of(function);
-    let (rt, picker) = (runtime(span), arm_picker(routing, span));
+    let (rt, arm) = (runtime(span), picked_arm(routing, quote_spanned!(span=> choice)));
     // Arms that name `Ok` or `Err` want the `Result` itself. Otherwise its error is the router's failure.
-    let names_result = |(pattern, _): &(TokenStream, _)| matches!(pattern.clone().into_iter().next(), Some(TokenTree::Ident(first)) if first == "Ok" || first == "Err");
+    let names_result = |arm: &Arm| matches!(arm.pattern.clone().into_iter().next(), Some(TokenTree::Ident(first)) if first == "Ok" || first == "Err");
     let choice = if !routing.each && routing.arms.iter().any(names_result) {
         quote_spanned!(span=> returned)
     } else {
         unwrapped(span)
     };
-    let pick = Ident::new(if routing.each { "each_arm" } else { "one_arm" }, span);
-    Some(callable(function, None, quote_spanned!(span=> #rt::#pick(#choice, #picker))))
+    let finish = match routing.each {
+        true => quote_spanned!(span=> #rt::each_arm(#rt::Several::map_all(#choice, |choice| #arm))),
+        false => quote_spanned!(span=> { let choice = #choice; #rt::one_arm(#arm) }),
+    };
+    Some(callable(function, None, finish))
 }
 
 pub(super) fn sender(function: &Expr, payload_type: TokenStream) -> TokenStream {
     let span = span_of(function);
     let (rt, items) = (runtime(span), unwrapped(span));
-    callable(function, None, quote_spanned!(span=> #rt::payloads(#payload_type, #items)))
+    let boxed = quote_spanned!(span=> |item| #rt::payload(#payload_type, item, #rt::SentAs::into_payload));
+    callable(function, None, quote_spanned!(span=> #rt::payloads(#rt::Several::map_all(#items, #boxed))))
 }
 
 pub(super) fn cache_key(function: &Expr, payload_type: Option<&TokenStream>) -> TokenStream {
     let span = span_of(function);
     let (rt, key) = (runtime(span), unwrapped(span));
-    callable(function, payload_type, quote_spanned!(span=> #rt::cache_key(#key)))
+    callable(function, payload_type, quote_spanned!(span=> #rt::IsCacheKey::into_key(#key)))
 }

@@ -16,13 +16,15 @@ pub(super) fn declarations(header: &Header) -> TokenStream {
     let output = header.output.as_ref().map(|keys| {
         let (output, doc) = (output_name(header), format!("What a finished run of [`{name}`] returns."));
         let fields = keys.iter().map(|key| {
-            let (field, types, doc) =
-                (generated(key), key_types(state, key), format!("The final `{}`.", name_of(key)));
+            let (field, types, doc) = (
+                generated(key),
+                key_types(&super::sound_state(state), key),
+                format!("The final `{}`.", name_of(key)),
+            );
             quote!(#[doc = #doc] pub #field: #types::Value)
         });
         quote! {
             #[doc = #doc]
-            #[allow(private_interfaces)]
             #visibility struct #output { #(#fields,)* }
         }
     });
@@ -44,7 +46,7 @@ pub(super) fn output(header: &Header) -> (TokenStream, TokenStream) {
         return (quote!(__State), method);
     };
     let (output, fields) = (output_name(header), keys.iter().map(generated));
-    let handles = keys.iter().map(|key| key_handle(&header.state, key));
+    let handles = keys.iter().map(|key| key_handle(&quote!(__State), key));
     let method = quote! {
         fn output(mut state: ::std::sync::Arc<__State>) -> #output {
             #output { #(#fields: #handles.take(&mut state),)* }
@@ -53,7 +55,8 @@ pub(super) fn output(header: &Header) -> (TokenStream, TokenStream) {
     (quote!(#output), method)
 }
 
-pub(super) fn methods(header: &Header) -> TokenStream {
+/// `storable` are the bounds under which the graph can have a checkpointer.
+pub(super) fn methods(header: &Header, storable: &TokenStream) -> TokenStream {
     let (name, api) = (&header.name, quote!(::graph_runtime));
     let (parameter, deps) =
         if header.deps.is_some() { (quote!(deps: __Deps), quote!(deps)) } else { (quote!(), quote!(())) };
@@ -78,7 +81,8 @@ pub(super) fn methods(header: &Header) -> TokenStream {
         impl<__Mode> #name<__Mode> {
             /// Keeps threads in `checkpointer`.
             #[must_use]
-            pub fn with_checkpointer(self, checkpointer: impl #api::checkpoint::Checkpointer) -> #name<#api::Saved> {
+            pub fn with_checkpointer(self, checkpointer: impl #api::checkpoint::Checkpointer) -> #name<#api::Saved>
+            where #storable {
                 #name(self.0.with_checkpointer(checkpointer))
             }
 
@@ -131,7 +135,7 @@ fn output_impls(header: &Header, keys: &[Ident]) -> TokenStream {
     let (rt, output) = (runtime(Span::call_site()), output_name(header));
     let (text, count) = (output.to_string(), keys.len());
     let (fields, names): (Vec<_>, Vec<_>) = keys.iter().map(|key| (generated(key), name_of(key))).unzip();
-    let types: Vec<_> = keys.iter().map(|key| key_types(&header.state, key)).collect();
+    let types: Vec<_> = keys.iter().map(|key| key_types(&quote!(__State), key)).collect();
     quote! {
         impl ::core::clone::Clone for #output {
             fn clone(&self) -> Self { Self { #(#fields: ::core::clone::Clone::clone(&self.#fields),)* } }

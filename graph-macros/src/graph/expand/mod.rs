@@ -8,18 +8,19 @@ mod subgraph;
 mod wiring;
 
 use super::analysis::Analysis;
+use super::ast::Body;
 use super::model::Graph;
-use crate::tokens::{generated_at, optional, runtime};
+use crate::tokens::{generated_at, optional, runtime, shareable};
 use crate::update::{key_handle, update_type};
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 
-/// `ty`, or if `check::<ty>()` does not compile, a type that silences all errors about its uses.
-fn checked(ty: &impl ToTokens, check: &str) -> TokenStream {
-    let span = generated_at(ty.span());
-    let (rt, check) = (runtime(span), Ident::new(check, span));
-    quote_spanned!(span=> #rt::Checked<{ #rt::#check::<#ty>() }, #ty>)
+/// The state, or if it is not a sound one, a type that silences all errors about its uses.
+fn sound_state(state: &syn::Type) -> TokenStream {
+    let span = generated_at(state.span());
+    let rt = runtime(span);
+    quote_spanned!(span=> #rt::Checked<{ <#state as ::graph_runtime::State>::IS_SOUND }, #state>)
 }
 
 fn node_constant(node: usize) -> Ident {
@@ -28,10 +29,11 @@ fn node_constant(node: usize) -> Ident {
 
 pub(super) fn graph(graph: &Graph, analysis: &Analysis) -> TokenStream {
     let (rt, header) = (runtime(Span::call_site()), &graph.header);
-    let (name, state) = (&header.name, checked(&header.state, "is_state"));
-    let deps = header.deps.as_ref().map_or(quote!(()), |deps| checked(deps, "is_shareable"));
+    let (name, state) = (&header.name, sound_state(&header.state));
+    let deps = header.deps.as_ref().map_or(quote!(()), |deps| shareable(deps, generated_at(deps.span())));
     let input = update_type(&quote!(__State), header.input.as_deref());
-    let (declarations, methods) = (handle::declarations(header), handle::methods(header));
+    let storable = storable(graph);
+    let (declarations, methods) = (handle::declarations(header), handle::methods(header, &storable));
     let (output_type, output) = handle::output(header);
 
     let nodes = (0..graph.nodes.len()).map(|node| nodes::node(graph, node));
@@ -64,7 +66,6 @@ pub(super) fn graph(graph: &Graph, analysis: &Analysis) -> TokenStream {
     quote! {
         #declarations
 
-        #[allow(private_interfaces, private_bounds)]
         const _: () = {
             use #rt::subgraph::{LendsNothing as _, LendsPart as _, LendsWhole as _};
             use #rt::{IsFuture as _, IsInfallible as _, IsResult as _, IsValue as _};
@@ -78,11 +79,11 @@ pub(super) fn graph(graph: &Graph, analysis: &Analysis) -> TokenStream {
             #races
 
             // Inferred parameters let a public graph have a private state.
-            impl<S, D, I, O> #rt::Types for #name where (__State, __Deps, #input, #output_type): #rt::Same<This = (S, D, I, O)> {
-                type State = S;
-                type Deps = D;
-                type Input = I;
-                type Output = O;
+            impl<__S, __D, __I, __O> #rt::Types for #name where (__State, __Deps, #input, #output_type): #rt::Same<This = (__S, __D, __I, __O)> {
+                type State = __S;
+                type Deps = __D;
+                type Input = __I;
+                type Output = __O;
             }
 
             impl ::graph_runtime::Definition for #name {
@@ -105,9 +106,26 @@ pub(super) fn graph(graph: &Graph, analysis: &Analysis) -> TokenStream {
                 #output
             }
 
+            #[automatically_derived]
+            impl #rt::IsStorable for #name where #storable {}
+
             #methods
         };
     }
+}
+
+/// `for<'a>` makes a bound that fails an error where it is needed, and not where it is written.
+fn storable(graph: &Graph) -> TokenStream {
+    let children = graph.nodes.iter().enumerate().filter_map(|(id, node)| match &node.body {
+        Body::Subgraph { graph, .. } => Some((subgraph::alias(id), graph.span())),
+        _ => None,
+    });
+    let stored = [(format_ident!("__State"), graph.header.state.span())].into_iter().chain(children);
+    let bounds = stored.map(|(ty, span)| {
+        let rt = runtime(span);
+        quote!(for<'a> #ty: #rt::IsStorable,)
+    });
+    bounds.collect()
 }
 
 fn key_set(keys: Option<&[Ident]>) -> TokenStream {

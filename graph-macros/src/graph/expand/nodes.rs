@@ -54,13 +54,13 @@ pub(super) fn payload_type(graph: &Graph, id: usize) -> Option<TokenStream> {
             // If the node's own call does not compile, this keeps quiet about the same mistake.
             let body = body_constant(id);
             let state = quote_spanned!(span=> #rt::Checked<{ #body.can_wait() | true }, __State>);
-            Some(quote_spanned!(span=> #rt::payload_of::<#state, __Deps, _, _, _>(&#function)))
+            Some(quote_spanned!(span=> #rt::payload_of::<#state, __Deps, _, _, _, _, _, _, _, _>(&#function)))
         }
         Body::Subgraph { .. } => {
             let (rt, child) = (runtime(Span::call_site()), subgraph::alias(id));
             Some(quote!(#rt::Probe::<<#child as ::graph_runtime::Definition>::Input>::NEW))
         }
-        Body::Pass => None,
+        Body::Pass | Body::Unusable => None,
     }
 }
 
@@ -76,7 +76,11 @@ fn payload_kind(graph: &Graph, id: usize) -> Option<TokenStream> {
     let span = generated_at(node.ident.span());
     let rt = runtime(span);
     let item = quote_spanned!(span=> #rt::Item::new(#ty, |probe| (&probe).codec()));
-    Some(if node.options.retry.is_some() { quote_spanned!(span=> #rt::repeatable(#item)) } else { item })
+    Some(if node.options.retry.is_some() {
+        quote_spanned!(span=> #rt::repeatable(#item, #rt::Repeatable::repeat))
+    } else {
+        item
+    })
 }
 
 fn policy(graph: &Graph, id: usize) -> Option<TokenStream> {
@@ -85,8 +89,9 @@ fn policy(graph: &Graph, id: usize) -> Option<TokenStream> {
         return None;
     }
     let retry = optional(options.retry.as_ref().map(|fields| {
-        let fields = fields.iter().map(|(name, value)| quote!(#name: #value));
-        quote!(#rt::Retry { #(#fields,)* ..#rt::Retry::DEFAULT })
+        let retry = Ident::new("retry", Span::mixed_site());
+        let fields = fields.iter().map(|(name, value)| quote!(#retry.#name = #value;));
+        quote!(const { let mut #retry = #rt::Retry::DEFAULT; #(#fields)* #retry })
     }));
     let timeout = optional(options.timeout.as_ref().map(|(_, limit)| limit));
     let cache = optional(options.cache.as_ref().map(|(key, ttl)| {

@@ -1,34 +1,63 @@
 //! Hands rustc what it needs to finish the race check: who can meet whom, and by which steps.
 
 use super::node_constant;
-use crate::graph::analysis::{Analysis, TrailStep};
+use crate::graph::analysis::{Analysis, Pair, TrailStep};
 use crate::graph::model::{Graph, Role};
 use crate::report::listed;
 use crate::tokens::runtime;
 use proc_macro2::{Literal, Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{format_ident, quote, quote_spanned};
 
 /// A wider step is cut short in the message.
 const MOST_NODES_SHOWN: usize = 8;
 
 pub(super) fn races(graph: &Graph, analysis: &Analysis) -> TokenStream {
-    let mut is_suspect: Vec<bool> = graph.nodes.iter().map(|node| node.role == Role::Worker).collect();
-    analysis
-        .together
-        .iter()
-        .for_each(|pair| (is_suspect[pair.first], is_suspect[pair.second]) = (true, true));
-    let mut suspects: Vec<usize> = (0..graph.nodes.len()).filter(|&node| is_suspect[node]).collect();
-    if suspects.is_empty() {
+    let groups = groups(graph, analysis);
+    if groups.is_empty() {
         return TokenStream::new();
     }
-    suspects.sort_by_key(|&node| graph.nodes[node].declared);
+    let (trail, offsets) = trail(graph, &analysis.trail);
+    let inquiries = groups.iter().map(|group| inquiry(graph, group, &offsets));
+    let trail = Literal::byte_string(&trail);
+    quote! {
+        const __TRAIL: &[::core::primitive::u8] = #trail;
+        #(#inquiries)*
+    }
+}
+
+/// Nodes that can meet one another, directly or through others. Each group is checked alone, since a node
+/// that does not compile stops the check that it is in.
+#[derive(Default)]
+struct Group<'a> {
+    /// In written order.
+    suspects: Vec<usize>,
+    pairs: Vec<&'a Pair>,
+}
+
+fn groups<'a>(graph: &Graph, analysis: &'a Analysis) -> Vec<Group<'a>> {
+    let mut labels: Vec<usize> = (0..graph.nodes.len()).collect();
+    for pair in &analysis.together {
+        let (kept, merged) = (labels[pair.first], labels[pair.second]);
+        if kept != merged {
+            labels.iter_mut().filter(|label| **label == merged).for_each(|label| *label = kept);
+        }
+    }
+    let mut groups: Vec<Group> = labels.iter().map(|_| Group::default()).collect();
+    analysis.together.iter().for_each(|pair| groups[labels[pair.first]].pairs.push(pair));
+    labels.iter().enumerate().for_each(|(node, &label)| groups[label].suspects.push(node));
+    let is_sent = |&node: &usize| graph.nodes[node].role == Role::Worker;
+    groups.retain(|group| !group.pairs.is_empty() || group.suspects.iter().any(is_sent));
+    groups.iter_mut().for_each(|group| group.suspects.sort_by_key(|&node| graph.nodes[node].declared));
+    groups
+}
+
+fn inquiry(graph: &Graph, Group { suspects, pairs }: &Group, offsets: &[u32]) -> TokenStream {
     let mut numbers = vec![0; graph.nodes.len()];
     suspects.iter().enumerate().for_each(|(number, &node)| numbers[node] = number);
 
-    let (trail, offsets) = trail(graph, &analysis.trail);
     let (count, words) = (suspects.len(), suspects.len().div_ceil(128));
     let (mut partners, mut ways) = (vec![vec![0u128; words]; count], vec![Vec::new(); count]);
-    for pair in &analysis.together {
+    for pair in pairs {
         let (one, other) = (numbers[pair.first], numbers[pair.second]);
         let (earlier, later) = (one.min(other), one.max(other));
         partners[later][earlier / 128] |= 1 << (earlier % 128);
@@ -44,18 +73,19 @@ pub(super) fn races(graph: &Graph, analysis: &Analysis) -> TokenStream {
         let (name, is_sent) = (&node.name, node.role == Role::Worker);
         quote!(#rt::Suspect { name: #name, writes: &#constant.writes, is_sent: #is_sent, partners: [#(#partners),*], ways: #ways })
     });
+    let [inquiry, verdicts] = ["INQUIRY", "VERDICTS"].map(|name| format_ident!("__{name}_{}", suspects[0]));
     let errors = suspects.iter().enumerate().map(|(number, &node)| {
-        let check = quote!(__VERDICTS[#number].is_race());
-        let message = quote!(__INQUIRY.explain(#number, &__VERDICTS[#number]).as_str());
+        let check = quote!(#verdicts[#number].is_race());
+        let message = quote!(#inquiry.explain(#number, &#verdicts[#number]).as_str());
         let panic = quote_spanned!(graph.nodes[node].ident.span()=> ::core::panic!("{}", #message));
         quote!(const _: () = if #check { #panic };)
     });
-    let (schema, trail) = (quote!(<__State as ::graph_runtime::State>::SCHEMA), Literal::byte_string(&trail));
+    let schema = quote!(<__State as ::graph_runtime::State>::SCHEMA);
     quote! {
-        const __INQUIRY: &#rt::Inquiry<#words> =
-            &#rt::Inquiry { state: #schema.name, keys: #schema.keys, suspects: &[#(#entries),*], trail: #trail };
         #[allow(long_running_const_eval)]
-        const __VERDICTS: &[#rt::Verdict] = &__INQUIRY.verdicts::<#count, { #schema.keys.len() }>();
+        const #verdicts: &[#rt::Verdict] = &#inquiry.verdicts::<#count, { #schema.keys.len() }>();
+        const #inquiry: &#rt::Inquiry<#words> =
+            &#rt::Inquiry { state: #schema.name, keys: #schema.keys, suspects: &[#(#entries),*], trail: __TRAIL };
         #(#errors)*
     }
 }

@@ -1,8 +1,7 @@
 //! A node that runs another graph.
 
-use super::checked;
 use crate::graph::ast::KeyMap;
-use crate::tokens::{as_written, generated_at, name_of, runtime};
+use crate::tokens::{as_written, checked, generated_at, name_of, runtime};
 use crate::update::key_handle;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -16,14 +15,14 @@ pub(super) fn alias(node: usize) -> Ident {
 /// The items that the node needs, and the expression for it.
 pub(super) fn node(id: usize, graph: &Type, keys: Option<&KeyMap>) -> (TokenStream, TokenStream) {
     let span = generated_at(graph.span());
-    let (rt, child, checked) = (runtime(span), alias(id), checked(graph, "is_graph"));
+    let (rt, child, checked) = (runtime(span), alias(id), checked(graph, "IsGraph", span));
     let mut items = quote!(type #child = #checked;);
-    let lend = quote_spanned!(span=> |lender| (&&&lender).way().lend(lender));
+    let lend = quote_spanned!(span=> |lender| (&&&lender).way().lend(lender, #rt::subgraph::Provides::part));
     let Some(KeyMap { inputs, outputs }) = keys else {
         let child = Ident::new(&child.to_string(), span);
         return (
             items,
-            quote_spanned!(span=> #rt::subgraph::Child::node(&#rt::subgraph::over_same_state::<#child, __State, __Deps>(#lend), &[])),
+            quote_spanned!(span=> #rt::subgraph::Child::node(&#rt::subgraph::over_same_state::<#child, __State, __Deps>(#lend, <_ as #rt::subgraph::SameState<_>>::IDENTITY), &[])),
         );
     };
 
@@ -42,8 +41,12 @@ pub(super) fn node(id: usize, graph: &Type, keys: Option<&KeyMap>) -> (TokenStre
         items.extend(quote_spanned!(child_key.span()=> const _: () = ::core::assert!(#is_listed, #message);));
         let span = generated_at(to.span());
         let (rt, function) = (runtime(span), Ident::new(function, span));
+        let convert = match function == "round_trip" {
+            true => quote_spanned!(span=> <_ as #rt::subgraph::TakesBack<_, _, _, _, _>>::WAY),
+            false => quote_spanned!(span=> #rt::subgraph::Feeds::feed),
+        };
         let (parent_keys, child_keys) = (quote_spanned!(span=> parent), quote_spanned!(span=> child));
-        quote_spanned!(span=> { let (#parent_keys, #child_keys) = (#parent_handle, #child_handle); #rt::subgraph::#function(#parent_keys, #child_keys) })
+        quote_spanned!(span=> { let (#parent_keys, #child_keys) = (#parent_handle, #child_handle); #rt::subgraph::#function(#parent_keys, #child_keys, #convert) })
     };
     let inbound: Vec<_> = inputs.iter().map(|(to, from)| link("input", to, from, to, "input")).collect();
     let outbound = outputs.iter().map(|(to, from)| {

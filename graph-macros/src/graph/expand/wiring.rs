@@ -36,8 +36,8 @@ pub(super) fn wiring(graph: &Graph) -> TokenStream {
 }
 
 fn exits(exits: &Exits, passes_empty_to: &[usize]) -> TokenStream {
-    let arms = exits.routing.iter().flat_map(|routing| &routing.arms).map(|(pattern, to)| {
-        let (label, targets) = (as_written(pattern.clone()), targets(to));
+    let arms = exits.routing.iter().flat_map(|routing| &routing.arms).map(|arm| {
+        let (label, targets) = (as_written(arm.pattern.clone()), targets(&arm.targets));
         quote!(Arm { label: #label, targets: #targets })
     });
     let (fixed, joins) = (targets(&exits.fixed), &exits.joins);

@@ -2,6 +2,9 @@
 //!
 //! `graph!` sees no types. Each call goes through small traits here, so that rustc infers the shape and,
 //! when there is none, prints a message about nodes.
+//!
+//! Generated code names each trait's method itself, and where a helper needs one it passes it in. A bound
+//! on the helper would make rustc quote this module in the user's error.
 
 mod outputs;
 mod params;
@@ -125,12 +128,16 @@ impl Now {
 
 impl Later {
     #[inline]
-    pub fn then<'a, F: Future + Send + 'a, T: Send, Keys>(
+    pub fn then<'a, F, T: Send, Keys>(
         self,
         out: &'a mut Option<T>,
         future: F,
         finish: impl FnOnce(F::Output) -> Result<Tagged<T, Keys>> + Send + 'a,
-    ) -> Typed<'a, Keys, true> {
+    ) -> Typed<'a, Keys, true>
+    where
+        F: Future + 'a,
+        F: Send, // A node may go on in another thread after each `.await`.
+    {
         let finished = futures_util::FutureExt::map(future, |returned| fill(out, finish(returned)));
         Typed(Started::Pending(Box::pin(finished)), PhantomData)
     }

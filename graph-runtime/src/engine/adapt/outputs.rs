@@ -1,11 +1,12 @@
 //! Takes apart what a user's function returns.
 
-use super::{Probe, Tagged, tagged};
+use super::{Tagged, tagged};
 use crate::engine::CacheKey;
 use crate::engine::blueprint::{Arms, Done, Exit, Payload};
 use crate::state::State;
 use crate::state::update::{Updates, Writes};
 use crate::{Error, Result};
+use smallvec::SmallVec;
 use std::hash::Hash;
 use std::marker::PhantomData;
 
@@ -15,45 +16,33 @@ use std::marker::PhantomData;
     note = "a node returns `Update![{S}: the, keys, it, writes]` or `()`, or a `Result` of one",
     note = "it returns `(update, choice)` only if its edge is `node -> match {{ .. }}`"
 )]
-pub trait NodeOutput<S: State, M> {
-    type Keys;
-    fn into_writes(self) -> Result<Writes<S>>;
+pub trait NodeOutput<S: State, Keys, M> {
+    fn into_writes(self) -> Tagged<Writes<S>, Keys>;
 }
 
 pub enum IsUpdate {}
 pub enum IsUnit {}
-pub struct IsResultOf<M>(PhantomData<M>);
 
 #[diagnostic::do_not_recommend]
-impl<S: State, U: Updates<S>> NodeOutput<S, IsUpdate> for U {
-    type Keys = U::Keys;
+impl<S: State, Keys, U: Updates<S, Keys = Keys>> NodeOutput<S, Keys, IsUpdate> for U {
     #[inline]
-    fn into_writes(self) -> Result<Writes<S>> {
-        Ok(crate::StateUpdate::into_writes(self))
+    fn into_writes(self) -> Tagged<Writes<S>, Keys> {
+        Tagged(crate::StateUpdate::into_writes(self), PhantomData)
     }
 }
 
+// Generic, since rustc would quote an impl for `()` in the error for another tuple.
 #[diagnostic::do_not_recommend]
-impl<S: State> NodeOutput<S, IsUnit> for () {
-    type Keys = ();
+impl<S: State, Unit: Into<()>> NodeOutput<S, (), IsUnit> for Unit {
     #[inline]
-    fn into_writes(self) -> Result<Writes<S>> {
-        Ok(Writes::default())
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl<S: State, M, T: NodeOutput<S, M>, E: Into<Error>> NodeOutput<S, IsResultOf<M>> for Result<T, E> {
-    type Keys = T::Keys;
-    #[inline]
-    fn into_writes(self) -> Result<Writes<S>> {
-        self.map_err(Into::into)?.into_writes()
+    fn into_writes(self) -> Tagged<Writes<S>, ()> {
+        Tagged(Writes::default(), PhantomData)
     }
 }
 
 #[inline]
-pub fn node_done<S: State, R: NodeOutput<S, M>, M>(returned: R) -> Result<Tagged<Done<S>, R::Keys>> {
-    tagged(Done::plain(returned.into_writes()?))
+pub fn node_done<S: State, Keys>(writes: Tagged<Writes<S>, Keys>) -> Result<Tagged<Done<S>, Keys>> {
+    tagged(Done::plain(writes.0))
 }
 
 #[diagnostic::on_unimplemented(
@@ -61,41 +50,24 @@ pub fn node_done<S: State, R: NodeOutput<S, M>, M>(returned: R) -> Result<Tagged
     label = "returns `{Self}`",
     note = "return a pair, or name a router that picks for it: `node -> match router {{ .. }}`"
 )]
-pub trait Choosing {
-    type Update;
-    type Choice;
-    fn split(self) -> Result<(Self::Update, Self::Choice)>;
+pub trait Choosing<Update, Choice> {
+    fn split(self) -> (Update, Choice);
 }
 
 #[diagnostic::do_not_recommend]
-impl<U, C> Choosing for (U, C) {
-    type Update = U;
-    type Choice = C;
+impl<Update, Choice> Choosing<Update, Choice> for (Update, Choice) {
     #[inline]
-    fn split(self) -> Result<(U, C)> {
-        Ok(self)
+    fn split(self) -> Self {
+        self
     }
 }
-
-#[diagnostic::do_not_recommend]
-impl<U, C, E: Into<Error>> Choosing for Result<(U, C), E> {
-    type Update = U;
-    type Choice = C;
-    #[inline]
-    fn split(self) -> Result<(U, C)> {
-        self.map_err(Into::into)
-    }
-}
-
-type KeysOf<R, S, M> = <<R as Choosing>::Update as NodeOutput<S, M>>::Keys;
 
 #[inline]
-pub fn node_chose<S: State, R: Choosing<Update: NodeOutput<S, M>>, M>(
-    returned: R,
-    arm: impl FnOnce(R::Choice) -> usize,
-) -> Result<Tagged<Done<S>, KeysOf<R, S, M>>> {
-    let (update, choice) = returned.split()?;
-    tagged(Done { writes: update.into_writes()?, exit: Exit::Arm(arm(choice)) })
+pub fn node_chose<S: State, Keys>(
+    writes: Tagged<Writes<S>, Keys>,
+    arm: usize,
+) -> Result<Tagged<Done<S>, Keys>> {
+    tagged(Done { writes: writes.0, exit: Exit::Arm(arm) })
 }
 
 /// `(&returned).fallibility()` finds this for a `Result`.
@@ -123,21 +95,38 @@ pub struct Infallible;
 
 impl Fallible {
     #[inline]
-    pub fn value<T, E: Into<Error>>(self, returned: Result<T, E>) -> Result<T> {
-        returned.map_err(Into::into)
+    pub fn result<T, E>(self, returned: Result<T, E>) -> Result<T, E> {
+        returned
     }
 }
 
 impl Infallible {
     #[inline]
-    pub fn value<T>(self, returned: T) -> Result<T> {
+    pub fn result<T>(self, returned: T) -> Result<T, std::convert::Infallible> {
         Ok(returned)
     }
 }
 
+#[diagnostic::on_unimplemented(
+    message = "this function fails with `{Self}`, which is not an error type",
+    label = "fails with `{Self}`",
+    note = "implement `std::error::Error` for `{Self}`, or return graph-runtime's `Result<T>`"
+)]
+pub trait IsError {
+    fn into_error(self) -> Error;
+}
+
+#[diagnostic::do_not_recommend]
+impl<E: Into<Error>> IsError for E {
+    #[inline]
+    fn into_error(self) -> Error {
+        self.into()
+    }
+}
+
 #[inline]
-pub fn one_arm<T>(choice: T, arm: impl FnOnce(T) -> usize) -> Result<Tagged<Arms, ()>> {
-    tagged(Arms::one(arm(choice)))
+pub fn one_arm(arm: usize) -> Result<Tagged<Arms, ()>> {
+    tagged(Arms::one(arm))
 }
 
 #[diagnostic::on_unimplemented(
@@ -145,23 +134,21 @@ pub fn one_arm<T>(choice: T, arm: impl FnOnce(T) -> usize) -> Result<Tagged<Arms
     label = "returns `{Self}`",
     note = "return a `Vec`, an array, an `Option` or any other iterator"
 )]
-pub trait Several {
-    type Value;
-    fn values(self) -> impl Iterator<Item = Self::Value>;
+pub trait Several<Value> {
+    fn map_all<T, All: FromIterator<T>>(self, convert: impl FnMut(Value) -> T) -> All;
 }
 
 #[diagnostic::do_not_recommend]
-impl<I: IntoIterator> Several for I {
-    type Value = I::Item;
+impl<Value, I: IntoIterator<Item = Value>> Several<Value> for I {
     #[inline]
-    fn values(self) -> impl Iterator<Item = I::Item> {
-        self.into_iter()
+    fn map_all<T, All: FromIterator<T>>(self, convert: impl FnMut(Value) -> T) -> All {
+        self.into_iter().map(convert).collect()
     }
 }
 
-pub fn each_arm<I: Several>(choices: I, arm: impl FnMut(I::Value) -> usize) -> Result<Tagged<Arms, ()>> {
+pub fn each_arm(picked: SmallVec<[usize; 4]>) -> Result<Tagged<Arms, ()>> {
     let mut arms = Arms::default();
-    for arm in choices.values().map(arm) {
+    for arm in picked {
         if arms.iter().all(|&chosen| chosen != arm) {
             arms.push(arm);
         }
@@ -169,30 +156,22 @@ pub fn each_arm<I: Several>(choices: I, arm: impl FnMut(I::Value) -> usize) -> R
     tagged(arms)
 }
 
+pub fn payloads(payloads: Vec<Payload>) -> Result<Tagged<Vec<Payload>, ()>> {
+    tagged(payloads)
+}
+
 #[diagnostic::on_unimplemented(
-    message = "this sends items of type `{Self}`, but the node takes `{P}` as its payload",
-    label = "sends `{Self}`",
-    note = "a sent task takes its payload first, by value: `fn worker(item: {Self}, state: &State)`"
+    message = "`{Self}` cannot be a cache key",
+    label = "returns `{Self}`",
+    note = "a key is `Hash`, `Eq`, `Send` and `Sync`, and owns its data; for a float, use `.to_bits()`"
 )]
-pub trait SentAs<P> {
-    fn into_payload(self) -> P;
+pub trait IsCacheKey {
+    fn into_key(self) -> Result<Tagged<CacheKey, ()>>;
 }
 
 #[diagnostic::do_not_recommend]
-impl<P> SentAs<P> for P {
-    #[inline]
-    fn into_payload(self) -> P {
-        self
+impl<K: Hash + Eq + Send + Sync + 'static> IsCacheKey for K {
+    fn into_key(self) -> Result<Tagged<CacheKey, ()>> {
+        tagged(CacheKey::new(self))
     }
-}
-
-pub fn payloads<P: Send + Sync + 'static, I: Several<Value: SentAs<P>>>(
-    _: Probe<P>,
-    items: I,
-) -> Result<Tagged<Vec<Payload>, ()>> {
-    tagged(items.values().map(|item| Box::new(item.into_payload()) as Payload).collect())
-}
-
-pub fn cache_key<K: Hash + Eq + Send + Sync + 'static>(key: K) -> Result<Tagged<CacheKey, ()>> {
-    tagged(CacheKey::new(key))
 }

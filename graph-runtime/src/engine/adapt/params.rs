@@ -17,25 +17,8 @@ const RIGHT_PAYLOAD: &str = "`graph!` checks that a node is only reached with th
 
 impl<'a, S, D> Call<'a, S, D> {
     #[inline]
-    pub fn plain<F: Function<Args>, Args: Params<'a, S, D, M>, M>(self, function: F) -> F::Output {
-        function.call(Args::gather(self.state, self.cx))
-    }
-
-    #[inline]
-    pub fn sent<F: Function<Args>, Args: Split<First: 'static, Rest: Params<'a, S, D, M>>, M>(
-        self,
-        function: F,
-    ) -> F::Output {
-        let payload = self.payload.take().and_then(|payload| payload.downcast().ok()).expect(RIGHT_PAYLOAD);
-        function.call(Args::join(*payload, Params::gather(self.state, self.cx)))
-    }
-
-    pub fn handler<F: Function<Args>, Args: Split<First: ErrorParam<'a>, Rest: Params<'a, S, D, M>>, M>(
-        self,
-        function: F,
-    ) -> F::Output {
-        let (error, state, cx) = self.peek(Probe::NEW);
-        function.call(Args::join(ErrorParam::from_error(error), Params::gather(state, cx)))
+    pub(super) fn take<P: 'static>(self) -> P {
+        *self.payload.take().and_then(|payload| payload.downcast().ok()).expect(RIGHT_PAYLOAD)
     }
 
     /// For a sent task's cache key, which only borrows the payload.
@@ -45,15 +28,6 @@ impl<'a, S, D> Call<'a, S, D> {
             self.state,
             self.cx,
         )
-    }
-
-    pub fn keyed<P: 'static, F: Function<Args>, Args: Split<First = &'a P, Rest: Params<'a, S, D, M>>, M>(
-        self,
-        payload: Probe<P>,
-        function: F,
-    ) -> F::Output {
-        let (payload, state, cx) = self.peek(payload);
-        function.call(Args::join(payload, Params::gather(state, cx)))
     }
 }
 
@@ -111,108 +85,96 @@ pub fn closure3<A, B, C, R>(a: A, b: B, c: C, closure: impl FnOnce(A, B, C) -> R
 
 #[diagnostic::on_unimplemented(
     message = "a graph cannot call this",
-    label = "not a function of at most three parameters",
-    note = "nodes and routers take `&State` and, if they like, `&Context<Deps>`; a sent task takes its payload first",
-    note = "anything else that they need belongs in the graph's `Deps`"
+    label = "not a function of at most two parameters",
+    note = "nodes and routers take `&State` and, if they like, `&Context<Deps>`; anything else belongs in `Deps`",
+    note = "a node takes a payload before those only if it is reached by `send(..) -> node`"
 )]
-pub trait Function<Args> {
-    type Output;
-    fn call(self, args: Args) -> Self::Output;
-}
-
-/// Parameters that begin with a payload.
-pub trait Split {
-    type First;
-    type Rest;
-    fn join(first: Self::First, rest: Self::Rest) -> Self;
-}
-
-/// Stands in for the first parameter of a function that has none, so that the error comes once.
-pub struct Nothing;
-
-impl Split for () {
-    type First = Nothing;
-    type Rest = ();
-    fn join(_: Nothing, (): ()) {}
+pub trait Function<A, B, R, Arity> {
+    fn call(self, a: A, b: B) -> R;
 }
 
 #[diagnostic::on_unimplemented(
-    message = "this function takes three parameters, but nothing sends it a payload",
-    label = "should take `&{S}` and, if it likes, `&Context<{D}>`",
-    note = "to give it a payload, reach it by `send(..) -> node`"
+    message = "this takes no payload, or too many parameters after it",
+    label = "reached by `send` or `on_error`",
+    note = "it takes the sent item or the error first and then, if it likes, `&State` and `&Context<Deps>`"
 )]
-pub trait Params<'a, S, D, M> {
-    fn gather(state: &'a S, cx: &'a Context<D>) -> Self;
+pub trait Receiver<First, A, B, R, Arity> {
+    fn call(self, first: First, a: A, b: B) -> R;
 }
 
+/// Stands in for a parameter that a function leaves out.
+pub struct Absent;
+
 macro_rules! arity {
-    ($($arg:ident: $Arg:ident),*) => {
+    ($Arity:ident: ($a:pat, $b:pat): ($A:ty, $B:ty) => $($arg:ident: $Arg:ident),*) => {
+        pub enum $Arity {}
+
         #[diagnostic::do_not_recommend]
-        impl<F: FnOnce($($Arg),*) -> R, R, $($Arg),*> Function<($($Arg,)*)> for F {
-            type Output = R;
+        impl<F: FnOnce($($Arg),*) -> R, R, $($Arg),*> Function<$A, $B, R, $Arity> for F {
             #[inline]
-            fn call(self, ($($arg,)*): ($($Arg,)*)) -> R {
+            fn call(self, $a: $A, $b: $B) -> R {
                 self($($arg),*)
             }
         }
-    };
-}
 
-arity!();
-arity!(a: A);
-arity!(a: A, b: B);
-arity!(a: A, b: B, c: C);
-
-macro_rules! after_payload {
-    ($($arg:ident: $Arg:ident as $M:ident),*) => {
-        impl<First, $($Arg),*> Split for (First, $($Arg,)*) {
-            type First = First;
-            type Rest = ($($Arg,)*);
+        #[diagnostic::do_not_recommend]
+        impl<F: FnOnce(First, $($Arg),*) -> R, R, First, $($Arg),*> Receiver<First, $A, $B, R, $Arity> for F {
             #[inline]
-            fn join(first: First, ($($arg,)*): Self::Rest) -> Self {
-                (first, $($arg,)*)
-            }
-        }
-
-        impl<'a, S, D, $($M, $Arg: Param<'a, S, D, $M>),*> Params<'a, S, D, ($($M,)*)> for ($($Arg,)*) {
-            #[inline]
-            #[allow(clippy::unused_unit)]
-            fn gather(_state: &'a S, _cx: &'a Context<D>) -> Self {
-                ($($Arg::pick(_state, _cx),)*)
+            fn call(self, first: First, $a: $A, $b: $B) -> R {
+                self(first, $($arg),*)
             }
         }
     };
 }
 
-after_payload!();
-after_payload!(a: A as M);
-after_payload!(a: A as M, b: B as N);
+arity!(Zero: (_, _): (Absent, Absent) =>);
+arity!(One: (a, _): (A, Absent) => a: A);
+arity!(Two: (a, b): (A, B) => a: A, b: B);
 
 #[diagnostic::on_unimplemented(
     message = "this function takes `{Self}`, but the graph gives it `&{S}` and `&Context<{D}>`",
     label = "takes `{Self}`",
-    note = "nodes and routers borrow the graph's state, and its context; only a node reached by `send` or `on_error` takes something else first"
+    note = "it borrows the state, and returns an update to change it; it reaches `Deps` through the context",
+    note = "only a node reached by `send` or `on_error` takes something else first"
 )]
 pub trait Param<'a, S, D, M> {
     fn pick(state: &'a S, cx: &'a Context<D>) -> Self;
 }
 
+// With the impls of `Offered` directly on `Param`, rustc would quote the one that comes closest.
+#[diagnostic::do_not_recommend]
+impl<'a, S, D, M, T: Offered<'a, S, D, M>> Param<'a, S, D, M> for T {
+    #[inline]
+    fn pick(state: &'a S, cx: &'a Context<D>) -> Self {
+        T::among(state, cx)
+    }
+}
+
+pub trait Offered<'a, S, D, M> {
+    fn among(state: &'a S, cx: &'a Context<D>) -> Self;
+}
+
 pub enum IsState {}
 pub enum IsContext {}
 
-#[diagnostic::do_not_recommend]
-impl<'a, S, D> Param<'a, S, D, IsState> for &'a S {
+impl<'a, S, D> Offered<'a, S, D, IsState> for &'a S {
     #[inline]
-    fn pick(state: &'a S, _: &'a Context<D>) -> Self {
+    fn among(state: &'a S, _: &'a Context<D>) -> Self {
         state
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<'a, S, D> Param<'a, S, D, IsContext> for &'a Context<D> {
+impl<'a, S, D> Offered<'a, S, D, IsContext> for &'a Context<D> {
     #[inline]
-    fn pick(_: &'a S, cx: &'a Context<D>) -> Self {
+    fn among(_: &'a S, cx: &'a Context<D>) -> Self {
         cx
+    }
+}
+
+impl<S, D> Offered<'_, S, D, Absent> for Absent {
+    #[inline]
+    fn among(_: &S, _: &Context<D>) -> Self {
+        Self
     }
 }
 
@@ -236,5 +198,21 @@ impl<'a> ErrorParam<'a> for &'a Error {
 impl ErrorParam<'_> for Error {
     fn from_error(error: &Error) -> Self {
         error.clone()
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "the cache key of a sent task borrows the payload first, but this one takes `{Self}`",
+    label = "should take `&{P}`",
+    note = "write it as `fn key(item: &{P}) -> ..`"
+)]
+pub trait BorrowedPayload<'a, P> {
+    fn from_payload(payload: &'a P) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a, P: 'a, T: From<&'a P> + Copy> BorrowedPayload<'a, P> for T {
+    fn from_payload(payload: &'a P) -> Self {
+        payload.into()
     }
 }

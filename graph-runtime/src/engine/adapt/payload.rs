@@ -1,7 +1,8 @@
 //! Copies and stores the payloads of tasks without knowing their types.
 
-use super::{Function, Params, Split};
+use super::{Call, Param, Receiver};
 use crate::engine::blueprint::Payload;
+use crate::engine::gate::Then;
 use crate::state::probe::Codec;
 pub use crate::state::probe::Probe;
 use crate::state::stored::StoredWrites;
@@ -22,14 +23,55 @@ fn typed<P: 'static>(payload: &Payload) -> Result<&P> {
     payload.downcast_ref().ok_or_else(|| Error::msg("the payload is not of the node's type"))
 }
 
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be sent to a node, because it cannot move between threads",
+    label = "takes `{Self}` as its payload",
+    note = "a payload is `Send` and `Sync`: use `Arc` for `Rc`, and `Mutex` for `Cell` or `RefCell`"
+)]
+pub trait Sendable {
+    fn take<S, D>(call: Call<'_, S, D>) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<P: Send + Sync + 'static> Sendable for P {
+    #[inline]
+    fn take<S, D>(call: Call<'_, S, D>) -> Self {
+        call.take()
+    }
+}
+
 /// The type of a worker's first parameter.
 /// The other parameters are checked too, since that is what settles a generic function's types.
-pub const fn payload_of<'a, S, D, F, Args, M>(_: &F) -> Probe<Args::First>
+pub const fn payload_of<'a, S, D, F, P, A, B, R, Arity, M, N>(_: &F) -> Probe<<S as Then<P>>::Type>
 where
-    F: Function<Args>,
-    Args: Split<Rest: Params<'a, S, D, M>>,
+    <S as Then<F>>::Type: Receiver<P, A, B, R, Arity>,
+    A: Param<'a, S, D, M>,
+    B: Param<'a, S, D, N>,
 {
     Probe::NEW
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this sends items of type `{Self}`, but the node takes `{P}` as its payload",
+    label = "sends `{Self}`",
+    note = "a function takes the item first, by value: `fn worker(item: {Self}, state: &State)`",
+    note = "a subgraph takes its input: `ChildState::update().key(item)`"
+)]
+pub trait SentAs<P> {
+    fn into_payload(self) -> P;
+}
+
+#[diagnostic::do_not_recommend]
+impl<P> SentAs<P> for P {
+    #[inline]
+    fn into_payload(self) -> P {
+        self
+    }
+}
+
+#[inline]
+pub fn payload<P: Send + Sync + 'static, T>(_: Probe<P>, item: T, convert: fn(T) -> P) -> Payload {
+    Box::new(convert(item))
 }
 
 /// An item of a `send`.
@@ -64,8 +106,8 @@ impl<P> Item<P> {
     }
 }
 
-pub const fn repeatable<P: Repeatable>(item: Item<P>) -> Item<P> {
-    Item { copy: Some(P::repeat), ..item }
+pub const fn repeatable<P>(item: Item<P>, repeat: fn(&P) -> P) -> Item<P> {
+    Item { copy: Some(repeat), ..item }
 }
 
 impl<P: Send + Sync + 'static> PayloadKind for Item<P> {

@@ -40,12 +40,13 @@ impl<const WORDS: usize> Inquiry<WORDS> {
                 "` through its reducer, or replace it in a step of its own",
             ]);
         } else {
-            text.push(&["\nhelp: give `", key.name, "` a reducer, such as `#[reducer(append)]`, or "]);
-            text.push(&[if rival_number == number {
-                "write it in a later node"
-            } else {
-                "let only one of them write it"
-            }]);
+            let which = if several { ["", "each", ""] } else { ["`", key.name, "`"] };
+            text.push(&["\nhelp: give ", which[0], which[1], which[2]]);
+            text.push(&[" a reducer, such as `#[reducer(append)]`, or "]);
+            match rival_number == number {
+                true => text.push(&["write it in a later node"]),
+                false => text.push(&["let only one of them write it"]),
+            }
         }
         if node.writes.unlisted || rival.writes.unlisted {
             let name = if node.writes.unlisted { node.name } else { rival.name };

@@ -1,7 +1,7 @@
 //! Finds a subgraph's dependencies in its parent's.
 //!
-//! Generated code calls `(&&&lender).way().lend(lender)`. Method lookup tries the ways in order: the same
-//! type, no dependencies, and last `AsRef`, whose absence is then the error.
+//! Generated code calls `(&&&lender).way().lend(lender, Provides::part)`. Method lookup tries the ways
+//! in order: the same type, no dependencies, and last `AsRef`, whose absence is then the error.
 
 use crate::engine::Deps;
 use std::marker::PhantomData;
@@ -45,7 +45,7 @@ impl<Parent, Child> LendsPart for Lender<'_, Parent, Child> {}
 #[diagnostic::on_unimplemented(
     message = "this subgraph needs the dependencies `{Child}`, but the graph's are `{Self}`",
     label = "needs `{Child}`",
-    note = "give both graphs the same dependencies, or write `impl AsRef<{Child}> for {Self}`"
+    note = "declare the graph as `Name<State, {Child}>`, or with dependencies that implement `AsRef<{Child}>`"
 )]
 pub trait Provides<Child> {
     fn part(&self) -> &Child;
@@ -58,20 +58,27 @@ impl<Parent: AsRef<Child>, Child> Provides<Child> for Parent {
     }
 }
 
+/// Any type that provides itself, for the ways that borrow no part.
+type NoPart = fn(&Vec<()>) -> &Vec<()>;
+
 impl Whole {
-    pub fn lend<D>(self, lender: Lender<'_, D, D>) -> Deps<D> {
+    pub fn lend<D>(self, lender: Lender<'_, D, D>, _: NoPart) -> Deps<D> {
         lender.0.clone()
     }
 }
 
 impl Nothing {
-    pub fn lend<D>(self, _: Lender<'_, D, ()>) -> Deps<()> {
+    pub fn lend<D>(self, _: Lender<'_, D, ()>, _: NoPart) -> Deps<()> {
         Deps::new(())
     }
 }
 
 impl Borrowed {
-    pub fn lend<Parent: Provides<Child>, Child>(self, lender: Lender<'_, Parent, Child>) -> Deps<Child> {
-        lender.0.part(Parent::part)
+    pub fn lend<Parent, Child>(
+        self,
+        lender: Lender<'_, Parent, Child>,
+        part: fn(&Parent) -> &Child,
+    ) -> Deps<Child> {
+        lender.0.part(part)
     }
 }

@@ -3,6 +3,7 @@
 use crate::state::key::{Overwrites, Reduces};
 use crate::state::update::Writes;
 use crate::state::{Key, State};
+use std::marker::PhantomData;
 
 pub trait Inbound<S, C>: Sync {
     fn pass(&self, parent: &S, child: &mut C);
@@ -44,33 +45,36 @@ impl<T> Feeds<T> for T {
 pub struct Input<S: State, C: State, From, To> {
     from: fn(&S) -> &From,
     to: fn(&mut C) -> &mut To,
+    feed: fn(From) -> To,
 }
 
-pub const fn input<S: State, C: State, From: Feeds<To>, To, U, V, K, L>(
+pub const fn input<S: State, C: State, From, To, U, V, K, L>(
     parent: Key<S, From, U, K>,
     child: Key<C, To, V, L>,
+    feed: fn(From) -> To,
 ) -> Input<S, C, From, To> {
-    Input { from: parent.field.get, to: child.field.get_mut }
+    Input { from: parent.field.get, to: child.field.get_mut, feed }
 }
 
-impl<S: State, C: State, From: Feeds<To> + Clone, To> Inbound<S, C> for Input<S, C, From, To> {
+impl<S: State, C: State, From: Clone, To> Inbound<S, C> for Input<S, C, From, To> {
     fn pass(&self, parent: &S, child: &mut C) {
-        *(self.to)(child) = (self.from)(parent).clone().feed();
+        *(self.to)(child) = (self.feed)((self.from)(parent).clone());
     }
 }
 
-/// The keys at the two ends of an output, and the function that carries it.
-pub struct Output<S: State, C: State, P, K> {
+/// The keys at the two ends of an output, what converts between their types, and the function that carries it.
+pub struct Output<S: State, C: State, P, K, Convert> {
     parent: P,
     child: K,
-    carry: fn(&P, &K, &C, &Writes<C>, &mut Writes<S>),
+    convert: Convert,
+    carry: fn(&Self, &C, &Writes<C>, &mut Writes<S>),
     pub effect: Return,
 }
 
-impl<S: State, C: State, P: Sync, K: Sync> Outbound<S, C> for Output<S, C, P, K> {
+impl<S: State, C: State, P: Sync, K: Sync, Convert: Sync> Outbound<S, C> for Output<S, C, P, K, Convert> {
     fn hand_back(&self, state: &C, written: &Writes<C>, parent: &mut Writes<S>) {
         if written.keys().any(|key| key.slot == self.effect.from) {
-            (self.carry)(&self.parent, &self.child, state, written, parent);
+            (self.carry)(self, state, written, parent);
         }
     }
 
@@ -79,42 +83,45 @@ impl<S: State, C: State, P: Sync, K: Sync> Outbound<S, C> for Output<S, C, P, K>
     }
 }
 
-type Between<S, C, T, U, K, CT, CU, CK> = Output<S, C, Key<S, T, U, K>, Key<C, CT, CU, CK>>;
+type Between<S, C, T, U, K, CT, CU, CK, Convert> = Output<S, C, Key<S, T, U, K>, Key<C, CT, CU, CK>, Convert>;
 
 /// The child's final value goes once through the parent's setter.
-pub const fn output<S: State, C: State, T, U, K, CT: Feeds<U> + Clone, CU, CK>(
+#[expect(clippy::type_complexity, reason = "each key has three types of its own")]
+pub const fn output<S: State, C: State, T, U, K, CT: Clone, CU, CK>(
     parent: Key<S, T, U, K>,
     child: Key<C, CT, CU, CK>,
-) -> Between<S, C, T, U, K, CT, CU, CK> {
+    convert: fn(CT) -> U,
+) -> Between<S, C, T, U, K, CT, CU, CK, fn(CT) -> U> {
     let (from, to, overwrites) = (child.info.slot, parent.info.slot, parent.info.overwrites());
     Output {
         parent,
         child,
-        carry: |parent, child, state, _, out| {
-            out.push((parent.wrap)((child.field.get)(state).clone().feed()))
+        convert,
+        carry: |Output { parent, child, convert, .. }, state, _, out| {
+            out.push((parent.wrap)(convert((child.field.get)(state).clone())));
         },
         effect: Return { from, to, overwrites, passes_replace: false },
     }
 }
 
 /// For a child's key that was also passed in, and so begins with the parent's own data.
-pub const fn round_trip<S: State, C: State, T, U, K, CT: Feeds<T> + Clone, CU, CK>(
+#[expect(clippy::type_complexity, reason = "each key has three types of its own")]
+pub const fn round_trip<S: State, C: State, T, U, K, CT: Clone, CU, CK>(
     parent: Key<S, T, U, K>,
     child: Key<C, CT, CU, CK>,
-) -> Between<S, C, T, U, K, CT, CU, CK>
-where
-    K: TakesBack<CK, CU, U>,
-{
+    convert: WayBack<T, U, K, CT, CU, CK>,
+) -> Between<S, C, T, U, K, CT, CU, CK, WayBack<T, U, K, CT, CU, CK>> {
     let (from, to, overwrites) = (child.info.slot, parent.info.slot, parent.info.overwrites());
     Output {
         parent,
         child,
-        carry: |parent, child, state, written, out| {
+        convert,
+        carry: |Output { parent, child, convert, .. }, state, written, out| {
             let replaced = written.keys().any(|key| key.slot == child.info.slot && key.overwrites());
             if parent.info.overwrites() || replaced {
-                out.push((parent.field.overwrite)((child.field.get)(state).clone().feed()));
+                out.push((parent.field.overwrite)((convert.whole)((child.field.get)(state).clone())));
             } else {
-                let additions = written.0.iter().filter_map(child.peek).filter_map(K::addition);
+                let additions = written.0.iter().filter_map(child.peek).filter_map(convert.addition);
                 additions.for_each(|addition| out.push((parent.wrap)(addition)));
             }
         },
@@ -122,25 +129,37 @@ where
     }
 }
 
+pub struct WayBack<T, U, K, CT, CU, CK> {
+    whole: fn(CT) -> T,
+    addition: fn(&CU) -> Option<U>,
+    kinds: PhantomData<fn() -> (K, CK)>,
+}
+
 #[diagnostic::on_unimplemented(
-    message = "this key goes into the subgraph and comes back through a reducer, so the subgraph's key needs the same reducer",
-    label = "would count the parent's data twice",
-    note = "only what the subgraph adds can come back; or take its whole value with `replace_key = key`"
+    message = "this key goes into the subgraph and comes back, so the subgraph's key needs the same reducer and type",
+    label = "does not match the subgraph's key",
+    note = "through a reducer, only what the subgraph adds can come back; to take its whole value, write `replace_key = key`"
 )]
-pub trait TakesBack<ChildKind, ChildUpdate, Update> {
-    fn addition(update: &ChildUpdate) -> Option<Update>;
+pub trait TakesBack<T, U, CT, CU, CK>: Sized {
+    const WAY: WayBack<T, U, Self, CT, CU, CK>;
 }
 
+// With the impls of `Takes` directly on `TakesBack`, rustc would quote the one that comes closest.
 #[diagnostic::do_not_recommend]
-impl<ChildKind, ChildUpdate, Update> TakesBack<ChildKind, ChildUpdate, Update> for Overwrites {
-    fn addition(_: &ChildUpdate) -> Option<Update> {
-        None
-    }
+impl<T, U, K: Takes<T, U, CT, CU, CK>, CT, CU, CK> TakesBack<T, U, CT, CU, CK> for K {
+    const WAY: WayBack<T, U, K, CT, CU, CK> = K::BY;
 }
 
-#[diagnostic::do_not_recommend]
-impl<U: Clone> TakesBack<Reduces, U, U> for Reduces {
-    fn addition(update: &U) -> Option<U> {
-        Some(update.clone())
-    }
+pub trait Takes<T, U, CT, CU, CK>: Sized {
+    const BY: WayBack<T, U, Self, CT, CU, CK>;
+}
+
+impl<T, CU, CK> Takes<T, T, T, CU, CK> for Overwrites {
+    const BY: WayBack<T, T, Self, T, CU, CK> =
+        WayBack { whole: |value| value, addition: |_| None, kinds: PhantomData };
+}
+
+impl<T, U: Clone> Takes<T, U, T, U, Reduces> for Reduces {
+    const BY: WayBack<T, U, Self, T, U, Reduces> =
+        WayBack { whole: |value| value, addition: |update| Some(update.clone()), kinds: PhantomData };
 }

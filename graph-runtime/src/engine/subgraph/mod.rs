@@ -37,9 +37,11 @@ pub trait Subgraph<S: State, D>: Sync {
     fn salvage(&self, parent: &S, cx: &Context<D>) -> crate::Result<Writes<S>>;
 }
 
+type Lend<Parent, Child> = fn(Lender<'_, Parent, Child>) -> Deps<Child>;
+
 /// The graph `G`, run by a parent with the state `S` and the dependencies `D`.
 pub struct Child<G: Definition, S: State, D: 'static> {
-    deps: fn(Lender<'_, D, G::Deps>) -> Deps<G::Deps>,
+    deps: Lend<D, G::Deps>,
     bridge: Bridge<S, G::State>,
 }
 
@@ -88,15 +90,16 @@ impl<S: State> SameState<S> for S {
         Identity { state: |state| state, access: |access| access, writes: |writes| writes };
 }
 
-pub const fn over_same_state<G: Definition<State: SameState<S>>, S: State, D>(
-    deps: fn(Lender<'_, D, G::Deps>) -> Deps<G::Deps>,
+pub const fn over_same_state<G: Definition, S: State, D>(
+    deps: Lend<D, G::Deps>,
+    identity: Identity<S, G::State>,
 ) -> Child<G, S, D> {
-    Child { deps, bridge: Bridge::Same(G::State::IDENTITY) }
+    Child { deps, bridge: Bridge::Same(identity) }
 }
 
 impl<G: Definition, S: State, D> Child<G, S, D> {
     pub const fn mapped(
-        deps: fn(Lender<'_, D, G::Deps>) -> Deps<G::Deps>,
+        deps: Lend<D, G::Deps>,
         inputs: &'static [&'static dyn Inbound<S, G::State>],
         outputs: &'static [&'static dyn Outbound<S, G::State>],
     ) -> Self {
