@@ -179,7 +179,8 @@ fn storable_key(setter: &Setter) -> Option<TokenStream> {
     // With the user's own span, rustc shows the key and does not suggest a manual impl.
     let span = setter.key.name.span();
     let rt = runtime(span);
-    Some(quote!(for<'a> #ty: #rt::IsStorableKey))
+    let bound = quote_spanned!(span=> #rt::IsStorableKey);
+    Some(quote!(for<'a> #ty: #bound))
 }
 
 fn handle(setter: &Setter) -> TokenStream {

@@ -123,7 +123,8 @@ fn storable(graph: &Graph) -> TokenStream {
     let stored = [(format_ident!("__State"), graph.header.state.span())].into_iter().chain(children);
     let bounds = stored.map(|(ty, span)| {
         let rt = runtime(span);
-        quote!(for<'a> #ty: #rt::IsStorable,)
+        let bound = quote_spanned!(span=> #rt::IsStorable);
+        quote!(for<'a> #ty: #bound,)
     });
     bounds.collect()
 }
