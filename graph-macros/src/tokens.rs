@@ -46,7 +46,11 @@ pub(crate) fn optional(value: Option<impl ToTokens>) -> TokenStream {
 /// For tokens that move out of the struct that `Self` meant.
 pub(crate) fn replace_self(tokens: TokenStream, with: &Ident) -> TokenStream {
     let replace = |token| match token {
-        TokenTree::Ident(ident) if ident == "Self" => Ident::new(&with.to_string(), ident.span()).into(),
+        TokenTree::Ident(ident) if ident == "Self" => {
+            let mut name = with.clone();
+            name.set_span(ident.span());
+            name.into()
+        }
         TokenTree::Group(group) => {
             let mut inner = Group::new(group.delimiter(), replace_self(group.stream(), with));
             inner.set_span(group.span());

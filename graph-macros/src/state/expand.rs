@@ -67,8 +67,8 @@ fn setters(state: &State) -> Vec<Setter<'_>> {
 
 pub(super) fn state(state: &State) -> TokenStream {
     let (rt, name, setters) = (runtime(Span::call_site()), &state.name, setters(state));
-    let builder = format_ident!("{name}Update", span = Span::call_site());
-    let keys = format_ident!("KeysOf{name}", span = Span::call_site());
+    let builder = format_ident!("{}Update", name, span = Span::call_site());
+    let keys = format_ident!("KeysOf{}", name, span = Span::call_site());
     let (declaration, implementation) =
         (builder::declaration(state, &builder), builder::implementation(state, &builder, &setters));
     let has_messages = super::conversation::has_messages(state, &setters);
