@@ -1,5 +1,7 @@
 //! An empty database of each kind, which a test can open again and again.
 
+#![cfg_attr(not(any(feature = "sqlite", feature = "postgres")), allow(dead_code))]
+
 use crate::spy::Spy;
 use graph_runtime::checkpoint::{Checkpointer, Commit, DEFAULT_LEASE, Record, Status};
 use graph_runtime::prelude::*;

@@ -79,7 +79,7 @@ async fn a_renamed_node_needs_an_alias(db: Database) {
         node ask, beside = counted, approval = graph Renamed;
         START -> [ask, beside, approval] -> END;
     } }
-    graph! { New<Trace, Calls> {
+    graph! { AllAliased<Trace, Calls> {
         #[alias(ask)]
         node confirm;
         node beside = counted, approval = graph Aliased;
@@ -98,7 +98,7 @@ async fn a_renamed_node_needs_an_alias(db: Database) {
     }
     assert_eq!(db.contents().await, before);
 
-    let thread = db.thread(&New::new(calls.clone())).await;
+    let thread = db.thread(&AllAliased::new(calls.clone())).await;
     assert_eq!(thread.state().await.unwrap().next, ["approval", "confirm"]);
     assert_eq!(done(thread.resume(yes(&pause)).await).log, ["draft", "yes", "yes", "beside"]);
     assert_eq!(calls.count("beside"), 1);
