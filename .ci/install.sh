@@ -32,3 +32,8 @@ graph-macros.path = \"$work/graph-macros-$version\"
 graph-runtime.path = \"$work/graph-runtime-$version\""
 
 run_program from-git "{ git = \"file://$root\", rev = \"$(git rev-parse HEAD)\" }"
+
+# The error in the README is the one that the program gives without its reducer.
+sed -i '/#\[reducer(append)\]/d' "$work/from-git/src/main.rs"
+(cd "$work/from-git" && ! cargo check --quiet --color never) 2>"$work/error"
+diff <(first_block text) <(sed '/^$/,$d' "$work/error")
