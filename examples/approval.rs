@@ -27,12 +27,9 @@ impl Desk {
     }
 }
 
-/// The results, and every key that a tool writes.
-type ToolWrites = Update![Desk: messages, name, birthday];
-
 struct Deps {
     model: Model,
-    tools: ToolNode<Deps, ToolWrites>,
+    tools: ToolNode<Deps, Update![Desk: messages, name, birthday]>,
 }
 
 /// Everything that this graph can ask.
@@ -94,7 +91,7 @@ async fn model(desk: &Desk, cx: &Context<Deps>) -> Result<Update![Desk: messages
     Ok(Desk::update().messages([reply]))
 }
 
-async fn tools(desk: &Desk, cx: &Context<Deps>) -> Result<ToolWrites> {
+async fn tools(desk: &Desk, cx: &Context<Deps>) -> Result<Update![Desk: messages, name, birthday]> {
     cx.tools.run(desk, cx).await
 }
 

@@ -1,5 +1,4 @@
 //! A model, a tool that asks a person and writes the state, and a thread that outlives its process.
-#![allow(clippy::type_complexity, reason = "clippy counts what `Update!` expands to")]
 
 use graph_runtime::model::{Scripted, call, say};
 use graph_runtime::prelude::*;
