@@ -119,8 +119,14 @@ macro_rules! appendable {
     )*};
 }
 
+/// Most updates add one item, and moving it is quicker than a copy of unknown length.
+#[inline]
+fn push_all<T>(list: &mut Vec<T>, mut more: Vec<T>) {
+    if more.len() == 1 { list.extend(more.pop()) } else { list.append(&mut more) }
+}
+
 appendable! {
-    [T: Clone + Send + 'static] Vec<T>, |list: &mut Self, mut more| list.append(&mut more);
+    [T: Clone + Send + 'static] Vec<T>, push_all;
     [T: Clone + Send + 'static] VecDeque<T>, Extend::extend;
     [] String, |text: &mut Self, more: Self| text.push_str(&more);
 }
