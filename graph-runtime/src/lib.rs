@@ -45,6 +45,8 @@ mod few;
 mod http;
 mod json;
 pub mod model;
+#[cfg(feature = "server")]
+pub mod server;
 pub mod state;
 pub mod store;
 pub mod testing;

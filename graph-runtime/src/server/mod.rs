@@ -1,0 +1,3 @@
+//! Serves graphs over HTTP to the LangGraph SDKs, and to an inspector in the browser.
+
+mod wire;

@@ -1,0 +1,1 @@
+//! The JSON that the LangGraph SDKs send and expect.
