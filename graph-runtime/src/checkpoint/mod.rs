@@ -8,6 +8,8 @@ mod error;
 mod lease;
 mod listing;
 mod record;
+#[cfg(feature = "server")]
+pub(crate) mod runs;
 mod warm;
 
 pub use checkpointer::{Checkpointer, Claim, DEFAULT_LEASE, Owner, Standing};
