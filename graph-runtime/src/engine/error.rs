@@ -47,6 +47,9 @@ pub enum RunError {
     /// The thread's `cancel` stopped the run.
     #[error("the run on thread `{thread}` was cancelled")]
     Cancelled { thread: String },
+    /// The server or worker that ran the thread is shutting down, and stopped it between two steps.
+    #[error("the run on thread `{thread}` was stopped between two steps, for a shutdown")]
+    Stopped { thread: String },
     /// Another run owns the thread, or did when its process died and its claim has yet to run out.
     #[error(
         "thread `{thread}` is busy with another run, or one that was killed moments ago; use `queued()` to wait for it"
@@ -69,6 +72,9 @@ pub enum RunError {
     /// An answer's `id` is not that of an open question.
     #[error("thread `{thread}` has no open question with the id `{id}`")]
     UnknownQuestion { thread: String, id: String },
+    /// An answer named no question, and the thread has `open` of them, not one.
+    #[error("thread `{thread}` has {open} open questions, so an answer without a question's id fits none")]
+    NoSoleQuestion { thread: String, open: usize },
     /// The question `id` has its answer already. The new one was not used.
     #[error("question {id} on thread `{thread}` is already answered")]
     AlreadyAnswered { thread: String, id: String },

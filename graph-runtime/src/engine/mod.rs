@@ -33,6 +33,8 @@ pub use ledger::Interrupt;
 pub use retry::Retry;
 pub use task::{Path, Task};
 pub use thread::{Answer, CheckpointId, History, Origin, Outcome, Pause, Snapshot, Thread};
+#[cfg(feature = "server")]
+pub(crate) use thread::{Answers, Archive, Command, Ending, Request, RunTag};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

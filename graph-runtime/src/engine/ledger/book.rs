@@ -2,6 +2,7 @@
 
 use super::note::{ChildStep, Finished, Interrupt, Note, Place};
 use super::scope;
+use crate::engine::thread::RunMark;
 use crate::state::stored::StoredWrites;
 use serde_json::Value;
 use std::any::Any;
@@ -13,6 +14,8 @@ pub(in crate::engine) struct Book {
     pub(super) scopes: BTreeMap<String, Page>,
     pub(super) questions: HashMap<String, Question>,
     pub(super) open: Vec<String>,
+    /// The named run that last took up the step.
+    pub run: Option<RunMark>,
 }
 
 /// The notes of one scope.
@@ -45,6 +48,7 @@ impl Book {
                 self.questions
                     .insert(interrupt.id.clone(), Question { interrupt, scope, repeat, answer: None, order });
             }
+            Note::Resumed { run } => self.run = Some(run),
             Note::Answered { id, answer } => self.set_answer(&id, Some(answer)),
             Note::Reopened { id } => self.set_answer(&id, None),
             Note::Waiting { scope, ids } => self.page(scope).waiting = ids,

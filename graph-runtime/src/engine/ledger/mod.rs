@@ -21,7 +21,7 @@ use serde_json::Value;
 use std::any::Any;
 use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 use uuid::Uuid;
 
 pub(crate) struct Ledger {
@@ -47,11 +47,20 @@ pub(super) struct OnThread {
     /// Nodes to stop at in this run alone, by path.
     pub pause_before: Vec<String>,
     pub pause_after: Vec<String>,
+    /// Ends the run at its next step boundary, once set.
+    pub stop: Option<Arc<AtomicBool>>,
     /// Each spawned lane holds a receiver, so that the end of the last one can be awaited.
     pub lanes: tokio::sync::watch::Sender<()>,
 }
 
 impl OnThread {
+    pub fn check_stop(&self) -> Result<(), RunError> {
+        match &self.stop {
+            Some(stop) if stop.load(Relaxed) => Err(RunError::Stopped { thread: self.id.clone() }),
+            _ => Ok(()),
+        }
+    }
+
     /// Resolves when the run is cancelled or loses its claim.
     pub async fn ended(&self) -> RunError {
         match self.outbox.lease.ended().await {
@@ -63,7 +72,7 @@ impl OnThread {
 
 impl Ledger {
     fn new(mode: Mode, book: Book) -> Self {
-        let has_entries = AtomicBool::new(!book.scopes.is_empty());
+        let has_entries = AtomicBool::new(!book.scopes.is_empty() || book.run.is_some());
         Self { mode, has_entries, book: Mutex::new(book), step_key: Mutex::new(None) }
     }
 

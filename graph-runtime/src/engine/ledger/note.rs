@@ -2,6 +2,7 @@
 
 use crate::engine::Answer;
 use crate::engine::run::StoredAgenda;
+use crate::engine::thread::RunMark;
 use crate::state::stored::StoredWrites;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -40,6 +41,10 @@ pub(in crate::engine) enum Note {
         scope: String,
         repeat: usize,
         interrupt: Interrupt,
+    },
+    /// A named run took up the step.
+    Resumed {
+        run: RunMark,
     },
     Answered {
         id: String,

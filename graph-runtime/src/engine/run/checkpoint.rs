@@ -40,6 +40,11 @@ impl<S: State, D> Run<'_, S, D> {
         (self.agenda, self.step) = (agenda, step);
     }
 
+    /// Counts steps that an earlier attempt took against the step limit.
+    pub fn count_taken(&mut self, steps: u64) {
+        self.steps_left = self.steps_left.saturating_sub(steps);
+    }
+
     /// An async router can take long, fail or pause, so a thread's input is stored before it runs.
     pub(super) async fn save_unrouted_input(&mut self) -> Result<bool, RunError> {
         let (Keeper::Thread(trail), Effort::Async) =
@@ -81,6 +86,7 @@ impl<S: State, D> Run<'_, S, D> {
     }
 
     pub async fn checkpoint(&mut self, origin: Origin) -> Result<(), Box<Halt>> {
+        let mut is_last = true;
         if self.on_thread {
             let ledger = self.cx.seat.ledger();
             if let (Keeper::Thread(_), true, Some(thread)) =
@@ -89,7 +95,7 @@ impl<S: State, D> Run<'_, S, D> {
                 // A task that outlasts its subgraph's timeout must not leave its notes in the next step.
                 thread.lanes.closed().await;
             }
-            let is_last = self.record(origin)?;
+            is_last = self.record(origin)?;
             let frame = &self.cx.seat.frame;
             // The last step goes with the commit that follows it at once, unless a reader could see it first.
             if !is_last || frame.shared.sink.is_some() {
@@ -115,7 +121,10 @@ impl<S: State, D> Run<'_, S, D> {
         if let Some(sink) = &frame.shared.sink {
             sink.drained().await;
         }
-        Ok(())
+        match frame.shared.ledger.thread() {
+            Some(thread) if !is_last => Ok(thread.check_stop()?),
+            _ => Ok(()),
+        }
     }
 
     #[inline]

@@ -1,8 +1,8 @@
 //! Snapshots of a thread.
 
 use super::reader::Reader;
-use super::{CheckpointId, Origin, Thread};
-use crate::checkpoint::{Record, settled};
+use super::{CheckpointId, Origin};
+use crate::checkpoint::{Checkpointer, Record, settled};
 use crate::engine::ledger::{Book, scope};
 use crate::engine::run::{StoredAgenda, node_called};
 use crate::engine::wiring::Wiring;
@@ -10,6 +10,7 @@ use crate::engine::{Definition, Interrupt, RunError, Unreadable};
 use futures_util::stream::BoxStream;
 use futures_util::{Stream, StreamExt};
 use std::collections::VecDeque;
+use std::marker::PhantomData;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -19,7 +20,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Snapshot<S> {
-    /// For [`Thread::at`].
+    /// For [`Thread::at`](super::Thread::at).
     pub id: CheckpointId,
     /// The snapshot that this one follows. After a fork it is not the one before it in the history.
     pub parent: Option<CheckpointId>,
@@ -39,6 +40,10 @@ pub struct Snapshot<S> {
     pub answered: Vec<(Interrupt, serde_json::Value)>,
     /// The questions that were left unanswered for good on the way here.
     pub abandoned: Vec<Interrupt>,
+    /// The run that made the snapshot, if a server or a worker ran it.
+    pub run_id: Option<String>,
+    /// How long that run took to get here from the snapshot before.
+    pub took: Option<Duration>,
 }
 
 /// A thread's snapshots, newest first, read as they are asked for.
@@ -86,25 +91,44 @@ impl<S> Stream for History<S> {
 /// Readers hold no claim, so a prune or a delete between two reads looks like damage. It does not last.
 const REREADS: usize = 2;
 
+/// A thread's snapshots up to `at`, for a reader that has no `Deps`.
+pub(crate) struct Archive<G> {
+    backend: Arc<dyn Checkpointer>,
+    thread: String,
+    at: Option<CheckpointId>,
+    graph: PhantomData<fn() -> G>,
+}
+
 struct Cursor<G: Definition> {
-    thread: Thread<G>,
+    archive: Archive<G>,
     /// The snapshot that was given out last.
     previous: Option<u64>,
     /// Its ancestors, which spare the next one a read if it is among them.
     lineage: Vec<Record>,
 }
 
-pub(super) fn history<G: Definition>(thread: Thread<G>) -> History<G::State> {
-    let cursor = Cursor { thread, previous: None, lineage: Vec::new() };
-    let snapshots = futures_util::stream::unfold(cursor, |mut cursor| async move {
-        let item = cursor.advance().await.transpose()?;
-        // Only one snapshot is lost to bad data. Any other error would come again.
-        if !matches!(item, Ok(_) | Err(RunError::Unreadable { .. })) {
-            cursor.previous = Some(0);
-        }
-        Some((item, cursor))
-    });
-    History { held_back: VecDeque::new(), older: snapshots.fuse().boxed() }
+impl<G: Definition> Archive<G> {
+    pub fn new(backend: Arc<dyn Checkpointer>, thread: String, at: Option<CheckpointId>) -> Self {
+        Self { backend, thread, at, graph: PhantomData }
+    }
+
+    pub async fn state(self) -> Result<Snapshot<G::State>, RunError> {
+        let thread = self.thread.clone();
+        self.history().next().await.unwrap_or(Err(RunError::ThreadNotFound { thread }))
+    }
+
+    pub fn history(self) -> History<G::State> {
+        let cursor = Cursor { archive: self, previous: None, lineage: Vec::new() };
+        let snapshots = futures_util::stream::unfold(cursor, |mut cursor| async move {
+            let item = cursor.advance().await.transpose()?;
+            // Only one snapshot is lost to bad data. Any other error would come again.
+            if !matches!(item, Ok(_) | Err(RunError::Unreadable { .. })) {
+                cursor.previous = Some(0);
+            }
+            Some((item, cursor))
+        });
+        History { held_back: VecDeque::new(), older: snapshots.fuse().boxed() }
+    }
 }
 
 impl<G: Definition> Cursor<G> {
@@ -122,7 +146,8 @@ impl<G: Definition> Cursor<G> {
     }
 
     async fn read_next(&mut self) -> Result<Option<Snapshot<G::State>>, RunError> {
-        let reader = self.thread.reader();
+        let Archive { backend, thread, at, .. } = &self.archive;
+        let reader = Reader { backend: &**backend, thread };
         let mut lineage = std::mem::take(&mut self.lineage);
         let mut notes = Vec::new();
         let end = match self.previous {
@@ -131,12 +156,12 @@ impl<G: Definition> Cursor<G> {
                 let head = reader.backend.head(reader.thread).await?;
                 let Some((last, stored_notes)) = head.and_then(|head| Some((head.last_step?, head.notes)))
                 else {
-                    return Err(self.thread.not_found());
+                    return Err(RunError::ThreadNotFound { thread: thread.clone() });
                 };
-                if self.thread.at.is_none_or(|at| at.0 == last.number) {
+                if at.is_none_or(|at| at.0 == last.number) {
                     notes = stored_notes;
                 }
-                reader.chosen(self.thread.at, Some(last)).await?
+                reader.chosen(*at, Some(last)).await?
             }
             Some(0 | 1) => None,
             Some(previous) => match lineage.last().filter(|step| step.number == previous - 1) {
@@ -181,6 +206,8 @@ fn snapshot<G: Definition>(
         created_at: UNIX_EPOCH + Duration::from_millis(record.at),
         answered: record.answered,
         abandoned: record.abandoned,
+        took: record.run.as_ref().map(|run| Duration::from_micros(run.micros)),
+        run_id: record.run.map(|run| run.id.to_string()),
     })
 }
 

@@ -3,6 +3,8 @@
 mod backup;
 mod edit;
 mod history;
+#[cfg_attr(not(feature = "server"), allow(dead_code, reason = "only the server makes named runs"))]
+mod named;
 mod outcome;
 mod prune;
 mod reader;
@@ -13,7 +15,14 @@ mod trail;
 
 pub use history::{History, Snapshot};
 pub use outcome::{Answer, CheckpointId, Origin, Outcome, Pause};
+pub(super) use record::RunMark;
 pub(super) use trail::{NewStep, Trail};
+#[cfg(feature = "server")]
+pub(crate) use {
+    history::Archive,
+    named::{Answers, Command, RunTag},
+    session::{Ending, Request},
+};
 
 use super::events::Sink;
 use super::wiring::Wiring;
@@ -22,7 +31,6 @@ use crate::checkpoint::{self, Acquired, Commit, Head, Lease, Metadata, Status, T
 use crate::state::key_list::All;
 use crate::state::{State, StateUpdate};
 use reader::Reader;
-use session::Request;
 use std::sync::Arc;
 
 type Edit<G> = <<G as Definition>::State as State>::Update<All>;
@@ -70,6 +78,7 @@ struct Options {
     saves_on_exit: bool,
     pause_before: Vec<String>,
     pause_after: Vec<String>,
+    run: Option<named::RunTag>,
 }
 
 impl<G: Definition> Clone for Thread<G> {
@@ -138,12 +147,12 @@ impl<G: Definition> Thread<G> {
     ///
     /// It is refused while a question is open. Any other unfinished step is [abandoned](Self::abandon).
     pub fn invoke(&self, input: G::Input) -> impl Future<Output = RunResult<G>> + Send + 'static + use<G> {
-        self.clone().run(Request::Input(input.into_writes()), None)
+        self.clone().run(session::Request::Input(input.into_writes()), None)
     }
 
     /// [`invoke`](Self::invoke), as a stream of events.
     pub fn stream(&self, input: G::Input) -> Events<G::State, Outcome<G::Output>> {
-        Events::new(|sink| self.clone().run(Request::Input(input.into_writes()), Some(sink)))
+        Events::new(|sink| self.clone().run(session::Request::Input(input.into_writes()), Some(sink)))
     }
 
     /// Goes on after a pause. With no answers, it goes on after a breakpoint, failure, crash, cancel or
@@ -152,7 +161,7 @@ impl<G: Definition> Thread<G> {
         &self,
         answers: A,
     ) -> impl Future<Output = RunResult<G>> + Send + 'static + use<G, A> {
-        self.clone().run(Request::Resume(answers.into_iter().collect()), None)
+        self.clone().run(session::Request::Resume(answers.into_iter().collect()), None)
     }
 
     /// [`resume`](Self::resume), as a stream of events.
@@ -160,22 +169,24 @@ impl<G: Definition> Thread<G> {
         &self,
         answers: impl IntoIterator<Item = Answer>,
     ) -> Events<G::State, Outcome<G::Output>> {
-        Events::new(|sink| self.clone().run(Request::Resume(answers.into_iter().collect()), Some(sink)))
+        Events::new(|sink| {
+            self.clone().run(session::Request::Resume(answers.into_iter().collect()), Some(sink))
+        })
     }
 
     /// The newest snapshot, or the one that [`at`](Self::at) chose.
     pub async fn state(&self) -> Result<Snapshot<G::State>, RunError> {
-        self.history().next().await.unwrap_or_else(|| Err(self.not_found()))
+        self.archive().state().await
     }
 
     /// Every snapshot up to [`state`](Self::state)'s, on every branch, newest first.
     pub fn history(&self) -> History<G::State> {
-        history::history(self.clone())
+        self.archive().history()
     }
 
     /// Applies an update through the reducers. What runs next, and any open questions, stay as they are.
     pub async fn update_state(&self, update: Edit<G>) -> Result<CheckpointId, RunError> {
-        Box::pin(session::edit(self.clone(), Request::Edit(update.into_writes()))).await
+        Box::pin(session::edit(self.clone(), session::Request::Edit(update.into_writes()))).await
     }
 
     /// Applies an update as if `node` had just returned it, so that its successors are what runs next.
@@ -183,7 +194,8 @@ impl<G: Definition> Thread<G> {
     /// If `node` is due, the update stands for its unfinished tasks, and the step commits once the other
     /// nodes' have finished too. Any other node reroutes the thread, and the step in progress is dropped.
     pub async fn update_state_as(&self, node: &str, update: Edit<G>) -> Result<CheckpointId, RunError> {
-        Box::pin(session::edit(self.clone(), Request::EditAs(node.into(), update.into_writes()))).await
+        Box::pin(session::edit(self.clone(), session::Request::EditAs(node.into(), update.into_writes())))
+            .await
     }
 
     /// Gives up the step in progress, with its open questions, and records that in the history.
@@ -191,7 +203,7 @@ impl<G: Definition> Thread<G> {
     /// The updates of its nodes are dropped, except for what has visibly happened: finished tool calls,
     /// and the finished steps of subgraphs over the same state.
     pub async fn abandon(&self) -> Result<CheckpointId, RunError> {
-        Box::pin(session::edit(self.clone(), Request::Abandon)).await
+        Box::pin(session::edit(self.clone(), session::Request::Abandon)).await
     }
 
     /// Stops the run that owns the thread, in this process or another, and returns when none of its tasks
@@ -241,10 +253,17 @@ impl<G: Definition> Thread<G> {
 
     fn run(
         self,
-        request: Request<G::State>,
+        request: session::Request<G::State>,
         sink: Option<Arc<Sink>>,
     ) -> impl Future<Output = RunResult<G>> + Send + 'static {
-        backup::with_backup(|backup| session::run(self, request, sink, backup))
+        backup::with_backup(|backup| async {
+            let ending = session::run(self, request, sink, backup).await?;
+            Ok(ending.pause.map_or_else(|| Outcome::Done(G::output(ending.state)), Outcome::Paused))
+        })
+    }
+
+    fn archive(&self) -> history::Archive<G> {
+        history::Archive::new(self.graph.checkpointer().clone(), self.id.clone(), self.at)
     }
 
     async fn claim(&self, create: bool) -> Result<(Lease, Head), RunError> {

@@ -124,16 +124,29 @@ impl Reader<'_> {
     }
 
     /// Whether a step up to `last` took an answer to the question.
-    pub async fn was_answered(self, id: &str, mut last: u64) -> Result<bool, RunError> {
+    pub async fn was_answered(self, id: &str, last: u64) -> Result<bool, RunError> {
+        let took_answer = |_, step: StepRecord<'_>| {
+            step.answered.iter().any(|(question, _)| question.id == id).then_some(())
+        };
+        Ok(self.find_back(last, took_answer).await?.is_some())
+    }
+
+    /// What `test` makes of the newest readable step up to `last` that it makes anything of.
+    pub async fn find_back<T>(
+        self,
+        mut last: u64,
+        test: impl Fn(u64, StepRecord<'_>) -> Option<T>,
+    ) -> Result<Option<T>, RunError> {
         while last > 0 {
             let first = last.saturating_sub(PAGE - 1).max(1);
             let steps = self.backend.steps(self.thread, first..=last).await?;
-            let mut readable = steps.iter().filter_map(|record| self.parse(record).ok());
-            if readable.any(|step| step.answered.iter().any(|(question, _)| question.id == id)) {
-                return Ok(true);
+            if let Some(found) =
+                steps.iter().rev().find_map(|record| test(record.number, self.parse(record).ok()?))
+            {
+                return Ok(Some(found));
             }
             last = if steps.is_empty() { 0 } else { first - 1 };
         }
-        Ok(false)
+        Ok(None)
     }
 }

@@ -6,6 +6,7 @@ use crate::engine::run::StoredAgenda;
 use crate::state::journal::Change;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use std::sync::Arc;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct StepRecord<'a> {
@@ -35,6 +36,18 @@ pub(super) struct StepRecord<'a> {
     /// The questions that were asked, and never will be answered.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub abandoned: Vec<Interrupt>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<RunMark>,
+}
+
+/// What a named run leaves on all that it stores, by which a later attempt knows its work.
+#[derive(Clone, Serialize, Deserialize)]
+pub(in crate::engine) struct RunMark {
+    pub id: Arc<str>,
+    /// The step after which the run began.
+    pub from: u64,
+    /// How long the run took over this step.
+    pub micros: u64,
 }
 
 /// What it costs to rebuild the state at a step, in bytes: the last snapshot, what has only been added

@@ -14,19 +14,33 @@ use std::collections::HashSet;
 impl<G: Definition> Session<G> {
     pub async fn serve(&mut self, request: Request<G::State>) -> Result<(), Box<Halt>> {
         match request {
-            Request::Input(input) => self.take_input(input).await,
-            Request::Resume(answers) => self.resume(answers).await,
+            Request::Input(input) => {
+                self.refuse_while_asking()?;
+                self.take_input(input).await
+            }
+            Request::Command(command) => Box::pin(self.obey(command)).await,
+            Request::GoOn { is_paused } => Box::pin(self.go_on(is_paused)).await,
+            Request::Resume(answers) => self.resume(self.check_answers(answers).await?).await,
             Request::Edit(update) => Ok(self.edit(update).await?),
             Request::EditAs(node, update) => self.edit_as(&node, update).await,
             Request::Abandon => Ok(self.abandon().await?),
         }
     }
 
-    async fn take_input(&mut self, input: Writes<G::State>) -> Result<(), Box<Halt>> {
-        let open = self.ledger().book().open_questions().into_iter().next();
-        if let Some(question) = open.filter(|_| !self.trail.forks()) {
-            return Err(RunError::QuestionOpen { thread: self.thread.id.clone(), id: question.id }.into());
+    /// A fork has none, since it leaves the step in progress behind.
+    pub(super) fn open_questions(&self) -> Vec<String> {
+        let open = self.ledger().book().open_questions().into_iter().filter(|_| !self.trail.forks());
+        open.map(|question| question.id).collect()
+    }
+
+    fn refuse_while_asking(&self) -> Result<(), RunError> {
+        match self.open_questions().into_iter().next() {
+            Some(id) => Err(RunError::QuestionOpen { thread: self.thread.id.clone(), id }),
+            None => Ok(()),
         }
+    }
+
+    pub(super) async fn take_input(&mut self, input: Writes<G::State>) -> Result<(), Box<Halt>> {
         self.load().await?;
         self.give_up_step()?;
         let mut run = self.run();
@@ -34,8 +48,7 @@ impl<G: Definition> Session<G> {
         run.drive().await
     }
 
-    async fn resume(&mut self, answers: Vec<Answer>) -> Result<(), Box<Halt>> {
-        let answers = self.check_answers(answers).await?;
+    pub(super) async fn resume(&mut self, mut answers: Vec<Note>) -> Result<(), Box<Halt>> {
         if self.trail.is_finished() {
             return Err(RunError::Finished { thread: self.thread.id.clone() }.into());
         }
@@ -48,11 +61,15 @@ impl<G: Definition> Session<G> {
         } else {
             check_stored_step(G::BLUEPRINT, &mut self.context(), &agenda, step + 1)?;
         }
+        let mark = self.trail.run.as_ref().map(|(mark, _)| mark.clone());
+        let taken = mark.as_ref().map_or(0, |mark| step.saturating_sub(mark.from));
+        answers.extend(mark.map(|run| Note::Resumed { run }));
         answers.into_iter().try_for_each(|answer| self.ledger().write(answer))?;
         self.has_begun = true;
         self.ledger().flush().await?;
         let mut run = self.run();
         run.restore(agenda, step);
+        run.count_taken(taken);
         if is_unrouted {
             run.leave_start(Origin::Step).await?;
         }
@@ -66,9 +83,8 @@ impl<G: Definition> Session<G> {
     }
 
     /// Takes all of the answers or none.
-    async fn check_answers(&self, answers: Vec<Answer>) -> Result<Vec<Note>, RunError> {
-        let open = self.ledger().book().open_questions().into_iter().filter(|_| !self.trail.forks());
-        let mut open: HashSet<String> = open.map(|question| question.id).collect();
+    pub(super) async fn check_answers(&self, answers: Vec<Answer>) -> Result<Vec<Note>, RunError> {
+        let mut open: HashSet<String> = self.open_questions().into_iter().collect();
         let mut notes = Vec::new();
         for Answer { id, value } in answers {
             if open.remove(&id) {
@@ -91,7 +107,7 @@ impl<G: Definition> Session<G> {
         Ok(notes)
     }
 
-    async fn abandon(&mut self) -> Result<(), RunError> {
+    pub(super) async fn abandon(&mut self) -> Result<(), RunError> {
         if self.trail.is_finished() {
             return Err(RunError::Finished { thread: self.thread.id.clone() });
         }

@@ -1,8 +1,9 @@
 //! One call's hold on a thread: from the claim, through loading, to the last commit.
 
 use super::backup::Backup;
+use super::named::Command;
 use super::trail::{Tip, Trail};
-use super::{Answer, CheckpointId, Outcome, Pause, Thread, history, releasing_on_error};
+use super::{Answer, CheckpointId, Pause, Thread, history, releasing_on_error};
 use crate::checkpoint::{Head, Record, Status};
 use crate::engine::events::Sink;
 use crate::engine::ledger::{Book, Ledger, Note, OnThread, Outbox};
@@ -15,12 +16,26 @@ use crate::state::live::Live;
 use crate::state::update::Writes;
 use std::sync::Arc;
 
-pub(super) enum Request<S: State> {
+#[cfg_attr(not(feature = "server"), allow(dead_code, reason = "only the server sends commands"))]
+pub(crate) enum Request<S: State> {
     Input(Writes<S>),
     Resume(Vec<Answer>),
     Edit(Writes<S>),
     EditAs(String, Writes<S>),
     Abandon,
+    Command(Command<S>),
+    /// The thread has accepted the run's request already, and was left paused or not.
+    GoOn {
+        is_paused: bool,
+    },
+}
+
+/// Where a run that did not fail has left its thread.
+pub(crate) struct Ending<S> {
+    #[cfg(feature = "server")]
+    pub id: CheckpointId,
+    pub state: Arc<S>,
+    pub pause: Option<Pause>,
 }
 
 pub(super) struct Session<G: Definition> {
@@ -48,11 +63,11 @@ struct Warm<S> {
 /// Claims the thread, serves a run on it, and lets it go.
 pub(super) async fn run<G: Definition>(
     thread: Thread<G>,
-    request: Request<G::State>,
+    mut request: Request<G::State>,
     sink: Option<Arc<Sink>>,
     backup: Backup,
-) -> Result<Outcome<G::Output>, RunError> {
-    let mut session = Session::open(thread, &request, sink).await?;
+) -> Result<Ending<G::State>, RunError> {
+    let mut session = Session::open(thread, &mut request, sink).await?;
     let shared = session.frame.shared.clone();
     let _ = backup.send(shared.clone());
     let result = tokio::select! {
@@ -62,18 +77,20 @@ pub(super) async fn run<G: Definition>(
     };
     let pause = session.close(result, Status::Done).await?;
     session.keep_warm();
-    Ok(match pause {
-        Some(pause) => Outcome::Paused(pause),
-        None => Outcome::Done(G::output(std::mem::take(&mut session.live.value))),
+    Ok(Ending {
+        #[cfg(feature = "server")]
+        id: CheckpointId(session.trail.tip.as_ref().map_or(0, |tip| tip.number)),
+        state: std::mem::take(&mut session.live.value),
+        pause,
     })
 }
 
 /// Claims the thread, changes it without running a node, and lets it go.
 pub(super) async fn edit<G: Definition>(
     thread: Thread<G>,
-    request: Request<G::State>,
+    mut request: Request<G::State>,
 ) -> Result<CheckpointId, RunError> {
-    let mut session = Session::open(thread, &request, None).await?;
+    let mut session = Session::open(thread, &mut request, None).await?;
     let result = session.serve(request).await;
     session.is_draft = result.as_ref().is_err_and(|halt| halt.error.is_some());
     let status = match session.ledger().book().is_paused() {
@@ -92,17 +109,28 @@ fn on_thread(shared: &Shared) -> &OnThread {
 
 impl<G: Definition> Session<G> {
     async fn open(
-        thread: Thread<G>,
-        request: &Request<G::State>,
+        mut thread: Thread<G>,
+        request: &mut Request<G::State>,
         sink: Option<Arc<Sink>>,
     ) -> Result<Self, RunError> {
         G::BLUEPRINT.check_storable().map_err(RunError::unstorable_type)?;
         thread.check_breakpoints()?;
-        let creates = !matches!(request, Request::Resume(_) | Request::Abandon);
-        let is_draft = !matches!(request, Request::Input(_) | Request::Resume(_));
+        let is_draft = matches!(request, Request::Edit(_) | Request::EditAs(..) | Request::Abandon);
+        let creates = matches!(
+            request,
+            Request::Input(_)
+                | Request::Edit(_)
+                | Request::EditAs(..)
+                | Request::Command(Command::Restart(_))
+        );
         let (lease, head) = thread.claim(creates && thread.at.is_none()).await?;
-        let found = Self::find_start(&thread, &head, creates).await;
-        let (start, trail, book) = releasing_on_error(&lease, found).await?;
+        let found = async {
+            let earlier = thread.allow_for_earlier_attempt(&head, request).await?;
+            let (start, mut trail, book) = Self::find_start(&thread, &head, creates).await?;
+            trail.run = thread.options.run.as_ref().map(|run| run.mark(earlier, request, &trail));
+            Ok((start, trail, book))
+        };
+        let (start, trail, book) = releasing_on_error(&lease, found.await).await?;
 
         let on_thread = OnThread {
             id: thread.id.clone(),
@@ -110,6 +138,7 @@ impl<G: Definition> Session<G> {
             checkpoint: trail.tip.as_ref().map_or(0, |tip| tip.number).into(),
             pause_before: thread.options.pause_before.clone(),
             pause_after: thread.options.pause_after.clone(),
+            stop: thread.options.run.as_ref().map(|run| run.stop.clone()),
             lanes: tokio::sync::watch::Sender::new(()),
         };
         let ledger = Ledger::on_thread(on_thread, book);
@@ -243,7 +272,7 @@ impl<G: Definition> Session<G> {
         let status = match result {
             Err(RunError::Cancelled { .. }) if self.trail.is_finished() => Status::Done,
             Err(RunError::Cancelled { .. }) => Status::Cancelled,
-            Err(RunError::StepLimit { .. }) => Status::Stopped,
+            Err(RunError::StepLimit { .. } | RunError::Stopped { .. }) => Status::Stopped,
             Ok(()) | Err(RunError::InvalidAnswer { .. }) => Status::Paused,
             Err(_) => Status::Failed,
         };

@@ -1,14 +1,14 @@
 //! Appends steps to a thread.
 
 use super::Origin;
-use super::record::{StepRecord, Wear};
+use super::record::{RunMark, StepRecord, Wear};
 use crate::engine::ledger::{Ledger, Note, envelope, scope};
 use crate::engine::run::StoredAgenda;
 use crate::engine::{Path, RunError};
 use crate::state::live::Live;
 use crate::state::{State, stored};
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Instant, SystemTime, UNIX_EPOCH};
 use uuid::Uuid;
 
 pub(in crate::engine) struct Trail {
@@ -22,6 +22,8 @@ pub(in crate::engine) struct Trail {
     pub(super) has_grown: bool,
     /// Whether this run created the thread.
     pub(super) is_new: bool,
+    /// A named run's mark, and when it began its current step.
+    pub(super) run: Option<(RunMark, Instant)>,
     /// Random, so that no two runs ever give out the same idempotency key.
     seed: u128,
 }
@@ -60,6 +62,7 @@ impl Trail {
             needs_snapshot: tip.is_none(),
             tip,
             has_grown: false,
+            run: None,
             seed: Uuid::new_v4().as_u128(),
         }
     }
@@ -120,6 +123,10 @@ impl Trail {
             next: agenda,
             answered,
             abandoned,
+            run: self.run.as_mut().map(|(mark, began)| {
+                let before = std::mem::replace(began, Instant::now());
+                RunMark { micros: (*began - before).as_micros() as u64, ..mark.clone() }
+            }),
         };
         thread.outbox.add_step(envelope::seal(number, &record, journal.size())?, keep_notes);
         let tip = Tip::new(number, record);

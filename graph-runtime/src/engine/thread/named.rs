@@ -1,0 +1,149 @@
+//! Runs that have an id, as a server's and a worker's do. One can be attempted again after a crash, and its
+//! request still takes effect once.
+
+use super::record::{RunMark, StepRecord};
+use super::session::{self, Ending, Request, Session};
+use super::trail::Trail;
+use super::{Answer, CheckpointId, Thread, backup};
+use crate::checkpoint::{Head, Status};
+use crate::engine::run::Halt;
+use crate::engine::{Definition, Events, RunError};
+use crate::state::State;
+use crate::state::update::Writes;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
+
+#[derive(Clone)]
+pub(crate) struct RunTag {
+    pub id: Arc<str>,
+    /// Whether an earlier attempt may have reached the thread.
+    pub is_retry: bool,
+    /// Once set, the run ends at its next step boundary with [`RunError::Stopped`].
+    pub stop: Arc<AtomicBool>,
+}
+
+/// A request with the meaning that LangGraph's clients give it.
+pub(crate) enum Command<S: State> {
+    /// New input, which gives up any open questions.
+    Restart(Writes<S>),
+    /// An edit, if there are writes, and then whatever is left to run, which may be nothing.
+    Continue { edit: Writes<S>, answers: Answers },
+    /// An edit, if there are writes, and then the end of the run.
+    End { edit: Writes<S> },
+}
+
+pub(crate) enum Answers {
+    ById(Vec<Answer>),
+    /// The answer to the only open question.
+    Sole(serde_json::Value),
+}
+
+impl RunTag {
+    /// `earlier` is the step after which an earlier attempt began.
+    pub(super) fn mark<S: State>(
+        &self,
+        earlier: Option<u64>,
+        request: &Request<S>,
+        trail: &Trail,
+    ) -> (RunMark, Instant) {
+        let starts_over = matches!(request, Request::Input(_) | Request::Command(Command::Restart(_)));
+        let now = trail.tip.as_ref().filter(|_| !starts_over).map_or(0, |tip| tip.step);
+        (RunMark { id: self.id.clone(), from: earlier.unwrap_or(now), micros: 0 }, Instant::now())
+    }
+}
+
+impl<G: Definition> Thread<G> {
+    pub(crate) fn perform(
+        mut self,
+        run: RunTag,
+        request: Request<G::State>,
+    ) -> impl Future<Output = Result<Ending<G::State>, RunError>> + Send + 'static {
+        self.options.run = Some(run);
+        backup::with_backup(|backup| session::run(self, request, None, backup))
+    }
+
+    pub(crate) fn perform_aloud(
+        mut self,
+        run: RunTag,
+        request: Request<G::State>,
+    ) -> Events<G::State, Ending<G::State>> {
+        self.options.run = Some(run);
+        Events::new(|sink| backup::with_backup(|backup| session::run(self, request, Some(sink), backup)))
+    }
+
+    /// If the thread has taken this run's request before, turns the request into one to go on, and returns the
+    /// step after which the run began.
+    pub(super) async fn allow_for_earlier_attempt(
+        &mut self,
+        head: &Head,
+        request: &mut Request<G::State>,
+    ) -> Result<Option<u64>, RunError> {
+        let (Some(RunTag { id, is_retry: true, .. }), Some(last)) = (&self.options.run, &head.last_step)
+        else {
+            return Ok(None);
+        };
+        let reader = self.reader();
+        let latest = reader.book(last.number, &head.notes)?.run.or(reader.parse(last)?.run);
+        if let Some(mark) = latest.filter(|mark| mark.id == *id) {
+            (self.at, *request) = (None, Request::GoOn { is_paused: head.info.status == Status::Paused });
+            return Ok(Some(mark.from));
+        }
+        // A call that did not wait for this run has had the thread since.
+        let is_own =
+            |number, step: StepRecord<'_>| (step.run?.id == *id).then(|| (number, step.next.is_finished()));
+        match Box::pin(reader.find_back(last.number, is_own)).await? {
+            Some((_, false)) => return Err(RunError::Cancelled { thread: self.id.clone() }),
+            Some((number, true)) => {
+                self.at = Some(CheckpointId(number));
+                *request = Request::Command(Command::End { edit: Writes::default() });
+            }
+            None => {}
+        }
+        Ok(None)
+    }
+}
+
+impl<G: Definition> Session<G> {
+    pub(super) async fn obey(&mut self, command: Command<G::State>) -> Result<(), Box<Halt>> {
+        let (edit, answers) = match command {
+            Command::Restart(input) => return self.take_input(input).await,
+            Command::Continue { edit, answers } => {
+                (edit, Some(self.check_answers(self.addressed(answers)?).await?))
+            }
+            Command::End { edit } => (edit, None),
+        };
+        if !edit.is_empty() {
+            self.edit(edit).await?;
+        }
+        match answers {
+            _ if self.trail.is_finished() => Ok(self.load().await?),
+            Some(answers) => self.resume(answers).await,
+            None => Ok(self.abandon().await?),
+        }
+    }
+
+    fn addressed(&self, answers: Answers) -> Result<Vec<Answer>, RunError> {
+        match (answers, &self.open_questions()[..]) {
+            (Answers::ById(answers), _) => Ok(answers),
+            (Answers::Sole(answer), [id]) => Ok(vec![Answer::new(id, answer)]),
+            (Answers::Sole(_), open) => {
+                Err(RunError::NoSoleQuestion { thread: self.thread.id.clone(), open: open.len() })
+            }
+        }
+    }
+
+    pub(super) async fn go_on(&mut self, is_paused: bool) -> Result<(), Box<Halt>> {
+        if !is_paused && !self.trail.is_finished() {
+            return self.resume(Vec::new()).await;
+        }
+        // The run has ended, and only the news of it was lost.
+        self.load().await?;
+        self.has_begun = true;
+        if is_paused {
+            Err(Box::new(Halt { questions: self.open_questions(), ..Halt::default() }))
+        } else {
+            Ok(())
+        }
+    }
+}
