@@ -74,3 +74,16 @@ fn each_format_shows_sends_errors_repeated_arms_and_a_child_used_twice() {
     looks_like("research.dot", &diagram.dot());
     looks_like("research.svg", &diagram.svg());
 }
+
+#[test]
+fn an_svg_names_each_node_by_its_path() {
+    let svg = Logs::diagram().open_subgraphs().svg();
+    let document = roxmltree::Document::parse(&svg).unwrap();
+    let nodes = document.descendants().filter(|group| group.attribute("class") == Some("node"));
+    let mut paths: Vec<_> = nodes.map(|group| group.attribute("data-node").unwrap()).collect();
+    paths.sort_unstable();
+    assert_eq!(
+        paths,
+        ["clean", "failures/explain", "failures/find", "report", "summary/count", "summary/summarize"]
+    );
+}

@@ -19,6 +19,8 @@ pub(super) struct Picture {
 }
 
 pub(super) struct Node {
+    /// As in `research/search`, for a node inside a subgraph. Empty for `START`, `END` and joins.
+    pub(super) path: String,
     pub(super) caption: String,
     pub(super) kind: Kind,
     /// The inside of an opened subgraph.
@@ -61,19 +63,25 @@ pub(super) enum Role {
 impl Picture {
     pub(super) fn new(wiring: &Wiring, open_subgraphs: bool) -> Self {
         let depth = if open_subgraphs { MAX_OPEN_DEPTH } else { 0 };
-        Self::within(wiring, depth, &mut MAX_OPEN_NODES.saturating_sub(wiring.nodes.len()))
+        Self::within(wiring, "", depth, &mut MAX_OPEN_NODES.saturating_sub(wiring.nodes.len()))
     }
 
     /// Opens subgraphs `depth` levels down, while there is `room` for their nodes.
-    fn within(wiring: &Wiring, depth: usize, room: &mut usize) -> Self {
-        let mark = |caption: &str, kind| Node { caption: caption.to_owned(), kind, inside: None };
+    fn within(wiring: &Wiring, prefix: &str, depth: usize, room: &mut usize) -> Self {
+        let mark = |caption: &str, kind| Node {
+            path: String::new(),
+            caption: caption.to_owned(),
+            kind,
+            inside: None,
+        };
         let mut nodes = vec![mark("START", Kind::Terminal), mark("END", Kind::Terminal)];
         for node in wiring.nodes {
+            let path = format!("{prefix}{}", one_line(node.name));
             let inside = node.subgraph.filter(|_| depth > 0).and_then(|child| {
                 *room = room.checked_sub(child.nodes.len())?;
-                Some(Self::within(child, depth - 1, room))
+                Some(Self::within(child, &format!("{path}/"), depth - 1, room))
             });
-            nodes.push(Node::new(node, inside));
+            nodes.push(Node::new(node, path, inside));
         }
 
         let mut picture = Self { name: one_line(wiring.name), nodes, edges: Vec::new() };
@@ -116,7 +124,7 @@ impl Picture {
 }
 
 impl Node {
-    fn new(node: &NodeWiring, inside: Option<Picture>) -> Self {
+    fn new(node: &NodeWiring, path: String, inside: Option<Picture>) -> Self {
         let notes = [
             (node.subgraph.is_some() && inside.is_none(), "subgraph"),
             (node.defer, "deferred"),
@@ -131,7 +139,7 @@ impl Node {
             (None, true) => Kind::Deferred,
             (None, false) => Kind::Task,
         };
-        Self { caption, kind, inside }
+        Self { path, caption, kind, inside }
     }
 }
 

@@ -31,14 +31,53 @@ impl Display for Svg<'_> {
         writeln!(f, "<title>{}</title>", escaped(self.title))?;
         writeln!(f, r#"<rect width="{width}" height="{height}" fill="{}"/>"#, theme::PAPER)?;
         for frame in shapes.iter().filter(|shape| shape.form == Form::Frame) {
-            outline(f, frame, Colours { fill: theme::FRAME, ..theme::node(Kind::Subgraph) }, 0)?;
+            let colours = Colours { fill: theme::FRAME, ..theme::node(Kind::Subgraph) };
+            group(f, "frame", &frame.path, |f| outline(f, frame, colours, 0))?;
         }
         // Where edges share a line, the plain one shows.
         let (plain, coloured): (Vec<_>, _) =
             routes.iter().partition(|route| route.stroke.role == Role::Plain);
-        coloured.into_iter().chain(plain).try_for_each(|route| line(f, route))?;
-        shapes.iter().try_for_each(|shape| foreground(f, shape))?;
+        for route in coloured.into_iter().chain(plain) {
+            group(f, edge_class(route.stroke.role), "", |f| line(f, route))?;
+        }
+        for shape in shapes {
+            group(f, shape_class(shape.form), &shape.path, |f| foreground(f, shape))?;
+        }
         writeln!(f, "</svg>")
+    }
+}
+
+/// Names a part, so that a page which holds the image can find and restyle it.
+fn group(
+    f: &mut Formatter<'_>,
+    class: &str,
+    path: &str,
+    paint: impl FnOnce(&mut Formatter<'_>) -> fmt::Result,
+) -> fmt::Result {
+    match path {
+        "" => writeln!(f, r#"<g class="{class}">"#)?,
+        _ => writeln!(f, r#"<g class="{class}" data-node="{}">"#, escaped(path).replace('"', "&quot;"))?,
+    }
+    paint(f)?;
+    writeln!(f, "</g>")
+}
+
+fn shape_class(form: Form) -> &'static str {
+    match form {
+        Form::Label => "label",
+        Form::Node(Kind::Terminal) => "terminal",
+        Form::Node(Kind::Join) => "join",
+        Form::Node(Kind::Task) => "node",
+        Form::Node(Kind::Deferred) => "node deferred",
+        Form::Node(Kind::Subgraph) | Form::Frame => "node subgraph",
+    }
+}
+
+fn edge_class(role: Role) -> &'static str {
+    match role {
+        Role::Plain => "edge",
+        Role::Send => "edge send",
+        Role::Error => "edge error",
     }
 }
 

@@ -30,7 +30,14 @@ pub(super) fn stack(sketch: Sketch<'_>, layers: &Layers) -> Scene {
     for (id, block) in sketch.blocks.into_iter().enumerate() {
         let (top, half, height) = (place(id), layers.spots[id].half, block.height);
         let form = block.form.filter(|&form| form != Form::Label || !block.text.is_empty());
-        shapes.extend(form.map(|form| Shape { form, text: block.text.to_owned(), top, half, height }));
+        shapes.extend(form.map(|form| Shape {
+            form,
+            text: block.text.into(),
+            path: block.path.into(),
+            top,
+            half,
+            height,
+        }));
         if let Some(mut inside) = block.inside {
             inside.shift(top.x - inside.width / 2, top.y);
             shapes.append(&mut inside.shapes);

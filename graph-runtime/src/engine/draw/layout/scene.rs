@@ -63,6 +63,8 @@ impl Scene {
 pub(crate) struct Shape {
     pub(crate) form: Form,
     pub(crate) text: String,
+    /// The path of the node that this shows, or nothing.
+    pub(crate) path: String,
     /// The middle of the first row.
     pub(super) top: Point,
     /// The number of columns on each side of the middle.
@@ -80,7 +82,8 @@ pub(crate) enum Form {
 
 impl Shape {
     pub(super) fn label(text: &str, middle: Point) -> Self {
-        Self { form: Form::Label, text: text.to_owned(), top: middle, half: columns(text) / 2, height: 1 }
+        let half = columns(text) / 2;
+        Self { form: Form::Label, text: text.to_owned(), path: String::new(), top: middle, half, height: 1 }
     }
 
     pub(crate) fn top_left(&self) -> Point {

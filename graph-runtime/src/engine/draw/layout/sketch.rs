@@ -19,6 +19,7 @@ pub(super) struct Block<'a> {
     /// `None` for a point on the surrounding frame.
     pub(super) form: Option<Form>,
     pub(super) text: &'a str,
+    pub(super) path: &'a str,
     /// The number of columns on each side of the middle.
     pub(super) half: i32,
     /// How far from the middle a link may attach.
@@ -86,11 +87,11 @@ impl<'a> Block<'a> {
             (None, Kind::Terminal | Kind::Join) => return word,
             (None, _) => (word.form, word.half + 2, 3),
         };
-        Self { form, text: word.text, half, reach: half - 1, height, inside }
+        Self { form, text: word.text, path: &node.path, half, reach: half - 1, height, inside }
     }
 
     fn word(form: Option<Form>, text: &'a str) -> Self {
-        Self { form, text, half: columns(text) / 2, reach: 0, height: 1, inside: None }
+        Self { form, text, path: "", half: columns(text) / 2, reach: 0, height: 1, inside: None }
     }
 
     /// A loop attaches two columns or more from the other links.
