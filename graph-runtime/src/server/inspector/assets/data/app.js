@@ -1,0 +1,80 @@
+// Everything that the page shows, kept in step with the address bar and the server.
+
+import { amend, select, selection } from "./address.js";
+import { get, path, post, unlessMissing } from "./api.js";
+import { Listing, STATUSES } from "./listing.js";
+import { refresher } from "./refresher.js";
+import { Thread } from "./thread.js";
+
+const MAX_GRAPHS = 1000;
+
+export class App {
+  /** The names of the server's graphs. */
+  graphs = [];
+  /** The chosen one's `name`, `svg`, `nodes`, and `input` schemas by key. `null` until they are read. */
+  graph = null;
+  /** The paths of the nodes that runs from this page pause before. */
+  breakpoints = new Set();
+  thread = null;
+  listing = null;
+  error = null;
+
+  /** `changed` is called whenever there is something new to show. */
+  constructor(changed) {
+    this.changed = changed;
+  }
+
+  /** Takes up the selection in the address bar. */
+  follow() {
+    const { graph, thread, step, status: asked } = selection();
+    const status = Object.hasOwn(STATUSES, asked) ? asked : null;
+    const isOtherGraph = graph !== this.thread?.graph;
+    if (isOtherGraph) [this.graph, this.breakpoints] = [null, new Set()];
+    if (isOtherGraph || status !== this.listing.status) this.listing = new Listing(graph, status, this.changed);
+    if (isOtherGraph || (thread ? thread !== this.thread.id : !this.thread.isNew)) {
+      this.thread?.close();
+      this.thread = new Thread(graph, thread, this.changed);
+    }
+    this.thread.stepId = thread && step;
+    this.changed();
+    return this.refresh();
+  }
+
+  async refresh() {
+    await this.#readGraph();
+    if (this.graph) await Promise.all([this.listing.refresh(), this.thread.refresh()]);
+  }
+
+  /** Starts a run on the selected thread, and follows it. */
+  async run(request) {
+    const { thread } = this;
+    if (thread.isRunning) throw new Error("Wait for the run to end, or cancel it.");
+    await thread.start(request, [...this.breakpoints]);
+    select({ thread: thread.id, step: null });
+  }
+
+  #readGraph = refresher(async () => {
+    if (this.graph) return;
+    try {
+      const assistants = await post("assistants/search", { limit: MAX_GRAPHS });
+      this.graphs = assistants.map((assistant) => assistant.assistant_id);
+      const name = this.thread.graph;
+      if (this.graphs.length === 0) throw new Error("This server has no graphs.");
+      if (!name) return amend({ graph: await this.#likelyGraph() });
+      const [{ svg }, { nodes }, { input_schema }] =
+        await Promise.all(["diagram", "graph", "schemas"].map((part) => get(path`assistants/${name}/${part}`)));
+      if (name !== this.thread.graph) return;
+      const names = nodes.map((node) => node.id).filter((id) => !id.startsWith("__"));
+      [this.graph, this.error] = [{ name, svg, nodes: names, input: input_schema?.properties ?? {} }, null];
+    } catch (error) {
+      this.error = error;
+    }
+    this.changed();
+  });
+
+  /** A link may name a thread alone. */
+  async #likelyGraph() {
+    const record = this.thread.isNew ? null : await get(path`threads/${this.thread.id}`).catch(unlessMissing);
+    return record?.metadata.graph_id ?? this.graphs[0];
+  }
+}

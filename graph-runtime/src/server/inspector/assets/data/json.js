@@ -1,0 +1,24 @@
+// JSON values, with 64-bit integers kept exact so that an edit does not round them.
+
+export function parse(text) {
+  if (!JSON.rawJSON || !/\d{16}/.test(text)) return JSON.parse(text);
+  return JSON.parse(text, (_, value, { source }) =>
+    Number.isInteger(value) && !Number.isSafeInteger(value) ? JSON.rawJSON(source) : value);
+}
+
+export const pretty = (value) => JSON.stringify(value, null, 2);
+
+export const isObject = (value) =>
+  typeof value === "object" && value !== null && !Array.isArray(value) && !JSON.isRawJSON?.(value);
+
+/** The object's own value: a key such as `constructor` must not find the prototype's. */
+export const own = (object, key) => (Object.hasOwn(object, key) ? object[key] : undefined);
+
+export function equal(a, b) {
+  if (a === b) return true;
+  if (typeof a !== "object" || typeof b !== "object" || !a || !b) return false;
+  const keys = Object.keys(a);
+  return Array.isArray(a) === Array.isArray(b)
+    && keys.length === Object.keys(b).length
+    && keys.every((key) => equal(a[key], own(b, key)));
+}

@@ -1,0 +1,31 @@
+// Numbers, times and names as people read them.
+
+export function duration(ms) {
+  if (ms < 1) return "<1 ms";
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  if (ms < 60_000) return `${(ms / 1000).toFixed(ms < 10_000 ? 2 : 1)} s`;
+  return `${Math.floor(ms / 60_000)} min ${Math.floor(ms / 1000) % 60} s`;
+}
+
+export function age(time) {
+  const minutes = Math.floor((Date.now() - new Date(time)) / 60_000);
+  if (minutes < 1) return "now";
+  if (minutes < 60) return `${minutes} min`;
+  return minutes < 24 * 60 ? `${Math.floor(minutes / 60)} h` : `${Math.floor(minutes / (24 * 60))} d`;
+}
+
+export const moment = (time) => new Date(time).toLocaleString();
+export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+export const clipped = (text, length) => (text.length > length ? `${text.slice(0, length)}…` : text);
+
+/** The end of a UUID, since those made from the time all start alike. Other ids were chosen to be read. */
+export const shortId = (id) => (/^[0-9a-f-]{36}$/.test(id) ? id.slice(-8) : id);
+
+export function tally(names) {
+  const counts = new Map();
+  for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
+  return counts;
+}
+
+/** As in `plan, search ×3`. */
+export const nodeList = (nodes) => [...tally(nodes)].map(([node, n]) => (n > 1 ? `${node} ×${n}` : node)).join(", ");
