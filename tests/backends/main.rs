@@ -16,7 +16,9 @@ mod postgres_tls;
 #[cfg(feature = "postgres")]
 #[path = "../support/proxy.rs"]
 mod proxy;
+mod random_calls;
 mod refusals;
+mod scopes;
 #[cfg(feature = "sqlite")]
 mod sqlite_faults;
 #[cfg(feature = "sqlite")]

@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use futures::future::try_join_all;
-use graph_runtime::checkpoint::{Checkpointer, Claim, Commit, Owner, StorageError};
+use graph_runtime::checkpoint::{Checkpointer, Claim, Commit, Owner, StorageError, When};
 use graph_runtime::store::Put;
 use graph_runtime::{Sqlite, Store};
 use rusqlite::Connection;
@@ -141,8 +141,8 @@ async fn deleted_threads_and_expired_items_leave_no_rows() {
     let (_folder, path) = database_path();
     let database = Sqlite::open(&path).await.unwrap();
     let owner = crate::support::claim(&database, "t").await;
-    let metadata = Some([("k".into(), 1.into())].into_iter().collect());
-    let commit = Commit { notes: step(1, 1).steps, metadata, ..step(1, 1) };
+    database.label("t", &[("k".into(), 1.into())].into_iter().collect(), When::Always).await.unwrap();
+    let commit = Commit { notes: step(1, 1).steps, ..step(1, 1) };
     database.commit("t", owner, 0, &commit).await.unwrap();
     database.delete("t", owner).await.unwrap();
 

@@ -1,9 +1,10 @@
 use crate::nodes::*;
-use graph_runtime::checkpoint::{StorageError, ThreadQuery};
+use graph_runtime::checkpoint::{Checkpointer, Owner, StorageError, ThreadQuery};
 
 on_every_backend!(
     threads_are_listed_by_status_and_metadata,
     metadata_can_come_before_the_first_run,
+    metadata_is_merged_while_the_thread_is_owned,
     an_id_is_only_text,
     the_store_is_shared_between_threads,
 );
@@ -37,6 +38,19 @@ async fn metadata_can_come_before_the_first_run(db: Database) {
     assert_fails!(thread.resume([]).await, RunError::ThreadNotFound { .. });
     done(thread.invoke(Trace::update()).await);
     assert_eq!(thread.info().await.unwrap().unwrap().metadata["user"], "ada");
+}
+
+async fn metadata_is_merged_while_the_thread_is_owned(db: Database) {
+    let handle = db.open().await;
+    let thread = handle.thread(&Line::new(Calls::default()), "t");
+    thread.set_metadata([("user", "ada"), ("mood", "calm")]).await.unwrap();
+    handle.claim("t", Owner::random(), false).await.unwrap();
+    thread.set_metadata([("title", json!("Tea")), ("mood", json!(null))]).await.unwrap();
+    let info = thread.info().await.unwrap().unwrap();
+    assert_eq!(
+        (info.status, json!(info.metadata)),
+        (Status::Running, json!({"user": "ada", "title": "Tea"}))
+    );
 }
 
 async fn an_id_is_only_text(db: Database) {

@@ -122,6 +122,15 @@ impl Checkpointer for Spy {
         self.backend.delete(thread, owner).await
     }
 
+    async fn label(
+        &self,
+        thread: &str,
+        labels: &Metadata,
+        when: When,
+    ) -> Result<Option<ThreadInfo>, StorageError> {
+        self.backend.label(thread, labels, when).await
+    }
+
     async fn head(&self, thread: &str) -> Result<Option<Head>, StorageError> {
         let head = self.backend.head(thread).await?;
         self.count(head.as_ref().map_or(&[], |head| head.last_step.as_slice()));

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use super::{Commit, Head, Record, StorageError, ThreadPage, ThreadQuery, WarmThreads};
+use super::{
+    Commit, Head, Metadata, Record, StorageError, ThreadInfo, ThreadPage, ThreadQuery, WarmThreads, When,
+};
 
 /// How long a claim lasts without renewal, unless the backend says otherwise.
 pub const DEFAULT_LEASE: Duration = Duration::from_secs(15);
@@ -49,7 +51,7 @@ pub enum Standing {
 ///
 /// A claim is *live* for [`lease_duration`](Self::lease_duration) after it was made or renewed, by the database's
 /// clock. A claim that is no longer live may be taken; until it is, its owner may still renew and commit.
-/// A thread that has never had a step or metadata is invisible to readers, and goes away with its claim.
+/// A thread that has never had a step or been labelled is invisible to readers, and goes away with its claim.
 ///
 /// Renewals, and the release after a dropped run, are called on a background thread with a tokio runtime of its
 /// own. Check an implementation with `graph_runtime::testing::check_checkpointer`.
@@ -81,6 +83,22 @@ pub trait Checkpointer: Send + Sync + 'static {
     /// Removes the thread and all that it holds, or fails with [`StorageError::ClaimLost`] if `owner` is not its
     /// owner.
     async fn delete(&self, thread: &str, owner: Owner) -> Result<(), StorageError>;
+
+    /// Merges `labels` into the thread's metadata, atomically and durably, as [`merge_labels`](super::merge_labels)
+    /// does: a null removes its entry. It needs no claim. `None` if `when` does not hold.
+    ///
+    /// A thread that readers could not see becomes visible, and is stored as [`Done`](super::Status::Done).
+    async fn label(
+        &self,
+        thread: &str,
+        labels: &Metadata,
+        when: When,
+    ) -> Result<Option<ThreadInfo>, StorageError>;
+
+    /// Reads the thread's entry alone.
+    async fn info(&self, thread: &str) -> Result<Option<ThreadInfo>, StorageError> {
+        Ok(self.head(thread).await?.map(|head| head.info))
+    }
 
     /// Reads the thread's entry, last step and notes, as of one moment.
     async fn head(&self, thread: &str) -> Result<Option<Head>, StorageError>;
@@ -128,6 +146,19 @@ impl<T: Checkpointer + ?Sized> Checkpointer for Arc<T> {
 
     async fn delete(&self, thread: &str, owner: Owner) -> Result<(), StorageError> {
         T::delete(self, thread, owner).await
+    }
+
+    async fn label(
+        &self,
+        thread: &str,
+        labels: &Metadata,
+        when: When,
+    ) -> Result<Option<ThreadInfo>, StorageError> {
+        T::label(self, thread, labels, when).await
+    }
+
+    async fn info(&self, thread: &str) -> Result<Option<ThreadInfo>, StorageError> {
+        T::info(self, thread).await
     }
 
     async fn head(&self, thread: &str) -> Result<Option<Head>, StorageError> {

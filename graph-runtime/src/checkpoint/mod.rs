@@ -5,6 +5,7 @@
 
 mod checkpointer;
 mod error;
+mod labels;
 mod lease;
 mod listing;
 mod record;
@@ -14,10 +15,11 @@ mod warm;
 
 pub use checkpointer::{Checkpointer, Claim, DEFAULT_LEASE, Owner, Standing};
 pub use error::StorageError;
+pub use labels::{Metadata, When, merge_labels};
 pub(crate) use lease::{Acquired, Ended, Lease, cancel, settled};
 pub use listing::{ThreadPage, ThreadQuery};
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub(crate) use record::MAX_STEP_NUMBER;
 pub(crate) use record::check_thread_id;
-pub use record::{Commit, Head, MAX_THREAD_ID_BYTES, Metadata, Record, Status, ThreadInfo};
+pub use record::{Commit, Head, MAX_THREAD_ID_BYTES, Record, Status, ThreadInfo};
 pub use warm::WarmThreads;

@@ -2,10 +2,8 @@ use std::time::SystemTime;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
-use super::StorageError;
-use crate::json;
+use super::{Metadata, StorageError};
 
 /// The longest thread id, in bytes.
 pub const MAX_THREAD_ID_BYTES: usize = 1024;
@@ -13,10 +11,6 @@ pub const MAX_THREAD_ID_BYTES: usize = 1024;
 pub(crate) const MAX_STEP_NUMBER: u64 = u32::MAX as u64;
 const MAX_NOTE_NUMBER: u64 = i64::MAX as u64;
 const MAX_COMMIT_BYTES: usize = 256 << 20;
-const MAX_METADATA_BYTES: usize = 1 << 20;
-
-/// Labels on a thread, by which threads can be listed.
-pub type Metadata = Map<String, Value>;
 
 /// A step or a note. Only the engine knows what the bytes mean.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -66,9 +60,9 @@ pub struct ThreadInfo {
     pub status: Status,
     /// Its labels.
     pub metadata: Metadata,
-    /// When it was first claimed.
+    /// When it was first claimed or labelled.
     pub created_at: SystemTime,
-    /// When a run last started or ended on it, or its metadata was set.
+    /// When a run last started or ended on it, or its metadata changed.
     pub updated_at: SystemTime,
 }
 
@@ -98,8 +92,6 @@ pub struct Commit {
     pub notes: Vec<Record>,
     /// The status to store.
     pub status: Option<Status>,
-    /// Replaces the metadata.
-    pub metadata: Option<Metadata>,
     /// Gives up the claim in the same transaction.
     pub release: bool,
 }
@@ -107,12 +99,12 @@ pub struct Commit {
 impl Commit {
     /// Whether a thread exists for readers once this is applied.
     pub(crate) fn has_content(&self) -> bool {
-        !self.steps.is_empty() || self.metadata.is_some()
+        !self.steps.is_empty()
     }
 
     /// Whether this moves `updated_at` even where it leaves the status as it is.
     pub(crate) fn always_touches(&self) -> bool {
-        self.metadata.is_some() || (self.release && self.status.is_some())
+        self.release && self.status.is_some()
     }
 
     /// Applies one set of limits, so that what fits one backend fits all.
@@ -128,10 +120,7 @@ impl Commit {
         if size > MAX_COMMIT_BYTES {
             return invalid(format!("a commit of {size} bytes is past the limit of {MAX_COMMIT_BYTES}"));
         }
-        match self.metadata.as_ref().map(|metadata| json::to_exact_text(metadata, MAX_METADATA_BYTES)) {
-            Some(Err(reason)) => invalid(format!("the thread's metadata cannot be stored: {reason}")),
-            _ => Ok(()),
-        }
+        Ok(())
     }
 }
 

@@ -139,3 +139,6 @@ fn check_size(bytes: usize) -> Result<(), StorageError> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests;

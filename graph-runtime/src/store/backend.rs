@@ -68,6 +68,6 @@ pub trait StoreBackend: Send + Sync + 'static {
     /// embeddings, and orders them by descending score first.
     async fn search(&self, search: &Search, similar_to: Option<&[f32]>) -> Result<Vec<Item>, StoreError>;
 
-    /// Lists the namespaces that hold items, in order.
+    /// Lists what [`NamespaceQuery::select`] makes of the namespaces that hold items, in order and once each.
     async fn namespaces(&self, query: &NamespaceQuery) -> Result<Vec<Namespace>, StoreError>;
 }

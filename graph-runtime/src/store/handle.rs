@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::item::check_key;
+use super::scope::Scope;
 use super::{
     Embedder, Field, Item, Namespace, NamespaceQuery, Put, Search, StoreBackend, StoreError, Version, Write,
     embed,
@@ -34,6 +35,7 @@ const MAX_LIFETIME: Duration = Duration::from_secs(1000 * 365 * 24 * 3600);
 #[derive(Clone)]
 pub struct Store {
     backend: Arc<dyn StoreBackend>,
+    scope: Scope,
     embedder: Option<Arc<dyn Embedder>>,
     embedded: Option<Arc<[Field]>>,
 }
@@ -41,7 +43,7 @@ pub struct Store {
 impl Store {
     /// A store on this backend, without similarity search.
     pub fn new(backend: impl StoreBackend) -> Self {
-        Self { backend: Arc::new(backend), embedder: None, embedded: None }
+        Self { backend: Arc::new(backend), scope: Scope::default(), embedder: None, embedded: None }
     }
 
     /// Embeds each value that is put from now on, so that [`Search::similar_to`] can find it.
@@ -56,6 +58,23 @@ impl Store {
         self
     }
 
+    /// The same store, confined to the namespaces under `prefix`. The prefix is added to every namespace that
+    /// goes in and stripped from every one that comes out, so the new handle can neither see it nor leave it.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> anyhow::Result<()> {
+    /// # let store = graph_runtime::Store::new(graph_runtime::InMemory::new());
+    /// store.within(["users", "ada"]).put(["tastes"], "drink", "tea").await?;
+    ///
+    /// assert!(store.get::<String>(["users", "ada", "tastes"], "drink").await?.is_some());
+    /// assert!(store.within(["users", "bob"]).get::<String>(["tastes"], "drink").await?.is_none());
+    /// # Ok(()) }
+    /// ```
+    #[must_use]
+    pub fn within(&self, prefix: impl Into<Namespace>) -> Self {
+        Self { scope: self.scope.narrowed(&prefix.into()), ..self.clone() }
+    }
+
     /// Reads one item.
     pub async fn get<T: DeserializeOwned>(
         &self,
@@ -63,7 +82,8 @@ impl Store {
         key: &str,
     ) -> Result<Option<Item<T>>, StoreError> {
         check_key(key)?;
-        self.backend.get(&namespace.into().checked()?, key).await?.map(Item::typed).transpose()
+        let found = self.backend.get(&self.scope.enter(&namespace.into())?, key).await?;
+        found.map(|item| self.scope.leave_item(item).typed()).transpose()
     }
 
     /// Writes one item, replacing any that is there. A value that would not read back, such as NaN, is refused.
@@ -86,7 +106,8 @@ impl Store {
         options: Put,
     ) -> Result<Version, StoreError> {
         check_key(key)?;
-        let namespace = namespace.into().checked()?;
+        let namespace = namespace.into();
+        let entered = self.scope.enter(&namespace)?;
         // By way of text, so that `0.7_f32` is stored as 0.7 and not as its nearest `f64`.
         let value = json::to_exact_text(value, MAX_VALUE_BYTES)
             .and_then(|text| serde_json::from_str(&text))
@@ -94,7 +115,7 @@ impl Store {
         let version = Version(uuid::Uuid::new_v4().as_u128());
         let write = Write {
             vectors: self.vectors(&value, options.embedded.as_deref()).await?,
-            namespace: namespace.clone(),
+            namespace: entered,
             key: key.into(),
             value,
             version,
@@ -111,12 +132,12 @@ impl Store {
     /// Removes one item, and returns whether it was there.
     pub async fn delete(&self, namespace: impl Into<Namespace>, key: &str) -> Result<bool, StoreError> {
         check_key(key)?;
-        self.backend.delete(&namespace.into().checked()?, key).await
+        self.backend.delete(&self.scope.enter(&namespace.into())?, key).await
     }
 
     /// Finds one page of items. Ask for [`Value`] where they differ in type.
-    pub async fn search<T: DeserializeOwned>(&self, mut search: Search) -> Result<Vec<Item<T>>, StoreError> {
-        search.prefix = search.prefix.checked()?;
+    pub async fn search<T: DeserializeOwned>(&self, search: Search) -> Result<Vec<Item<T>>, StoreError> {
+        let mut search = self.scope.enter_search(search)?;
         if search.limit == 0 {
             return Ok(Vec::new());
         }
@@ -129,13 +150,14 @@ impl Store {
             Some(text) => embed::unit_vectors(self.embedder()?, &[text]).await?.pop(),
             None => None,
         };
-        self.backend.search(&search, vector.as_deref()).await?.into_iter().map(Item::typed).collect()
+        let found = self.backend.search(&search, vector.as_deref()).await?;
+        found.into_iter().map(|item| self.scope.leave_item(item).typed()).collect()
     }
 
     /// Lists one page of the namespaces that hold items.
-    pub async fn namespaces(&self, mut query: NamespaceQuery) -> Result<Vec<Namespace>, StoreError> {
-        query.prefix = query.prefix.checked()?;
-        self.backend.namespaces(&query).await
+    pub async fn namespaces(&self, query: NamespaceQuery) -> Result<Vec<Namespace>, StoreError> {
+        let found = self.backend.namespaces(&self.scope.enter_query(query)?).await?;
+        Ok(found.into_iter().map(|namespace| self.scope.leave(namespace)).collect())
     }
 
     fn embedder(&self) -> Result<&dyn Embedder, StoreError> {

@@ -8,8 +8,6 @@ use serde_json::Value;
 
 use super::StoreError;
 
-const MAX_LABELS: usize = 32;
-const MAX_NAMESPACE_BYTES: usize = 512;
 const MAX_KEY_BYTES: usize = 1024;
 
 /// A path of labels, such as `["users", id]`. A label is any text, and no character in it is special.
@@ -17,15 +15,9 @@ const MAX_KEY_BYTES: usize = 1024;
 pub struct Namespace(Vec<String>);
 
 impl Namespace {
-    pub(super) fn checked(self) -> Result<Self, StoreError> {
-        let (labels, bytes) = (self.len(), self.iter().map(String::len).sum::<usize>());
-        if labels > MAX_LABELS || bytes > MAX_NAMESPACE_BYTES {
-            return Err(StoreError::Invalid(format!(
-                "a namespace of {labels} labels and {bytes} bytes is past the limit of {MAX_LABELS} labels and \
-                 {MAX_NAMESPACE_BYTES} bytes"
-            )));
-        }
-        Ok(self)
+    pub(super) fn without_first(mut self, labels: usize) -> Self {
+        self.0.drain(..labels.min(self.0.len()));
+        self
     }
 }
 

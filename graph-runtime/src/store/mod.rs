@@ -7,6 +7,7 @@ mod filter;
 mod handle;
 mod item;
 mod query;
+mod scope;
 
 pub use backend::{Condition, StoreBackend, Write};
 pub use embed::Embedder;

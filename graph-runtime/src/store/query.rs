@@ -131,12 +131,21 @@ impl Search {
 pub struct NamespaceQuery {
     /// Only namespaces that start with these whole labels.
     pub prefix: Namespace,
+    pub(super) start: Pattern,
+    pub(super) end: Pattern,
     /// Namespaces are cut to this many labels, and then listed once each.
     pub depth: Option<usize>,
     /// How many to skip.
     pub offset: usize,
     /// The most to return.
     pub limit: usize,
+}
+
+/// `None` stands for any one label.
+type Pattern = Vec<Option<String>>;
+
+fn pattern<'a>(labels: impl IntoIterator<Item = impl Into<Option<&'a str>>>) -> Pattern {
+    labels.into_iter().map(|label| label.into().map(String::from)).collect()
 }
 
 impl NamespaceQuery {
@@ -147,7 +156,41 @@ impl NamespaceQuery {
 
     /// The first 100 namespaces that start with these labels.
     pub fn under(prefix: impl Into<Namespace>) -> Self {
-        Self { prefix: prefix.into(), depth: None, offset: 0, limit: DEFAULT_LIMIT }
+        Self {
+            prefix: prefix.into(),
+            start: Vec::new(),
+            end: Vec::new(),
+            depth: None,
+            offset: 0,
+            limit: DEFAULT_LIMIT,
+        }
+    }
+
+    /// The first 100 namespaces that start with these labels, where `None` stands for any one label.
+    pub fn matching<'a>(labels: impl IntoIterator<Item = impl Into<Option<&'a str>>>) -> Self {
+        let start = pattern(labels);
+        let query = Self::under(Namespace::from_iter(start.iter().map_while(Option::as_ref)));
+        Self { start, ..query }
+    }
+
+    /// Keeps the namespaces that end with these labels before they are cut. `None` stands for any one label.
+    pub fn ending_with<'a>(mut self, labels: impl IntoIterator<Item = impl Into<Option<&'a str>>>) -> Self {
+        self.end = pattern(labels);
+        self
+    }
+
+    /// What to list for a namespace that holds items: its labels, cut to the depth, or `None` if it does not match.
+    pub fn select<'a>(&self, namespace: &'a [String]) -> Option<&'a [String]> {
+        let fits = |pattern: &Pattern, labels: &[String]| {
+            pattern
+                .iter()
+                .zip(labels)
+                .all(|(wanted, label)| wanted.as_ref().is_none_or(|wanted| wanted == label))
+        };
+        let first = namespace.get(..self.start.len())?;
+        let last = &namespace[namespace.len().checked_sub(self.end.len())?..];
+        (namespace.starts_with(&self.prefix) && fits(&self.start, first) && fits(&self.end, last))
+            .then(|| &namespace[..namespace.len().min(self.depth.unwrap_or(usize::MAX))])
     }
 
     /// Cuts each namespace to this many labels, counting those of the prefix.

@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use futures_util::future::try_join_all;
 use serde_json::json;
 
-use super::listing::{group, labelled, listed};
+use super::listing::{group, join_group, listed};
 use super::records::{Backend, all_steps, ending, head, own, own_unrenewed, record, step};
 use super::{checks, like, same};
 use crate::checkpoint::{
@@ -74,9 +74,8 @@ async fn a_former_owner_cannot_write(backend: Backend, thread: String) -> Result
 async fn a_dead_owners_thread_frees_itself(backend: Backend, name: String) -> Result<()> {
     let untaken = format!("{name}-untaken");
     let (dead, slow) = (own_unrenewed(&backend, &name).await?, own_unrenewed(&backend, &untaken).await?);
-    backend
-        .commit(&name, dead, 0, &Commit { status: Some(Status::Running), ..labelled(&name, json!({})) })
-        .await?;
+    join_group(&backend, &name, &name, json!({})).await?;
+    backend.commit(&name, dead, 0, &Commit { status: Some(Status::Running), ..Commit::default() }).await?;
     tokio::time::sleep(past_the_lease(&backend)).await;
 
     same!(listed(&backend, &name, group(&name).status(Status::Stopped)).await?, [""]);

@@ -5,9 +5,10 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
+use super::labels::label;
 use super::records::{Backend, ending, head, own, step};
 use super::{checks, like, same};
-use crate::checkpoint::{Acquired, Commit, Lease, Status, ThreadQuery};
+use crate::checkpoint::{Acquired, Commit, Lease, Status, ThreadQuery, When};
 
 checks! { Backend:
     threads_are_listed_by_status,
@@ -17,10 +18,15 @@ checks! { Backend:
     times_follow_creation_and_runs,
 }
 
-/// Metadata that puts a thread in a check's own group.
-pub(super) fn labelled(group: &str, mut metadata: Value) -> Commit {
-    metadata["check"] = group.into();
-    Commit { metadata: metadata.as_object().cloned(), ..Commit::default() }
+/// Labels a thread, and puts it in a check's own group.
+pub(super) async fn join_group(
+    backend: &Backend,
+    group: &str,
+    thread: &str,
+    mut labels: Value,
+) -> Result<()> {
+    labels["check"] = group.into();
+    Ok(label(backend, thread, labels, When::Always).await.map(drop)?)
 }
 
 pub(super) fn group(name: &str) -> ThreadQuery {
@@ -33,8 +39,10 @@ pub(super) async fn listed(backend: &Backend, name: &str, query: ThreadQuery) ->
 }
 
 async fn add(backend: &Backend, name: &str, id: &str, status: Status, metadata: Value) -> Result<()> {
-    let (lease, _) = own(backend, &format!("{name}{id}")).await?;
-    Ok(lease.commit(&ending(status, labelled(name, metadata))).await?)
+    let thread = format!("{name}{id}");
+    let (lease, _) = own(backend, &thread).await?;
+    join_group(backend, name, &thread, metadata).await?;
+    Ok(lease.commit(&ending(status, Commit::default())).await?)
 }
 
 async fn threads_are_listed_by_status(backend: Backend, name: String) -> Result<()> {
@@ -63,15 +71,14 @@ async fn threads_are_listed_by_status(backend: Backend, name: String) -> Result<
 }
 
 async fn threads_are_listed_by_metadata(backend: Backend, name: String) -> Result<()> {
-    let odd = json!({"k\0'": "v\0%", "n": (1_u64 << 53) + 1, "list": [1, {"a": null}], "none": null});
+    let odd = json!({"k\0'": "v\0%", "n": (1_u64 << 53) + 1, "list": [1, {"a": null}]});
     add(&backend, &name, "odd", Status::Done, odd.clone()).await?;
     add(&backend, &name, "near", Status::Done, json!({"k\0'": "v", "n": 1_u64 << 53, "list": [1]})).await?;
     add(&backend, &name, "one", Status::Done, json!({"n": 1, "old": true})).await?;
-    add(&backend, &name, "one", Status::Done, json!({"n": 1})).await?;
-    same!(
-        Some(head(&backend, &format!("{name}odd")).await?.info.metadata),
-        labelled(&name, odd.clone()).metadata
-    );
+    add(&backend, &name, "one", Status::Done, json!({"old": null})).await?;
+    let mut stored = head(&backend, &format!("{name}odd")).await?.info.metadata;
+    stored.remove("check");
+    same!(Value::from(stored), odd);
 
     for (key, value) in odd.as_object().into_iter().flatten() {
         same!(listed(&backend, &name, group(&name).metadata(key, value.clone()).limit(1)).await?, ["odd"]);

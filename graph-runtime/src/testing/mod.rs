@@ -3,6 +3,7 @@
 //! They write under random names, so the backend need not be empty, and they leave that data behind.
 
 mod items;
+mod labels;
 mod leases;
 mod listing;
 mod records;
@@ -58,7 +59,7 @@ impl fmt::Debug for Failures {
     }
 }
 
-/// Checks a checkpointer's records, claims and listings.
+/// Checks a checkpointer's records, labels, claims and listings.
 ///
 /// Some checks wait out a lease in real time, one of them by blocking its thread, so give the backend a lease of a
 /// second or two.
@@ -73,7 +74,7 @@ impl fmt::Debug for Failures {
 /// ```
 pub async fn check_checkpointer(backend: impl Checkpointer) -> Result<(), Failures> {
     let backend: Arc<dyn Checkpointer> = Arc::new(backend);
-    run(&[records::CHECKS, listing::CHECKS, leases::CHECKS].concat(), backend).await
+    run(&[records::CHECKS, labels::CHECKS, listing::CHECKS, leases::CHECKS].concat(), backend).await
 }
 
 /// Checks a store's items, conditions, expiry, searches and namespaces.

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use futures_util::future::try_join_all;
+use serde_json::json;
 
+use super::labels::label;
 use super::{checks, like, same};
 use crate::checkpoint::{
-    Acquired, Checkpointer, Claim, Commit, Head, Lease, Owner, Record, Standing, Status,
+    Acquired, Checkpointer, Claim, Commit, Head, Lease, Owner, Record, Standing, Status, When,
 };
 
 pub(super) type Backend = Arc<dyn Checkpointer>;
@@ -204,8 +206,8 @@ async fn a_deleted_thread_starts_over(backend: Backend, thread: String) -> Resul
     let neighbour = format!("{thread}-next");
     let (lease, _) = own(&backend, &thread).await?;
     own(&backend, &neighbour).await?.0.commit(&step(1, "kept")).await?;
-    let metadata = Some([("name".into(), thread.as_str().into())].into_iter().collect());
-    lease.commit(&Commit { metadata, ..pruning() }).await?;
+    label(&backend, &thread, json!({"name": thread}), When::Always).await?;
+    lease.commit(&pruning()).await?;
     lease.delete().await?;
 
     same!(backend.head(&thread).await?, None);

@@ -14,6 +14,7 @@ checks! { Store:
     filters_compare_by_value,
     searches_page_by_offset_and_by_cursor,
     namespaces_are_cut_and_paged,
+    namespaces_match_patterns,
     similar_items_come_first,
     similarity_respects_filters_and_pages,
     another_models_vectors_are_an_error,
@@ -112,6 +113,25 @@ async fn namespaces_are_cut_and_paged(store: Store, name: String) -> Result<()> 
     same!(list(all.clone().depth(2)).await?, ["a", "ab"]);
     same!(list(all.depth(3).offset(301)).await?, ["ab/x"]);
     same!(list(NamespaceQuery::under([&name, "a"]).limit(usize::MAX)).await?.len(), 301);
+    Ok(())
+}
+
+async fn namespaces_match_patterns(store: Store, name: String) -> Result<()> {
+    let store = store.within([name]);
+    for path in ["*/notes", "ada", "ada/notes", "ada/old/notes", "bob/mail", "bob/notes/1", "notes"] {
+        store.put(Namespace::from_iter(path.split('/')), "key", &1).await?;
+    }
+    let cases: [(NamespaceQuery, &[&str]); 6] = [
+        (NamespaceQuery::matching([None, Some("notes")]), &["*/notes", "ada/notes", "bob/notes/1"]),
+        (NamespaceQuery::matching([Some("ada"), None]), &["ada/notes", "ada/old/notes"]),
+        (NamespaceQuery::matching(["*"]), &["*/notes"]),
+        (NamespaceQuery::all().ending_with(["notes"]).offset(2), &["ada/old/notes", "notes"]),
+        (NamespaceQuery::all().ending_with([None, Some("notes")]).depth(1), &["*", "ada"]),
+        (NamespaceQuery::under(["bob"]).ending_with([Some("notes"), None]), &["bob/notes/1"]),
+    ];
+    for (query, wanted) in cases {
+        same!(Vec::from_iter(store.namespaces(query).await?.iter().map(|labels| labels.join("/"))), wanted);
+    }
     Ok(())
 }
 

@@ -148,7 +148,7 @@ impl StoreBackend for InMemory {
         let distinct = items
             .under(&query.prefix, &query.prefix)
             .filter(|(_, items)| items.values().any(|stored| stored.is_live(now)))
-            .map(|(namespace, _)| &namespace[..namespace.len().min(query.depth.unwrap_or(usize::MAX))])
+            .filter_map(|(namespace, _)| query.select(namespace))
             .filter(|&labels| previous.replace(labels) != Some(labels));
         Ok(distinct.skip(query.offset).take(query.limit).map(Namespace::from).collect())
     }

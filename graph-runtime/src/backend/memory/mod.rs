@@ -1,4 +1,6 @@
 mod items;
+#[cfg(feature = "server")]
+mod runs;
 mod threads;
 
 use std::fmt;
@@ -28,6 +30,8 @@ pub struct InMemory {
 #[derive(Default)]
 struct Shared {
     threads: Mutex<threads::Threads>,
+    #[cfg(feature = "server")]
+    runs: Mutex<runs::Runs>,
     items: RwLock<items::Items>,
     warm: WarmThreads,
 }

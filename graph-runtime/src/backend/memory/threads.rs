@@ -9,7 +9,7 @@ use super::InMemory;
 use crate::backend::paging;
 use crate::checkpoint::{
     Checkpointer, Claim, Commit, Head, Metadata, Owner, Record, Standing, Status, StorageError, ThreadInfo,
-    ThreadPage, ThreadQuery, WarmThreads, check_thread_id,
+    ThreadPage, ThreadQuery, WarmThreads, When, check_thread_id, merge_labels,
 };
 
 #[derive(Default)]
@@ -99,9 +99,6 @@ impl Thread {
         }
         self.has_content |= commit.has_content();
         self.status = commit.status.unwrap_or(self.status);
-        if let Some(metadata) = &commit.metadata {
-            self.metadata = metadata.clone();
-        }
         if commit.release {
             self.tenure = None;
         }
@@ -109,7 +106,7 @@ impl Thread {
 }
 
 impl Threads {
-    fn create(&mut self, id: &str) {
+    fn create(&mut self, id: &str) -> &mut Thread {
         self.created += 1;
         let now = SystemTime::now();
         let thread = Thread {
@@ -125,13 +122,17 @@ impl Threads {
         };
         let id = Arc::<str>::from(id);
         self.by_age.insert(thread.number, id.clone());
-        self.by_id.insert(id, Box::new(thread));
+        self.by_id.entry(id).or_insert(Box::new(thread))
     }
 
     fn remove(&mut self, id: &str) {
         if let Some(thread) = self.by_id.remove(id) {
             self.by_age.remove(&thread.number);
         }
+    }
+
+    fn visible(&self, id: &str) -> Option<&Thread> {
+        self.by_id.get(id).map(|thread| &**thread).filter(|thread| thread.has_content)
     }
 
     fn tenure_of(&mut self, id: &str, owner: Owner) -> Option<&mut Tenure> {
@@ -208,15 +209,49 @@ impl Checkpointer for InMemory {
     async fn delete(&self, id: &str, owner: Owner) -> Result<(), StorageError> {
         let mut threads = self.shared.threads.lock();
         threads.tenure_of(id, owner).ok_or(StorageError::ClaimLost)?;
+        #[cfg(feature = "server")]
+        if threads.visible(id).is_some() {
+            self.shared.runs.lock().forget(id, None);
+        }
         threads.remove(id);
         Ok(())
     }
 
+    async fn label(
+        &self,
+        id: &str,
+        labels: &Metadata,
+        when: When,
+    ) -> Result<Option<ThreadInfo>, StorageError> {
+        check_thread_id(id)?;
+        let mut threads = self.shared.threads.lock();
+        let before = threads.visible(id).map(|thread| &thread.metadata);
+        if !when.holds(before.is_some()) {
+            return Ok(None);
+        }
+        let merged = merge_labels(before.cloned().unwrap_or_default(), labels)?;
+        let is_changed = before != Some(&merged);
+        let thread = match threads.by_id.get_mut(id) {
+            Some(thread) => thread,
+            None => threads.create(id),
+        };
+        if !thread.has_content {
+            (thread.has_content, thread.status) = (true, Status::Done);
+        }
+        if is_changed {
+            (thread.metadata, thread.updated_at) = (merged, SystemTime::now());
+        }
+        Ok(Some(thread.info(id, thread.reported_status())))
+    }
+
+    async fn info(&self, id: &str) -> Result<Option<ThreadInfo>, StorageError> {
+        check_thread_id(id)?;
+        Ok(self.shared.threads.lock().visible(id).map(|thread| thread.info(id, thread.reported_status())))
+    }
+
     async fn head(&self, id: &str) -> Result<Option<Head>, StorageError> {
         check_thread_id(id)?;
-        let threads = self.shared.threads.lock();
-        let thread = threads.by_id.get(id).filter(|thread| thread.has_content);
-        Ok(thread.map(|thread| thread.head(id, thread.reported_status())))
+        Ok(self.shared.threads.lock().visible(id).map(|thread| thread.head(id, thread.reported_status())))
     }
 
     async fn steps(&self, id: &str, numbers: RangeInclusive<u64>) -> Result<Vec<Record>, StorageError> {

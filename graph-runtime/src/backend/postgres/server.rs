@@ -1,4 +1,4 @@
-//! The shared SQL's view of Postgres. Every write is one statement, and safe to send again.
+//! The shared SQL's view of Postgres. Every write is one round trip, and safe to send again.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -21,7 +21,7 @@ const RECEIPT_SWEEP_INTERVAL: Duration = Duration::from_secs(60);
 /// Well past the longest time for which a call is retried.
 const RECEIPT_LIFETIME: Duration = Duration::from_secs(15 * 60);
 
-const COMMIT: &str = "graph_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)";
+const COMMIT: &str = "graph_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)";
 
 pub(super) struct Server {
     pool: Pool,
@@ -76,11 +76,38 @@ impl Work for Pipeline {
     type Output = Vec<Row>;
 
     fn run<'a>(&'a self, client: &'a Client, _: bool) -> BoxFuture<'a, Result<Vec<Row>, Error>> {
+        Box::pin(async move { Ok(run_together(&self.0, client).await?.pop().unwrap_or_default()) })
+    }
+}
+
+/// Statements between a `BEGIN` and a `COMMIT`, all sent together. Read committed lets them see what the lock's
+/// last holder wrote, whatever the server's default.
+struct Transaction(Vec<Query>);
+
+impl Transaction {
+    fn locking(thread: &str, statements: Vec<Statement>) -> Self {
+        let lock = "SELECT 1 FROM pg_advisory_xact_lock(hashtextextended($1, 7454127460279084151))";
+        let opening = [
+            Statement::new("BEGIN ISOLATION LEVEL READ COMMITTED", []),
+            Statement::new(lock, [thread.into()]),
+        ];
+        let all = opening.into_iter().chain(statements).chain([Statement::new("COMMIT", [])]);
+        Self(all.map(Query::from).collect())
+    }
+}
+
+impl Work for Transaction {
+    type Output = Vec<Row>;
+
+    fn run<'a>(&'a self, client: &'a Client, _: bool) -> BoxFuture<'a, Result<Vec<Row>, Error>> {
         Box::pin(async move {
-            let answers = join_all(self.0.iter().map(|query| query.run(client))).await;
-            answers.into_iter().try_fold(Vec::new(), |_, answer| answer)
+            Ok(run_together(&self.0, client).await?.into_iter().nth_back(1).unwrap_or_default())
         })
     }
+}
+
+async fn run_together(queries: &[Query], client: &Client) -> Result<Vec<Vec<Row>>, Error> {
+    join_all(queries.iter().map(|query| query.run(client))).await.into_iter().collect()
 }
 
 /// A write that leaves a receipt. A second copy of it is undone by the receipt's key, and where the first copy has
@@ -112,7 +139,7 @@ impl Database for Server {
     const DIALECT: Dialect = Dialect {
         counter: "bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
         bytes: "bytea",
-        migrations: [include_str!("schema_1.sql")],
+        migrations: [include_str!("schema_1.sql"), include_str!("schema_2.sql")],
         last_step:
             "SELECT number, bytes FROM graph_steps
                     WHERE thread = (SELECT key FROM graph_threads WHERE id = $1) ORDER BY number DESC LIMIT 1",
@@ -140,6 +167,10 @@ impl Database for Server {
         self.renewals.run(Pipeline::of([statement])).await
     }
 
+    async fn transact(&self, thread: &str, statements: Vec<Statement>) -> Result<Vec<Row>, StorageError> {
+        self.pool.run(Transaction::locking(thread, statements)).await
+    }
+
     async fn change(&self, statement: Statement) -> Result<bool, StorageError> {
         self.once(statement.into()).await
     }
@@ -153,11 +184,11 @@ impl Database for Server {
     ) -> Result<Standing, StorageError> {
         let query = |sql| commit_query(sql, thread, owner, serial, commit);
         // Once released, the thread's row no longer shows that this owner's commit landed.
-        if commit.release && self.once(query(format!("SELECT 1 WHERE {COMMIT} < 2"))?).await? {
+        if commit.release && self.once(query(format!("SELECT 1 WHERE {COMMIT} < 2"))).await? {
             return Ok(Standing::Held);
         }
         // A release that was refused is refused again here, and says why.
-        let mut rows = self.pool.run(Pipeline::of([query(format!("SELECT {COMMIT}"))?])).await?;
+        let mut rows = self.pool.run(Pipeline::of([query(format!("SELECT {COMMIT}"))])).await?;
         Ok(match rows.first_mut().map(Row::int).transpose()? {
             Some(0) => Standing::Held,
             Some(1) => Standing::CancelRequested,
@@ -184,13 +215,7 @@ impl Database for Server {
     }
 }
 
-fn commit_query(
-    sql: String,
-    thread: &str,
-    owner: Owner,
-    serial: u64,
-    commit: &Commit,
-) -> Result<Query, StorageError> {
+fn commit_query(sql: String, thread: &str, owner: Owner, serial: u64, commit: &Commit) -> Query {
     let parameters = [
         thread.into(),
         owner.into(),
@@ -198,7 +223,6 @@ fn commit_query(
         commit.drop_steps_before.into(),
         commit.drop_notes_before.into(),
         commit.status.map(sql::status_name).into(),
-        commit.metadata.as_ref().map(sql::metadata_text).transpose()?.into(),
         commit.has_content().into(),
         commit.always_touches().into(),
         commit.release.into(),
@@ -210,8 +234,6 @@ fn commit_query(
             .unzip();
         [(Type::INT8_ARRAY, numbers), (Type::BYTEA_ARRAY, bytes)]
     };
-    let tags = commit.metadata.iter().flat_map(sql::tags).map(Cell::Int).collect();
-    let arrays =
-        columns(&commit.steps).into_iter().chain(columns(&commit.notes)).chain([(Type::INT8_ARRAY, tags)]);
-    Ok(Query { statement: Statement::new(sql, parameters), arrays: arrays.collect() })
+    let arrays = columns(&commit.steps).into_iter().chain(columns(&commit.notes));
+    Query { statement: Statement::new(sql, parameters), arrays: arrays.collect() }
 }

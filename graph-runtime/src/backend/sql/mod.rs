@@ -4,7 +4,10 @@
 
 mod claims;
 mod items;
+mod labels;
 mod namespace;
+#[cfg(feature = "server")]
+mod runs;
 mod schema;
 mod search;
 mod statement;
@@ -14,10 +17,11 @@ use async_trait::async_trait;
 
 pub(super) use claims::{claim, delete_thread, renew, request_cancel};
 pub(super) use items::{Sweeper, delete_item, get, put};
+pub(super) use labels::label;
 pub(super) use schema::{SCHEMA_VERSION, migrations};
 pub(super) use search::{namespaces, search};
 pub(super) use statement::{Cell, Row, Statement};
-pub(super) use threads::{head, metadata_text, status_name, steps, tags, threads};
+pub(super) use threads::{head, info, status_name, steps, threads};
 
 use crate::checkpoint::{Commit, Owner, Standing, StorageError};
 
@@ -55,6 +59,10 @@ pub(super) trait Database: Send + Sync {
         self.write(vec![statement]).await
     }
 
+    /// Runs statements that may be repeated as one durable transaction, and returns the last one's rows. Such
+    /// transactions on one thread take turns, and each sees all that those before it wrote.
+    async fn transact(&self, thread: &str, statements: Vec<Statement>) -> Result<Vec<Row>, StorageError>;
+
     /// Runs a statement durably and exactly once, and tells whether it returned its one row.
     async fn change(&self, statement: Statement) -> Result<bool, StorageError>;
 
@@ -77,16 +85,29 @@ pub(super) trait Database: Send + Sync {
     fn item_sweeper(&self) -> &Sweeper;
 }
 
+/// A backend's public handle.
+#[cfg(feature = "server")]
+pub(super) trait OnDatabase: Send + Sync + 'static {
+    fn database(&self) -> &impl Database;
+}
+
 /// Makes a handle with the fields `database`, `lease` and `warm` a checkpointer and a store.
 macro_rules! serve_from_database {
     ($handle:ty) => {
         const _: () = {
             use crate::backend::sql::{self, Database};
             use crate::checkpoint::{
-                Checkpointer, Claim, Commit, Head, Owner, Record, Standing, StorageError, ThreadPage,
-                ThreadQuery, WarmThreads,
+                Checkpointer, Claim, Commit, Head, Metadata, Owner, Record, Standing, StorageError,
+                ThreadInfo, ThreadPage, ThreadQuery, WarmThreads, When,
             };
             use crate::store::{Item, Namespace, NamespaceQuery, Search, StoreBackend, StoreError, Write};
+
+            #[cfg(feature = "server")]
+            impl sql::OnDatabase for $handle {
+                fn database(&self) -> &impl Database {
+                    &*self.database
+                }
+            }
 
             #[async_trait::async_trait]
             impl Checkpointer for $handle {
@@ -123,6 +144,19 @@ macro_rules! serve_from_database {
 
                 async fn delete(&self, thread: &str, owner: Owner) -> Result<(), StorageError> {
                     sql::delete_thread(&*self.database, thread, owner).await
+                }
+
+                async fn label(
+                    &self,
+                    thread: &str,
+                    labels: &Metadata,
+                    when: When,
+                ) -> Result<Option<ThreadInfo>, StorageError> {
+                    sql::label(&*self.database, thread, labels, when).await
+                }
+
+                async fn info(&self, thread: &str) -> Result<Option<ThreadInfo>, StorageError> {
+                    sql::info(&*self.database, thread).await
                 }
 
                 async fn head(&self, thread: &str) -> Result<Option<Head>, StorageError> {

@@ -148,7 +148,7 @@ pub(in crate::backend) async fn namespaces(
         first(">= $1"),
         first("> hops.found"),
     );
-    let (depth, wanted) = (query.depth.unwrap_or(usize::MAX), query.offset.saturating_add(query.limit));
+    let wanted = query.offset.saturating_add(query.limit);
     let (mut found, mut from) = (Vec::<Namespace>::new(), namespace::encode(&query.prefix));
     while found.len() < wanted {
         let end = namespace::end_of(&query.prefix);
@@ -159,8 +159,11 @@ pub(in crate::backend) async fn namespaces(
         for mut row in rows {
             let encoded = row.bytes()?;
             let labels = namespace::decode(&encoded)?;
-            let cut = &labels[..labels.len().min(depth)];
-            from = if cut.len() == depth { namespace::end_of(cut) } else { namespace::successor(&encoded) };
+            from = namespace::successor(&encoded);
+            let Some(cut) = query.select(&labels) else { continue };
+            if Some(cut.len()) == query.depth {
+                from = namespace::end_of(cut);
+            }
             if found.last().is_none_or(|last| **last != *cut) {
                 found.push(cut.into());
             }

@@ -4,18 +4,19 @@ use std::ops::RangeInclusive;
 
 use serde_json::Value;
 
+use super::labels::tags;
 use super::statement::damaged;
 use super::{Database, Row, Statement};
 use crate::backend::paging;
 use crate::checkpoint::{
-    Head, MAX_STEP_NUMBER, Metadata, Owner, Record, Status, StorageError, ThreadInfo, ThreadPage,
-    ThreadQuery, check_thread_id,
+    Head, MAX_STEP_NUMBER, Owner, Record, Status, StorageError, ThreadInfo, ThreadPage, ThreadQuery,
+    check_thread_id,
 };
 
 /// The rest of a query's metadata is checked as the rows are read.
 const MAX_TAGS_IN_QUERY: usize = 8;
 
-const ENTRY_COLUMNS: &str =
+pub(super) const ENTRY_COLUMNS: &str =
     "id, status, metadata, created_at, updated_at, has_content, owner, expires_at - graph_now()";
 const LIVE: &str = "(owner IS NOT NULL AND expires_at > graph_now())";
 /// Spelt as in the partial index that it selects.
@@ -32,30 +33,6 @@ pub(in crate::backend) fn status_name(status: Status) -> &'static str {
     }
 }
 
-pub(in crate::backend) fn metadata_text(metadata: &Metadata) -> Result<String, StorageError> {
-    serde_json::to_string(metadata).map_err(StorageError::backend)
-}
-
-/// A hash of each entry, without repeats. Equal entries have equal tags; unequal ones may too.
-pub(in crate::backend) fn tags(metadata: &Metadata) -> Vec<i64> {
-    let tag = |(key, value): (&String, &Value)| {
-        let mut hasher = crc32fast::Hasher::new();
-        hasher.update(key.as_bytes());
-        match value {
-            Value::String(text) => hasher.update(text.as_bytes()),
-            Value::Bool(flag) => hasher.update(&[u8::from(*flag)]),
-            // Adding zero turns -0 into 0.
-            Value::Number(number) => hasher.update(&(number.as_f64().unwrap_or(0.0) + 0.0).to_le_bytes()),
-            Value::Null | Value::Array(_) | Value::Object(_) => {}
-        }
-        i64::from(hasher.finalize())
-    };
-    let mut tags: Vec<_> = metadata.iter().map(tag).collect();
-    tags.sort_unstable();
-    tags.dedup();
-    tags
-}
-
 /// A row of `graph_threads`. Its status is the stored one.
 pub(super) struct Entry {
     info: ThreadInfo,
@@ -65,7 +42,7 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    fn read(row: &mut Row) -> Result<Self, StorageError> {
+    pub(super) fn read(row: &mut Row) -> Result<Self, StorageError> {
         let id = row.text()?;
         let status = serde_json::from_value(Value::String(row.text()?)).map_err(damaged)?;
         let info = ThreadInfo {
@@ -81,6 +58,11 @@ impl Entry {
 
     pub(super) fn live_owner(&self) -> Option<Owner> {
         self.owner.filter(|_| self.lease_left > 0)
+    }
+
+    pub(super) fn into_reported(self) -> ThreadInfo {
+        let has_live_claim = self.live_owner().is_some();
+        self.into_info(has_live_claim)
     }
 
     fn into_info(self, has_live_claim: bool) -> ThreadInfo {
@@ -141,6 +123,16 @@ pub(in crate::backend) async fn head<D: Database>(
     }))
 }
 
+pub(in crate::backend) async fn info(
+    database: &impl Database,
+    thread: &str,
+) -> Result<Option<ThreadInfo>, StorageError> {
+    check_thread_id(thread)?;
+    let sql = format!("SELECT {ENTRY_COLUMNS} FROM graph_threads WHERE id = $1 AND has_content = 1");
+    let mut rows = database.read(Statement::new(sql, [thread.into()])).await?;
+    Ok(rows.first_mut().map(Entry::read).transpose()?.map(Entry::into_reported))
+}
+
 pub(in crate::backend) async fn steps<D: Database>(
     database: &D,
     thread: &str,
@@ -166,9 +158,7 @@ pub(in crate::backend) async fn threads(
         let is_last = rows.len() < batch;
         for mut row in rows {
             below = row.int()?;
-            let entry = Entry::read(&mut row)?;
-            let has_live_claim = entry.live_owner().is_some();
-            let info = entry.into_info(has_live_claim);
+            let info = Entry::read(&mut row)?.into_reported();
             if query.matches(info.status, &info.metadata) {
                 matches.push((below, info));
             }

@@ -33,7 +33,6 @@ pub(super) struct Pending {
     owner: Owner,
     serial: u64,
     commit: Commit,
-    metadata: Option<String>,
     serials: Serials,
 }
 
@@ -58,15 +57,7 @@ impl Pending {
     ) -> Result<Self, StorageError> {
         // A step number past the limit would land in another thread.
         commit.check_limits()?;
-        let metadata = commit.metadata.as_ref().map(sql::metadata_text).transpose()?;
-        Ok(Self {
-            thread: thread.into(),
-            owner,
-            serial,
-            commit: commit.clone(),
-            metadata,
-            serials: serials.clone(),
-        })
+        Ok(Self { thread: thread.into(), owner, serial, commit: commit.clone(), serials: serials.clone() })
     }
 
     pub(super) fn durability(&self) -> Durability {
@@ -77,7 +68,6 @@ impl Pending {
                 drop_steps_before: None,
                 drop_notes_before: None,
                 status: None,
-                metadata: None,
                 release: _,
             } if steps.is_empty() && notes.is_empty() => Durability::Process,
             _ => Durability::Disk,
@@ -93,7 +83,6 @@ impl Pending {
             return Ok(Standing::Overtaken);
         }
         self.write_records(connection, entry.key)?;
-        self.write_metadata(connection, entry.key)?;
         self.write_entry(connection, &entry)?;
         if self.commit.release {
             self.serials.forget(self.owner);
@@ -140,18 +129,6 @@ impl Pending {
             execute(connection, sql, params![key, note.number as i64, &note.bytes[..]])?;
         }
         Ok(())
-    }
-
-    fn write_metadata(&self, connection: &Connection, key: i64) -> rusqlite::Result<()> {
-        let Some(metadata) = &self.commit.metadata else { return Ok(()) };
-        execute(
-            connection,
-            "UPDATE graph_threads SET metadata = ? WHERE key = ?",
-            params![self.metadata, key],
-        )?;
-        execute(connection, "DELETE FROM graph_tags WHERE thread = ?", [key])?;
-        let add = |tag| execute(connection, "INSERT INTO graph_tags (thread, tag) VALUES (?, ?)", [key, tag]);
-        sql::tags(metadata).into_iter().try_for_each(add)
     }
 
     fn write_entry(&self, connection: &Connection, entry: &Entry) -> rusqlite::Result<()> {

@@ -94,12 +94,25 @@ impl Readers {
     }
 }
 
+impl File {
+    async fn run_all(
+        &self,
+        durability: Durability,
+        statements: Vec<Statement>,
+    ) -> Result<Vec<Row>, StorageError> {
+        let run = move |connection: &Connection| {
+            statements.iter().try_fold(Vec::new(), |_, statement| connection::run(connection, statement))
+        };
+        self.writer.run(durability, run).await
+    }
+}
+
 #[async_trait]
 impl Database for File {
     const DIALECT: Dialect = Dialect {
         counter: "INTEGER PRIMARY KEY AUTOINCREMENT CHECK (key < 1 << 31)",
         bytes: "BLOB",
-        migrations: [include_str!("schema_1.sql")],
+        migrations: [include_str!("schema_1.sql"), include_str!("schema_2.sql")],
         last_step: "SELECT s.id & 4294967295 AS number, bytes FROM graph_threads t, graph_steps s
                     WHERE t.id = $1 AND s.id BETWEEN key << 32 AND (key << 32) + 4294967295
                     ORDER BY s.id DESC LIMIT 1",
@@ -124,10 +137,11 @@ impl Database for File {
     }
 
     async fn write(&self, statements: Vec<Statement>) -> Result<Vec<Row>, StorageError> {
-        let run_all = move |connection: &Connection| {
-            statements.iter().try_fold(Vec::new(), |_, statement| connection::run(connection, statement))
-        };
-        self.writer.run(Durability::Process, run_all).await
+        self.run_all(Durability::Process, statements).await
+    }
+
+    async fn transact(&self, _: &str, statements: Vec<Statement>) -> Result<Vec<Row>, StorageError> {
+        self.run_all(Durability::Disk, statements).await
     }
 
     async fn change(&self, statement: Statement) -> Result<bool, StorageError> {

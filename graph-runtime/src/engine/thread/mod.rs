@@ -27,7 +27,7 @@ pub(crate) use {
 use super::events::Sink;
 use super::wiring::Wiring;
 use super::{Definition, Events, Graph, RunError, Saved};
-use crate::checkpoint::{self, Acquired, Commit, Head, Lease, Metadata, Status, ThreadInfo};
+use crate::checkpoint::{self, Acquired, Commit, Head, Lease, Metadata, ThreadInfo, When};
 use crate::state::key_list::All;
 use crate::state::{State, StateUpdate};
 use reader::Reader;
@@ -215,22 +215,19 @@ impl<G: Definition> Thread<G> {
     /// The thread's status, metadata and times, or `None` if it does not exist.
     pub async fn info(&self) -> Result<Option<ThreadInfo>, RunError> {
         checkpoint::settled(&self.id).await;
-        Ok(self.graph.checkpointer().head(&self.id).await?.map(|head| head.info))
+        Ok(self.graph.checkpointer().info(&self.id).await?)
     }
 
-    /// Replaces the labels that threads can be listed by. It creates the thread if need be.
+    /// Merges these into the labels that threads can be listed by; a JSON null removes one. It works during a
+    /// run, and creates the thread if need be.
     pub async fn set_metadata(
         &self,
         metadata: impl IntoIterator<Item = (impl Into<String>, impl Into<serde_json::Value>)>,
     ) -> Result<(), RunError> {
         let metadata: Metadata =
             metadata.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
-        let (lease, head) = self.claim(true).await?;
-        // A thread with no steps has no work left.
-        let status = head.last_step.is_none().then_some(Status::Done);
-        Ok(lease
-            .commit(&Commit { metadata: Some(metadata), status, release: true, ..Commit::default() })
-            .await?)
+        self.graph.checkpointer().label(&self.id, &metadata, When::Always).await?;
+        Ok(())
     }
 
     /// Drops all but the newest `keep` snapshots, keeping at least one. The state and any open questions
