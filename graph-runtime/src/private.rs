@@ -6,6 +6,8 @@ pub use crate::engine::check::{Inquiry, Suspect, Verdict};
 pub use crate::engine::gate::*;
 pub use crate::engine::{CachePolicy, Retry, wiring};
 pub use crate::state::functions::{CustomReducer, CustomUpdate, Hook, call_custom};
+#[cfg(feature = "server")]
+pub use crate::state::json::{JsonCodec, WithShape, WithoutShape};
 pub use crate::state::key::{Field, KeyInfo, Overwrites, Reduces, Setter};
 pub use crate::state::key_list::{All, Has, KeyAt, KeyList, Same, Within, lists};
 pub use crate::state::key_set::{KeySet, WriteSet};
@@ -15,6 +17,26 @@ pub use crate::state::reducer::Rule;
 pub use crate::state::schema::Schema;
 pub use crate::state::update::{Updates, Writes};
 pub use serde;
+
+/// A type or an expression that only the server needs, and `()` in a build without it. The derive cannot
+/// see this crate's features.
+#[cfg(feature = "server")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __if_served {
+    ($($code:tt)*) => { $($code)* };
+}
+
+#[cfg(not(feature = "server"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __if_served {
+    ($($code:tt)*) => {
+        ()
+    };
+}
+
+pub use __if_served as if_served;
 
 pub mod subgraph {
     pub use crate::engine::subgraph::{

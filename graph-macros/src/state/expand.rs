@@ -76,6 +76,7 @@ pub(super) fn state(state: &State) -> TokenStream {
     let names: Vec<_> = setters.iter().map(|setter| &setter.name).collect();
     let variants: Vec<_> = setters.iter().map(|setter| &setter.variant).collect();
     let update_types = setters.iter().map(Setter::update_type);
+    let shaped_types = update_types.clone();
     let ids = 0..setters.len();
     let key_types = setters.iter().map(|setter| {
         let (ty, update) = (&setter.key.ty, setter.update_type());
@@ -135,6 +136,10 @@ pub(super) fn state(state: &State) -> TokenStream {
                     validate: #validate,
                     version: #version,
                     migrate: #migrate,
+                    shapes: #rt::if_served!({
+                        use #rt::{WithShape as _, WithoutShape as _};
+                        &[#(|schemas| (&#rt::Probe::<#shaped_types>::NEW).shape(schemas),)*]
+                    }),
                 };
 
                 #[inline]
@@ -272,5 +277,6 @@ fn value_codec(key: &Key) -> TokenStream {
     let rt = runtime(Span::call_site());
     let write = key.serde.serialize_with.clone().unwrap_or(quote!(#rt::serde::Serialize::serialize));
     let read = key.serde.deserialize_with.clone().unwrap_or(quote!(#rt::serde::Deserialize::deserialize));
-    quote!(|| ::core::option::Option::Some(#rt::Codec { write: |value, out| #write(value, out), read: |from| #read(from) }))
+    let functions = quote!(write: |value, out| #write(value, out), read: |from| #read(from));
+    quote!(|| ::core::option::Option::Some(#rt::Codec { #functions, json: #rt::if_served!(#rt::JsonCodec { #functions }) }))
 }

@@ -62,6 +62,18 @@ impl<S: State, D> Blueprint<S, D> {
         writes
     }
 
+    /// The keys that the node at `path` may write. Where the path enters another state, or a graph that a
+    /// node calls, they are those of the node that it enters by.
+    #[cfg(feature = "server")]
+    pub(crate) fn writes_at(&self, path: &[&str]) -> Option<&'static WriteSet> {
+        let (name, rest) = path.split_first()?;
+        let node = &self.nodes[self.wiring.nodes.iter().position(|node| node.name == *name)?];
+        match node.body {
+            Body::Subgraph(child) => child.writes_at(rest).or(Some(&node.writes)),
+            _ => Some(&node.writes),
+        }
+    }
+
     /// Names the first thing that a thread would have to store and cannot.
     pub(crate) fn check_storable(&self) -> Result<(), String> {
         S::SCHEMA.check_storable()?;

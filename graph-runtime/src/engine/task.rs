@@ -28,15 +28,42 @@ impl fmt::Display for Task {
 
 /// The subgraph nodes that lead from the outermost graph to an inner one.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Path(Option<Arc<(Path, Cow<'static, str>)>>);
+pub struct Path(Option<Arc<(Path, Cow<'static, str>, Visit)>>);
+
+/// Tells the runs of one subgraph apart. Paths are compared by their names alone.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only the server reads it"))]
+pub(crate) struct Visit {
+    pub step: u64,
+    pub index: usize,
+    /// Whether the subgraph's keys are those of the outermost graph.
+    pub shares_state: bool,
+}
+
+impl PartialEq for Visit {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Visit {}
+
+impl std::hash::Hash for Visit {
+    fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
+}
 
 impl Path {
     /// The names, outermost first.
     pub fn names(&self) -> Vec<&str> {
-        let segments = std::iter::successors(self.0.as_deref(), |(outer, _)| outer.0.as_deref());
-        let mut names: Vec<&str> = segments.map(|(_, name)| &**name).collect();
+        let mut names: Vec<&str> = self.outwards().map(|(name, _)| name).collect();
         names.reverse();
         names
+    }
+
+    /// The subgraphs, innermost first.
+    pub(crate) fn outwards(&self) -> impl Iterator<Item = (&str, Visit)> {
+        let segments = std::iter::successors(self.0.as_deref(), |(outer, ..)| outer.0.as_deref());
+        segments.map(|(_, name, visit)| (&**name, *visit))
     }
 
     /// Whether this is the outermost graph.
@@ -44,8 +71,8 @@ impl Path {
         self.0.is_none()
     }
 
-    pub(super) fn join(&self, name: impl Into<Cow<'static, str>>) -> Self {
-        Self(Some(Arc::new((self.clone(), name.into()))))
+    pub(super) fn join(&self, name: impl Into<Cow<'static, str>>, visit: Visit) -> Self {
+        Self(Some(Arc::new((self.clone(), name.into(), visit))))
     }
 
     /// For the end of a clause in an error message.

@@ -1,12 +1,11 @@
 //! The updates that a `#[reducer(messages)]` key takes.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Message;
 
 /// One change to a `#[reducer(messages)]` key. A [`Message`] converts into one.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum MessageEdit {
     /// Replaces the message that has the same id, or else appends.
@@ -41,5 +40,34 @@ impl From<Message> for MessageEdit {
 impl From<&Message> for MessageEdit {
     fn from(message: &Message) -> Self {
         MessageEdit::Put(message.clone())
+    }
+}
+
+/// The names of these variants are a stored format.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "MessageEdit", rename = "MessageEdit", rename_all = "snake_case")]
+enum Stored {
+    Put(Message),
+    Remove(String),
+    RemoveAll,
+}
+
+impl Serialize for MessageEdit {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[cfg(feature = "server")]
+        if super::langchain::is_spoken() {
+            return super::langchain::write_edit(self, serializer);
+        }
+        Stored::serialize(self, serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for MessageEdit {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[cfg(feature = "server")]
+        if super::langchain::is_spoken() {
+            return super::langchain::read(deserializer);
+        }
+        Stored::deserialize(deserializer)
     }
 }

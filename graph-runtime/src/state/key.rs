@@ -127,9 +127,11 @@ pub trait Setter<S: State>: Sync {
     fn decode_write(&self, bytes: &[u8]) -> Result<S::Write, CodecError>;
     fn unstorable_type(&self) -> Option<&'static str>;
     fn debug(&self, write: &S::Write, f: &mut fmt::Formatter<'_>) -> fmt::Result;
+    #[cfg(feature = "server")]
+    fn json(&self) -> &dyn super::json::JsonSetter<S>;
 }
 
-const OWN_WRITE: &str = "a setter is looked up by the id of the write it is given";
+pub(super) const OWN_WRITE: &str = "a setter is looked up by the id of the write it is given";
 
 impl<S: State, T: Clone + Send + 'static, U: 'static, K> Setter<S> for Key<S, T, U, K> {
     fn info(&self) -> &KeyInfo {
@@ -164,5 +166,10 @@ impl<S: State, T: Clone + Send + 'static, U: 'static, K> Setter<S> for Key<S, T,
 
     fn debug(&self, write: &S::Write, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (self.debug)((self.peek)(write).expect(OWN_WRITE), f)
+    }
+
+    #[cfg(feature = "server")]
+    fn json(&self) -> &dyn super::json::JsonSetter<S> {
+        self
     }
 }

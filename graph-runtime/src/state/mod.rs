@@ -7,6 +7,9 @@ mod error;
 #[allow(missing_docs)]
 pub(crate) mod functions;
 pub(crate) mod journal;
+#[cfg(feature = "server")]
+#[allow(missing_docs)]
+pub(crate) mod json;
 #[allow(missing_docs)]
 pub(crate) mod key;
 #[allow(missing_docs)]

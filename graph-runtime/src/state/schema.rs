@@ -2,6 +2,7 @@
 
 use super::key::{KeyInfo, Setter};
 use super::{Migration, State};
+use crate::__private::if_served;
 use crate::Result;
 
 pub struct Schema<S: State> {
@@ -13,6 +14,8 @@ pub struct Schema<S: State> {
     pub validate: Option<fn(&S) -> Result<()>>,
     pub version: u32,
     pub migrate: Option<fn(&mut Migration) -> Result<()>>,
+    /// Indexed by setter id.
+    pub shapes: if_served!(&'static [super::json::Shape]),
 }
 
 impl<S: State> Schema<S> {

@@ -92,10 +92,11 @@ impl<D> Context<D> {
     }
 
     /// Sends a value to the run's stream, as [`Event::Custom`](super::Event::Custom), if it has a reader.
+    /// A server sends it as JSON.
     ///
     /// The event is queued at once. Awaiting the result waits for a slow reader to catch up. A node
     /// that is not async cannot wait, and drops it.
-    pub fn emit<T: Any + Send + Sync>(&self, value: T) -> Emitting<'_> {
+    pub fn emit<T: serde::Serialize + Any + Send + Sync>(&self, value: T) -> Emitting<'_> {
         let sink = self.seat.frame.sink(Kinds::CUSTOM);
         Emitting(sink.map(|sink| {
             sink.push(Emitted::Custom(self.task(), Custom::new(value)));

@@ -9,9 +9,12 @@ pub use stream::Events;
 
 use super::{Path, RunError, Task};
 use crate::Error;
+#[cfg(feature = "server")]
+use crate::state::json::Part;
 use crate::state::key_list::All;
 use crate::state::update::Writes;
 use crate::state::{State, StateUpdate};
+use serde::Serialize;
 use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
@@ -86,6 +89,8 @@ impl Kinds {
     pub const TOKENS: Self = Self(16);
     /// The chosen tasks, updates and values from inside subgraphs too.
     pub const SUBGRAPHS: Self = Self(32);
+    /// No events but [`Event::Done`].
+    pub const NONE: Self = Self(0);
     /// Everything.
     pub const ALL: Self = Self(63);
 
@@ -104,16 +109,33 @@ impl std::ops::BitOr for Kinds {
 }
 
 /// A value that a node emitted.
-pub struct Custom(Box<dyn Any + Send + Sync>, &'static str);
+pub struct Custom(Box<dyn ErasedValue>, &'static str);
+
+trait ErasedValue: Any + Send + Sync {
+    #[cfg(feature = "server")]
+    fn write_json(&self, out: &mut Vec<u8>) -> serde_json::Result<()>;
+}
+
+impl<T: Serialize + Any + Send + Sync> ErasedValue for T {
+    #[cfg(feature = "server")]
+    fn write_json(&self, out: &mut Vec<u8>) -> serde_json::Result<()> {
+        serde_json::to_writer(out, self)
+    }
+}
 
 impl Custom {
-    pub(super) fn new<T: Any + Send + Sync>(value: T) -> Self {
+    pub(super) fn new<T: Serialize + Any + Send + Sync>(value: T) -> Self {
         Self(Box::new(value), std::any::type_name::<T>())
     }
 
     /// The value, if it is a `T`.
     pub fn get<T: Any>(&self) -> Option<&T> {
-        self.0.downcast_ref()
+        (&*self.0 as &dyn Any).downcast_ref()
+    }
+
+    #[cfg(feature = "server")]
+    pub(crate) fn write_json(&self, out: &mut Vec<u8>) -> serde_json::Result<()> {
+        self.0.write_json(out)
     }
 }
 
@@ -127,9 +149,17 @@ impl fmt::Debug for Custom {
 #[derive(Debug)]
 pub struct SubgraphUpdate(Box<dyn ErasedWrites>);
 
-trait ErasedWrites: Any + fmt::Debug + Send + Sync {}
+trait ErasedWrites: Any + fmt::Debug + Send + Sync {
+    #[cfg(feature = "server")]
+    fn parts(&self) -> Vec<Part<'_>>;
+}
 
-impl<S: State> ErasedWrites for Writes<S> {}
+impl<S: State> ErasedWrites for Writes<S> {
+    #[cfg(feature = "server")]
+    fn parts(&self) -> Vec<Part<'_>> {
+        Part::of_writes(self).collect()
+    }
+}
 
 impl SubgraphUpdate {
     pub(super) fn new<S: State>(writes: Writes<S>) -> Self {
@@ -141,18 +171,49 @@ impl SubgraphUpdate {
         (&*self.0 as &dyn Any).downcast_ref().cloned().map(StateUpdate::from_writes)
     }
 
+    #[cfg(feature = "server")]
+    pub(crate) fn parts(&self) -> Vec<Part<'_>> {
+        self.0.parts()
+    }
+
     fn into_update<S: State>(self) -> Option<S::Update<All>> {
         (self.0 as Box<dyn Any>).downcast().ok().map(|writes| StateUpdate::from_writes(*writes))
     }
 }
 
 /// The state of a subgraph.
-#[derive(Debug)]
-pub struct SubgraphValues(pub(super) Arc<dyn Any + Send + Sync>);
+pub struct SubgraphValues(pub(super) Arc<dyn ErasedState>);
+
+pub(super) trait ErasedState: Any + Send + Sync {
+    #[cfg(feature = "server")]
+    fn parts(&self) -> Vec<Part<'_>>;
+}
+
+impl<S: State> ErasedState for S {
+    #[cfg(feature = "server")]
+    fn parts(&self) -> Vec<Part<'_>> {
+        Part::of_state(self).collect()
+    }
+}
 
 impl SubgraphValues {
     /// The state, if it is an `S`.
     pub fn get<S: State>(&self) -> Option<&S> {
-        self.0.downcast_ref()
+        (&*self.0 as &dyn Any).downcast_ref()
+    }
+
+    #[cfg(feature = "server")]
+    pub(crate) fn parts(&self) -> Vec<Part<'_>> {
+        self.0.parts()
+    }
+
+    fn into_state<S: State>(self) -> Option<Arc<S>> {
+        (self.0 as Arc<dyn Any + Send + Sync>).downcast().ok()
+    }
+}
+
+impl fmt::Debug for SubgraphValues {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("SubgraphValues").finish_non_exhaustive()
     }
 }

@@ -73,7 +73,7 @@ fn typed<S: State, O>(event: Emitted) -> Event<S, O> {
         }
         Emitted::Update(task, update) => Event::SubgraphUpdate { task, update },
         Emitted::Values(path, step, values) if path.is_empty() => {
-            Event::Values { step, values: values.0.downcast().expect(OWN_STATE) }
+            Event::Values { step, values: values.into_state().expect(OWN_STATE) }
         }
         Emitted::Values(path, step, values) => Event::SubgraphValues { path, step, values },
         Emitted::Custom(task, value) => Event::Custom { task, value },

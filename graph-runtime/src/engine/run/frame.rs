@@ -4,6 +4,7 @@ use crate::engine::context::Seat;
 use crate::engine::events::Sink;
 use crate::engine::graph::Settings;
 use crate::engine::ledger::Ledger;
+use crate::engine::task::Visit;
 use crate::engine::{Definition, Kinds, Path, RunError};
 use crate::state::{State, StateError};
 use std::any::TypeId;
@@ -78,15 +79,17 @@ impl Frame {
         }
     }
 
-    fn inside(&self, seat: &Seat, graph: &'static str, scope: String) -> Self {
+    fn inside(&self, seat: &Seat, graph: &'static str, scope: String, same_state: bool) -> Self {
+        let threads_state = self.threads_state.filter(|_| same_state);
+        let visit = Visit { step: seat.step, index: seat.index, shares_state: threads_state.is_some() };
         Self {
             shared: self.shared.clone(),
-            path: self.path.join(seat.node),
+            path: self.path.join(seat.node, visit),
             scope,
             span: if self.span.is_disabled() { Span::none() } else { tracing::info_span!("run", graph) },
             may_retry: seat.may_retry,
             is_quiet: self.is_quiet,
-            threads_state: None,
+            threads_state,
             permits: self.permits.iter().chain(&seat.spare_permit).cloned().collect(),
             graph: self.graph,
             depth: self.depth + 1,
@@ -95,16 +98,21 @@ impl Frame {
 
     /// For a subgraph node. `same_state` says that it hands back its writes unchanged.
     pub fn subgraph<G: Definition>(&self, seat: &Seat, same_state: bool) -> Arc<Self> {
-        let threads_state = self.threads_state.filter(|_| same_state);
-        Arc::new(Self { threads_state, ..self.inside(seat, G::BLUEPRINT.wiring.name, seat.scope()) })
+        Arc::new(self.inside(seat, G::BLUEPRINT.wiring.name, seat.scope(), same_state))
     }
 
     pub fn called<G: Definition>(&self, seat: &Seat, name: &str, scope: String) -> Result<Arc<Self>, String> {
         if self.depth >= MAX_DEPTH {
             return Err(format!("graphs may call each other at most {MAX_DEPTH} deep"));
         }
-        let frame = self.inside(seat, G::BLUEPRINT.wiring.name, scope);
-        Ok(Arc::new(Self { path: frame.path.join(name.to_owned()), graph: TypeId::of::<G>(), ..frame }))
+        // One task may make many calls of one name, and only their scopes differ.
+        let visit = Visit { step: 0, index: crc32fast::hash(scope.as_bytes()) as usize, shares_state: false };
+        let frame = self.inside(seat, G::BLUEPRINT.wiring.name, scope, false);
+        Ok(Arc::new(Self {
+            path: frame.path.join(name.to_owned(), visit),
+            graph: TypeId::of::<G>(),
+            ..frame
+        }))
     }
 
     pub fn has_threads_state<S: State>(&self) -> bool {

@@ -30,6 +30,10 @@ pub trait Subgraph<S: State, D>: Sync {
 
     fn check_storable(&self) -> Result<(), String>;
 
+    /// [`Blueprint::writes_at`], if the child runs over its parent's state.
+    #[cfg(feature = "server")]
+    fn writes_at(&self, path: &[&str]) -> Option<&'static WriteSet>;
+
     /// Fails if what is stored for the task in `cx` does not fit the child any more.
     fn check_stored(&self, cx: &Context<D>) -> Result<(), RunError>;
 
@@ -176,6 +180,11 @@ impl<G: Definition, S: State, D> Subgraph<S, D> for Child<G, S, D> {
 
     fn check_storable(&self) -> Result<(), String> {
         G::BLUEPRINT.check_storable()
+    }
+
+    #[cfg(feature = "server")]
+    fn writes_at(&self, path: &[&str]) -> Option<&'static WriteSet> {
+        matches!(self.bridge, Bridge::Same(_)).then(|| G::BLUEPRINT.writes_at(path))?
     }
 
     fn salvage(&self, parent: &S, cx: &Context<D>) -> crate::Result<Writes<S>> {

@@ -3,6 +3,8 @@
 mod block;
 mod display;
 mod id;
+#[cfg(feature = "server")]
+pub(crate) mod langchain;
 mod stored;
 mod tool_call;
 

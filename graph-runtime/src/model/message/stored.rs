@@ -11,12 +11,22 @@ use super::{Block, Content, Fields, Message, Role, fresh_id};
 
 impl Serialize for Message {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[cfg(feature = "server")]
+        if super::langchain::is_spoken() {
+            return super::langchain::write(self, serializer);
+        }
         self.0.serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Message {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[cfg(feature = "server")]
+        if super::langchain::is_spoken() {
+            let message = super::langchain::read(deserializer)?.into_message();
+            return message
+                .ok_or_else(|| de::Error::custom("only a key with the `messages` reducer takes a removal"));
+        }
         let fields = Fields::deserialize(deserializer)?;
         if fields.role == Role::Tool && fields.tool_call_id.is_none() {
             return Err(de::Error::missing_field("tool_call_id"));

@@ -1,0 +1,74 @@
+//! What a reader of a stream asks for, and what it gets.
+
+use crate::Kinds;
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+
+/// A choice of stream modes. Run records store the bits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Modes(u8);
+
+impl Modes {
+    pub const NONE: Self = Self(0);
+    pub const VALUES: Self = Self(1);
+    pub const UPDATES: Self = Self(2);
+    pub const MESSAGES: Self = Self(4);
+    pub const CUSTOM: Self = Self(8);
+    pub const TASKS: Self = Self(16);
+    pub const SUBGRAPHS: Self = Self(32);
+    pub const ALL: Self = Self(63);
+    /// Only in what a frame needs: it repeats what readers of subgraphs have had already.
+    pub(super) const NO_SUBGRAPHS: Self = Self(64);
+
+    /// The mode that a request calls `name`.
+    pub fn parse(name: &str) -> Option<Self> {
+        match name {
+            "values" => Some(Self::VALUES),
+            "updates" => Some(Self::UPDATES),
+            "messages-tuple" => Some(Self::MESSAGES),
+            "custom" => Some(Self::CUSTOM),
+            "tasks" => Some(Self::TASKS),
+            _ => None,
+        }
+    }
+
+    pub fn include(self, other: Self) -> bool {
+        let own = if self.0 & Self::SUBGRAPHS.0 == 0 { self | Self::NO_SUBGRAPHS } else { self };
+        own.0 & other.0 == other.0
+    }
+
+    /// The events that these modes are made from.
+    pub fn kinds(self) -> Kinds {
+        let sources = [
+            (Self::VALUES, Kinds::VALUES),
+            (Self::UPDATES, Kinds::UPDATES),
+            (Self::MESSAGES, Kinds::TOKENS | Kinds::UPDATES | Kinds::VALUES),
+            (Self::CUSTOM, Kinds::CUSTOM),
+            (Self::TASKS, Kinds::TASKS | Kinds::UPDATES),
+            (Self::SUBGRAPHS, Kinds::SUBGRAPHS),
+        ];
+        sources
+            .into_iter()
+            .filter(|(mode, _)| self.include(*mode))
+            .fold(Kinds::NONE, |all, (_, more)| all | more)
+    }
+}
+
+impl std::ops::BitOr for Modes {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// One server-sent event.
+#[derive(Clone, Debug)]
+pub(crate) struct Frame {
+    /// A reader gets the frame if its own modes [include](Modes::include) these.
+    pub needs: Modes,
+    pub event: Cow<'static, str>,
+    /// One line of JSON.
+    pub data: Bytes,
+}

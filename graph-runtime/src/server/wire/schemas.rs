@@ -1,0 +1,68 @@
+//! The JSON Schemas of a graph's input, output and state.
+
+use super::Sight;
+use super::input::is_message_list;
+use crate::model::Message;
+use crate::state::key::KeyInfo;
+use crate::{Definition, State};
+use schemars::SchemaGenerator;
+use schemars::generate::{Contract, SchemaSettings};
+use serde_json::{Map, Value, json};
+use std::any::TypeId;
+
+pub(crate) fn schemas<G: Definition>(graph_id: &str, sight: Sight) -> Value {
+    let of = |contract, has: &dyn Fn(&KeyInfo) -> bool| {
+        object::<G::State>(contract, &|key| sight.shows(key) && has(key))
+    };
+    json!({
+        "graph_id": graph_id,
+        "input_schema": of(Contract::Deserialize, &|key| G::BLUEPRINT.input.has(key.slot)),
+        "output_schema": of(Contract::Serialize, &|key| G::BLUEPRINT.output.has(key.slot)),
+        "state_schema": of(Contract::Serialize, &|_| true),
+        "config_schema": null,
+        "context_schema": null,
+    })
+}
+
+fn object<S: State>(contract: Contract, has: &dyn Fn(&KeyInfo) -> bool) -> Value {
+    let is_input = contract.is_deserialize();
+    let mut generator =
+        SchemaSettings::default().with(|settings| settings.contract = contract).into_generator();
+    let properties = S::SCHEMA.keys.iter().filter(|key| has(key)).filter_map(|key| {
+        let setter = key.id - usize::from(is_input && key.has_reducer);
+        Some((key.stored_as?.to_owned(), property::<S>(setter, &mut generator)))
+    });
+    let properties: Map<_, _> = properties.collect();
+    let mut schema = json!({"title": S::SCHEMA.name, "type": "object", "properties": properties, "additionalProperties": false});
+    if !generator.definitions().is_empty() {
+        schema["$defs"] = generator.take_definitions(true).into();
+    }
+    schema
+}
+
+fn property<S: State>(id: usize, generator: &mut SchemaGenerator) -> Value {
+    let setter = S::SCHEMA.setters[id];
+    match setter.json().takes() {
+        // The type's own schema does not describe what `#[serde(with)]` makes of it.
+        _ if setter.info().custom_serde => json!({}),
+        taken if is_message_list(taken) => json!({"type": "array", "items": message()}),
+        taken if taken == TypeId::of::<Message>() => message(),
+        _ => S::SCHEMA.shapes[id](generator).map_or(json!({}), Value::from),
+    }
+}
+
+fn message() -> Value {
+    json!({
+        "title": "Message",
+        "type": "object",
+        "properties": {
+            "type": {"enum": ["human", "ai", "system", "tool"]},
+            "content": {"type": ["string", "array"]},
+            "id": {"type": "string"},
+            "name": {"type": ["string", "null"]},
+            "tool_calls": {"type": "array", "items": {"type": "object"}},
+            "tool_call_id": {"type": "string"},
+        },
+        "required": ["type", "content"],
+    })
+}

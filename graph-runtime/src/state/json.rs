@@ -1,0 +1,118 @@
+//! Keys as JSON, with their types erased.
+
+use super::State;
+use super::key::{Key, KeyInfo, OWN_WRITE};
+use super::probe::{Probe, required};
+use super::update::Writes;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::DeserializeOwned;
+use serde::{Serialize, ser};
+use serde_json::de::StrRead;
+use serde_json::{Error, Result};
+use serde_path_to_error::Track;
+use std::any::{Any, TypeId};
+
+type Reader<'a, 'de> =
+    serde_path_to_error::Deserializer<'a, 'a, &'a mut serde_json::Deserializer<StrRead<'de>>>;
+
+/// How values of one type are sent and received.
+pub struct JsonCodec<T> {
+    pub write: fn(&T, &mut serde_json::Serializer<&mut Vec<u8>>) -> Result<()>,
+    pub read: fn(Reader<'_, '_>) -> Result<T>,
+}
+
+impl<T: Serialize + DeserializeOwned> JsonCodec<T> {
+    pub(super) const SERDE: Self =
+        Self { write: |value, out| value.serialize(out), read: |from| T::deserialize(from) };
+}
+
+/// One key's value, or one write to it.
+#[derive(Clone, Copy)]
+pub struct Part<'a> {
+    pub(crate) key: &'a KeyInfo,
+    pub(crate) value: &'a dyn Any,
+    setter: &'a dyn WritesJson,
+}
+
+impl<'a> Part<'a> {
+    /// Every key but those under `#[serde(skip)]`.
+    pub(crate) fn of_state<S: State>(state: &'a S) -> impl Iterator<Item = Self> {
+        S::SCHEMA.stored_keys().map(move |setter| setter.json().held(state))
+    }
+
+    /// Every write but those to keys under `#[serde(skip)]`.
+    pub(crate) fn of_writes<S: State>(writes: &'a Writes<S>) -> impl Iterator<Item = Self> {
+        let parts = writes.0.iter().map(|write| super::schema::setter::<S>(write).json().written(write));
+        parts.filter(|part| part.key.stored_as.is_some())
+    }
+
+    pub(crate) fn name(&self) -> &'static str {
+        self.key.stored_as.unwrap_or(self.key.name)
+    }
+
+    pub(crate) fn write_json(&self, out: &mut Vec<u8>) -> Result<()> {
+        let named = |error| ser::Error::custom(format_args!("key `{}` is not JSON: {error}", self.name()));
+        self.setter.write_json(self.value, out).map_err(named)
+    }
+}
+
+pub trait WritesJson {
+    fn write_json(&self, value: &dyn Any, out: &mut Vec<u8>) -> Result<()>;
+}
+
+pub trait JsonSetter<S: State> {
+    /// The key's value. The setter must be the one that overwrites.
+    fn held<'a>(&'a self, state: &'a S) -> Part<'a>;
+    fn written<'a>(&'a self, write: &'a S::Write) -> Part<'a>;
+    /// The type that a write holds.
+    fn takes(&self) -> TypeId;
+    /// On an error, `track` has the way to the fault.
+    fn read(&self, json: &str, track: &mut Track) -> Result<S::Write>;
+}
+
+impl<S: State, T, U: 'static, K> WritesJson for Key<S, T, U, K> {
+    fn write_json(&self, value: &dyn Any, out: &mut Vec<u8>) -> Result<()> {
+        let write = required(self.codec).map_err(<Error as ser::Error>::custom)?.json.write;
+        write(value.downcast_ref().expect(OWN_WRITE), &mut serde_json::Serializer::new(out))
+    }
+}
+
+impl<S: State, T: 'static, U: 'static, K> JsonSetter<S> for Key<S, T, U, K> {
+    fn held<'a>(&'a self, state: &'a S) -> Part<'a> {
+        Part { key: &self.info, value: (self.field.get)(state), setter: self }
+    }
+
+    fn written<'a>(&'a self, write: &'a S::Write) -> Part<'a> {
+        Part { key: &self.info, value: (self.peek)(write).expect(OWN_WRITE), setter: self }
+    }
+
+    fn takes(&self) -> TypeId {
+        TypeId::of::<U>()
+    }
+
+    fn read(&self, json: &str, track: &mut Track) -> Result<S::Write> {
+        let read = required(self.codec).map_err(<Error as ser::Error>::custom)?.json.read;
+        read(Reader::new(&mut serde_json::Deserializer::from_str(json), track)).map(self.wrap)
+    }
+}
+
+/// The JSON Schema of what a setter takes, if the type has one.
+pub type Shape = fn(&mut SchemaGenerator) -> Option<Schema>;
+
+pub trait WithShape {
+    fn shape(&self, schemas: &mut SchemaGenerator) -> Option<Schema>;
+}
+
+impl<T: JsonSchema> WithShape for Probe<T> {
+    fn shape(&self, schemas: &mut SchemaGenerator) -> Option<Schema> {
+        Some(schemas.subschema_for::<T>())
+    }
+}
+
+pub trait WithoutShape {
+    fn shape(&self, _: &mut SchemaGenerator) -> Option<Schema> {
+        None
+    }
+}
+
+impl<T> WithoutShape for &Probe<T> {}
