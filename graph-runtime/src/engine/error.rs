@@ -112,7 +112,7 @@ impl RunError {
         }
     }
 
-    pub(super) fn unstorable_type(what: String) -> Self {
+    pub(crate) fn unstorable_type(what: String) -> Self {
         Self::Unstorable { reason: format!("{what}, which lacks `Serialize` or `Deserialize`") }
     }
 

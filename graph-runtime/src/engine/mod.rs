@@ -34,7 +34,7 @@ pub use retry::Retry;
 pub use task::{Path, Task};
 pub use thread::{Answer, CheckpointId, History, Origin, Outcome, Pause, Snapshot, Thread};
 #[cfg(feature = "server")]
-pub(crate) use thread::{Answers, Archive, Command, Ending, Request, RunTag};
+pub(crate) use thread::{Answers, Archive, Command, Ending, Request, RunTag, check_breakpoints};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -279,19 +279,19 @@ impl<G: Definition> Thread<G> {
     fn not_found(&self) -> RunError {
         RunError::ThreadNotFound { thread: self.id.clone() }
     }
+}
 
-    /// A misspelt breakpoint would let through what it was meant to stop.
-    fn check_breakpoints(&self) -> Result<(), RunError> {
-        let exists = |path: &str| {
-            let descend = |wiring: Option<&Wiring>, name: &str| {
-                Some(wiring?.nodes.iter().find(|node| node.name == name)?.subgraph)
-            };
-            path.split('/').try_fold(Some(G::BLUEPRINT.wiring), descend).is_some()
-        };
-        match self.options.pause_before.iter().chain(&self.options.pause_after).find(|path| !exists(path)) {
-            Some(path) => Err(RunError::UnknownNode { graph: G::BLUEPRINT.wiring.name, node: path.clone() }),
-            None => Ok(()),
-        }
+/// A misspelt breakpoint would let through what it was meant to stop.
+pub(crate) fn check_breakpoints<'a>(
+    graph: &'static Wiring,
+    mut paths: impl Iterator<Item = &'a String>,
+) -> Result<(), RunError> {
+    let descend = |wiring: Option<&Wiring>, name: &str| {
+        Some(wiring?.nodes.iter().find(|node| node.name == name)?.subgraph)
+    };
+    match paths.find(|path| path.split('/').try_fold(Some(graph), descend).is_none()) {
+        Some(path) => Err(RunError::UnknownNode { graph: graph.name, node: path.clone() }),
+        None => Ok(()),
     }
 }
 

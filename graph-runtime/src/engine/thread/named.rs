@@ -12,13 +12,17 @@ use crate::state::State;
 use crate::state::update::Writes;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+/// A first attempt that stalls for longer than this before its claim may have been overtaken by a second
+/// attempt and by later runs too. Until then, a look at the thread's last step is enough.
+const STALL: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub(crate) struct RunTag {
     pub id: Arc<str>,
-    /// Whether an earlier attempt may have reached the thread.
-    pub is_retry: bool,
+    /// When this attempt learnt that it was the first, if it was.
+    pub first_since: Option<Instant>,
     /// Once set, the run ends at its next step boundary with [`RunError::Stopped`].
     pub stop: Arc<AtomicBool>,
 }
@@ -54,6 +58,12 @@ impl RunTag {
 }
 
 impl<G: Definition> Thread<G> {
+    pub(crate) fn steered(mut self, before: &[String], after: &[String], saves_on_exit: bool) -> Self {
+        (self.options.pause_before, self.options.pause_after) = (before.into(), after.into());
+        self.options.saves_on_exit = saves_on_exit;
+        self
+    }
+
     pub(crate) fn perform(
         mut self,
         run: RunTag,
@@ -79,8 +89,7 @@ impl<G: Definition> Thread<G> {
         head: &Head,
         request: &mut Request<G::State>,
     ) -> Result<Option<u64>, RunError> {
-        let (Some(RunTag { id, is_retry: true, .. }), Some(last)) = (&self.options.run, &head.last_step)
-        else {
+        let (Some(RunTag { id, first_since, .. }), Some(last)) = (&self.options.run, &head.last_step) else {
             return Ok(None);
         };
         let reader = self.reader();
@@ -89,7 +98,9 @@ impl<G: Definition> Thread<G> {
             (self.at, *request) = (None, Request::GoOn { is_paused: head.info.status == Status::Paused });
             return Ok(Some(mark.from));
         }
-        // A call that did not wait for this run has had the thread since.
+        if first_since.is_some_and(|since| since.elapsed() < STALL) {
+            return Ok(None);
+        }
         let is_own =
             |number, step: StepRecord<'_>| (step.run?.id == *id).then(|| (number, step.next.is_finished()));
         match Box::pin(reader.find_back(last.number, is_own)).await? {

@@ -3,7 +3,7 @@
 use super::backup::Backup;
 use super::named::Command;
 use super::trail::{Tip, Trail};
-use super::{Answer, CheckpointId, Pause, Thread, history, releasing_on_error};
+use super::{Answer, CheckpointId, Pause, Thread, check_breakpoints, history, releasing_on_error};
 use crate::checkpoint::{Head, Record, Status};
 use crate::engine::events::Sink;
 use crate::engine::ledger::{Book, Ledger, Note, OnThread, Outbox};
@@ -114,7 +114,10 @@ impl<G: Definition> Session<G> {
         sink: Option<Arc<Sink>>,
     ) -> Result<Self, RunError> {
         G::BLUEPRINT.check_storable().map_err(RunError::unstorable_type)?;
-        thread.check_breakpoints()?;
+        check_breakpoints(
+            G::BLUEPRINT.wiring,
+            thread.options.pause_before.iter().chain(&thread.options.pause_after),
+        )?;
         let is_draft = matches!(request, Request::Edit(_) | Request::EditAs(..) | Request::Abandon);
         let creates = matches!(
             request,

@@ -1,0 +1,47 @@
+//! How much a server takes on.
+
+use std::time::Duration;
+
+/// The limits that a server can change.
+///
+/// ```
+/// let limits = graph_runtime::server::Limits::default().body_bytes(64 << 20).runs_per_user(10);
+/// ```
+#[derive(Debug, Clone, Copy)]
+#[must_use]
+pub struct Limits {
+    pub(super) body_bytes: usize,
+    pub(super) runs: usize,
+    pub(super) runs_per_user: usize,
+    pub(super) grace: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { body_bytes: 16 << 20, runs: 10_000, runs_per_user: 1000, grace: Duration::from_secs(25) }
+    }
+}
+
+impl Limits {
+    /// The size of a request's body. The default is 16 MiB; a larger one is a 413.
+    pub fn body_bytes(self, body_bytes: usize) -> Self {
+        Self { body_bytes, ..self }
+    }
+
+    /// The runs that are running, queued or being read, counting each further reader as one more. The default
+    /// is 10,000; the next is a 429.
+    pub fn runs(self, runs: usize) -> Self {
+        Self { runs, ..self }
+    }
+
+    /// The same for each user that the auth hook names. The default is 1,000.
+    pub fn runs_per_user(self, runs_per_user: usize) -> Self {
+        Self { runs_per_user, ..self }
+    }
+
+    /// How long a shutdown waits for running steps, before it drops them to be run again. The default is
+    /// 25 seconds.
+    pub fn shutdown_grace(self, grace: Duration) -> Self {
+        Self { grace, ..self }
+    }
+}

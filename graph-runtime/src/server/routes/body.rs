@@ -1,0 +1,100 @@
+//! Reads a request's JSON body, within the limits.
+
+use crate::server::Refusal;
+use crate::server::service::App;
+use axum::extract::{FromRequest, Request};
+use axum::http::StatusCode;
+use futures_util::StreamExt;
+use serde::de::{DeserializeOwned, Error};
+use serde::{Deserialize, Deserializer};
+use std::sync::Arc;
+use std::time::Duration;
+
+const MAX_DEPTH: usize = 100;
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// An empty body reads as `{}`. Give `T` `deny_unknown_fields`, so that no option is ignored.
+pub(super) struct Body<T>(pub T);
+
+/// The type of an option that the SDKs have and this server lacks. Only null fits an `Option` of it.
+pub(super) enum Unsupported {}
+
+impl<'de> Deserialize<'de> for Unsupported {
+    fn deserialize<D: Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
+        Err(D::Error::custom("this option is not supported by this server"))
+    }
+}
+
+impl<T: DeserializeOwned> FromRequest<Arc<App>> for Body<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Refusal> {
+        if let Some(query) = request.uri().query().filter(|query| !query.is_empty()) {
+            let name = query.split(['=', '&']).next().unwrap_or_default();
+            return Err(Refusal::unsupported(format_args!("the parameter `{name}`")));
+        }
+        let too_slow =
+            |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body took more than a minute to arrive");
+        let bytes = tokio::time::timeout(READ_TIMEOUT, read(request, app.limits.body_bytes))
+            .await
+            .map_err(too_slow)??;
+        check_depth(&bytes)?;
+        parse(if bytes.is_empty() { b"{}" } else { &bytes }).map(Self)
+    }
+}
+
+async fn read(request: Request, limit: usize) -> Result<Vec<u8>, Refusal> {
+    let too_large = || {
+        Refusal::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format_args!("the body is past the limit of {limit} bytes"),
+        )
+    };
+    if axum::body::HttpBody::size_hint(request.body()).lower() > limit as u64 {
+        return Err(too_large());
+    }
+    let (mut chunks, mut bytes) = (request.into_body().into_data_stream(), Vec::new());
+    while let Some(chunk) = chunks.next().await {
+        let chunk = chunk.map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "the body was cut short"))?;
+        if bytes.len() + chunk.len() > limit {
+            return Err(too_large());
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(bytes)
+}
+
+/// The parser's own limit does not reach into values that are kept raw, and would be met only later.
+fn check_depth(json: &[u8]) -> Result<(), Refusal> {
+    let (mut depth, mut in_string, mut bytes) = (0_usize, false, json.iter());
+    while let Some(byte) = bytes.next() {
+        match (byte, in_string) {
+            (b'"', _) => in_string = !in_string,
+            (b'\\', true) => _ = bytes.next(),
+            (b'[' | b'{', false) if depth == MAX_DEPTH => {
+                return Err(Refusal::invalid(format_args!("the body nests more than {MAX_DEPTH} deep")));
+            }
+            (b'[' | b'{', false) => depth += 1,
+            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, Refusal> {
+    // Serde would take a list for a struct, by position.
+    if json.trim_ascii_start().first() != Some(&b'{') {
+        return Err(Refusal::new(StatusCode::BAD_REQUEST, "the body is not a JSON object"));
+    }
+    serde_json::from_slice(json).map_err(|error| {
+        if let Err(error) = serde_json::from_slice::<serde::de::IgnoredAny>(json) {
+            return Refusal::new(StatusCode::BAD_REQUEST, format_args!("the body is not JSON: {error}"));
+        }
+        // Tracking the path costs time, so it is left until there is an error to place.
+        match serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(json)) {
+            Err(placed) => Refusal::invalid(placed),
+            Ok(_) => Refusal::invalid(error),
+        }
+    })
+}

@@ -1,0 +1,248 @@
+//! The body of a request for a run.
+
+use super::body::Unsupported;
+use super::state::{Checkpoint, chosen};
+use super::visit::Visit;
+use crate::checkpoint::Metadata;
+use crate::server::graphs::Hosted;
+use crate::server::runs::{About, Action, Json, Order};
+use crate::server::wire::Modes;
+use crate::server::{Caller, Refusal};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+const MAX_LABEL_BYTES: usize = 1 << 20;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct RunRequest {
+    pub assistant_id: String,
+    input: Option<Box<RawValue>>,
+    command: Option<Command>,
+    config: Option<Box<Config>>,
+    context: Option<Metadata>,
+    metadata: Option<Metadata>,
+    checkpoint: Option<Checkpoint>,
+    checkpoint_id: Option<String>,
+    interrupt_before: Option<Names>,
+    interrupt_after: Option<Names>,
+    stream_mode: Option<Names>,
+    stream_subgraphs: Option<bool>,
+    stream_resumable: Option<bool>,
+    durability: Option<Durability>,
+    checkpoint_during: Option<bool>,
+    strict_resume: Option<bool>,
+    multitask_strategy: Option<Strategy>,
+    if_not_exists: Option<IfNotExists>,
+    on_disconnect: Option<OnDisconnect>,
+    on_completion: Option<OnCompletion>,
+    after_seconds: Option<f64>,
+    #[serde(rename = "webhook")]
+    _webhook: Option<Unsupported>,
+    #[serde(rename = "feedback_keys")]
+    _feedback_keys: Option<Unsupported>,
+    #[serde(rename = "langsmith_tracer")]
+    _langsmith_tracer: Option<Unsupported>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Command {
+    update: Option<Box<RawValue>>,
+    resume: Option<Value>,
+    goto: Option<Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Config {
+    configurable: Option<Metadata>,
+    recursion_limit: Option<u64>,
+    metadata: Option<Metadata>,
+    tags: Option<Vec<String>>,
+}
+
+/// One name, or a list of them.
+struct Names(Vec<String>);
+
+impl<'de> Deserialize<'de> for Names {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(untagged, expecting = "expected a name or a list of names")]
+        enum Written {
+            One(String),
+            Many(Vec<String>),
+        }
+        Ok(Self(match Written::deserialize(from)? {
+            Written::One(name) => vec![name],
+            Written::Many(names) => names,
+        }))
+    }
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Durability {
+    Sync,
+    /// Saved as `Sync` is, which promises more.
+    Async,
+    Exit,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Strategy {
+    Reject,
+    #[default]
+    Enqueue,
+    Interrupt,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum IfNotExists {
+    Create,
+    Reject,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum OnDisconnect {
+    Cancel,
+    Continue,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum OnCompletion {
+    Delete,
+    Keep,
+}
+
+/// A request, divided between the log and the route.
+pub(super) struct Plan {
+    pub order: Order,
+    pub about: About,
+    pub modes: Modes,
+    pub strategy: Strategy,
+    pub creates_thread: bool,
+    pub cancels_on_disconnect: bool,
+    pub on_completion: Option<OnCompletion>,
+}
+
+impl RunRequest {
+    pub fn plan(self, visit: &Visit, graph: &dyn Hosted, is_awaited: bool) -> Result<Plan, Refusal> {
+        if self.after_seconds.is_some_and(|delay| delay != 0.0) {
+            return Err(Refusal::unsupported("a delay (`after_seconds`)"));
+        }
+        if self.strict_resume == Some(false) {
+            return Err(Refusal::unsupported("ignoring a stray answer (`strict_resume: false`)"));
+        }
+        let Config { configurable, recursion_limit, metadata: config_metadata, tags } =
+            self.config.map(|config| *config).unwrap_or_default();
+        let mut config = configurable.unwrap_or_default();
+        let in_config = config.get("checkpoint_id").and_then(Value::as_str).map(String::from);
+        config.extend(self.context.into_iter().flatten());
+        let nodes = |names: Option<Names>| match names.map(|names| names.0).unwrap_or_default() {
+            names if names == ["*"] => graph.node_names(),
+            names => names,
+        };
+        let mut modes =
+            self.stream_mode.map_or(Ok(None), |names| stream_modes(&names.0))?.unwrap_or(Modes::VALUES);
+        if self.stream_subgraphs == Some(true) {
+            modes = modes | Modes::SUBGRAPHS;
+        }
+        let order = Order {
+            graph: graph.name().clone(),
+            caller: Caller { identity: visit.identity.clone(), config },
+            action: action(self.input, self.command)?,
+            at: chosen(self.checkpoint, self.checkpoint_id.or(in_config))?,
+            pause_before: nodes(self.interrupt_before),
+            pause_after: nodes(self.interrupt_after),
+            saves_on_exit: self
+                .durability
+                .map_or(self.checkpoint_during == Some(false), |asked| asked == Durability::Exit),
+            step_limit: recursion_limit,
+            reveal: visit.app.reveal,
+            binds_thread: false,
+            is_awaited,
+            kept: (self.stream_resumable == Some(true)).then_some(modes),
+        };
+        let strategy = self.multitask_strategy.unwrap_or_default();
+        let about = About {
+            graph: graph.name().clone(),
+            strategy: strategy.name().into(),
+            modes: Some(modes),
+            metadata: config_metadata.into_iter().chain(self.metadata).flatten().collect(),
+            tags: tags.unwrap_or_default(),
+        };
+        Ok(Plan {
+            order,
+            about,
+            modes,
+            strategy,
+            creates_thread: self.if_not_exists == Some(IfNotExists::Create),
+            cancels_on_disconnect: self.on_disconnect == Some(OnDisconnect::Cancel),
+            on_completion: self.on_completion,
+        })
+    }
+}
+
+impl Plan {
+    pub fn encoded_about(&self) -> Result<bytes::Bytes, Refusal> {
+        match self.about.encode()? {
+            about if about.len() <= MAX_LABEL_BYTES => Ok(about),
+            _ => Err(Refusal::invalid(format_args!(
+                "a run's metadata and tags take at most {MAX_LABEL_BYTES} bytes"
+            ))),
+        }
+    }
+}
+
+impl Strategy {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Reject => "reject",
+            Self::Enqueue => "enqueue",
+            Self::Interrupt => "interrupt",
+        }
+    }
+}
+
+fn action(input: Option<Box<RawValue>>, command: Option<Command>) -> Result<Action, Refusal> {
+    let Some(Command { update, resume, goto }) = command else {
+        return Ok(
+            input.map_or(Action::Continue { update: None, resume: None }, |input| Action::Input(Json(input)))
+        );
+    };
+    // Front ends send `{}` beside a command.
+    if input
+        .is_some_and(|input| !serde_json::from_str::<Metadata>(input.get()).is_ok_and(|keys| keys.is_empty()))
+    {
+        return Err(Refusal::invalid(
+            "a run takes `input` or `command`, not both; `command.update` edits the state",
+        ));
+    }
+    let update = update.map(Json);
+    let is_end = |goto: &Value| goto == "__end__" || goto.as_array().is_some_and(|all| all == &["__end__"]);
+    match goto.filter(|goto| goto.as_array().is_none_or(|all| !all.is_empty())) {
+        None => Ok(Action::Continue { update, resume }),
+        Some(goto) if is_end(&goto) && resume.is_none() => Ok(Action::End { update }),
+        Some(_) => Err(Refusal::invalid(
+            "command.goto: a run follows the edges that the compiler checked, so only `__end__` alone is \
+             supported; update the state with `as_node` to reroute a thread",
+        )),
+    }
+}
+
+/// `None` if there are no names.
+pub(super) fn stream_modes(names: &[String]) -> Result<Option<Modes>, Refusal> {
+    names.iter().try_fold(None, |modes: Option<Modes>, name| match Modes::parse(name) {
+        Some(mode) => Ok(Some(modes.unwrap_or(Modes::NONE) | mode)),
+        None => Err(Refusal::invalid(format_args!(
+            "stream_mode: `{name}` is not supported; this server has `values`, `updates`, `messages-tuple`, \
+             `custom` and `tasks`"
+        ))),
+    })
+}

@@ -1,0 +1,154 @@
+//! Lists, follows, cancels and forgets runs that have been accepted.
+
+use super::listing::{self, Page};
+use super::params::{Params, Path};
+use super::reply::{self, Reply};
+use super::run_reply::Following;
+use super::run_request::stream_modes;
+use super::visit::{ThreadId, Visit};
+use crate::checkpoint::runs::{RunRecord, RunStatus};
+use crate::server::Refusal;
+use crate::server::runs::{About, Outcome, Watch};
+use crate::server::service::App;
+use crate::server::wire::{self, Modes};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::IntoResponse;
+use serde_json::{Value, json};
+
+/// To the SDKs, a run that pauses has succeeded, and it is its thread that is interrupted.
+const STATUSES: [(RunStatus, &str); 6] = [
+    (RunStatus::Pending, "pending"),
+    (RunStatus::Running, "running"),
+    (RunStatus::Done, "success"),
+    (RunStatus::Paused, "success"),
+    (RunStatus::Failed, "error"),
+    (RunStatus::Cancelled, "interrupted"),
+];
+
+pub(super) fn status_name(status: RunStatus) -> &'static str {
+    STATUSES.iter().find(|(known, _)| *known == status).map_or("error", |(_, name)| name)
+}
+
+pub(super) fn describe(thread: &str, run: &RunRecord) -> Value {
+    let about = About::decode(&run.about);
+    json!({
+        "run_id": run.id, "thread_id": thread, "assistant_id": about.graph, "status": status_name(run.status),
+        "created_at": wire::time(run.created_at), "updated_at": wire::time(run.updated_at),
+        "metadata": about.metadata, "kwargs": { "config": { "tags": about.tags } },
+        "multitask_strategy": about.strategy, "cancel_reason": null,
+        "error": Outcome::decode(&run.outcome).and_then(|outcome| outcome.failure),
+    })
+}
+
+async fn find(visit: &Visit, path: &Path) -> Result<(ThreadId, RunRecord), Refusal> {
+    let thread = visit.thread_id(path.get("thread"))?;
+    let run = visit.app.storage.runs.run(&thread.stored, &path.get("run")).await?;
+    Ok((thread, run.ok_or_else(|| Refusal::not_found("there is no such run on that thread"))?))
+}
+
+pub(super) async fn list(visit: Visit, path: Path, mut params: Params) -> Reply {
+    let (limit, offset) = (listing::limit(params.one("limit")?)?, params.one("offset")?.unwrap_or(0));
+    let (status, mut page) = (params.one::<String>("status")?, Page::new(params.list("select").into()));
+    params.finish()?;
+    let thread = visit.thread_id(path.get("thread"))?;
+    visit.thread(&thread).await?;
+    let statuses: Vec<_> = STATUSES
+        .iter()
+        .filter(|(_, name)| Some(*name) == status.as_deref())
+        .map(|(status, _)| *status)
+        .collect();
+    match status.as_deref() {
+        // No run here ever has this status.
+        Some("timeout") => return page.reply(),
+        Some(other) if statuses.is_empty() => {
+            return Err(Refusal::invalid(format_args!("status: a run cannot be `{other}`")));
+        }
+        _ => {}
+    }
+    let runs = visit.app.storage.runs.runs(&thread.stored, &statuses, offset, limit).await?;
+    runs.iter().try_for_each(|run| page.push(&describe(&thread.own, run)))?;
+    page.reply()
+}
+
+pub(super) async fn get(visit: Visit, path: Path, params: Params) -> Reply {
+    params.finish()?;
+    let (thread, run) = find(&visit, &path).await?;
+    reply::json(&describe(&thread.own, &run))
+}
+
+pub(super) async fn delete(visit: Visit, path: Path, params: Params) -> Reply {
+    params.finish()?;
+    let (_, run) = find(&visit, &path).await?;
+    if run.status.is_unfinished() {
+        return Err(Refusal::conflict("the run has not ended: cancel it first"));
+    }
+    visit.app.storage.runs.forget(&run.thread, Some(&run.id)).await?;
+    Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+async fn follow(visit: Visit, path: &Path, mut params: Params) -> Result<(Following, RunRecord), Refusal> {
+    let cancels_on_disconnect = params.flag("cancel_on_disconnect")?;
+    params.finish()?;
+    let slot = visit.app.slots.take(&visit.identity)?;
+    let (thread, run) = find(&visit, path).await?;
+    Ok((
+        Following {
+            visit,
+            thread,
+            run: run.id.clone(),
+            cancels_on_disconnect,
+            deletes_thread: false,
+            _slot: slot,
+        },
+        run,
+    ))
+}
+
+pub(super) async fn join(visit: Visit, path: Path, params: Params) -> Reply {
+    let runner = visit.app.runner.clone();
+    let (following, run) = follow(visit, &path, params).await?;
+    following.wait(runner.watch(&run.thread, &run.id, Watch::END).await?).await
+}
+
+pub(super) async fn join_stream(visit: Visit, path: Path, headers: HeaderMap, mut params: Params) -> Reply {
+    let (asked, with_subgraphs) =
+        (stream_modes(&params.list("stream_mode"))?, params.flag("stream_subgraphs")?);
+    let last_event =
+        headers.get("last-event-id").map(|id| id.to_str().ok().and_then(|id| id.parse::<i64>().ok()));
+    let last_event = last_event
+        .map(|id| id.ok_or_else(|| Refusal::invalid("Last-Event-ID: expected an event's id, or -1")))
+        .transpose()?;
+    let runner = visit.app.runner.clone();
+    let (following, run) = follow(visit, &path, params).await?;
+    let own = About::decode(&run.about).modes.unwrap_or(Modes::VALUES);
+    let subgraphs =
+        if with_subgraphs || own.include(Modes::SUBGRAPHS) { Modes::SUBGRAPHS } else { Modes::NONE };
+    let reader = Watch {
+        modes: asked.unwrap_or(own) | subgraphs,
+        after: last_event.map(|id| id.max(0).unsigned_abs()),
+    };
+    let items = runner.watch(&run.thread, &run.id, reader).await?;
+    following.stream(items, reader.modes, false, reader.after.is_none_or(|id| id == 0))
+}
+
+pub(super) async fn cancel(visit: Visit, path: Path, mut params: Params) -> Reply {
+    // A cancel is quick, so it is always waited for.
+    params.flag("wait")?;
+    if let Some(action) = params.one::<String>("action")?.filter(|action| action != "interrupt") {
+        return Err(Refusal::unsupported(format_args!("the action `{action}`")));
+    }
+    params.finish()?;
+    let (_, run) = find(&visit, &path).await?;
+    if run.status.is_unfinished() {
+        visit.app.runner.cancel(&run.thread, &run.id).await?;
+    }
+    Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+/// Newest first, so that no queued run starts on the way.
+pub(super) async fn cancel_all(app: &App, thread: &str) -> Result<(), Refusal> {
+    for run in app.storage.unfinished_runs(thread, app.limits.runs).await? {
+        app.runner.cancel(thread, &run.id).await?;
+    }
+    Ok(())
+}

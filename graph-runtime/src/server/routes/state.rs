@@ -1,0 +1,188 @@
+//! Reads and edits a thread's state, and reads its history.
+
+use super::body::{Body, Unsupported};
+use super::listing::{self, Page, Select};
+use super::params::{Params, Path};
+use super::reply::{self, Reply};
+use super::visit::{ThreadId, Visit};
+use crate::checkpoint::{Metadata, ThreadInfo};
+use crate::server::graphs::{Edit, View, Views};
+use crate::server::runs::Fault;
+use crate::server::{Caller, Refusal, wire};
+use crate::{CheckpointId, RunError};
+use futures_util::{StreamExt, stream};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+/// A checkpoint as the SDKs name one. Its `thread_id` and `checkpoint_map` repeat what the path and the id say.
+#[derive(Default, Deserialize)]
+pub(super) struct Checkpoint {
+    checkpoint_id: Option<String>,
+    checkpoint_ns: Option<String>,
+}
+
+/// The checkpoint that a request names in either of its two ways.
+pub(super) fn chosen(
+    checkpoint: Option<Checkpoint>,
+    id: Option<String>,
+) -> Result<Option<CheckpointId>, Refusal> {
+    let Checkpoint { checkpoint_id, checkpoint_ns } = checkpoint.unwrap_or_default();
+    if checkpoint_ns.is_some_and(|namespace| !namespace.is_empty()) {
+        return Err(Refusal::unsupported("a subgraph's checkpoint (`checkpoint_ns`)"));
+    }
+    if checkpoint_id.is_some() && id.is_some() && checkpoint_id != id {
+        return Err(Refusal::invalid("the request names two different checkpoints"));
+    }
+    let parse = |id: String| id.parse().map_err(|_| Refusal::not_found("the thread has no such checkpoint"));
+    checkpoint_id.or(id).map(parse).transpose()
+}
+
+fn views(visit: &Visit, thread: &ThreadInfo, at: Option<CheckpointId>) -> Views {
+    match visit.graph(thread) {
+        Some(graph) => graph.history(&visit.app.storage, &thread.id, at, visit.app.reveal),
+        None => stream::empty().boxed(),
+    }
+}
+
+/// `None` at the start of the thread, and on one that has no steps.
+async fn next(visit: &Visit, views: &mut Views) -> Result<Option<Box<dyn View>>, Refusal> {
+    match views.next().await.transpose() {
+        Err(RunError::ThreadNotFound { .. }) => Ok(None),
+        view => view.map_err(|error| Fault::from(error).into_refusal(visit.app.reveal.errors)),
+    }
+}
+
+pub(super) async fn view(
+    visit: &Visit,
+    thread: &ThreadInfo,
+    at: Option<CheckpointId>,
+) -> Result<Option<Box<dyn View>>, Refusal> {
+    next(visit, &mut views(visit, thread, at)).await
+}
+
+async fn state(
+    visit: &Visit,
+    path: &Path,
+    at: Option<CheckpointId>,
+    subgraphs: bool,
+    select: Select,
+) -> Reply {
+    if subgraphs {
+        return Err(Refusal::unsupported("reading the states of subgraphs (`subgraphs`)"));
+    }
+    let id = visit.thread_id(path.get("thread"))?;
+    let state = match (view(visit, &visit.thread(&id).await?, at).await?, at) {
+        (Some(view), _) => view.state(&id.own),
+        (None, Some(at)) => {
+            return Err(Refusal::not_found(format_args!("the thread has no checkpoint {at}")));
+        }
+        (None, None) => wire::to_bytes(&blank_state(&id)),
+    };
+    select.apply(state).map(reply::json_body)
+}
+
+fn blank_state(id: &ThreadId) -> Value {
+    json!({
+        "values": {}, "next": [], "tasks": [], "interrupts": [], "metadata": {}, "created_at": null,
+        "checkpoint": { "thread_id": id.own, "checkpoint_ns": "", "checkpoint_id": null, "checkpoint_map": null },
+        "parent_checkpoint": null,
+    })
+}
+
+pub(super) async fn get(visit: Visit, path: Path, mut params: Params) -> Reply {
+    let (subgraphs, select) = (params.flag("subgraphs")?, params.list("select"));
+    params.finish()?;
+    state(&visit, &path, chosen(None, path.optional("checkpoint"))?, subgraphs, select.into()).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct At {
+    checkpoint: Option<Checkpoint>,
+    subgraphs: Option<bool>,
+    #[serde(default)]
+    select: Select,
+}
+
+pub(super) async fn at_checkpoint(visit: Visit, path: Path, Body(at): Body<At>) -> Reply {
+    state(&visit, &path, chosen(at.checkpoint, None)?, at.subgraphs.unwrap_or(false), at.select).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Update {
+    values: Option<Box<RawValue>>,
+    as_node: Option<String>,
+    checkpoint: Option<Checkpoint>,
+    checkpoint_id: Option<String>,
+}
+
+pub(super) async fn update(visit: Visit, path: Path, Body(update): Body<Update>) -> Reply {
+    let (id, app) = (visit.thread_id(path.get("thread"))?, &visit.app);
+    let unbound =
+        || Refusal::conflict("the thread has no assistant yet: run it first, or create it with a `graph_id`");
+    let graph = visit.graph(&visit.thread(&id).await?).ok_or_else(unbound)?;
+    if !app.storage.unfinished_runs(&id.stored, 1).await?.is_empty() {
+        return Err(Refusal::conflict("the thread is busy with a run"));
+    }
+    let edit = Edit {
+        storage: &app.storage,
+        thread: &id.stored,
+        caller: Caller { identity: visit.identity.clone(), config: Metadata::new() },
+        values: update.values.as_deref(),
+        as_node: update.as_node.as_deref(),
+        at: chosen(update.checkpoint, update.checkpoint_id)?,
+        reveal: app.reveal,
+    };
+    let made = graph.edit(edit).await.map_err(|fault| fault.into_refusal(app.reveal.errors))?;
+    // The Python SDK reads `checkpoint`, and the JS one `configurable`.
+    let checkpoint = wire::checkpoint(&id.own, made);
+    reply::json(
+        &json!({ "checkpoint": checkpoint, "configurable": checkpoint, "checkpoint_id": made.to_string() }),
+    )
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct History {
+    limit: Option<usize>,
+    before: Option<Before>,
+    checkpoint: Option<Checkpoint>,
+    #[serde(default)]
+    select: Select,
+    #[serde(rename = "metadata")]
+    _metadata: Option<Unsupported>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a checkpoint, its id, or a config that holds it")]
+enum Before {
+    Id(String),
+    Config { configurable: Checkpoint },
+    Checkpoint(Checkpoint),
+}
+
+pub(super) async fn history(visit: Visit, path: Path, Body(history): Body<History>) -> Reply {
+    let (id, limit) = (visit.thread_id(path.get("thread"))?, listing::limit(history.limit)?);
+    let before = match history.before {
+        Some(Before::Id(id)) => chosen(None, Some(id))?,
+        Some(Before::Config { configurable: checkpoint } | Before::Checkpoint(checkpoint)) => {
+            chosen(Some(checkpoint), None)?
+        }
+        None => None,
+    };
+    let from = before.into_iter().chain(chosen(history.checkpoint, None)?).min();
+    let mut views = views(&visit, &visit.thread(&id).await?, from);
+    if before.is_some() && before == from {
+        next(&visit, &mut views).await?;
+    }
+    let mut page = Page::new(history.select);
+    for _ in 0..limit {
+        let Some(view) = next(&visit, &mut views).await? else { break };
+        page.push_written(view.state(&id.own))?;
+        // A history in memory is never pending, and a page of it can take a while.
+        tokio::task::yield_now().await;
+    }
+    page.reply()
+}

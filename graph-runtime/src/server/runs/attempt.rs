@@ -1,0 +1,104 @@
+//! One try at a run, from taking its turn to writing its outcome.
+
+use super::{End, Fault, Listener, Order, Outcome};
+use crate::RunError;
+use crate::checkpoint::runs::{RunStatus, Turn};
+use crate::checkpoint::{Metadata, StorageError, When};
+use crate::engine::RunTag;
+use crate::server::Refusal;
+use crate::server::graphs::{Checked, Finish, Hosted, Job};
+use crate::server::storage::{GRAPH_LABEL, Storage, graph_of};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
+
+/// Any number of attempts may be made at a run, also at once. Its request takes effect once.
+pub(crate) struct Attempt<'a> {
+    pub storage: &'a Storage,
+    pub graph: &'a dyn Hosted,
+    pub thread: &'a str,
+    pub run: &'a str,
+    pub order: &'a Order,
+    pub listener: Option<&'a dyn Listener>,
+    /// Once set, the attempt ends at the next step boundary.
+    pub stop: &'a Arc<AtomicBool>,
+}
+
+pub(crate) enum Attempted {
+    /// The log has the run's end, from this attempt or another.
+    Ended(End),
+    /// An earlier run on the thread is unfinished.
+    Queued,
+    /// Someone else has claimed the thread: perhaps an earlier attempt, dead or alive.
+    Busy,
+    Stopped,
+}
+
+impl Attempt<'_> {
+    /// After an error the run is unfinished, and worth another attempt.
+    pub async fn make(&self, checked: &mut Option<Checked>) -> Result<Attempted, StorageError> {
+        let asked = Instant::now();
+        let first_since = match self.storage.runs.begin(self.thread, self.run).await? {
+            Turn::First => Some(asked),
+            Turn::Again => None,
+            Turn::NotYet => return Ok(Attempted::Queued),
+            Turn::Over => return self.logged_end().await.map(Attempted::Ended),
+        };
+        let tag = RunTag { id: self.run.into(), first_since, stop: self.stop.clone() };
+        let (status, outcome, output) = match self.run_graph(tag, checked.take()).await {
+            Ok(Finish { checkpoint, is_paused, output }) => {
+                let status = if is_paused { RunStatus::Paused } else { RunStatus::Done };
+                (status, Outcome { checkpoint: Some(checkpoint), ..Outcome::default() }, output)
+            }
+            Err(Fault::Run(RunError::Busy { .. } | RunError::Storage(StorageError::ClaimLost))) => {
+                return Ok(Attempted::Busy);
+            }
+            Err(Fault::Run(RunError::Stopped { .. })) => return Ok(Attempted::Stopped),
+            Err(Fault::Run(RunError::Storage(error @ StorageError::Unreachable(_)))) => return Err(error),
+            Err(Fault::Run(RunError::Cancelled { .. })) => (RunStatus::Cancelled, Outcome::default(), None),
+            Err(fault) => {
+                let failure = fault.into_failure(self.run, self.order.reveal.errors);
+                (RunStatus::Failed, Outcome { failure: Some(failure), ..Outcome::default() }, None)
+            }
+        };
+        self.end(End { status, outcome, output }).await.map(Attempted::Ended)
+    }
+
+    /// Returns the end that counts, which is the first.
+    pub async fn end(&self, end: End) -> Result<End, StorageError> {
+        let is_first =
+            self.storage.runs.end(self.thread, self.run, end.status, end.outcome.encode()?).await?;
+        if is_first { Ok(end) } else { self.logged_end().await }
+    }
+
+    async fn logged_end(&self) -> Result<End, StorageError> {
+        Ok(End::of(self.storage.runs.run(self.thread, self.run).await?.as_ref()))
+    }
+
+    async fn run_graph(&self, tag: RunTag, checked: Option<Checked>) -> Result<Finish, Fault> {
+        let Self { storage, graph, thread, order, listener, .. } = *self;
+        if order.binds_thread {
+            Box::pin(self.bind_thread()).await?;
+        }
+        graph.run(Job { storage, thread, order, checked, tag, listener }).await
+    }
+
+    /// Done in the run's own turn, so that two graphs cannot both take the thread. One could otherwise show what
+    /// the other keeps private.
+    async fn bind_thread(&self) -> Result<(), Fault> {
+        let (threads, name) = (&self.storage.threads, &*self.order.graph);
+        match threads.info(self.thread).await?.as_ref().and_then(graph_of) {
+            Some(other) if other != name => Err(other_graphs_thread(other).into()),
+            Some(_) => Ok(()),
+            None => Ok(threads.label(self.thread, &graph_labels(name), When::IfPresent).await.map(drop)?),
+        }
+    }
+}
+
+pub(crate) fn graph_labels(graph: &str) -> Metadata {
+    [GRAPH_LABEL, "assistant_id"].into_iter().map(|label| (label.into(), graph.into())).collect()
+}
+
+pub(crate) fn other_graphs_thread(graph: &str) -> Refusal {
+    Refusal::conflict(format_args!("the thread belongs to the assistant `{graph}`"))
+}

@@ -1,0 +1,211 @@
+//! Hands one run's events to its readers, each at its own pace.
+
+use super::{End, Item, Items, Listener, Watch};
+use crate::server::wire::{Frame, Modes};
+use async_trait::async_trait;
+use futures_util::StreamExt;
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+use tokio::sync::Notify;
+
+/// How far a reader may fall behind before the run waits for it.
+const BACKLOG_BYTES: usize = 1 << 20;
+/// How long the run waits for a reader that takes nothing, besides the time to send what it took last.
+const PATIENCE: Duration = Duration::from_secs(5);
+const SLOWEST_BYTES_PER_SECOND: f64 = 100_000.0;
+/// How much of a resumable run can be replayed.
+const KEPT_BYTES: usize = 4 << 20;
+
+pub(super) struct Feed(Mutex<Inner>);
+
+struct Inner {
+    readers: SmallVec<[Arc<Reader>; 1]>,
+    kept: Option<Kept>,
+    end: Option<End>,
+}
+
+struct Kept {
+    modes: Modes,
+    frames: VecDeque<Frame>,
+    /// The frames before these, which is also the id of the last of them.
+    dropped: u64,
+    bytes: usize,
+}
+
+struct Reader {
+    modes: Modes,
+    queue: Mutex<Queue>,
+    took: Notify,
+}
+
+#[derive(Default)]
+struct Queue {
+    items: VecDeque<Item>,
+    bytes: usize,
+    last_taken_bytes: usize,
+    is_closed: bool,
+    waker: Option<Waker>,
+}
+
+fn weight(frame: &Frame) -> usize {
+    frame.data.len() + size_of::<Item>()
+}
+
+impl Feed {
+    pub fn new(kept: Option<Modes>) -> Self {
+        let kept = kept.map(|modes| Kept { modes, frames: VecDeque::new(), dropped: 0, bytes: 0 });
+        Self(Mutex::new(Inner { readers: SmallVec::new(), kept, end: None }))
+    }
+
+    /// `None` if the feed keeps nothing.
+    pub fn kept_bytes(&self) -> Option<usize> {
+        self.0.lock().kept.as_ref().map(|kept| kept.bytes)
+    }
+
+    pub fn read(&self, Watch { modes, after }: Watch) -> Items {
+        let reader = Arc::new(Reader { modes, queue: Mutex::default(), took: Notify::new() });
+        let mut inner = self.0.lock();
+        match (after, &inner.kept) {
+            (Some(after), Some(kept)) => kept.replay(after, &reader),
+            (Some(_), None) => _ = reader.push(Item::Gap),
+            (None, _) => {}
+        }
+        match &inner.end {
+            Some(end) => _ = reader.push(Item::End(end.clone())),
+            None => {
+                inner.readers.retain(|reader| !reader.queue.lock().is_closed);
+                inner.readers.push(reader.clone());
+            }
+        }
+        let reading = Reading(reader);
+        futures_util::stream::poll_fn(move |cx| reading.poll(cx)).boxed()
+    }
+
+    /// Only the first end counts.
+    pub fn end(&self, end: End) {
+        let mut inner = self.0.lock();
+        inner.readers.drain(..).for_each(|reader| _ = reader.push(Item::End(end.clone())));
+        inner.end.get_or_insert(End { output: None, ..end });
+    }
+}
+
+#[async_trait]
+impl Listener for Feed {
+    fn modes(&self) -> Modes {
+        let mut inner = self.0.lock();
+        inner.readers.retain(|reader| !reader.queue.lock().is_closed);
+        let kept = inner.kept.as_ref().map_or(Modes::NONE, |kept| kept.modes);
+        inner.readers.iter().fold(kept, |modes, reader| modes | reader.modes)
+    }
+
+    async fn hear(&self, frame: Frame) {
+        let behind: Vec<_> = {
+            let mut inner = self.0.lock();
+            let id = inner.kept.as_mut().and_then(|kept| kept.keep(&frame));
+            let readers = inner.readers.iter().filter(|reader| reader.modes.include(frame.needs));
+            readers.filter(|reader| reader.push(Item::Frame(id, frame.clone()))).cloned().collect()
+        };
+        futures_util::future::join_all(behind.iter().map(|reader| reader.catch_up())).await;
+    }
+}
+
+impl Kept {
+    fn keep(&mut self, frame: &Frame) -> Option<u64> {
+        if !self.modes.include(frame.needs) {
+            return None;
+        }
+        self.bytes += weight(frame);
+        while self.bytes > KEPT_BYTES
+            && let Some(oldest) = self.frames.pop_front()
+        {
+            (self.bytes, self.dropped) = (self.bytes - weight(&oldest), self.dropped + 1);
+        }
+        self.frames.push_back(frame.clone());
+        Some(self.dropped + self.frames.len() as u64)
+    }
+
+    fn replay(&self, after: u64, reader: &Reader) {
+        if !(self.dropped..=self.dropped + self.frames.len() as u64).contains(&after) {
+            reader.push(Item::Gap);
+        }
+        let frames = (self.dropped + 1..).zip(&self.frames);
+        for (id, frame) in frames.filter(|(id, frame)| *id > after && reader.modes.include(frame.needs)) {
+            reader.push(Item::Frame(Some(id), frame.clone()));
+        }
+    }
+}
+
+impl Reader {
+    /// Returns whether the reader is now too far behind.
+    fn push(&self, item: Item) -> bool {
+        let mut queue = self.queue.lock();
+        if queue.is_closed {
+            return false;
+        }
+        match &item {
+            Item::Frame(_, frame) => queue.bytes += weight(frame),
+            Item::End(_) => queue.is_closed = true,
+            Item::Gap => {}
+        }
+        queue.items.push_back(item);
+        queue.waker.take().into_iter().for_each(Waker::wake);
+        queue.bytes > BACKLOG_BYTES
+    }
+
+    /// Waits for as long as the reader keeps taking, and drops one that has stopped.
+    async fn catch_up(&self) {
+        loop {
+            let took = self.took.notified();
+            let sending = {
+                let queue = self.queue.lock();
+                if queue.bytes <= BACKLOG_BYTES {
+                    return;
+                }
+                Duration::from_secs_f64(queue.last_taken_bytes as f64 / SLOWEST_BYTES_PER_SECOND)
+            };
+            if tokio::time::timeout(PATIENCE + sending, took).await.is_err() {
+                return self.close();
+            }
+        }
+    }
+
+    fn close(&self) {
+        let old = std::mem::replace(&mut *self.queue.lock(), Queue { is_closed: true, ..Queue::default() });
+        old.waker.into_iter().for_each(Waker::wake);
+        self.took.notify_waiters();
+    }
+}
+
+struct Reading(Arc<Reader>);
+
+impl Reading {
+    fn poll(&self, cx: &mut Context<'_>) -> Poll<Option<Item>> {
+        let mut queue = self.0.queue.lock();
+        let item = queue.items.pop_front();
+        match &item {
+            Some(Item::Frame(_, frame)) => {
+                let was_behind = queue.bytes > BACKLOG_BYTES;
+                (queue.bytes, queue.last_taken_bytes) = (queue.bytes - weight(frame), frame.data.len());
+                if was_behind {
+                    self.0.took.notify_waiters();
+                }
+            }
+            None if !queue.is_closed => {
+                queue.waker = Some(cx.waker().clone());
+                return Poll::Pending;
+            }
+            _ => {}
+        }
+        Poll::Ready(item)
+    }
+}
+
+impl Drop for Reading {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}

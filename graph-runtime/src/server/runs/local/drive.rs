@@ -1,0 +1,100 @@
+//! A run's task: attempts until the run ends, is cancelled, or the server stops.
+
+use super::{Live, Local, POLL};
+use crate::checkpoint::runs::RunStatus;
+use crate::checkpoint::{StorageError, settled};
+use crate::server::graphs::Checked;
+use crate::server::runs::{Attempt, Attempted, End, Failure, Listener, Order, Outcome, Slot};
+use futures_util::FutureExt;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(10);
+/// After this many errors in a row, the run is left for the next search for stray runs.
+const STORAGE_TRIES: u32 = 8;
+
+impl Local {
+    pub(super) fn spawn(
+        self: Arc<Self>,
+        run: Arc<Live>,
+        order: Order,
+        checked: Option<Checked>,
+        slot: Option<Arc<Slot>>,
+    ) {
+        self.tasks.clone().spawn(async move {
+            let end = self.drive(&run, &order, checked).await.unwrap_or_else(|error| {
+                tracing::error!(run = run.id, %error, "a run is left unfinished");
+                End::for_now("StorageError", "the database cannot be reached")
+            });
+            // Before the readers hear of the end, since their next request may follow at once.
+            drop(slot);
+            self.leave(&run, end);
+        });
+    }
+
+    async fn drive(&self, run: &Live, order: &Order, checked: Option<Checked>) -> Result<End, StorageError> {
+        let graph = self.graphs.get(&order.graph).expect("only runs of known graphs are started or adopted");
+        let listener = (!order.is_awaited).then_some(&run.feed as &dyn Listener);
+        let attempt = Attempt {
+            storage: &self.storage,
+            graph: &**graph,
+            thread: &run.thread,
+            run: &run.id,
+            order,
+            listener,
+            stop: &self.stop,
+        };
+        // The `Serialize` of a user's type runs here, outside any node.
+        let attempts = AssertUnwindSafe(self.attempt_until_ended(run, &attempt, checked)).catch_unwind();
+        let (status, failure) = match attempts.await {
+            Ok(Some(end)) => return end,
+            Ok(None) => (RunStatus::Cancelled, None),
+            Err(_) => (RunStatus::Failed, Some(Failure::new("InternalError", "the run panicked"))),
+        };
+        // A dropped attempt saves its finished tasks and frees the thread in the background.
+        settled(&run.thread).await;
+        if failure.is_none() && !run.is_cancelled.load(Relaxed) {
+            return Ok(End::for_shutdown());
+        }
+        attempt.end(End { status, outcome: Outcome { failure, ..Outcome::default() }, output: None }).await
+    }
+
+    /// `None` if the run was cancelled, or the server stopped first.
+    async fn attempt_until_ended(
+        &self,
+        run: &Live,
+        attempt: &Attempt<'_>,
+        mut checked: Option<Checked>,
+    ) -> Option<Result<End, StorageError>> {
+        let (mut pause, mut errors) = (FIRST_PAUSE, 0);
+        while !self.stop.load(Relaxed) && !run.is_cancelled.load(Relaxed) {
+            let mut was_nudged = false;
+            let attempted = tokio::select! {
+                biased;
+                attempted = attempt.make(&mut checked) => attempted,
+                () = self.must_drop(run, &mut was_nudged) => return None,
+            };
+            errors = if attempted.is_err() { errors + 1 } else { 0 };
+            match attempted {
+                Ok(Attempted::Ended(end)) => return Some(Ok(end)),
+                Err(error) if errors == STORAGE_TRIES => return Some(Err(error)),
+                Ok(Attempted::Stopped) => return None,
+                Ok(Attempted::Queued) => pause = POLL,
+                Ok(Attempted::Busy) | Err(_) => pause = POLL.min(pause * 2),
+            }
+            if !was_nudged {
+                tokio::time::timeout(pause, run.nudge.notified()).await.ok();
+            }
+        }
+        None
+    }
+
+    async fn must_drop(&self, run: &Live, was_nudged: &mut bool) {
+        while !run.is_cancelled.load(Relaxed) && !self.is_overdue.load(Relaxed) {
+            run.nudge.notified().await;
+            *was_nudged = true;
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Takes up runs that were accepted and that nobody runs.
+
+use super::Local;
+use crate::checkpoint::runs::RunRecord;
+use crate::checkpoint::{Status, StorageError};
+use crate::server::runs::feed::Feed;
+use crate::server::runs::{About, Order};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+/// How often the log is searched for the runs of a replica that has died, and how old they must be.
+const SWEEP: Duration = Duration::from_secs(20);
+
+impl Local {
+    /// Adopts every unfinished run now, and stray ones from then on.
+    pub(super) async fn recover(self: &Arc<Self>) -> Result<(), StorageError> {
+        for record in self.storage.runs.unfinished().await? {
+            self.adopt(record).await?;
+        }
+        let local = Arc::downgrade(self);
+        tokio::spawn(async move {
+            loop {
+                tokio::time::sleep(SWEEP).await;
+                let Some(local) = local.upgrade().filter(|local| !local.stop.load(Relaxed)) else { return };
+                if let Err(error) = local.sweep().await {
+                    tracing::warn!(%error, "could not search for stray runs");
+                }
+            }
+        });
+        Ok(())
+    }
+
+    async fn sweep(self: &Arc<Self>) -> Result<(), StorageError> {
+        for record in self.storage.runs.unfinished().await? {
+            let is_old = record.updated_at.elapsed().is_ok_and(|age| age > SWEEP);
+            if is_old && self.find(&record.thread, &record.id).is_none() {
+                let thread = self.storage.threads.info(&record.thread).await?;
+                if thread.is_none_or(|thread| thread.status != Status::Running) {
+                    self.adopt(record).await?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A run of another graph is left to the servers that have it, and so is one that a later release wrote.
+    async fn adopt(self: &Arc<Self>, record: RunRecord) -> Result<(), StorageError> {
+        if self.graphs.get(&About::decode(&record.about).graph).is_none() {
+            return Ok(());
+        }
+        match self.storage.runs.order(&record.thread, &record.id).await?.map(|bytes| Order::decode(&bytes)) {
+            // Nobody waits for it here. Its events are not kept either, since their ids would start over.
+            Some(Ok(order)) if self.graphs.get(&order.graph).is_some() => {
+                let run = self.enter(record, Feed::new(None), true);
+                self.clone().spawn(run, Order { is_awaited: false, ..order }, None, None);
+            }
+            Some(Err(error)) => {
+                tracing::error!(run = record.id, %error, "a run cannot be taken up; cancel it to free its thread")
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

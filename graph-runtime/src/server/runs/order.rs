@@ -1,0 +1,118 @@
+//! What the run log holds of a run: the order, what it is about, and its outcome.
+
+use super::Failure;
+use crate::CheckpointId;
+use crate::checkpoint::StorageError;
+use crate::server::Caller;
+use crate::server::graphs::Reveal;
+use crate::server::wire::Modes;
+use crate::state::codec;
+use bytes::Bytes;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+use std::sync::Arc;
+
+/// All that it takes to run a run, in any process. The log drops it when the run ends.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Order {
+    pub graph: Arc<str>,
+    pub caller: Caller,
+    pub action: Action,
+    pub at: Option<CheckpointId>,
+    pub pause_before: Vec<String>,
+    pub pause_after: Vec<String>,
+    pub saves_on_exit: bool,
+    pub step_limit: Option<u64>,
+    pub reveal: Reveal,
+    /// The thread named no graph when the run was accepted.
+    pub binds_thread: bool,
+    /// Its starter waits for the output, and reads no events.
+    pub is_awaited: bool,
+    /// The events to keep for readers that reconnect.
+    pub kept: Option<Modes>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Action {
+    Input(Json),
+    Continue { update: Option<Json>, resume: Option<Value> },
+    End { update: Option<Json> },
+}
+
+/// JSON as the caller wrote it, stored as text.
+pub(crate) struct Json(pub Box<RawValue>);
+
+impl Serialize for Json {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_str(self.0.get())
+    }
+}
+
+impl<'de> Deserialize<'de> for Json {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        RawValue::from_string(String::deserialize(from)?).map(Self).map_err(serde::de::Error::custom)
+    }
+}
+
+/// What is listed of a run for as long as its thread exists. The config is not, since it may hold keys.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct About {
+    pub graph: Arc<str>,
+    pub strategy: std::borrow::Cow<'static, str>,
+    /// What a reader that names no modes gets.
+    pub modes: Option<Modes>,
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub metadata: Map<String, Value>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Outcome {
+    /// Where a run that finished or paused has left its thread.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checkpoint: Option<CheckpointId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+}
+
+fn encode(value: &impl Serialize) -> Result<Bytes, StorageError> {
+    let mut bytes = Vec::with_capacity(64);
+    codec::encode(value, &mut bytes)
+        .map_err(|error| StorageError::Invalid(format!("the run cannot be stored: {error}")))?;
+    Ok(bytes.into())
+}
+
+impl Order {
+    pub fn encode(&self) -> Result<Bytes, StorageError> {
+        encode(self)
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self, StorageError> {
+        codec::decode(bytes)
+            .map_err(|error| StorageError::Damaged(format!("a run's order cannot be read: {error}")))
+    }
+}
+
+impl About {
+    pub fn encode(&self) -> Result<Bytes, StorageError> {
+        encode(self)
+    }
+
+    /// Blank if it is damaged, so that the thread's other runs can still be listed.
+    pub fn decode(bytes: &[u8]) -> Self {
+        codec::decode(bytes).unwrap_or_default()
+    }
+}
+
+impl Outcome {
+    pub fn encode(&self) -> Result<Bytes, StorageError> {
+        encode(self)
+    }
+
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        codec::decode(bytes).ok()
+    }
+}

@@ -1,0 +1,97 @@
+//! Where a server keeps things, and how it keeps users' things apart.
+
+use crate::checkpoint::runs::{RunLog, RunRecord, RunStatus};
+use crate::checkpoint::{Acquired, Checkpointer, Lease, StorageError, ThreadInfo};
+use crate::store::{Store, StoreBackend};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use std::sync::Arc;
+
+/// The thread label that names its graph.
+pub(crate) const GRAPH_LABEL: &str = "graph_id";
+/// The thread label that a user's threads are listed by.
+pub(crate) const OWNER_LABEL: &str = "owner";
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'@');
+
+/// What a server can keep its threads, runs and store in: `InMemory`, `Sqlite` or `Postgres`.
+pub trait Backend {
+    #[doc(hidden)]
+    fn storage(self) -> Sealed;
+}
+
+/// Nothing outside this crate can make one, and so nothing there can be a [`Backend`].
+pub struct Sealed(pub(crate) Storage);
+
+#[derive(Clone)]
+pub(crate) struct Storage {
+    pub threads: Arc<dyn Checkpointer>,
+    pub runs: Arc<dyn RunLog>,
+    pub store: Store,
+    /// Whether another process could ever read what is stored.
+    pub is_durable: bool,
+}
+
+fn seal(backend: impl Checkpointer + RunLog + StoreBackend + Clone, is_durable: bool) -> Sealed {
+    let store = Store::new(backend.clone());
+    let backend = Arc::new(backend);
+    Sealed(Storage { threads: backend.clone(), runs: backend, store, is_durable })
+}
+
+impl Backend for crate::InMemory {
+    fn storage(self) -> Sealed {
+        seal(self, false)
+    }
+}
+
+#[cfg(feature = "sqlite")]
+impl Backend for crate::Sqlite {
+    fn storage(self) -> Sealed {
+        seal(self, true)
+    }
+}
+
+#[cfg(feature = "postgres")]
+impl Backend for crate::Postgres {
+    fn storage(self) -> Sealed {
+        seal(self, true)
+    }
+}
+
+impl Storage {
+    pub fn store_of(&self, identity: Option<&str>) -> Store {
+        identity.map_or_else(|| self.store.clone(), |user| self.store.within(["users", user]))
+    }
+
+    /// Newest first.
+    pub async fn unfinished_runs(&self, thread: &str, limit: usize) -> Result<Vec<RunRecord>, StorageError> {
+        self.runs.runs(thread, &[RunStatus::Pending, RunStatus::Running], 0, limit).await
+    }
+
+    /// Waits for the thread's owner, if it has one.
+    pub async fn delete_thread(&self, thread: &str) -> Result<(), StorageError> {
+        match Lease::acquire(self.threads.clone(), thread, false, true).await? {
+            Acquired::Granted(lease, _) => lease.delete().await,
+            Acquired::Busy | Acquired::Missing => self.runs.forget(thread, None).await,
+        }
+    }
+}
+
+/// The id under which a user's thread is stored. No id that one user can give names another's thread, so there
+/// is no check to forget or to race with.
+pub(crate) fn stored_id(identity: Option<&str>, thread: &str) -> String {
+    identity.map_or_else(|| thread.into(), |user| format!("{}/{thread}", path_segment(user)))
+}
+
+/// The id that the user knows a stored thread by, if it is theirs.
+pub(crate) fn own_id<'a>(identity: Option<&str>, stored: &'a str) -> Option<&'a str> {
+    identity.map_or(Some(stored), |_| stored.strip_prefix(&stored_id(identity, "")))
+}
+
+pub(crate) fn path_segment(text: &str) -> impl std::fmt::Display {
+    utf8_percent_encode(text, ESCAPED)
+}
+
+/// The name of the graph that a thread belongs to.
+pub(crate) fn graph_of(thread: &ThreadInfo) -> Option<&str> {
+    thread.metadata.get(GRAPH_LABEL)?.as_str()
+}
