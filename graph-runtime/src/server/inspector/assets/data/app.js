@@ -30,7 +30,8 @@ export class App {
     const status = Object.hasOwn(STATUSES, asked) ? asked : null;
     const isOtherGraph = graph !== this.thread?.graph;
     if (isOtherGraph) [this.graph, this.breakpoints] = [null, new Set()];
-    if (isOtherGraph || status !== this.listing.status) this.listing = new Listing(graph, status, this.changed);
+    if (isOtherGraph) this.listing = new Listing(graph, this.changed);
+    this.listing.filter(status);
     if (isOtherGraph || (thread ? thread !== this.thread.id : !this.thread.isNew)) {
       this.thread?.close();
       this.thread = new Thread(graph, thread, this.changed);
@@ -65,7 +66,7 @@ export class App {
         await Promise.all(["diagram", "graph", "schemas"].map((part) => get(path`assistants/${name}/${part}`)));
       if (name !== this.thread.graph) return;
       const names = nodes.map((node) => node.id).filter((id) => !id.startsWith("__"));
-      [this.graph, this.error] = [{ name, svg, nodes: names, input: input_schema?.properties ?? {} }, null];
+      [this.graph, this.error] = [{ name, svg, nodes: names, input: inputKeys(input_schema) }, null];
     } catch (error) {
       this.error = error;
     }
@@ -77,4 +78,10 @@ export class App {
     const record = this.thread.isNew ? null : await get(path`threads/${this.thread.id}`).catch(unlessMissing);
     return record?.metadata.graph_id ?? this.graphs[0];
   }
+}
+
+/** The schema of each input key, with a named type's definition in place of its name. */
+function inputKeys({ properties, $defs }) {
+  const resolved = (schema) => (schema.$ref ? $defs[schema.$ref.split("/").at(-1)] : schema) ?? {};
+  return Object.fromEntries(Object.entries(properties).map(([key, schema]) => [key, resolved(schema)]));
 }

@@ -1,6 +1,6 @@
 // A run, as far as its stream has told.
 
-import { partsOf } from "./messages.js";
+import { isMessage, partsOf } from "./messages.js";
 
 const MAX_EVENTS = 1000;
 
@@ -12,11 +12,10 @@ export class Run {
   isCaughtUp = false;
   /** The state after the latest step. */
   values = null;
-  error = null;
   /** The paths of the nodes that failed, and of those that wait. */
   failed = new Set();
   waiting = new Set();
-  /** The messages that a model is still writing, by id. */
+  /** The messages of the step in progress, by id: `whole`, or as far as a model has written them. */
   drafts = new Map();
   hasTokens = false;
   events = [];
@@ -36,17 +35,12 @@ export class Run {
     if (kind === "tasks") this.#task(subgraphs, data);
     if (kind === "messages") this.#chunk(...data);
     if (kind === "custom") this.#log({ kind, node: subgraphs.join("/"), value: data });
-    if (kind === "error") this.fail(data.message);
+    if (kind === "error") this.#log({ kind, value: data.message });
     if (kind !== "values" || namespace.length > 0 || "__interrupt__" in data) return false;
     this.values = data;
     this.isCaughtUp = true;
     this.drafts.clear();
     return true;
-  }
-
-  fail(message) {
-    this.error = message;
-    this.#log({ kind: "error", value: message });
   }
 
   end() {
@@ -77,6 +71,7 @@ export class Run {
 
   #chunk(chunk, { langgraph_node }) {
     if (chunk.type === "remove") this.drafts.delete(chunk.id);
+    if (isMessage(chunk)) this.drafts.set(chunk.id, { whole: chunk });
     if (chunk.type !== "AIMessageChunk") return;
     this.hasTokens = true;
     const draft = this.drafts.get(chunk.id) ?? { node: langgraph_node, text: "", reasoning: "", calls: [] };

@@ -1,7 +1,8 @@
 // The selected thread: what is known of it, and what can be done to it.
 
-import { get, path, post, remove, stream, unlessMissing } from "./api.js";
+import { get, path, post, remove, stream } from "./api.js";
 import { History, idOf } from "./history.js";
+import { BRIEF } from "./listing.js";
 import { refresher } from "./refresher.js";
 import { Run } from "./run.js";
 
@@ -63,6 +64,14 @@ export class Thread {
     return this.isRunning || this.run?.id === this.runs[0]?.run_id ? this.run : null;
   }
 
+  /** What the newest run failed with, unless the thread has moved on since. */
+  get failure() {
+    const [run] = this.runs;
+    if (run?.error && run.updated_at >= (this.history.head?.created_at ?? "")) return run.error.message;
+    // A program that uses the library directly leaves no record of its runs.
+    return this.status === "error" ? "No cause was recorded." : null;
+  }
+
   close() {
     this.#closing.abort();
   }
@@ -79,9 +88,9 @@ export class Thread {
   });
 
   async #read() {
-    const record = await get(path`threads/${this.id}`).catch(unlessMissing);
-    const isStale = this.error || record?.status === "busy" || record?.status !== this.record?.status
-      || record?.updated_at !== this.record?.updated_at;
+    const [record = null] = await post("threads/search", { ids: [this.id], select: BRIEF });
+    const isStale = this.error || this.isRunning || record?.status === "busy"
+      || record?.status !== this.record?.status || record?.updated_at !== this.record?.updated_at;
     if (record && isStale) {
       [this.runs] = await Promise.all([get(path`threads/${this.id}/runs?limit=20`), this.history.readNewer()]);
     }

@@ -26,7 +26,7 @@ export function conversationView(app) {
     const parts = [
       first > 0 && ["earlier", [thread, first], () => h("button.link", { onclick: showEarlier }, `Show earlier messages (${first})`)],
       ...messages.slice(first).map((message, i) => [first + i, [fingerprint(message)], () => written(message, tools)]),
-      ...drafts.map(([id, draft]) => [`draft ${id}`, [draft], (old) => drafted(draft, old)]),
+      ...drafts.map(([id, draft]) => [`draft ${id}`, [draft], (old) => (draft.whole ? written(draft.whole, tools) : drafted(draft, old))]),
     ].filter(Boolean);
     followingEnd(panel, () => show(panel, parts.length > 0 ? parts : [empty(thread.isNew ? "Send input to start a thread." : "No messages.")]));
   };

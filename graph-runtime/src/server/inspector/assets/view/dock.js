@@ -12,11 +12,10 @@ export function dockView(app) {
   return () => {
     const { thread, graph } = app;
     if (!graph) return show(byId("dock"), []);
-    const { head } = thread.history;
+    const { failure, history: { head } } = thread;
     const isStill = !thread.isRunning && !thread.isInPast;
     const questions = head?.interrupts ?? [];
     const isAsking = questions.length > 0 && !thread.isInPast;
-    const failure = thread.latestRun?.error ?? (thread.status === "error" && (head?.tasks.find((task) => task.error)?.error ?? "The run failed."));
     const next = isAsking ? [] : (head?.next ?? []);
 
     show(byId("dock"), [

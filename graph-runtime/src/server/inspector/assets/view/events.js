@@ -5,13 +5,15 @@ import { byId, empty, followingEnd, h, show } from "./dom.js";
 import { counted, duration, moment, shortId } from "./format.js";
 import { tree } from "./tree.js";
 
+const ENDS = { success: "ended", error: "failed", interrupted: "cancelled" };
+
 export function eventsView(app) {
   const panel = byId("events");
   return () => {
     const { runs, run: watched } = app.thread;
     const parts = runs.toReversed().flatMap((run) => [
       [run.run_id, [run.status], () => heading(run)],
-      ...(run.run_id === watched?.id ? eventsOf(watched) : []),
+      ...(run.run_id === watched?.id ? eventsOf(watched) : [run.error && [`${run.run_id} error`, [], () => h("p.problem", run.error.message)]]),
     ]);
     const note = !watched && empty("Events are not stored. Those of a run appear here while this page watches it.");
     followingEnd(panel, () => show(panel, [...parts, note]));
@@ -20,7 +22,7 @@ export function eventsView(app) {
 
 function heading({ run_id, status, created_at }) {
   return h("div.heading.run", h("h3", "Run ", h("code", { title: run_id }, shortId(run_id))),
-    h("span.status", { "data-status": status }, status), h("span.muted", moment(created_at)));
+    h("span.status", { "data-status": ENDS[status] ?? status }, ENDS[status] ?? status), h("span.muted", moment(created_at)));
 }
 
 function eventsOf({ events, eventCount }) {

@@ -93,8 +93,7 @@ function marksOf(thread) {
 
   // Only a run that was watched tells which node inside a subgraph it was.
   const inside = (paths) => [...(paths ?? [])].filter((path) => shown.next.some((node) => path.startsWith(`${node}/`)));
-  const failed = shown.tasks.filter((task) => task.error).map((task) => task.name);
-  if (status === "error") marks.failed = [...(failed.length > 0 ? failed : shown.next), ...inside(latestRun?.failed)];
+  if (status === "error") marks.failed = [...shown.next, ...inside(latestRun?.failed)];
   else if (status === "interrupted") marks.waiting = [...shown.next, ...inside(latestRun?.waiting)];
   else marks.next = shown.next;
   return marks;

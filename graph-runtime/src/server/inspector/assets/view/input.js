@@ -44,6 +44,8 @@ function chatBox() {
 /** A key whose field is left empty is not sent. */
 function keyFields(schemas) {
   const fields = Object.entries(schemas).map(([key, schema]) => ({ key, ...field(key, schema) }));
+  // A schema's keys come in no useful order, and text is most often what a run is about.
+  fields.sort((a, b) => Boolean(b.isText) - Boolean(a.isText));
   const collect = (read) => Object.fromEntries(fields.filter(({ control }) => control.value !== "").map((field) => [field.key, read(field)]));
   const strictly = ({ control, isText }) => (isText ? control.value : readJson(control));
   const leniently = (field) => {

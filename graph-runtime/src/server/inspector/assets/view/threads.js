@@ -2,11 +2,8 @@
 
 import { link, select } from "../data/address.js";
 import { PAGE, STATUSES } from "../data/listing.js";
-import { conversationOf, gistOf } from "../data/messages.js";
 import { arrowKeys, byId, empty, h, show } from "./dom.js";
-import { age, clipped, moment, shortId } from "./format.js";
-
-const PREVIEW = 160;
+import { age, moment, shortId } from "./format.js";
 
 export const statusBadge = (status) => h("span.status", { "data-status": status }, STATUSES[status] ?? status);
 
@@ -23,12 +20,12 @@ export function threadsView(app) {
     const rows = (listing.threads ?? []).map((record) => {
       const isSelected = record.thread_id === thread.id;
       const [status, href] = [isSelected ? (thread.status ?? record.status) : record.status, link({ thread: record.thread_id, step: null })];
-      const inputs = [record.updated_at, age(record.updated_at), status, isSelected, href];
+      const inputs = [record.updated_at, record.preview, age(record.updated_at), status, isSelected, href];
       return [`thread ${record.thread_id}`, inputs, () => row(record, status, href, isSelected)];
     });
     show(byId("thread-list"), rows.length > 0 ? rows : [empty(absence(listing), "li")]);
 
-    const total = listing.count(listing.status);
+    const total = Math.max(listing.count(listing.status), listing.offset + rows.length);
     byId("thread-pages").hidden = total <= PAGE;
     byId("thread-range").textContent = `${listing.offset + 1}–${listing.offset + rows.length} of ${total}`;
     byId("newer-threads").disabled = listing.offset === 0;
@@ -46,19 +43,11 @@ function filter(listing, status) {
     STATUSES[status] ?? "All", " ", h("b", listing.count(status))));
 }
 
-function row({ thread_id, updated_at, values }, status, href, isSelected) {
-  const [title, latest] = preview(values);
+function row({ thread_id, updated_at, preview: [title, latest] }, status, href, isSelected) {
   return h("li", h("a", { href, "aria-current": isSelected },
-    h("span.title", clipped(title || "Untitled", PREVIEW)),
+    h("span.title", title || "Untitled"),
     h("time.muted", { title: moment(updated_at) }, age(updated_at)),
-    latest && h("span.latest.muted", clipped(latest, PREVIEW)),
+    latest && h("span.latest.muted", latest),
     statusBadge(status),
     h("code.muted", shortId(thread_id))));
-}
-
-/** How the thread began, and the latest in it. */
-function preview(values) {
-  const texts = conversationOf(values).filter((message) => message.type !== "system").map(gistOf);
-  if (texts.length > 0) return [texts[0], texts.slice(1).at(-1)];
-  return Object.values(values ?? {}).filter((value) => typeof value === "string" && value);
 }
