@@ -32,3 +32,7 @@ page!(
     #[cfg(all(feature = "sqlite", feature = "mcp", feature = "tavily"))]
     toolkits = "../docs/toolkits.md"
 );
+page!(
+    #[cfg(all(feature = "sqlite", feature = "server"))]
+    server = "../docs/server.md"
+);

@@ -20,7 +20,7 @@ use tokio::net::TcpListener;
 ///
 /// # #[tokio::main] async fn main() -> Result<()> {
 /// # let model = graph_runtime::model::Scripted::new([]);
-/// let agent = Agent::new(model, tools![]);
+/// let agent = Agent::new(model, ToolNode::new(tools![])?);
 /// Server::new(InMemory::new()).graph("agent", async move |_| Ok(ReAct::new(agent))).serve(2024).await?;
 /// # Ok(()) }
 /// ```
