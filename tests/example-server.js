@@ -17,7 +17,10 @@ export async function startServer(settings = {}) {
   const url = `http://127.0.0.1:${port}`;
   // Nothing is inherited, so that a GRAPH_MODEL in the shell cannot replace the stand-in.
   const env = { GRAPH_DB: join(folder, "server.db"), ...settings };
-  const child = spawn(join(TARGET, "debug/examples/server"), [port], { env, stdio: ["ignore", "ignore", "pipe"] });
+  const child = spawn(join(TARGET, "debug/examples/server"), [port], {
+    env,
+    stdio: ["ignore", "ignore", "pipe"],
+  });
   let log = "";
   child.stderr.on("data", (text) => (log += text));
   await once(child, "spawn");

@@ -69,13 +69,14 @@ fn user_of(request: &Parts, tokens: &str) -> Option<String> {
 fn stand_in(request: &Request) -> ScriptedReply {
     let (question, results) = support::last_turn(request);
     let numbers: Vec<i64> = question.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse).collect();
-    match (&numbers[..], results.last()) {
-        ([a, b], Some(product)) => say(format!("{a} times {b} is {product}.")),
-        (_, Some(result)) => say(result),
-        ([a, b], None) if question.contains("times") => call("multiply", json!({"a": a, "b": b})),
-        ([order], None) if question.to_lowercase().contains("refund") => {
-            call("refund", json!({"order": order}))
+    let refund = |order: &i64| call("refund", json!({"order": order}));
+    match (&numbers[..], &results[..]) {
+        ([a, b], []) if question.contains("times") => call("multiply", json!({"a": a, "b": b})),
+        ([a, b], [product]) => say(format!("{a} times {b} is {product}.")),
+        ([first, others @ ..], []) if question.to_lowercase().contains("refund") => {
+            others.iter().map(refund).fold(refund(first), ScriptedReply::and)
         }
+        (_, [_, ..]) => say(results.join(" ")),
         _ => say(format!("You said: {question}")),
     }
 }

@@ -20,7 +20,8 @@ macro_rules! assets {
 const ASSETS: &[(&str, &str, &str)] = assets! {
     "image/svg+xml": "icon.svg";
     "text/css; charset=utf-8":
-        "style/base.css", "style/detail.css", "style/graph.css", "style/layout.css", "style/steps.css";
+        "style/base.css", "style/controls.css", "style/detail.css", "style/graph.css", "style/layout.css",
+        "style/steps.css";
     "text/javascript; charset=utf-8":
         "main.js",
         "data/address.js", "data/api.js", "data/app.js", "data/diff.js", "data/history.js", "data/json.js",

@@ -100,7 +100,9 @@ pub(super) async fn diagram(visit: Visit, path: Path, params: Params) -> Reply {
     params.finish()?;
     let diagram = visit.assistant(&path.get("assistant"))?.diagram();
     // Laying out a large graph takes long enough to hold up other requests.
-    let svg = tokio::task::spawn_blocking(move || diagram.svg()).await.map_err(Refusal::internal)?;
+    let svg = tokio::task::spawn_blocking(move || diagram.open_subgraphs().svg())
+        .await
+        .map_err(Refusal::internal)?;
     reply::json(&json!({ "svg": svg }))
 }
 

@@ -24,8 +24,16 @@ const app = new App(() => {
   });
 });
 // The dock takes its room first, so that the panels above it know where their ends are.
-const views = [frameView, dockView, threadsView, graphView, stepsView, conversationView, stateView, eventsView]
-  .map((view) => view(app));
+const views = [
+  frameView,
+  dockView,
+  threadsView,
+  graphView,
+  stepsView,
+  conversationView,
+  stateView,
+  eventsView,
+].map((view) => view(app));
 
 async function poll() {
   if (!document.hidden) await app.refresh();

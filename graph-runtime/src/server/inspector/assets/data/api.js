@@ -41,8 +41,12 @@ async function send(method, path, options = {}) {
     ...(body && { "content-type": "application/json" }),
     ...(token && { authorization: `Bearer ${token}`, "x-api-key": token }),
   };
-  const response = await fetch(new URL(path, ROOT), { method, headers, signal, body: JSON.stringify(body) })
-    .catch((cause) => Promise.reject(new Error("The server cannot be reached.", { cause })));
+  const response = await fetch(new URL(path, ROOT), {
+    method,
+    headers,
+    signal,
+    body: JSON.stringify(body),
+  }).catch((cause) => Promise.reject(new Error("The server cannot be reached.", { cause })));
   if (response.ok) return response;
   if (response.status !== 401) throw await refusal(response);
 
@@ -71,7 +75,7 @@ async function read(response) {
 async function* events(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let [unfinished, name, data] = ["", "", ""];
-  for (let chunk; !(chunk = await reader.read()).done; ) {
+  for (let chunk; !(chunk = await reader.read()).done;) {
     const lines = chunk.value.split("\n");
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop();

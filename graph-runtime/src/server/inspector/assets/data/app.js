@@ -1,7 +1,7 @@
 // Everything that the page shows, kept in step with the address bar and the server.
 
 import { amend, select, selection } from "./address.js";
-import { get, path, post, unlessMissing } from "./api.js";
+import { get, path, post } from "./api.js";
 import { Listing, STATUSES } from "./listing.js";
 import { refresher } from "./refresher.js";
 import { Thread } from "./thread.js";
@@ -18,6 +18,7 @@ export class App {
   thread = null;
   listing = null;
   error = null;
+  #listedStatus;
 
   /** `changed` is called whenever there is something new to show. */
   constructor(changed) {
@@ -34,7 +35,7 @@ export class App {
     this.listing.filter(status);
     if (isOtherGraph || (thread ? thread !== this.thread.id : !this.thread.isNew)) {
       this.thread?.close();
-      this.thread = new Thread(graph, thread, this.changed);
+      this.thread = new Thread(graph, thread, () => this.#threadChanged());
     }
     this.thread.stepId = thread && step;
     this.changed();
@@ -43,7 +44,11 @@ export class App {
 
   async refresh() {
     await this.#readGraph();
-    if (this.graph) await Promise.all([this.listing.refresh(), this.thread.refresh()]);
+    if (!this.graph) return;
+    await Promise.all([this.listing.refresh(), this.thread.refresh()]);
+    // A link may name a thread alone, or with another graph than its own.
+    const owner = this.thread.record?.metadata.graph_id;
+    if (owner !== this.thread.graph && this.graphs.includes(owner)) amend({ graph: owner });
   }
 
   /** Starts a run on the selected thread, and follows it. */
@@ -54,6 +59,12 @@ export class App {
     select({ thread: thread.id, step: null });
   }
 
+  #threadChanged() {
+    if (this.thread.status !== this.#listedStatus) this.listing.refresh();
+    this.#listedStatus = this.thread.status;
+    this.changed();
+  }
+
   #readGraph = refresher(async () => {
     if (this.graph) return;
     try {
@@ -61,9 +72,10 @@ export class App {
       this.graphs = assistants.map((assistant) => assistant.assistant_id);
       const name = this.thread.graph;
       if (this.graphs.length === 0) throw new Error("This server has no graphs.");
-      if (!name) return amend({ graph: await this.#likelyGraph() });
-      const [{ svg }, { nodes }, { input_schema }] =
-        await Promise.all(["diagram", "graph", "schemas"].map((part) => get(path`assistants/${name}/${part}`)));
+      if (!name) return amend({ graph: this.graphs[0] });
+      const [{ svg }, { nodes }, { input_schema }] = await Promise.all(
+        ["diagram", "graph", "schemas"].map((part) => get(path`assistants/${name}/${part}`)),
+      );
       if (name !== this.thread.graph) return;
       const names = nodes.map((node) => node.id).filter((id) => !id.startsWith("__"));
       [this.graph, this.error] = [{ name, svg, nodes: names, input: inputKeys(input_schema) }, null];
@@ -72,12 +84,6 @@ export class App {
     }
     this.changed();
   });
-
-  /** A link may name a thread alone. */
-  async #likelyGraph() {
-    const record = this.thread.isNew ? null : await get(path`threads/${this.thread.id}`).catch(unlessMissing);
-    return record?.metadata.graph_id ?? this.graphs[0];
-  }
 }
 
 /** The schema of each input key, with a named type's definition in place of its name. */

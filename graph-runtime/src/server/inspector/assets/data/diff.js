@@ -28,7 +28,8 @@ function diffLists(before, after, path) {
 }
 
 const byId = (list) => new Map(list.map((item, index) => [item.id, index]));
-const hasIds = (list) => list.every((item) => typeof item?.id === "string") && byId(list).size === list.length;
+const hasIds = (list) =>
+  list.every((item) => typeof item?.id === "string") && byId(list).size === list.length;
 
 /** Pairs items by their place, leaving out the ends that the lists share. */
 function byPlace(before, after) {

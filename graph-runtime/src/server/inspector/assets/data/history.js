@@ -2,7 +2,7 @@
 
 import { get, path, post, unlessMissing } from "./api.js";
 import { diff } from "./diff.js";
-import { equal } from "./json.js";
+import { equal, isObject } from "./json.js";
 
 const PAGE = 30;
 const GLANCE = 4;
@@ -37,7 +37,9 @@ export class History {
 
   /** `null` if the parent has been pruned. */
   changesOf(snapshot) {
-    const parent = parentIdOf(snapshot) ? this.find(parentIdOf(snapshot)) : { values: {} };
+    const parent = parentIdOf(snapshot)
+      ? this.find(parentIdOf(snapshot))
+      : { values: blanks(snapshot.values) };
     if (!parent) return null;
     if (!this.#changes.has(snapshot)) this.#changes.set(snapshot, diff(parent.values, snapshot.values));
     return this.#changes.get(snapshot);
@@ -84,3 +86,9 @@ export class History {
 }
 
 const continues = (page) => page.length === PAGE && parentIdOf(page.at(-1)) !== null;
+
+/** What a first step is compared with, so that its empty keys are no change and its lists' items are additions. */
+function blanks(values) {
+  const blank = (value) => (Array.isArray(value) ? [] : isObject(value) ? {} : value ? undefined : value);
+  return Object.fromEntries(Object.entries(values).map(([key, value]) => [key, blank(value)]));
+}

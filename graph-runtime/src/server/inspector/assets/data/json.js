@@ -3,7 +3,8 @@
 export function parse(text) {
   if (!JSON.rawJSON || !/\d{16}/.test(text)) return JSON.parse(text);
   return JSON.parse(text, (_, value, { source }) =>
-    Number.isInteger(value) && !Number.isSafeInteger(value) ? JSON.rawJSON(source) : value);
+    Number.isInteger(value) && !Number.isSafeInteger(value) ? JSON.rawJSON(source) : value,
+  );
 }
 
 export const pretty = (value) => JSON.stringify(value, null, 2);
@@ -18,7 +19,18 @@ export function equal(a, b) {
   if (a === b) return true;
   if (typeof a !== "object" || typeof b !== "object" || !a || !b) return false;
   const keys = Object.keys(a);
-  return Array.isArray(a) === Array.isArray(b)
-    && keys.length === Object.keys(b).length
-    && keys.every((key) => equal(a[key], own(b, key)));
+  return (
+    Array.isArray(a) === Array.isArray(b) &&
+    keys.length === Object.keys(b).length &&
+    keys.every((key) => equal(a[key], own(b, key)))
+  );
+}
+
+const texts = new WeakMap();
+
+/** Something that is identical for equal values, and costs nothing the second time. */
+export function fingerprint(value) {
+  if (typeof value !== "object" || !value) return JSON.stringify(value);
+  if (!texts.has(value)) texts.set(value, JSON.stringify(value));
+  return texts.get(value);
 }

@@ -55,12 +55,20 @@ export class Listing {
   /** A preview takes a thread's whole state, so it is read only when the thread has changed. */
   async #readPage() {
     const { status, offset } = this;
-    const page = await post("threads/search", { metadata: { graph_id: this.graph }, status, offset, limit: PAGE, select: BRIEF });
+    const page = await post("threads/search", {
+      metadata: { graph_id: this.graph },
+      status,
+      offset,
+      limit: PAGE,
+      select: BRIEF,
+    });
     const known = new Map(this.threads?.map((thread) => [thread.thread_id, thread]));
     const isStale = ({ thread_id, updated_at, status }) =>
       known.get(thread_id)?.updated_at !== updated_at || known.get(thread_id).status !== status;
     const ids = page.filter(isStale).map((thread) => thread.thread_id);
-    for (const { thread_id, values } of ids.length > 0 ? await post("threads/search", { ids, limit: PAGE }) : []) {
+    for (const { thread_id, values } of ids.length > 0
+      ? await post("threads/search", { ids, limit: PAGE })
+      : []) {
       known.set(thread_id, { preview: previewOf(values) });
     }
     return page.map((thread) => ({ ...thread, preview: known.get(thread.thread_id)?.preview ?? [] }));
@@ -70,7 +78,10 @@ export class Listing {
   async #count() {
     const start = performance.now();
     if (start < this.#nextCount) return;
-    const count = async (status) => [status, await post("threads/count", { metadata: { graph_id: this.graph }, status })];
+    const count = async (status) => [
+      status,
+      await post("threads/count", { metadata: { graph_id: this.graph }, status }),
+    ];
     this.counts = Object.fromEntries(await Promise.all(Object.keys(STATUSES).map(count)));
     const took = performance.now() - start;
     this.#nextCount = took > SLOW_COUNT_MS ? start + Math.min(took * 20, LONGEST_REST_MS) : 0;
@@ -80,8 +91,9 @@ export class Listing {
 /** How the thread began, and the latest in it. */
 function previewOf(values) {
   const said = conversationOf(values).filter((message) => message.type !== "system");
-  const texts = said.length > 0
-    ? [said[0], ...said.slice(1).slice(-1)].map(gistOf)
-    : Object.values(values ?? {}).filter((value) => typeof value === "string" && value);
+  const texts =
+    said.length > 0
+      ? [said[0], ...said.slice(1).slice(-1)].map(gistOf)
+      : Object.values(values ?? {}).filter((value) => typeof value === "string" && value);
   return texts.slice(0, 2).map((text) => text.slice(0, PREVIEW));
 }

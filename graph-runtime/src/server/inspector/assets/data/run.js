@@ -21,6 +21,8 @@ export class Run {
   events = [];
   eventCount = 0;
   #tasks = new Map();
+  /** For each run of a graph, how many tasks of each node are running. */
+  #nodesIn = new Map();
 
   /** The path of each running task's node. */
   get running() {
@@ -30,11 +32,10 @@ export class Run {
   /** Returns whether the event was the end of a step. */
   take({ name, data }) {
     const [kind, ...namespace] = name.split("|");
-    const subgraphs = namespace.map((segment) => segment.split(":")[0]);
     if (kind === "metadata") this.id = data.run_id;
-    if (kind === "tasks") this.#task(subgraphs, data);
+    if (kind === "tasks") this.#task(namespace, data);
     if (kind === "messages") this.#chunk(...data);
-    if (kind === "custom") this.#log({ kind, node: subgraphs.join("/"), value: data });
+    if (kind === "custom") this.#log({ kind, node: this.#emitter(namespace), value: data });
     if (kind === "error") this.#log({ kind, value: data.message });
     if (kind !== "values" || namespace.length > 0 || "__interrupt__" in data) return false;
     this.values = data;
@@ -49,8 +50,24 @@ export class Run {
     this.drafts.clear();
   }
 
-  #task(subgraphs, task) {
-    const node = [...subgraphs, task.name].join("/");
+  /** A custom event does not name its node, but often just one is running in its graph. */
+  #emitter(namespace) {
+    const nodes = this.#nodesIn.get(namespace.join("|"));
+    return this.isCaughtUp && nodes?.size === 1 ? [...nodes.keys()][0] : null;
+  }
+
+  #count(namespace, node, change) {
+    const graph = namespace.join("|");
+    const nodes = this.#nodesIn.get(graph) ?? new Map();
+    nodes.set(node, (nodes.get(node) ?? 0) + change);
+    if (nodes.get(node) <= 0) nodes.delete(node);
+    if (nodes.size > 0) this.#nodesIn.set(graph, nodes);
+    else this.#nodesIn.delete(graph);
+  }
+
+  #task(namespace, task) {
+    const node = [...namespace.map((segment) => segment.split(":")[0]), task.name].join("/");
+    this.#count(namespace, node, "triggers" in task ? 1 : -1);
     if ("triggers" in task) {
       this.#tasks.set(task.id, { node, startedAt: performance.now() });
       this.#log({ kind: "started", node });
@@ -81,7 +98,12 @@ export class Run {
       const call = calls[index] ?? { name: "", args: "" };
       calls[index] = { name: call.name + (name ?? ""), args: call.args + (args ?? "") };
     }
-    this.drafts.set(chunk.id, { ...draft, text: draft.text + text, reasoning: draft.reasoning + reasoning, calls });
+    this.drafts.set(chunk.id, {
+      ...draft,
+      text: draft.text + text,
+      reasoning: draft.reasoning + reasoning,
+      calls,
+    });
   }
 
   #log(event) {

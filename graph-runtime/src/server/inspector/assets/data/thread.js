@@ -7,6 +7,7 @@ import { refresher } from "./refresher.js";
 import { Run } from "./run.js";
 
 const MODES = ["values", "tasks", "messages-tuple", "custom"];
+const RUNS = 20;
 
 export class Thread {
   /** The server's record: `undefined` until it is read, and `null` if there is none. */
@@ -20,6 +21,8 @@ export class Thread {
   error = null;
   #closing = new AbortController();
   #isStarting = false;
+  /** Whether the stream has told of something that the history lacks. */
+  #hasMoved = false;
   #changed;
 
   /** With no `id`, it is a thread that its first run will create. */
@@ -35,6 +38,15 @@ export class Thread {
     return this.run?.isOver === false;
   }
 
+  /** Also true of a run that cannot be watched, such as one in a program that shares the database. */
+  get isBusy() {
+    return this.status === "busy";
+  }
+
+  get isLive() {
+    return this.isRunning && !this.stepId;
+  }
+
   get isInPast() {
     return Boolean(this.shown) && this.shown !== this.history.head;
   }
@@ -45,7 +57,7 @@ export class Thread {
 
   /** The run's own values come sooner than the history does. */
   get values() {
-    return (this.isRunning && !this.stepId && this.run.values) || this.shown?.values || null;
+    return (this.isLive && this.run.values) || this.shown?.values || null;
   }
 
   get status() {
@@ -54,9 +66,11 @@ export class Thread {
 
   /** The paths of the nodes that are running now, one for each task. */
   get running() {
-    if (!this.isRunning) return [];
-    const missed = this.run.isCaughtUp ? [] : (this.history.head?.next ?? []);
-    return [...missed.filter((node) => !this.run.running.includes(node)), ...this.run.running];
+    const due = this.history.head?.next ?? [];
+    if (!this.isRunning) return this.isBusy ? due : [];
+    const { running, isCaughtUp } = this.run;
+    const known = new Set(running);
+    return isCaughtUp ? running : [...due.filter((node) => !known.has(node)), ...running];
   }
 
   /** The watched run, unless the thread has had another since. */
@@ -89,14 +103,25 @@ export class Thread {
 
   async #read() {
     const [record = null] = await post("threads/search", { ids: [this.id], select: BRIEF });
-    const isStale = this.error || this.isRunning || record?.status === "busy"
-      || record?.status !== this.record?.status || record?.updated_at !== this.record?.updated_at;
-    if (record && isStale) {
-      [this.runs] = await Promise.all([get(path`threads/${this.id}/runs?limit=20`), this.history.readNewer()]);
+    const isStale =
+      this.error ||
+      this.#hasMoved ||
+      (record?.status === "busy" && !this.isRunning) ||
+      record?.status !== this.record?.status ||
+      record?.updated_at !== this.record?.updated_at;
+    this.#hasMoved = false;
+    try {
+      if (!record) [this.history, this.runs] = [new History(this.id), []];
+      else if (isStale)
+        [this.runs] = await Promise.all([
+          get(path`threads/${this.id}/runs?limit=${RUNS}`),
+          this.history.readNewer(),
+        ]);
+      if (record) await this.history.read(this.stepId);
+    } finally {
+      // A thread whose steps cannot be read can still be deleted.
+      this.record = record;
     }
-    if (record) await this.history.read(this.stepId);
-    else [this.history, this.runs] = [new History(this.id), []];
-    this.record = record;
 
     const unfinished = this.runs.findLast((run) => ["pending", "running"].includes(run.status));
     if (unfinished && !this.isRunning && !this.#isStarting) await this.#join(unfinished.run_id);
@@ -122,7 +147,10 @@ export class Thread {
     };
     this.#isStarting = true;
     try {
-      const events = await stream("POST", path`threads/${this.id}/runs/stream`, { body, signal: this.#closing.signal });
+      const events = await stream("POST", path`threads/${this.id}/runs/stream`, {
+        body,
+        signal: this.#closing.signal,
+      });
       this.isNew = false;
       this.#watch(Object.assign(new Run(), { isCaughtUp: true }), events);
     } finally {
@@ -131,8 +159,13 @@ export class Thread {
   }
 
   async #join(id) {
-    const query = new URLSearchParams([...MODES.map((mode) => ["stream_mode", mode]), ["stream_subgraphs", true]]);
-    const events = await stream("GET", `${path`threads/${this.id}/runs/${id}/stream`}?${query}`, { signal: this.#closing.signal });
+    const query = new URLSearchParams([
+      ...MODES.map((mode) => ["stream_mode", mode]),
+      ["stream_subgraphs", true],
+    ]);
+    const events = await stream("GET", `${path`threads/${this.id}/runs/${id}/stream`}?${query}`, {
+      signal: this.#closing.signal,
+    });
     this.#watch(Object.assign(new Run(), { id }), events);
   }
 
@@ -141,27 +174,38 @@ export class Thread {
     this.#changed();
     try {
       for await (const event of events) {
-        if (run.take(event)) this.refresh();
+        if (run.take(event)) this.#catchUp();
         this.#changed();
       }
     } catch (cause) {
       // The next refresh joins the run again, if it is still going.
       this.error = new Error("The run's stream broke off.", { cause });
     }
-    await this.refresh();
+    await this.#catchUp();
     run.end();
     this.#changed();
+  }
+
+  #catchUp() {
+    this.#hasMoved = true;
+    return this.refresh();
   }
 
   cancel() {
     return post(path`threads/${this.id}/runs/${this.run.id}/cancel`);
   }
 
-  async edit(snapshot, values, asNode) {
+  async edit({ snapshot, isFork, values, asNode }) {
+    await this.refresh();
+    if (!isFork && idOf(snapshot) !== idOf(this.history.head)) {
+      throw new Error(
+        "The thread has moved on since this was opened. Edit its new state, or fork from this step.",
+      );
+    }
     await post(path`threads/${this.id}/state`, {
       values,
       ...(asNode && { as_node: asNode }),
-      ...(snapshot !== this.history.head && { checkpoint_id: idOf(snapshot) }),
+      ...(isFork && { checkpoint_id: idOf(snapshot) }),
     });
     await this.refresh();
   }
@@ -174,5 +218,7 @@ export class Thread {
 /** A version 4 UUID. `crypto.randomUUID` is missing from pages on plain HTTP. */
 function randomId() {
   const digit = (mask, base) => ((crypto.getRandomValues(new Uint8Array(1))[0] & mask) | base).toString(16);
-  return "xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx".replace(/[xy]/g, (mark) => (mark === "x" ? digit(15, 0) : digit(3, 8)));
+  return "xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx".replace(/[xy]/g, (mark) =>
+    mark === "x" ? digit(15, 0) : digit(3, 8),
+  );
 }

@@ -12,40 +12,74 @@ export function dockView(app) {
   return () => {
     const { thread, graph } = app;
     if (!graph) return show(byId("dock"), []);
-    const { failure, history: { head } } = thread;
-    const isStill = !thread.isRunning && !thread.isInPast;
+    const {
+      failure,
+      history: { head },
+    } = thread;
+    const isStill = !thread.isBusy && !thread.isInPast;
     const questions = head?.interrupts ?? [];
     const isAsking = questions.length > 0 && !thread.isInPast;
     const next = isAsking ? [] : (head?.next ?? []);
 
     show(byId("dock"), [
-      thread.stepId && thread.shown !== head && ["past", [thread.stepId, thread.shown], () => pastCard(thread)],
-      thread.isRunning && ["running", [thread], () => runningCard(thread)],
-      isStill && (failure || next.length > 0) && ["halt", [thread, failure, nodeList(next)], () => haltCard(app, failure, next)],
-      isAsking && ["questions", [thread, ...questions.map(({ id }) => id)], () => questionCards(questions, (resume) => app.run({ command: { resume } }))],
+      thread.stepId &&
+        thread.shown !== head && ["past", [thread.stepId, thread.shown], () => pastCard(thread)],
+      thread.isBusy && ["running", [thread, thread.isRunning], () => runningCard(thread)],
+      isStill &&
+        (failure || next.length > 0) && [
+          "halt",
+          [thread, failure, nodeList(next)],
+          () => haltCard(app, failure, next),
+        ],
+      isAsking && [
+        "questions",
+        [thread, ...questions.map(({ id }) => id)],
+        () => questionCards(questions, (resume) => app.run({ command: { resume } })),
+      ],
+      isAsking &&
+        isStill && [
+          "instead",
+          [thread, head],
+          () => h("details.instead", h("summary", "Send new input instead")),
+        ],
       ["input", [graph], () => inputForm(graph, (input) => app.run({ input }))],
     ]);
-    // These are hidden and not removed, so that what was typed outlasts a refused answer or a look at the past.
-    byId("dock").classList.toggle("running", thread.isRunning);
-    byId("dock").classList.toggle("asking", isAsking && isStill);
-    byId("dock").querySelector(".input .primary").disabled = thread.isRunning || (!thread.isNew && !thread.record)
-      || Boolean(thread.stepId && !thread.shown);
+    // Questions are hidden and not removed, so that what was typed outlasts a refused answer.
+    byId("dock").classList.toggle("running", thread.isBusy);
+    byId("dock").querySelector(".input .primary").disabled =
+      thread.isBusy || (!thread.isNew && !thread.record) || Boolean(thread.stepId && !thread.shown);
   };
 }
 
 function pastCard({ stepId, shown }) {
-  return h("div.card.bar.past",
-    h("span", shown === null ? `This thread has no step #${stepId}.` : `As of step #${stepId}. Input from here forks the thread.`),
-    button("Back to latest", () => amend({ step: null })));
+  return h(
+    "div.card.bar.past",
+    h(
+      "span",
+      shown === null
+        ? `This thread has no step #${stepId}.`
+        : `As of step #${stepId}. Input from here forks the thread.`,
+    ),
+    button("Back to latest", () => amend({ step: null })),
+  );
 }
 
 function runningCard(thread) {
-  return form(".card.bar", () => thread.cancel(), h("span.status", { "data-status": "busy" }, "Running"), h("button", "Cancel run"));
+  return form(
+    ".card.bar",
+    () => thread.cancel(),
+    h("span.status", { "data-status": "busy" }, "Running"),
+    thread.isRunning && h("button", "Cancel run"),
+  );
 }
 
 function haltCard(app, failure, next) {
-  return form(`.card.${failure ? "failure" : "question"}`, () => app.run({}),
+  return form(
+    `.card.${failure ? "failure" : "question"}`,
+    () => app.run({}),
     h("h3", failure ? "The run failed" : ["Stopped before ", h("code", nodeList(next))]),
     failure && longText("div.text", failure),
-    next.length > 0 && h("div.actions", h("button.primary", failure ? ["Retry ", nodeList(next)] : "Continue")));
+    next.length > 0 &&
+      h("div.actions", h("button.primary", failure ? `Retry ${nodeList(next)}` : "Continue")),
+  );
 }

@@ -1,5 +1,7 @@
 // Builds and updates elements. A string only ever becomes a text node.
 
+const NEAR_END = 40;
+
 export const byId = (id) => document.getElementById(id);
 
 /** `h("a.row.wide", { href, onclick }, ...children)`. The attributes may be left out. */
@@ -11,7 +13,7 @@ export function h(selector, ...rest) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (name.startsWith("--")) element.style.setProperty(name, value);
-    else if (value || name.startsWith("aria-")) element.setAttribute(name, value);
+    else if (name.startsWith("aria-") || (value ?? false) !== false) element.setAttribute(name, value);
   }
   for (const child of rest.flat(Infinity)) {
     if (child || child === 0) element.append(child);
@@ -23,16 +25,18 @@ const shownIn = new WeakMap();
 
 /**
  * Makes `parts` the container's children. A part is `[key, inputs, build]`, and is built again only when one
- * of its inputs changes, so that the others keep their focus, their text selection and what was typed.
+ * of its inputs changes, so that the others keep their focus, their text selection and what was typed. `build`
+ * gets the old element, which it may change and return.
  */
 export function show(container, parts) {
   const [before, after] = [shownIn.get(container) ?? new Map(), new Map()];
   let focus = null;
   for (const [key, inputs, build] of parts.filter(Boolean)) {
     const old = before.get(key);
-    const isSame = old?.inputs.length === inputs.length && inputs.every((input, i) => input === old.inputs[i]);
+    const isSame =
+      old?.inputs.length === inputs.length && inputs.every((input, i) => input === old.inputs[i]);
     const element = isSame ? old.element : build(old?.element);
-    if (!isSame && old?.element.contains(document.activeElement)) focus = element;
+    if (element !== old?.element && old?.element.contains(document.activeElement)) focus = element;
     after.set(key, { inputs, element });
   }
   shownIn.set(container, after);
@@ -52,22 +56,24 @@ export function show(container, parts) {
 /** The part that stands in for a list with nothing in it. */
 export const empty = (text, tag = "p") => ["empty", [text], () => h(`${tag}.empty`, text)];
 
-/** Runs `update`, and keeps the container scrolled to its end unless the reader has scrolled away. */
-export function followingEnd(container, update) {
-  if (!followers.has(container)) {
-    const follower = { isAtEnd: true, top: 0 };
-    followers.set(container, follower);
-    container.addEventListener("scroll", () => {
-      const { scrollHeight, scrollTop, clientHeight } = container;
-      follower.isAtEnd = scrollHeight - scrollTop - clientHeight < 40 || (follower.isAtEnd && scrollTop >= follower.top);
-      follower.top = scrollTop;
-    });
-  }
-  update();
-  if (followers.get(container).isAtEnd) container.scrollTop = container.scrollHeight;
+/**
+ * Gives a function to call after each change to the container. It scrolls to the end, unless the reader has
+ * scrolled away since the `subject` was new.
+ */
+export function endFollower(container) {
+  let [isAtEnd, top, followed] = [true, 0, null];
+  container.addEventListener("scroll", () => {
+    const { scrollHeight, scrollTop, clientHeight } = container;
+    isAtEnd = scrollHeight - scrollTop - clientHeight < NEAR_END || (isAtEnd && scrollTop >= top);
+    top = scrollTop;
+  });
+  const follow = (subject) => {
+    if (subject !== followed) [isAtEnd, followed] = [true, subject];
+    if (isAtEnd) container.scrollTop = container.scrollHeight;
+  };
+  new ResizeObserver(() => follow(followed)).observe(container);
+  return follow;
 }
-
-const followers = new WeakMap();
 
 /** Lets two keys move through the container's `items`, choosing each. */
 export function arrowKeys(container, items, back, forward) {

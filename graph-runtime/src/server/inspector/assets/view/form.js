@@ -28,7 +28,8 @@ export function form(selector, submit, ...children) {
 }
 
 /** A button that does not submit its form. */
-export const button = (label, onclick, style = "") => h(`button.${style}`, { type: "button", onclick }, label);
+export const button = (label, onclick, style = "") =>
+  h(`button.${style}`, { type: "button", onclick }, label);
 
 export function jsonField(label, value, attributes = {}) {
   const text = value === undefined ? "" : pretty(value);
@@ -45,7 +46,12 @@ export function readJson(field) {
 
 /** Shows `content` in a modal dialog, which is removed when it closes. */
 export function modal(title, content) {
-  const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() }, h("h2", title), content);
+  const dialog = h(
+    "dialog",
+    { "aria-label": title, onclose: () => dialog.remove() },
+    h("h2", title),
+    content,
+  );
   document.body.append(dialog);
   dialog.showModal();
   return dialog;

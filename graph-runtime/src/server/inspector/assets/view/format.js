@@ -28,4 +28,17 @@ export function tally(names) {
 }
 
 /** As in `plan, search ×3`. */
-export const nodeList = (nodes) => [...tally(nodes)].map(([node, n]) => (n > 1 ? `${node} ×${n}` : node)).join(", ");
+export const nodeList = (nodes) =>
+  [...tally(nodes)].map(([node, n]) => (n > 1 ? `${node} ×${n}` : node)).join(", ");
+
+/** What a view of the thread says when it has nothing to show. */
+export function absence(thread, otherwise) {
+  if (thread.isNew) return "Send input to start a thread.";
+  return thread.record === undefined && !thread.error ? "Loading…" : otherwise;
+}
+
+/** Leaves out each subgraph that another of the paths is inside. */
+export function innermost(paths) {
+  const outer = new Set(paths.map((path) => path.slice(0, path.lastIndexOf("/") + 1)));
+  return paths.filter((path) => !outer.has(`${path}/`));
+}

@@ -31,10 +31,17 @@ export function frameView(app) {
   byId("new-thread").onclick = () => {
     select({ thread: null, step: null });
     showPane("detail");
-    byId("dock").classList.remove("asking");
+    byId("dock").querySelector(".instead")?.remove();
     byId("dock").querySelector(".input :is(textarea, select):not([hidden], [hidden] *)")?.focus();
   };
-  byId("graph-choice").onchange = ({ target }) => select({ graph: target.value, thread: null, step: null, tab: null });
+  byId("open-thread").onsubmit = (event) => {
+    event.preventDefault();
+    select({ thread: event.target.elements[0].value.trim(), step: null });
+    event.target.reset();
+    showPane("detail");
+  };
+  byId("graph-choice").onchange = ({ target }) =>
+    select({ graph: target.value, thread: null, step: null, tab: null });
   byId("forget-token").onclick = () => {
     forgetToken();
     location.reload();
@@ -44,14 +51,22 @@ export function frameView(app) {
 
   return () => {
     const { thread, graphs } = app;
-    show(byId("graph-choice"), graphs.map((name) => [name, [], () => h("option", { value: name }, name)]));
+    show(
+      byId("graph-choice"),
+      graphs.map((name) => [name, [], () => h("option", { value: name }, name)]),
+    );
     if (byId("graph-choice").value !== thread.graph) byId("graph-choice").value = thread.graph;
     byId("forget-token").hidden = !hasToken();
-    show(byId("thread-title"), thread.status ? [
-      ["id", [thread], () => h("code", { title: "The thread's id" }, thread.id)],
-      ["status", [thread.status], () => statusBadge(thread.status)],
-      ["delete", [thread], () => button("Delete", () => confirmDelete(app, thread), "quiet")],
-    ] : []);
+    show(
+      byId("thread-title"),
+      thread.status
+        ? [
+            ["id", [thread], () => h("code", { title: "The thread's id" }, thread.id)],
+            ["status", [thread.status], () => statusBadge(thread.status)],
+            ["delete", [thread], () => button("Delete", () => confirmDelete(app, thread), "quiet")],
+          ]
+        : [],
+    );
 
     const status = STATUSES[thread.status];
     document.title = [status, thread.graph, "Inspector"].filter(Boolean).join(" · ");
@@ -70,11 +85,16 @@ function say(region, text) {
 }
 
 function showTab({ graph, thread }) {
-  const talks = !graph || takesMessages(graph) || conversationOf(thread.values).length > 0 || thread.run?.hasTokens;
+  const talks =
+    !graph || takesMessages(graph) || conversationOf(thread.values).length > 0 || thread.run?.hasTokens;
   const tabs = talks ? TABS : TABS.slice(1);
   const chosen = tabs.find((tab) => tab === selection().tab) ?? tabs[0];
   for (const tab of TABS) {
-    Object.assign(byId(`tab-${tab}`), { hidden: !tabs.includes(tab), ariaSelected: String(tab === chosen), tabIndex: tab === chosen ? 0 : -1 });
+    Object.assign(byId(`tab-${tab}`), {
+      hidden: !tabs.includes(tab),
+      ariaSelected: String(tab === chosen),
+      tabIndex: tab === chosen ? 0 : -1,
+    });
     byId(tab).hidden = tab !== chosen;
   }
 }
@@ -86,9 +106,19 @@ function confirmDelete(app, thread) {
     select({ thread: null, step: null });
     app.listing.refresh();
   };
-  const dialog = modal("Delete this thread?", form(".narrow", submit,
-    h("p", "Its state and all its steps are removed for good."),
-    h("div.actions", button("Keep it", () => dialog.close()), h("button.danger", "Delete thread"))));
+  const dialog = modal(
+    "Delete this thread?",
+    form(
+      ".narrow",
+      submit,
+      h("p", "Its state and all its steps are removed for good."),
+      h(
+        "div.actions",
+        button("Keep it", () => dialog.close()),
+        h("button.danger", "Delete thread"),
+      ),
+    ),
+  );
 }
 
 function setUpTheme() {

@@ -1,11 +1,18 @@
 // The picture of the graph, with its nodes marked by what they are doing.
 
 import { byId, empty, h, show } from "./dom.js";
-import { nodeList, tally } from "./format.js";
+import { innermost, nodeList } from "./format.js";
 import { Viewport } from "./viewport.js";
 
 /** In the order in which they claim the view. */
-const MARKS = { running: "Running", failed: "Failed", waiting: "Waiting", selected: "This step", next: "Next" };
+const MARKS = {
+  running: "Running",
+  failed: "Failed",
+  waiting: "Waiting",
+  selected: "This step",
+  next: "Next",
+};
+const MOVES = { ArrowUp: -1, ArrowLeft: -1, ArrowDown: 1, ArrowRight: 1 };
 
 // The diagram is the server's drawing of names from the graph's source. No thread's data is in it.
 const asIs = { createHTML: (text) => text };
@@ -19,12 +26,11 @@ export function graphView(app) {
   byId("zoom-in").onclick = () => viewport.zoom(1.25);
   byId("zoom-out").onclick = () => viewport.zoom(0.8);
   byId("zoom-fit").onclick = () => viewport.fit();
-  byId("find-node").onchange = ({ target }) => {
-    const paths = [...nodes.keys()].filter((path) => target.value && path.includes(target.value));
-    const node = nodes.get(target.value) ?? nodes.get(paths[0]);
-    if (!node) return;
-    viewport.reveal(node);
-    node.focus();
+  byId("widen").onclick = ({ target }) => (target.ariaPressed = String(target.ariaPressed !== "true"));
+  byId("find-node").oninput = ({ target: { value } }) => {
+    for (const [path, node] of nodes) node.classList.toggle("found", value !== "" && path.includes(value));
+    const node = nodes.get(value) ?? canvas.querySelector(".found");
+    if (node) viewport.reveal(node);
   };
 
   const toggleBreakpoint = ({ target }) => {
@@ -34,14 +40,27 @@ export function graphView(app) {
   };
   canvas.onclick = toggleBreakpoint;
   canvas.onkeydown = (event) => {
-    if (event.key !== "Enter" && event.key !== " ") return;
+    const all = [...nodes.values()];
+    if (event.key in MOVES) all[all.indexOf(event.target) + MOVES[event.key]]?.focus();
+    else if (event.key === "Enter" || event.key === " ") toggleBreakpoint(event);
+    else return;
     event.preventDefault();
-    toggleBreakpoint(event);
   };
+  // However many nodes there are, Tab stops at one.
+  canvas.addEventListener("focusin", ({ target }) => {
+    if (!target.matches(".node")) return;
+    canvas.querySelector(".node[tabindex='0']").tabIndex = -1;
+    target.tabIndex = 0;
+  });
 
   const draw = () => {
     const svg = picture(app.graph.svg);
-    nodes = new Map([...svg.querySelectorAll(".node")].map((node) => [node.dataset.node, node]));
+    const place = (node, axis) => node.querySelector("rect").getAttribute(axis);
+    const inReadingOrder = [...svg.querySelectorAll(".node")].sort(
+      (a, b) => place(a, "y") - place(b, "y") || place(a, "x") - place(b, "x"),
+    );
+    inReadingOrder[0]?.setAttribute("tabindex", 0);
+    nodes = new Map(inReadingOrder.map((node) => [node.dataset.node, node]));
     byId("node-names").replaceChildren(...[...nodes.keys()].map((value) => h("option", { value })));
     viewport.picture = svg;
     revealed = null;
@@ -49,18 +68,23 @@ export function graphView(app) {
   };
 
   return () => {
-    show(canvas, [app.graph ? ["picture", [app.graph], draw] : empty(app.error ? "No graph to show." : "Loading…")]);
+    show(canvas, [
+      app.graph ? ["picture", [app.graph], draw] : empty(app.error ? "No graph to show." : "Loading…"),
+    ]);
     const marks = marksOf(app.thread);
-    const counts = Object.keys(MARKS).map((mark) => [mark, tally(marks[mark])]);
+    const marked = Object.keys(MARKS).map((mark) => [mark, new Set(marks[mark])]);
     for (const [path, node] of nodes) {
-      for (const [mark, count] of counts) node.classList.toggle(mark, count.has(path));
+      for (const [mark, paths] of marked) node.classList.toggle(mark, paths.has(path));
       node.classList.toggle("breakpoint", app.breakpoints.has(path));
-      node.setAttribute("aria-checked", app.breakpoints.has(path));
+      const isChecked = String(app.breakpoints.has(path));
+      if (node.ariaChecked !== isChecked) node.ariaChecked = isChecked;
     }
 
-    const foremost = Object.keys(MARKS).map((mark) => marks[mark].at(-1)).find(Boolean);
+    const foremost = Object.keys(MARKS)
+      .map((mark) => marks[mark].at(-1))
+      .find(Boolean);
     const node = nodes.get(foremost) ?? canvas.querySelector(".terminal");
-    if (node && node !== revealed && canvas.clientHeight > 0) viewport.reveal(revealed = node);
+    if (node && node !== revealed && canvas.clientHeight > 0) viewport.reveal((revealed = node));
     legend(marks, [...app.breakpoints]);
   };
 }
@@ -71,10 +95,14 @@ function picture(text) {
   svg.setAttribute("aria-label", "Nodes");
   svg.querySelector("title").remove();
   for (const node of svg.querySelectorAll(".node")) {
-    const attributes = { tabindex: 0, role: "switch", "aria-label": `Pause before ${node.dataset.node}` };
+    const attributes = { tabindex: -1, role: "switch", "aria-label": `Pause before ${node.dataset.node}` };
     for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
     const [dot, box] = [document.createElementNS(svg.namespaceURI, "circle"), node.querySelector("rect")];
-    for (const [name, value] of [["cx", box.getAttribute("x")], ["cy", box.getAttribute("y")], ["r", 6]]) {
+    for (const [name, value] of [
+      ["cx", box.getAttribute("x")],
+      ["cy", box.getAttribute("y")],
+      ["r", 6],
+    ]) {
       dot.setAttribute(name, value);
     }
     node.append(dot);
@@ -87,12 +115,13 @@ function marksOf(thread) {
   const marks = { running: [], failed: [], waiting: [], selected: [], next: [] };
   const { shown, status, latestRun } = thread;
   if (thread.stepId && shown) marks.selected = thread.history.nodesOf(shown);
-  if (thread.isRunning) return { ...marks, running: thread.running };
+  if (thread.isBusy) return { ...marks, running: thread.running };
   if (!shown) return marks;
   if (thread.isInPast) return { ...marks, next: shown.next };
 
   // Only a run that was watched tells which node inside a subgraph it was.
-  const inside = (paths) => [...(paths ?? [])].filter((path) => shown.next.some((node) => path.startsWith(`${node}/`)));
+  const inside = (paths) =>
+    [...(paths ?? [])].filter((path) => shown.next.some((node) => path.startsWith(`${node}/`)));
   if (status === "error") marks.failed = [...shown.next, ...inside(latestRun?.failed)];
   else if (status === "interrupted") marks.waiting = [...shown.next, ...inside(latestRun?.waiting)];
   else marks.next = shown.next;
@@ -101,10 +130,18 @@ function marksOf(thread) {
 
 /** The marks in words, for those who cannot see them and for a graph too tangled to draw. */
 function legend(marks, breakpoints) {
-  const line = (mark, label, nodes) => nodes.length > 0
-    && [mark, [nodeList(nodes)], () => h("p", h("span.status", { "data-status": mark }, label), " ", h("code", nodeList(nodes)))];
+  const line = (mark, label, nodes) =>
+    nodes.length > 0 && [
+      mark,
+      [nodeList(nodes)],
+      () => h("p", h("span.status", { "data-status": mark }, label), " ", h("code", nodeList(nodes))),
+    ];
   show(byId("graph-legend"), [
-    ...Object.entries(MARKS).map(([mark, label]) => line(mark, label, marks[mark])),
-    line("breakpoint", "Pause before", breakpoints) || ["hint", [], () => h("p.muted", "Click a node to pause before it.")],
+    ...Object.entries(MARKS).map(([mark, label]) => line(mark, label, innermost(marks[mark]))),
+    line("breakpoint", "Pause before", breakpoints) || [
+      "hint",
+      [],
+      () => h("p.muted", "Click a node to pause before it."),
+    ],
   ]);
 }

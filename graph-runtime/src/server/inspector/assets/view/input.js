@@ -8,12 +8,19 @@ export const takesMessages = (graph) => Object.hasOwn(graph.input, "messages");
 
 /** `send(input)` rejects if the server refuses it, and then what was typed stays. */
 export function inputForm(graph, send) {
-  const [plain, json] = [takesMessages(graph) ? chatBox() : keyFields(graph.input), jsonField("Input", {}, { hidden: true })];
-  const toggle = button("JSON", () => {
-    if (json.hidden) json.value = JSON.stringify(plain.draft(), null, 2);
-    [json.hidden, plain.element.hidden] = [!json.hidden, json.hidden];
-    toggle.ariaPressed = String(!json.hidden);
-  }, "quiet");
+  const [plain, json] = [
+    takesMessages(graph) ? chatBox() : keyFields(graph.input),
+    jsonField("Input", {}, { hidden: true }),
+  ];
+  const toggle = button(
+    "JSON",
+    () => {
+      if (json.hidden) json.value = JSON.stringify(plain.draft(), null, 2);
+      [json.hidden, plain.element.hidden] = [!json.hidden, json.hidden];
+      toggle.ariaPressed = String(!json.hidden);
+    },
+    "quiet",
+  );
   toggle.ariaPressed = "false";
 
   const submit = async () => {
@@ -22,8 +29,13 @@ export function inputForm(graph, send) {
     await send(input);
     plain.sent?.();
   };
-  return form(".input", submit, plain.element, json,
-    h("div.actions", h("button.primary", takesMessages(graph) ? "Send" : "Run"), toggle));
+  return form(
+    ".input",
+    submit,
+    plain.element,
+    json,
+    h("div.actions", h("button.primary", takesMessages(graph) ? "Send" : "Run"), toggle),
+  );
 }
 
 function chatBox() {
@@ -32,7 +44,11 @@ function chatBox() {
     event.preventDefault();
     element.form.requestSubmit();
   };
-  const element = h("textarea", { "aria-label": "Message", placeholder: "Message (Shift+Enter for a new line)", onkeydown });
+  const element = h("textarea", {
+    "aria-label": "Message",
+    placeholder: "Message (Shift+Enter for a new line)",
+    onkeydown,
+  });
   const draft = () => ({ messages: [{ type: "human", content: element.value }] });
   const read = () => {
     if (!element.value.trim()) throw new Error("Write a message first.");
@@ -46,7 +62,10 @@ function keyFields(schemas) {
   const fields = Object.entries(schemas).map(([key, schema]) => ({ key, ...field(key, schema) }));
   // A schema's keys come in no useful order, and text is most often what a run is about.
   fields.sort((a, b) => Boolean(b.isText) - Boolean(a.isText));
-  const collect = (read) => Object.fromEntries(fields.filter(({ control }) => control.value !== "").map((field) => [field.key, read(field)]));
+  const collect = (read) =>
+    Object.fromEntries(
+      fields.filter(({ control }) => control.value !== "").map((field) => [field.key, read(field)]),
+    );
   const strictly = ({ control, isText }) => (isText ? control.value : readJson(control));
   const leniently = (field) => {
     try {
@@ -56,7 +75,10 @@ function keyFields(schemas) {
     }
   };
   return {
-    element: h("div.fields", fields.map(({ key, control }) => h("label", h("code", key), control))),
+    element: h(
+      "div.fields",
+      fields.map(({ key, control }) => h("label", h("code", key), control)),
+    ),
     read: () => collect(strictly),
     draft: () => collect(leniently),
   };
@@ -69,6 +91,7 @@ function field(key, schema) {
     const options = choices.map((choice) => h("option", { value: JSON.stringify(choice) }, String(choice)));
     return { control: h("select", { "aria-label": key }, h("option", ""), options) };
   }
-  if (types[0] === "string") return { control: h("textarea", { "aria-label": key, placeholder: "text" }), isText: true };
+  if (types[0] === "string")
+    return { control: h("textarea", { "aria-label": key, placeholder: "text" }), isText: true };
   return { control: jsonField(key, undefined, { placeholder: types[0] ?? "JSON" }) };
 }

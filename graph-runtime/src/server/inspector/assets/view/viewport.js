@@ -11,27 +11,31 @@ export class Viewport {
   /** `null` until the reader zooms. Until then the picture follows the size of the box. */
   #chosen = null;
   #scale = 1;
+  #pressed = null;
 
   constructor(box) {
     this.#box = box;
     new ResizeObserver(() => this.#draw()).observe(box);
-    box.addEventListener("wheel", (event) => {
-      if (!event.ctrlKey && !event.metaKey) return;
-      event.preventDefault();
-      this.zoom(Math.exp(-Math.max(-30, Math.min(30, event.deltaY)) / 150), event);
-    }, { passive: false });
+    box.addEventListener(
+      "wheel",
+      (event) => {
+        if (!event.ctrlKey && !event.metaKey) return;
+        event.preventDefault();
+        this.zoom(Math.exp(-Math.max(-30, Math.min(30, event.deltaY)) / 150), event);
+      },
+      { passive: false },
+    );
     box.addEventListener("pointermove", (event) => {
-      if (event.pointerType !== "mouse" || event.buttons !== 1) return;
+      if (event.pointerType !== "mouse" || event.buttons !== 1 || !this.#pressed) return;
       // Capturing the pointer keeps the drag from ending in a click on a node.
-      if (Math.hypot(event.clientX - this.pressed.clientX, event.clientY - this.pressed.clientY) > DRAG) {
+      if (Math.hypot(event.clientX - this.#pressed.clientX, event.clientY - this.#pressed.clientY) > DRAG) {
         box.setPointerCapture(event.pointerId);
       }
       box.scrollBy(-event.movementX, -event.movementY);
     });
-    box.addEventListener("pointerdown", (event) => (this.pressed = event));
+    box.addEventListener("pointerdown", (event) => (this.#pressed = event));
+    addEventListener("pointerup", () => (this.#pressed = null));
   }
-
-  pressed = { clientX: 0, clientY: 0 };
 
   set picture(svg) {
     [this.#picture, this.#chosen] = [svg, null];
@@ -39,6 +43,7 @@ export class Viewport {
   }
 
   fit() {
+    if (!this.#picture) return;
     this.#chosen = this.#fitting();
     this.#draw();
   }
@@ -47,7 +52,9 @@ export class Viewport {
   zoom(factor, pointer) {
     if (!this.#picture) return;
     const [box, before] = [this.#box.getBoundingClientRect(), this.#picture.getBoundingClientRect()];
-    const [x, y] = pointer ? [pointer.clientX, pointer.clientY] : [box.x + box.width / 2, box.y + box.height / 2];
+    const [x, y] = pointer
+      ? [pointer.clientX, pointer.clientY]
+      : [box.x + box.width / 2, box.y + box.height / 2];
     this.#chosen = Math.max(LEAST, Math.min(MOST, this.#scale * factor));
     this.#draw();
     const after = this.#picture.getBoundingClientRect();
@@ -63,7 +70,7 @@ export class Viewport {
   }
 
   #fitting() {
-    const { width, height } = this.#picture?.viewBox.baseVal ?? {};
+    const { width, height } = this.#picture.viewBox.baseVal;
     return Math.min(1, (this.#box.offsetWidth - 2) / width, (this.#box.offsetHeight - 2) / height);
   }
 

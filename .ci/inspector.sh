@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Drives the inspector in headless Chromium, against the server example.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+if ! command -v "${GRAPH_TEST_CHROMIUM:-chromium}" >/dev/null; then
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium >/dev/null
+fi
+npm ci --prefix tests --silent --ignore-scripts
+cargo build --example server
+node --test --test-concurrency=1 --test-reporter=spec tests/inspector/*.test.js
