@@ -62,7 +62,7 @@ pub(super) struct Options {
 /// `a -> [b, c] -> match ..`
 pub(super) struct Chain {
     pub links: Vec<Vec<Stop>>,
-    pub last: Option<Match>,
+    pub last: Option<Match<Stop>>,
 }
 
 /// A name in an edge, with the `send(..)` before it if there is one.
@@ -71,19 +71,20 @@ pub(super) struct Stop {
     pub send: Option<Box<Expr>>,
 }
 
-pub(super) struct Match {
+/// Its arms lead to a `T`: a name as written, or the target that it stands for.
+pub(super) struct Match<T> {
     pub span: Span,
     pub braces: Span,
     pub each: bool,
     /// `None` when the node chooses.
     pub router: Option<Expr>,
-    pub arms: Vec<Arm>,
+    pub arms: Vec<Arm<T>>,
 }
 
-pub(super) struct Arm {
+pub(super) struct Arm<T> {
     /// With its guard.
     pub pattern: TokenStream,
-    pub targets: Vec<Stop>,
+    pub targets: Vec<T>,
     /// Its last token.
     pub end: Span,
 }

@@ -2,8 +2,8 @@
 //! checks only find other mistakes.
 
 use super::analysis;
-use super::ast::{Body, Header, Options};
-use proc_macro2::{Ident, Span, TokenStream};
+use super::ast::{Body, Header, Match, Options};
+use proc_macro2::{Ident, Span};
 use syn::Expr;
 
 pub(super) struct Graph {
@@ -43,20 +43,7 @@ pub(super) struct Exits {
     pub joins: Vec<usize>,
 }
 
-pub(super) struct Routing {
-    pub span: Span,
-    pub braces: Span,
-    pub each: bool,
-    pub router: Option<Expr>,
-    pub arms: Vec<Arm>,
-}
-
-pub(super) struct Arm {
-    pub pattern: TokenStream,
-    pub targets: Vec<Target>,
-    /// Its last token.
-    pub end: Span,
-}
+pub(super) type Routing = Match<Target>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Target {

@@ -253,7 +253,7 @@ fn stop(input: ParseStream) -> syn::Result<Stop> {
     Ok(Stop { name: name(input)?, send })
 }
 
-fn routing(input: ParseStream) -> syn::Result<Match> {
+fn routing(input: ParseStream) -> syn::Result<Match<Stop>> {
     let span = input.parse::<Token![match]>()?.span;
     let each = is_word(input, "each") && !input.peek2(Brace) && !input.peek2(Token![::]);
     if each {
@@ -273,7 +273,7 @@ fn routing(input: ParseStream) -> syn::Result<Match> {
     Ok(Match { span, braces, each, router, arms })
 }
 
-fn arm(input: ParseStream) -> syn::Result<Arm> {
+fn arm(input: ParseStream) -> syn::Result<Arm<Stop>> {
     let (start, mut pattern) = (input.span(), TokenStream::new());
     while !input.is_empty() && !input.peek(Token![=>]) {
         pattern.extend([input.parse::<TokenTree>()?]);

@@ -1,7 +1,7 @@
 //! Turns statements into each node's ways out, refusing edges that make no sense.
 
-use super::ast::{Body, Chain, Match, Stop, Syntax};
-use super::model::{Arm, Exits, Graph, Join, Role, Routing, Sender, Target};
+use super::ast::{Arm, Body, Chain, Match, Stop, Syntax};
+use super::model::{Exits, Graph, Join, Role, Sender, Target};
 use super::names::{self, Named, Names};
 use crate::report::Report;
 use proc_macro2::Span;
@@ -229,7 +229,8 @@ impl Wirer<'_> {
         self.excuse(dropped);
     }
 
-    fn add_routing(&mut self, sources: &[Option<usize>], Match { span, braces, each, router, arms }: Match) {
+    fn add_routing(&mut self, sources: &[Option<usize>], written: Match<Stop>) {
+        let Match { span, braces, each, router, arms } = written;
         let arms: Vec<_> = arms
             .into_iter()
             .map(|arm| Arm { targets: self.targets(&arm.targets), pattern: arm.pattern, end: arm.end })
@@ -256,6 +257,6 @@ impl Wirer<'_> {
             );
             self.report.add(span, problem, "name a router: `match your_function { .. }`");
         }
-        self.exits(source).routing = Some(Routing { span, braces, each, router, arms });
+        self.exits(source).routing = Some(Match { span, braces, each, router, arms });
     }
 }

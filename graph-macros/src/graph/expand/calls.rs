@@ -1,7 +1,8 @@
 //! The closures that call users' functions. Every token is placed at the user's own, so that a type
 //! error points there.
 
-use crate::graph::model::{Arm, Role, Routing};
+use crate::graph::ast::Arm;
+use crate::graph::model::{Role, Routing};
 use crate::tokens::{generated_at, runtime};
 use proc_macro2::{Delimiter, Group, Literal, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote_spanned};
@@ -136,7 +137,7 @@ pub(super) fn router(routing: &Routing) -> Option<TokenStream> {
     let span = span_of(function);
     let (rt, arm) = (runtime(span), picked_arm(routing, quote_spanned!(span=> choice)));
     // Arms that name `Ok` or `Err` want the `Result` itself. Otherwise its error is the router's failure.
-    let names_result = |arm: &Arm| matches!(arm.pattern.clone().into_iter().next(), Some(TokenTree::Ident(first)) if first == "Ok" || first == "Err");
+    let names_result = |arm: &Arm<_>| matches!(arm.pattern.clone().into_iter().next(), Some(TokenTree::Ident(first)) if first == "Ok" || first == "Err");
     let choice = if !routing.each && routing.arms.iter().any(names_result) {
         quote_spanned!(span=> returned)
     } else {
