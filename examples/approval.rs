@@ -145,7 +145,7 @@ async fn main() -> Result<()> {
         let mut events = events.only(Kinds::UPDATES);
         while let Some(event) = events.next().await {
             match event {
-                Ok(Event::Update { task, update }) if task.node != "screen" => {
+                Ok(Event::Update { task, update, .. }) if task.node != "screen" => {
                     update.new_messages().for_each(|message| println!("{message}"));
                 }
                 Ok(_) => {}

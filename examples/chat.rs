@@ -138,7 +138,7 @@ async fn take_turn(thread: &Thread<Chatbot>, text: &str) -> Result<()> {
                 println!(" [that reply broke off]");
                 shown.clear();
             }
-            Some(Event::Started { task }) if task.node != "reply" => println!("[{}]", task.node),
+            Some(Event::Started { task, .. }) if task.node != "reply" => println!("[{}]", task.node),
             Some(Event::Values { .. }) => shown.clear(),
             None => return Ok(show("\n")?),
             _ => {}

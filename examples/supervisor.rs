@@ -65,7 +65,7 @@ async fn main() -> Result<()> {
             Event::Update { update, .. } => {
                 update.new_messages().for_each(|message| println!("[lead] {message}"))
             }
-            Event::SubgraphUpdate { task, update } => {
+            Event::SubgraphUpdate { task, update, .. } => {
                 for message in update.get::<AgentState>().iter().flat_map(|update| update.new_messages()) {
                     println!("[{}] {message}", task.path);
                 }

@@ -26,7 +26,7 @@ async fn watch(agent: Agent) -> (String, Vec<&'static str>) {
     let mut events = ReAct::new(agent).stream(AgentState::ask("Hi"));
     while let Some(event) = events.next().await {
         match event.unwrap() {
-            Event::Started { task } => nodes.push(task.node),
+            Event::Started { task, .. } => nodes.push(task.node),
             Event::Token { token, .. } if token.kind == graph_runtime::TokenKind::Text => tokens.push(token),
             Event::Retract { message_id, .. } => tokens.retain(|token| token.message_id != message_id),
             _ => {}

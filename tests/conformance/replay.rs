@@ -78,7 +78,7 @@ async fn streamed(subject: &dyn Subject, seed: i64) -> Result<Run> {
         (subject.stream(Tally::update().seed(seed)).only(Kinds::TASKS), Vec::new());
     while let Some(event) = events.next().await {
         match event? {
-            Event::Started { task } => started.push((task.step, task.node)),
+            Event::Started { task, .. } => started.push((task.step, task.node)),
             Event::Done(r#final) => {
                 return Ok(Run { seed, steps: steps(&started), pauses: Vec::new(), r#final });
             }

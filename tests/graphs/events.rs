@@ -24,17 +24,17 @@ graph! { Outer<Trace> {
 
 async fn described(kinds: Kinds) -> Vec<String> {
     let describe = |event| match event {
-        Event::Started { task } => format!("start {task}"),
-        Event::Ended { task, end: TaskEnd::Finished } => format!("end {task}"),
-        Event::Update { task, update } => format!("{task} {update:?}"),
-        Event::Values { step, values } => {
+        Event::Started { task, .. } => format!("start {task}"),
+        Event::Ended { task, end: TaskEnd::Finished, .. } => format!("end {task}"),
+        Event::Update { task, update, .. } => format!("{task} {update:?}"),
+        Event::Values { step, values, .. } => {
             format!("values {step} {:?}", (values as std::sync::Arc<Trace>).log)
         }
-        Event::SubgraphUpdate { task, update } => format!("{task} {:?}", update.get::<Inner>().unwrap()),
-        Event::SubgraphValues { path, step, values } => {
+        Event::SubgraphUpdate { task, update, .. } => format!("{task} {:?}", update.get::<Inner>().unwrap()),
+        Event::SubgraphValues { path, step, values, .. } => {
             format!("{path} {step} {:?}", values.get::<Inner>().unwrap().word)
         }
-        Event::Custom { task, value } => format!("{task} says {}", value.get::<u8>().unwrap()),
+        Event::Custom { task, value, .. } => format!("{task} says {}", value.get::<u8>().unwrap()),
         Event::Done(Trace { note, .. }) => format!("done {note}"),
         other => panic!("{other:?}"),
     };

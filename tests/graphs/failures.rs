@@ -23,7 +23,7 @@ async fn an_error_carries_its_node_path_step_and_source() {
         START -> inner -> END;
     } }
     let error = Outer::new().invoke(Trace::update()).await.unwrap_err();
-    let RunError::Node { task, source } = &error else { panic!("{error}") };
+    let RunError::Node { task, source, .. } = &error else { panic!("{error}") };
     assert_eq!((task.path.names(), task.node, task.step), (vec!["inner"], "with_anyhow", 2));
     assert_eq!(source.downcast_ref::<std::io::Error>().unwrap().kind(), ErrorKind::NotFound);
     assert_eq!(
@@ -51,7 +51,7 @@ async fn a_panic_is_its_nodes_error() {
     for (items, node, message) in
         [(vec![0], "later", "late 1"), (vec![1], "sooner", "early"), (vec![0, 2], "later", "late 1")]
     {
-        let RunError::Node { task, source } =
+        let RunError::Node { task, source, .. } =
             Panics::new().invoke(Trace::update().items(items)).await.unwrap_err()
         else {
             panic!()
@@ -231,7 +231,7 @@ async fn pausing_without_a_thread_is_an_error() {
     } }
     for (total, node) in [(0, "ask"), (1, "gated")] {
         let result = Asks::new().invoke(Trace::update().total(total)).await;
-        assert!(matches!(result, Err(RunError::NeedsThread { task }) if task.node == node));
+        assert!(matches!(result, Err(RunError::NeedsThread { task, .. }) if task.node == node));
     }
     let update = ask(&Trace::default(), &Context::test(()).with_answer("tester")).await;
     assert_eq!(update.get(Trace::KEYS.note).unwrap(), "tester");

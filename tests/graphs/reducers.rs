@@ -90,11 +90,11 @@ fn replace_bypasses_the_reducer() {
 fn a_sum_that_overflows_is_an_error() {
     assert!(matches!(
         applied(All::update().small(200).small(100)),
-        Err(StateError::Overflow { key: "small" })
+        Err(StateError::Overflow { key: "small", .. })
     ));
     assert!(matches!(
         applied(All::update().real(f64::MAX).real(f64::MAX)),
-        Err(StateError::Overflow { key: "real" })
+        Err(StateError::Overflow { key: "real", .. })
     ));
 }
 

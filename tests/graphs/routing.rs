@@ -28,7 +28,7 @@ async fn routers_may_be_async_fallible_or_closures_that_borrow() {
     assert_eq!(run("500").await.unwrap().log, ["huge", "large"]);
     let error = run("many").await.unwrap_err();
     assert!(
-        matches!(&error, RunError::Router { task, source } if task.node == "START" && source.is::<std::num::ParseIntError>())
+        matches!(&error, RunError::Router { task, source, .. } if task.node == "START" && source.is::<std::num::ParseIntError>())
     );
 }
 

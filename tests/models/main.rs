@@ -32,7 +32,7 @@ async fn watch(mut events: ReplyStream<'_>) -> Watched {
     let reply = loop {
         match events.next().await.expect("a stream ends with a reply or an error") {
             Ok(ReplyEvent::Token(token)) => shown.push(token),
-            Ok(ReplyEvent::Retract { message_id }) => {
+            Ok(ReplyEvent::Retract { message_id, .. }) => {
                 retracted += shown.extract_if(.., |token| token.message_id == message_id).count();
             }
             Ok(ReplyEvent::Done(reply)) => break Ok(reply),

@@ -13,7 +13,7 @@ use crate::watch;
 const SECOND: Duration = Duration::from_secs(1);
 
 fn rate_limit(delay: Duration) -> ScriptedReply {
-    fail(ModelError::RateLimited { message: "slow down".into(), retry_after: Some(delay) })
+    fail(ModelError::rate_limited("slow down", Some(delay)))
 }
 
 #[tokio::test(start_paused = true)]

@@ -98,7 +98,7 @@ async fn a_newer_format_is_refused_untouched(db: Database) {
     ] {
         assert_fails!(
             result,
-            RunError::Unreadable { source: Unreadable::NewerFormat { found: 2, known: 1 }, .. }
+            RunError::Unreadable { source: Unreadable::NewerFormat { found: 2, known: 1, .. }, .. }
         );
     }
     assert_eq!(db.contents().await, before);

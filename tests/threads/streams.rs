@@ -7,7 +7,7 @@ async fn read(mut events: Events<Trace, Outcome<Trace>>) -> (Vec<String>, Result
     let mut seen = Vec::new();
     loop {
         match events.next().await.unwrap().unwrap() {
-            Event::Ended { task, end: TaskEnd::Paused } => seen.push(format!("{task} paused")),
+            Event::Ended { task, end: TaskEnd::Paused, .. } => seen.push(format!("{task} paused")),
             Event::Update { task, .. } => seen.push(task.to_string()),
             Event::Values { step, .. } => seen.push(step.to_string()),
             Event::Done(outcome) => return (seen, Ok(outcome)),

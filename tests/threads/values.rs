@@ -107,8 +107,8 @@ async fn a_type_without_serde_is_refused_before_anything_runs(db: Database) {
     graph! { Sent<Trace, Calls> { node first = counted, listen; START -> first -> send(|_| [Socket]) -> listen -> END; } }
     let calls = Calls::default();
     let key = db.thread(&Inside::new(calls.clone())).await.invoke(Trace::update()).await;
-    assert_fails!(key, RunError::Unstorable { reason } if reason.contains("key `socket`"));
+    assert_fails!(key, RunError::Unstorable { reason, .. } if reason.contains("key `socket`"));
     let thread = db.thread(&Sent::new(calls.clone())).await;
-    assert_fails!(thread.invoke(Trace::update()).await, RunError::Unstorable { reason } if reason.contains("`listen`"));
+    assert_fails!(thread.invoke(Trace::update()).await, RunError::Unstorable { reason, .. } if reason.contains("`listen`"));
     assert_eq!((calls.all(), thread.info().await.unwrap()), (vec![], None));
 }

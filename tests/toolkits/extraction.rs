@@ -127,7 +127,7 @@ async fn repairs_are_bounded_and_cover_the_users_check() {
     let extractor =
         extractor.with_check(|p: &Profile| if p.name.is_empty() { Err("no name") } else { Ok(()) });
     let error = extractor.with_repairs(2).update("Hi", &ada()).await.unwrap_err();
-    assert!(matches!(&error, ExtractError::Unrepaired { problems } if problems[0].contains("no name")));
+    assert!(matches!(&error, ExtractError::Unrepaired { problems, .. } if problems[0].contains("no name")));
     assert_eq!(script.requests().len(), 3);
 }
 

@@ -93,7 +93,7 @@ async fn only_passing_failures_are_retried() {
 async fn time_and_size_are_capped() {
     let tavily = mock(KEY).await.0.with_retries(0);
     let too_large = tavily.clone().with_max_reply_bytes(50).search("x").await;
-    assert!(matches!(too_large, Err(TavilyError::TooLarge { limit: 50 })));
+    assert!(matches!(too_large, Err(TavilyError::TooLarge { limit: 50, .. })));
     let too_slow = tavily.with_timeout(Duration::from_millis(100)).search("slow").await;
     assert!(matches!(too_slow, Err(TavilyError::Timeout(_))));
 }

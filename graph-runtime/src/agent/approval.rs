@@ -34,11 +34,13 @@ pub enum Approval {
     /// Runs the call as shown.
     Accept,
     /// Runs the call with other arguments. Its result tells the model so.
+    #[non_exhaustive]
     Edit {
         /// An object, which takes the place of all the model's arguments.
         arguments: Value,
     },
     /// Does not run the call.
+    #[non_exhaustive]
     Reject {
         /// What the model is told. It may be empty or left out.
         reason: String,

@@ -12,18 +12,22 @@ use crate::state::StateError;
 pub enum RunError {
     /// A node returned an error, panicked or timed out, and had no attempts left and no handler.
     #[error("node `{task}` failed in step {}: {source:#}", task.step)]
+    #[non_exhaustive]
     Node { task: Task, source: Error },
     /// The `match` or `send` function after a node returned an error or panicked.
     #[error("routing after `{task}` failed in step {}: {source:#}", task.step)]
+    #[non_exhaustive]
     Router { task: Task, source: Error },
     /// An update could not be merged or stored, or left the state invalid. Step 0 is the input.
     #[error("{}{}: {source}", describe_update(*node, *step), path.inside())]
+    #[non_exhaustive]
     State { path: Path, step: u64, node: Option<&'static str>, source: StateError },
     /// Two writers that the compiler could not see, such as parallel tool calls, both set `key`.
     #[error(
         "{first} and {second} both wrote key `{key}` in step {step}{}, and no reducer combines them",
         path.inside()
     )]
+    #[non_exhaustive]
     Conflict { path: Path, step: u64, key: &'static str, first: Box<str>, second: Box<str> },
     /// The run took `limit` steps and had more to do. `last` holds the nodes of its last steps.
     #[error(
@@ -31,6 +35,7 @@ pub enum RunError {
          raise it with `with_step_limit`",
         path.inside(), describe_steps(last)
     )]
+    #[non_exhaustive]
     StepLimit { path: Path, limit: u64, last: Vec<Vec<&'static str>> },
     /// Nothing was left to run and no branch had reached `END`, but a join still waited.
     #[error(
@@ -38,54 +43,69 @@ pub enum RunError {
          for `{}`",
         path.inside(), missing.join("`, `")
     )]
+    #[non_exhaustive]
     UnfilledJoin { path: Path, step: u64, target: &'static str, missing: Vec<&'static str> },
     /// A node asked a question, or has a breakpoint, in a run that has no thread to pause on.
     #[error(
         "node `{task}` pauses, which needs a thread: add `with_checkpointer(..)` and run it through `thread(..)`"
     )]
+    #[non_exhaustive]
     NeedsThread { task: Task },
     /// The thread's `cancel` stopped the run.
     #[error("the run on thread `{thread}` was cancelled")]
+    #[non_exhaustive]
     Cancelled { thread: String },
     /// The server or worker that ran the thread is shutting down, and stopped it between two steps.
     #[error("the run on thread `{thread}` was stopped between two steps, for a shutdown")]
+    #[non_exhaustive]
     Stopped { thread: String },
     /// Another run owns the thread, or did when its process died and its claim has yet to run out.
     #[error(
         "thread `{thread}` is busy with another run, or one that was killed moments ago; use `queued()` to wait for it"
     )]
+    #[non_exhaustive]
     Busy { thread: String },
     /// Nothing is stored for the thread.
     #[error("thread `{thread}` does not exist")]
+    #[non_exhaustive]
     ThreadNotFound { thread: String },
     /// The thread has no such snapshot, or it was pruned.
     #[error("thread `{thread}` has no checkpoint {checkpoint}")]
+    #[non_exhaustive]
     CheckpointNotFound { thread: String, checkpoint: CheckpointId },
     /// `resume` was called on a thread that has nothing left to run.
     #[error("thread `{thread}` is finished, so there is nothing to resume; give it new input instead")]
+    #[non_exhaustive]
     Finished { thread: String },
     /// New input arrived while the question `id` was open.
     #[error(
         "thread `{thread}` is waiting for an answer to question {id}; `resume` it with one, or call `abandon` first"
     )]
+    #[non_exhaustive]
     QuestionOpen { thread: String, id: String },
     /// An answer's `id` is not that of an open question.
     #[error("thread `{thread}` has no open question with the id `{id}`")]
+    #[non_exhaustive]
     UnknownQuestion { thread: String, id: String },
     /// An answer named no question, and the thread has `open` of them, not one.
     #[error("thread `{thread}` has {open} open questions, so an answer without a question's id fits none")]
+    #[non_exhaustive]
     NoSoleQuestion { thread: String, open: usize },
     /// The question `id` has its answer already. The new one was not used.
     #[error("question {id} on thread `{thread}` is already answered")]
+    #[non_exhaustive]
     AlreadyAnswered { thread: String, id: String },
     /// The answer does not have the type that the node asked for. The question is still open.
     #[error("the answer to question {id} does not fit, so the question is still open: {source}")]
+    #[non_exhaustive]
     InvalidAnswer { id: String, source: Error },
     /// A call named a node that the graph does not have.
     #[error("graph `{graph}` has no node `{node}`")]
+    #[non_exhaustive]
     UnknownNode { graph: &'static str, node: String },
     /// `update_state_as` named a `node` that picks its own arm, which an update cannot do.
     #[error("node `{node}` picks its own arm, so an update cannot stand in for it")]
+    #[non_exhaustive]
     ChoosesItself { node: &'static str },
     /// `update_state_as` named a node that was not due, and its router asked a question.
     #[error(
@@ -94,9 +114,11 @@ pub enum RunError {
     CannotPause,
     /// Something that a thread has to store lacks serde's traits, or would not read back.
     #[error("a thread cannot store this graph's data: {reason}")]
+    #[non_exhaustive]
     Unstorable { reason: String },
     /// What is stored does not fit this program, or is damaged. It was left as it is.
     #[error("cannot read checkpoint {checkpoint} of thread `{thread}`: {source}")]
+    #[non_exhaustive]
     Unreadable { thread: String, checkpoint: CheckpointId, source: Unreadable },
     /// The checkpointer failed.
     #[error(transparent)]
@@ -171,14 +193,18 @@ pub enum Unreadable {
         "it continues at node `{node}`, which graph `{graph}` does not have; if the node was renamed, put \
          `#[alias({node})]` on it"
     )]
+    #[non_exhaustive]
     UnknownNode { graph: &'static str, node: String },
     /// The step in progress relies on a payload, an arm or a join that has changed.
     #[error("the graph has changed under the step in progress: {detail}")]
+    #[non_exhaustive]
     GraphChanged { detail: String },
     /// A later release of this crate wrote it, in format `found`.
     #[error("it is stored in format {found}, and this release reads up to {known}: upgrade graph-runtime")]
+    #[non_exhaustive]
     NewerFormat { found: u8, known: u8 },
     /// A record fails its checksum, or is missing.
     #[error("it is damaged: {detail}")]
+    #[non_exhaustive]
     Damaged { detail: String },
 }

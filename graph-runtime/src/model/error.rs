@@ -11,6 +11,7 @@ use super::Message;
 pub enum ModelError {
     /// The provider needs a key and none was given.
     #[error("no API key: set {variable}")]
+    #[non_exhaustive]
     MissingKey {
         /// The environment variable to set.
         variable: &'static str,
@@ -23,6 +24,7 @@ pub enum ModelError {
     BadKey(String),
     /// Too many requests. Retried.
     #[error("the provider's rate limit was reached: {message}")]
+    #[non_exhaustive]
     RateLimited {
         /// The provider's words.
         message: String,
@@ -31,6 +33,7 @@ pub enum ModelError {
     },
     /// The provider is overloaded or failed. Retried.
     #[error("the provider is unavailable: {message}")]
+    #[non_exhaustive]
     Unavailable {
         /// The provider's words.
         message: String,
@@ -45,6 +48,7 @@ pub enum ModelError {
     Refused(String),
     /// The provider turned the request down for another reason.
     #[error("the provider rejected the request (HTTP {status}): {message}")]
+    #[non_exhaustive]
     Rejected {
         /// The HTTP status, which is 200 if the error came inside a reply.
         status: u16,
@@ -62,6 +66,7 @@ pub enum ModelError {
     Timeout(Duration),
     /// The reply is larger than the cap.
     #[error("the model's reply is larger than the limit of {limit} bytes")]
+    #[non_exhaustive]
     TooLarge {
         /// The cap, in bytes.
         limit: usize,
@@ -71,6 +76,7 @@ pub enum ModelError {
     Malformed(String),
     /// Structured output did not fit its type, even after the allowed repairs.
     #[error("the model's reply does not fit the requested type: {problem}")]
+    #[non_exhaustive]
     InvalidOutput {
         /// What was wrong with the last reply.
         problem: String,
@@ -79,6 +85,7 @@ pub enum ModelError {
     },
     /// A [`Scripted`](super::Scripted) model was called more often than it has replies.
     #[error("the scripted model was called again after the last of its {replies} replies")]
+    #[non_exhaustive]
     ScriptEnded {
         /// The script's length.
         replies: usize,
@@ -89,6 +96,21 @@ pub enum ModelError {
 }
 
 impl ModelError {
+    /// A [`RateLimited`](Self::RateLimited), for a script or a model of your own.
+    pub fn rate_limited(message: impl Into<String>, retry_after: Option<Duration>) -> Self {
+        Self::RateLimited { message: message.into(), retry_after }
+    }
+
+    /// An [`Unavailable`](Self::Unavailable), for a script or a model of your own.
+    pub fn unavailable(message: impl Into<String>, retry_after: Option<Duration>) -> Self {
+        Self::Unavailable { message: message.into(), retry_after }
+    }
+
+    /// A [`Rejected`](Self::Rejected), for a script or a model of your own.
+    pub fn rejected(status: u16, message: impl Into<String>) -> Self {
+        Self::Rejected { status, message: message.into() }
+    }
+
     /// Whether the same request may succeed later.
     pub fn is_transient(&self) -> bool {
         use ModelError::*;

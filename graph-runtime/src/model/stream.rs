@@ -19,6 +19,7 @@ pub enum ReplyEvent {
     /// A piece of the reply.
     Token(Token),
     /// The attempt failed: discard its tokens. A retry, a fallback or an error follows.
+    #[non_exhaustive]
     Retract {
         /// The id that those tokens carried.
         message_id: Arc<str>,

@@ -44,7 +44,7 @@ async fn for_any_chunking_the_streamed_message_equals_the_unstreamed_one() {
             for (call, (id, arguments)) in whole.tool_calls().zip(&answer.calls) {
                 let parse = |text| serde_json::from_str::<Value>(text).unwrap();
                 assert_eq!((call.id(), parse(call.arguments())), (id.as_str(), parse(arguments)));
-                let kind = TokenKind::ToolCall { id: call.id().into(), name: "multiply".into() };
+                let kind = TokenKind::tool_call(call.id(), "multiply");
                 assert_eq!(watched.joined(&kind), *arguments);
             }
             let usage = whole.usage().unwrap();

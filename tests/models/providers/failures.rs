@@ -115,8 +115,8 @@ async fn a_broken_stream_is_never_taken_for_a_reply() {
 async fn a_reply_past_the_cap_is_refused() {
     let mock = Mock::start(vec![Answer::text("x".repeat(3000)); 2]).await;
     let model = mock.endpoint(PROTOCOLS[1]).with_max_reply_bytes(2000).model().unwrap();
-    assert!(matches!(model.invoke("Go").await, Err(ModelError::TooLarge { limit: 2000 })));
-    assert!(matches!(watch(model.stream("Go")).await.reply, Err(ModelError::TooLarge { limit: 2000 })));
+    assert!(matches!(model.invoke("Go").await, Err(ModelError::TooLarge { limit: 2000, .. })));
+    assert!(matches!(watch(model.stream("Go")).await.reply, Err(ModelError::TooLarge { limit: 2000, .. })));
 }
 
 #[tokio::test]

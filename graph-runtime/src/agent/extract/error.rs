@@ -13,6 +13,7 @@ pub enum ExtractError {
     Store(#[from] StoreError),
     /// The model's work was still invalid after the allowed repairs.
     #[error("the model did not produce valid documents: {}", problems.join("; "))]
+    #[non_exhaustive]
     Unrepaired {
         /// What was wrong in the end.
         problems: Vec<String>,

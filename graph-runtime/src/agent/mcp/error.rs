@@ -6,6 +6,7 @@ use std::time::Duration;
 pub enum McpError {
     /// The server could not be started or reached, or does not speak MCP.
     #[error("cannot connect to the MCP server `{server}`: {reason}")]
+    #[non_exhaustive]
     Connect {
         /// Its program, or the origin of its URL.
         server: String,
@@ -14,12 +15,14 @@ pub enum McpError {
     },
     /// The server's process has ended, or its connection is closed for good.
     #[error("the MCP server `{server}` has stopped; connect to it again")]
+    #[non_exhaustive]
     Stopped {
         /// Its program, or the origin of its URL.
         server: String,
     },
     /// The server did not answer in time. The request was cancelled.
     #[error("the MCP server `{server}` did not answer within {after:?}")]
+    #[non_exhaustive]
     Timeout {
         /// Its program, or the origin of its URL.
         server: String,
@@ -28,6 +31,7 @@ pub enum McpError {
     },
     /// A request did not get through, or the server turned it down.
     #[error("a request to the MCP server `{server}` failed: {reason}")]
+    #[non_exhaustive]
     Request {
         /// Its program, or the origin of its URL.
         server: String,

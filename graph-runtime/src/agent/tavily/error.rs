@@ -17,6 +17,7 @@ pub enum TavilyError {
     BadKey(String),
     /// Tavily turned the search down. 429 is its rate limit, and 432 and 433 are the account's limits.
     #[error("Tavily refused the search (HTTP {status}): {message}")]
+    #[non_exhaustive]
     Refused {
         /// The HTTP status.
         status: u16,
@@ -31,6 +32,7 @@ pub enum TavilyError {
     Timeout(Duration),
     /// The reply is larger than the cap.
     #[error("Tavily's reply is larger than the limit of {limit} bytes")]
+    #[non_exhaustive]
     TooLarge {
         /// The cap, in bytes.
         limit: usize,

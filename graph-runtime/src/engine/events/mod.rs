@@ -27,25 +27,35 @@ use tokens::Token;
 #[allow(missing_docs, reason = "each variant's text explains its fields")]
 pub enum Event<S: State, O> {
     /// A task began.
+    #[non_exhaustive]
     Started { task: Task },
     /// An attempt failed, and the task will start over after `delay`.
+    #[non_exhaustive]
     Retrying { task: Task, attempt: u32, error: Error, delay: Duration },
     /// A task ended.
+    #[non_exhaustive]
     Ended { task: Task, end: TaskEnd },
     /// A node of the graph itself returned this update. It is merged when the whole step has ended.
+    #[non_exhaustive]
     Update { task: Task, update: S::Update<All> },
     /// The state after a step has been committed. Step 0 is the input. Holding on to `values` makes the
     /// next step copy the state.
+    #[non_exhaustive]
     Values { step: u64, values: Arc<S> },
     /// A node inside a subgraph returned an update.
+    #[non_exhaustive]
     SubgraphUpdate { task: Task, update: SubgraphUpdate },
     /// The state of the subgraph at `path` after one of its steps.
+    #[non_exhaustive]
     SubgraphValues { path: Path, step: u64, values: SubgraphValues },
     /// A node called [`Context::emit`](super::Context::emit).
+    #[non_exhaustive]
     Custom { task: Task, value: Custom },
     /// A piece of a model's reply.
+    #[non_exhaustive]
     Token { task: Task, token: Token },
     /// The tokens of `message_id` came from an attempt that failed. Take them off the screen.
+    #[non_exhaustive]
     Retract { task: Task, message_id: Arc<str> },
     /// The result of the run. It always comes, and comes last, unless an error does.
     Done(O),

@@ -33,12 +33,20 @@ pub enum TokenKind {
     /// The model's reasoning.
     Reasoning,
     /// The arguments of a tool call.
+    #[non_exhaustive]
     ToolCall {
         /// The call's id.
         id: Arc<str>,
         /// The tool's name.
         name: Arc<str>,
     },
+}
+
+impl TokenKind {
+    /// The arguments of the call `id` to the tool `name`.
+    pub fn tool_call(id: impl Into<Arc<str>>, name: impl Into<Arc<str>>) -> Self {
+        Self::ToolCall { id: id.into(), name: name.into() }
+    }
 }
 
 tokio::task_local! {

@@ -42,6 +42,7 @@ pub enum Image {
     /// An address that the provider fetches.
     Url(String),
     /// The image itself.
+    #[non_exhaustive]
     Data {
         /// Such as `image/png`.
         media_type: String,
