@@ -38,6 +38,11 @@ macro_rules! __if_served {
 
 pub use __if_served as if_served;
 
+/// For the tests of the stored format.
+pub mod codec {
+    pub use crate::state::codec::*;
+}
+
 pub mod subgraph {
     pub use crate::engine::subgraph::{
         Child, Feeds, Inbound, LendsNothing, LendsPart, LendsWhole, Outbound, Provides, Return, SameState,

@@ -1,6 +1,6 @@
 //! Damaged bytes give errors, never a panic or a huge allocation.
 
-use graph_runtime::state::codec::{Fold, decode};
+use graph_runtime::__private::codec::{Fold, decode};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
 use fastrand::Rng;
-use graph_runtime::state::codec::{Fold, decode};
+use graph_runtime::__private::codec::{Fold, decode};
 use serde_json::{Map, Value};
 
 use crate::{encoded, random};

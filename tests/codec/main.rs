@@ -8,7 +8,7 @@ mod nesting;
 mod random;
 mod round_trip;
 
-use graph_runtime::state::codec::encode;
+use graph_runtime::__private::codec::encode;
 
 fn encoded<T: serde::Serialize + ?Sized>(value: &T) -> Vec<u8> {
     let mut out = Vec::new();

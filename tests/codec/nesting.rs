@@ -1,6 +1,6 @@
 //! Writing and reading stop at the same depth, within the 2 MB stack of a test thread.
 
-use graph_runtime::state::codec::{decode, encode};
+use graph_runtime::__private::codec::{decode, encode};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

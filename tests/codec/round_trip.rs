@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::net::IpAddr;
 
-use graph_runtime::state::codec::{CodecError, Decoder, Encoder, decode, encode};
+use graph_runtime::__private::codec::{CodecError, Decoder, Encoder, decode, encode};
 use serde::de::DeserializeOwned;
 use serde::ser::SerializeSeq;
 use serde::{Deserialize, Serialize, Serializer};

@@ -22,8 +22,7 @@ impl MessageEdit {
         MessageEdit::Remove(id.into())
     }
 
-    /// The message of a [`MessageEdit::Put`].
-    pub fn into_message(self) -> Option<Message> {
+    pub(super) fn into_message(self) -> Option<Message> {
         match self {
             MessageEdit::Put(message) => Some(message),
             _ => None,

@@ -1,8 +1,8 @@
 //! Keys, updates and reducers.
 
 // Much of what is `pub` in these modules is so only for generated code.
-#[doc(hidden)]
-pub mod codec;
+#[allow(missing_docs)]
+pub(crate) mod codec;
 mod error;
 #[allow(missing_docs)]
 pub(crate) mod functions;
@@ -36,6 +36,7 @@ pub use update::StateUpdate;
 
 /// What every [`State`] is. Its derive implements this too, so that a missing trait is reported there and
 /// not at each use.
+#[doc(hidden)]
 pub trait Data: Clone + Default + Send + Sync + 'static {}
 
 /// The data that a graph's nodes read and update. Derive it; each field is a key.
