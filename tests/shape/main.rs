@@ -1,0 +1,3 @@
+//! The shape of the source tree.
+
+mod layers;
