@@ -2,7 +2,7 @@
 
 pub use crate::engine::adapt::*;
 pub use crate::engine::blueprint::{Arms, Blueprint, Node, Payload, Policy, Types};
-pub use crate::engine::check::{Inquiry, Suspect, Verdict};
+pub use crate::engine::check::{HasNode, Inquiry, IsBroken, Suspect, Verdict, WritesOf, WritesOfSound};
 pub use crate::engine::gate::*;
 pub use crate::engine::{CachePolicy, Retry, wiring};
 pub use crate::state::functions::{CustomReducer, CustomUpdate, Hook, call_custom};

@@ -13,3 +13,22 @@ graph! { ThreeMistakes<Doc> {
     //~ fix: [short, long] ==> short -> long
     publish -> END;
 } }
+
+fn wrong_result(_: &Doc) -> u8 {
+    //~ cannot return `u8`
+    //~ fix: -> u8 ==>
+    Default::default()
+}
+
+async fn wrong_body(_: &Doc) -> Update![Doc: score] {
+    Doc::update().score("7")
+    //~ mismatched types
+    //~ fix: "7" ==> 7
+}
+
+graph! { BesideTheRace<Doc> {
+    node wrong_result, wrong_body, brief = summarise, full = summarise;
+    //~ nodes `brief` and `full` can run in the same step
+    //~ fix: full = summarise ==> full = note
+    START -> [wrong_result, wrong_body, brief, full] -> END;
+} }

@@ -18,15 +18,25 @@ pub(super) fn races(graph: &Graph, analysis: &Analysis) -> TokenStream {
     }
     let (trail, offsets) = trail(graph, &analysis.trail);
     let inquiries = groups.iter().map(|group| inquiry(graph, group, &offsets));
-    let trail = Literal::byte_string(&trail);
+    let (rt, trail) = (runtime(Span::call_site()), Literal::byte_string(&trail));
+    let write_sets = groups.iter().flat_map(|group| &group.suspects).map(|&id| {
+        let constant = node_constant(id);
+        quote! {
+            impl #rt::HasNode<#id> for __Nodes { const WRITES: &'static #rt::WriteSet = &#constant.writes; }
+            impl #rt::IsBroken<#id, { #constant.is_broken() }> for __Nodes {}
+        }
+    });
     quote! {
+        use #rt::WritesOfSound as _;
+        enum __Nodes {}
+        #(#write_sets)*
         const __TRAIL: &[::core::primitive::u8] = #trail;
         #(#inquiries)*
     }
 }
 
-/// Nodes that can meet one another, directly or through others. Each group is checked alone, since a node
-/// that does not compile stops the check that it is in.
+/// Nodes that can meet one another, directly or through others. Each group is checked alone, which keeps
+/// its sets small.
 #[derive(Default)]
 struct Group<'a> {
     /// In written order.
@@ -69,9 +79,9 @@ fn inquiry(graph: &Graph, Group { suspects, pairs }: &Group, offsets: &[u32]) ->
 
     let rt = runtime(Span::call_site());
     let entries = suspects.iter().zip(partners.iter().zip(&ways)).map(|(&id, (partners, ways))| {
-        let (node, constant, ways) = (&graph.nodes[id], node_constant(id), Literal::byte_string(ways));
+        let (node, ways) = (&graph.nodes[id], Literal::byte_string(ways));
         let (name, is_sent) = (&node.name, node.role == Role::Worker);
-        quote!(#rt::Suspect { name: #name, writes: &#constant.writes, is_sent: #is_sent, partners: [#(#partners),*], ways: #ways })
+        quote!(#rt::Suspect { name: #name, writes: #rt::WritesOf::<__Nodes, #id>::SET, is_sent: #is_sent, partners: [#(#partners),*], ways: #ways })
     });
     let [inquiry, verdicts] = ["INQUIRY", "VERDICTS"].map(|name| format_ident!("__{name}_{}", suspects[0]));
     let errors = suspects.iter().enumerate().map(|(number, &node)| {

@@ -3,8 +3,10 @@
 //! `graph!` works out which nodes can share a step. Here that meets the nodes' write sets.
 
 mod message;
+mod recovery;
 mod text;
 
+pub use recovery::{HasNode, IsBroken, WritesOf, WritesOfSound};
 pub use text::Text;
 
 use crate::state::key::KeyInfo;
