@@ -33,3 +33,25 @@ fn save() {
     //~ a checkpointer cannot store
     //~ fix: struct Client ==> #[derive(Serialize, Deserialize)] struct Client
 }
+
+struct Job;
+
+fn work(_: Job) {}
+
+graph! { Farm<Doc> {
+    node work;
+    START -> send(|_| [Job]) -> work -> END;
+} }
+
+graph! { Estate<Doc> {
+    node farm = graph Farm;
+    START -> farm -> END;
+} }
+
+fn save_jobs() {
+    let _ = Farm::new().with_checkpointer(InMemory::new());
+    //~ cannot store the items that are sent to node `work`
+    let _ = Estate::new().with_checkpointer(InMemory::new());
+    //~ cannot store the items that are sent to node `work`
+    //~ fix: struct Job ==> #[derive(Serialize, Deserialize)] struct Job
+}

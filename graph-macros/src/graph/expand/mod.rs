@@ -4,11 +4,11 @@ mod calls;
 mod handle;
 mod nodes;
 mod races;
+mod storable;
 mod subgraph;
 mod wiring;
 
 use super::analysis::Analysis;
-use super::ast::Body;
 use super::model::Graph;
 use crate::tokens::{generated_at, optional, runtime, shareable};
 use crate::update::{key_handle, update_type};
@@ -32,7 +32,7 @@ pub(super) fn graph(graph: &Graph, analysis: &Analysis) -> TokenStream {
     let (name, state) = (&header.name, sound_state(&header.state));
     let deps = header.deps.as_ref().map_or(quote!(()), |deps| shareable(deps, generated_at(deps.span())));
     let input = update_type(&quote!(__State), header.input.as_deref());
-    let storable = storable(graph);
+    let storable::Demands { items: storable_items, bounds: storable } = storable::demands(graph);
     let (declarations, methods) = (handle::declarations(header), handle::methods(header, &storable));
     let (output_type, output) = handle::output(header);
 
@@ -68,7 +68,7 @@ pub(super) fn graph(graph: &Graph, analysis: &Analysis) -> TokenStream {
 
         const _: () = {
             use #rt::subgraph::{LendsNothing as _, LendsPart as _, LendsWhole as _};
-            use #rt::{IsFuture as _, IsInfallible as _, IsResult as _, IsValue as _};
+            use #rt::{CanBeStored as _, CannotBeStored as _, IsFuture as _, IsInfallible as _, IsResult as _, IsValue as _};
             use #rt::{WithDebug as _, WithSerde as _, WithoutDebug as _, WithoutSerde as _};
 
             type __State = #state;
@@ -77,6 +77,7 @@ pub(super) fn graph(graph: &Graph, analysis: &Analysis) -> TokenStream {
             #(#nodes)*
             #functions
             #races
+            #storable_items
 
             // Inferred parameters let a public graph have a private state.
             impl<__S, __D, __I, __O> #rt::Types for #name where (__State, __Deps, #input, #output_type): #rt::Same<This = (__S, __D, __I, __O)> {
@@ -112,21 +113,6 @@ pub(super) fn graph(graph: &Graph, analysis: &Analysis) -> TokenStream {
             #methods
         };
     }
-}
-
-/// `for<'a>` makes a bound that fails an error where it is needed, and not where it is written.
-fn storable(graph: &Graph) -> TokenStream {
-    let children = graph.nodes.iter().enumerate().filter_map(|(id, node)| match &node.body {
-        Body::Subgraph { graph, .. } => Some((subgraph::alias(id), graph.span())),
-        _ => None,
-    });
-    let stored = [(format_ident!("__State"), graph.header.state.span())].into_iter().chain(children);
-    let bounds = stored.map(|(ty, span)| {
-        let rt = runtime(span);
-        let bound = quote_spanned!(span=> #rt::IsStorable);
-        quote!(for<'a> #ty: #bound,)
-    });
-    bounds.collect()
 }
 
 fn key_set(keys: Option<&[Ident]>) -> TokenStream {

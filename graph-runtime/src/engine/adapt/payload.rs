@@ -8,6 +8,8 @@ pub use crate::state::probe::Probe;
 use crate::state::stored::StoredWrites;
 use crate::state::{StateUpdate, codec};
 use crate::{Error, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 pub trait PayloadKind: Sync {
     /// For another attempt. `graph!` makes sure that a node with `retry` can.
@@ -72,6 +74,39 @@ impl<P> SentAs<P> for P {
 #[inline]
 pub fn payload<P: Send + Sync + 'static, T>(_: Probe<P>, item: T, convert: fn(T) -> P) -> Payload {
     Box::new(convert(item))
+}
+
+/// Says in its type whether a payload has serde's traits.
+pub struct Storable<const OK: bool>;
+
+/// `(&probe).storable()` finds this for a type with serde's traits.
+pub trait CanBeStored {
+    fn storable(&self) -> Storable<true> {
+        Storable
+    }
+}
+
+impl<P: Serialize + DeserializeOwned> CanBeStored for Probe<P> {}
+
+/// `(&probe).storable()` falls back to this for any other.
+pub trait CannotBeStored {
+    fn storable(&self) -> Storable<false> {
+        Storable
+    }
+}
+
+impl<P> CannotBeStored for &Probe<P> {}
+
+// Method lookup ignores lifetimes, and would take `&str` for a type that can be read back.
+impl<P: ?Sized> Probe<&P> {
+    pub fn storable(&self) -> Storable<false> {
+        Storable
+    }
+}
+
+/// The lookup cannot run in a constant, but its type is known there.
+pub const fn is_storable<P, const OK: bool>(_: Probe<P>, _: fn(Probe<P>) -> Storable<OK>) -> bool {
+    OK
 }
 
 /// An item of a `send`.
