@@ -44,17 +44,17 @@ async fn main() -> Result<()> {
     let thread = Writer::new(model).with_checkpointer(InMemory::new()).thread("story");
 
     println!("# The first run");
-    let _ = thread.invoke(Story::update().topic(topic)).await?;
+    thread.invoke(Story::update().topic(topic)).await?;
     let first_run = thread.history().page(10).await?;
     let before = |node| first_run.iter().find(|snapshot| snapshot.next == [node]).ok_or("no such step");
     let (before_name, before_write) = (before("name")?.id, before("write")?.id);
 
     println!("\n# Replayed from snapshot {before_write}: the title is kept, and only `write` runs");
-    let _ = thread.at(before_write).resume([]).await?;
+    thread.at(before_write).resume([]).await?;
 
     println!("\n# Forked from snapshot {before_name}, with another topic");
     let fork = thread.at(before_name).update_state(Story::update().topic(other_topic)).await?;
-    let _ = thread.at(fork).resume([]).await?;
+    thread.at(fork).resume([]).await?;
 
     println!("\n# The history has all three branches, newest first");
     println!("id  parent  made by  next   topic");

@@ -81,11 +81,11 @@ pub mod prelude {
     };
     pub use crate::model::{Message, MessageEdit, Model, Prompt, Role, ToolChoice, Trim};
     pub use crate::{
-        Answer, Context, Error, Event, InMemory, Kinds, Outcome, Result, RunError, Saved, State, StateUpdate,
-        Store, Update, graph, tool, tools,
+        Answer, Context, Error, Event, InMemory, Interrupt, Kinds, Outcome, Result, RunError, Saved, State,
+        StateUpdate, Store, Thread, TokenKind, Update, graph, tool, tools,
     };
     #[doc(no_inline)]
-    pub use {serde::Deserialize, serde::Serialize, serde_json::json};
+    pub use {schemars::JsonSchema, serde::Deserialize, serde::Serialize, serde_json::json};
 
     #[cfg(feature = "postgres")]
     pub use crate::Postgres;

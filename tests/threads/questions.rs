@@ -16,6 +16,7 @@ on_every_backend!(
     one_node_asks_several_questions_at_once,
     sent_tasks_get_their_own_answers,
     routers_can_ask,
+    values_and_questions_can_be_read_before_the_first_input,
     a_router_after_start_can_ask,
     a_cached_node_never_reuses_an_approval,
 );
@@ -274,4 +275,18 @@ async fn a_cached_node_never_reuses_an_approval(db: Database) {
         let inner = paused(thread.resume(yes(&outer)).await);
         assert_eq!(done(thread.resume(yes(&inner)).await).log, ["ask=yes", "draft", "ask=yes", "send_it"]);
     }
+}
+
+async fn values_and_questions_can_be_read_before_the_first_input(db: Database) {
+    graph! { Asking<Trace, Calls> { node ask; START -> ask -> END; } }
+    let thread = db.thread(&Asking::new(Calls::default())).await;
+    assert!(thread.values().await.unwrap().log.is_empty() && thread.interrupts().await.unwrap().is_empty());
+    assert_eq!(thread.info().await.unwrap(), None);
+
+    let pause = paused(thread.invoke(Trace::update().log(["input"])).await);
+    assert_eq!(thread.values().await.unwrap().log, ["input"]);
+    assert_eq!(thread.interrupts().await.unwrap(), pause.interrupts);
+
+    thread.delete().await.unwrap();
+    assert_fails!(thread.at(pause.id).values().await, RunError::ThreadNotFound { .. });
 }

@@ -8,6 +8,7 @@ use crate::checkpoint::{Checkpointer, ThreadPage, ThreadQuery};
 use crate::state::StateUpdate;
 use crate::state::live::Live;
 use crate::store::Store;
+use futures_util::future::BoxFuture;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -29,6 +30,17 @@ pub trait HasCheckpointer {}
 
 #[diagnostic::do_not_recommend]
 impl HasCheckpointer for Saved {}
+
+/// Holds for [`Unsaved`].
+#[diagnostic::on_unimplemented(
+    message = "this graph has a checkpointer, but a run outside a thread would save nothing",
+    label = "needs a thread",
+    note = "name one, as in `graph.thread(id).invoke(input)`; to save nothing, run a clone from before `with_checkpointer`"
+)]
+pub trait HasNoCheckpointer {}
+
+#[diagnostic::do_not_recommend]
+impl HasNoCheckpointer for Unsaved {}
 
 #[derive(Clone)]
 pub(super) struct Settings {
@@ -113,15 +125,21 @@ impl<G: Definition, Mode> Graph<G, Mode> {
     }
 
     /// Runs the graph to its end, saving nothing. Dropping the future cancels the run.
-    pub fn invoke(
-        &self,
-        input: G::Input,
-    ) -> impl Future<Output = Result<G::Output, RunError>> + Send + 'static + use<G, Mode> {
-        run_unsaved::<G>(self.in_mode(), input, None)
+    ///
+    /// A graph with a checkpointer runs on a [`thread`](Self::thread) instead.
+    pub fn invoke(&self, input: G::Input) -> BoxFuture<'static, Result<G::Output, RunError>>
+    where
+        Mode: HasNoCheckpointer,
+    {
+        // Under `impl Future`, rustc would report a missing thread three times.
+        Box::pin(run_unsaved::<G>(self.in_mode(), input, None))
     }
 
     /// Runs the graph as its events are read, saving nothing. Dropping the stream cancels the run.
-    pub fn stream(&self, input: G::Input) -> Events<G::State, G::Output> {
+    pub fn stream(&self, input: G::Input) -> Events<G::State, G::Output>
+    where
+        Mode: HasNoCheckpointer,
+    {
         let graph = self.in_mode();
         Events::new(|sink| run_unsaved::<G>(graph, input, Some(sink)))
     }

@@ -60,6 +60,7 @@ impl Model {
     }
 
     /// Asks for replies that are values of `T`.
+    #[doc(alias = "with_structured_output")]
     pub fn structured<T: DeserializeOwned + JsonSchema>(&self) -> Structured<T> {
         Structured::new(self.with_tool_choice(ToolChoice::None))
     }

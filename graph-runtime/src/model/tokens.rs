@@ -110,9 +110,7 @@ impl Tokens {
             let (kind, text) = match block {
                 Block::Text(text) => (TokenKind::Text, text.as_str()),
                 Block::Reasoning(reasoning) => (TokenKind::Reasoning, reasoning.text.as_str()),
-                Block::ToolCall(call) => {
-                    (TokenKind::ToolCall { id: call.id().into(), name: call.name().into() }, call.arguments())
-                }
+                Block::ToolCall(call) => (TokenKind::tool_call(call.id(), call.name()), call.arguments()),
                 Block::Image(_) | Block::Provider(_) => continue,
             };
             for piece in split(text) {

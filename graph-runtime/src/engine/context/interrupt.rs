@@ -8,8 +8,21 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+/// Any type that is `DeserializeOwned`.
+#[diagnostic::on_unimplemented(
+    message = "cannot read the answer to this question as `{Self}`",
+    label = "needs an answer type that is `Deserialize`",
+    note = "name the answer's type, as in `let agreed: bool = cx.interrupt(question).await?;`",
+    note = "to pause without a question, mark a node `#[pause_before]`"
+)]
+pub trait IsAnswer: DeserializeOwned {}
+
+#[diagnostic::do_not_recommend]
+impl<A: DeserializeOwned> IsAnswer for A {}
+
 impl<D> Context<D> {
-    /// Asks a question and returns its answer, pausing the thread until there is one.
+    /// Asks a question and returns its answer, pausing the thread until there is one. The answer is of
+    /// any type that is `DeserializeOwned`.
     ///
     /// The node stops at the `await`, and **starts over** when the thread is resumed. Put side effects
     /// that come before it in [`once`](Self::once). An answer holds for the question that was asked: if
@@ -24,10 +37,7 @@ impl<D> Context<D> {
     ///     Ok(Order::update().approved(approved))
     /// }
     /// ```
-    pub fn interrupt<A: DeserializeOwned>(
-        &self,
-        question: impl Serialize,
-    ) -> impl Future<Output = Result<A>> + Send {
+    pub fn interrupt<A: IsAnswer>(&self, question: impl Serialize) -> impl Future<Output = Result<A>> + Send {
         let question = serde_json::to_value(question);
         async move {
             let question =

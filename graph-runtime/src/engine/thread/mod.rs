@@ -26,10 +26,12 @@ pub(crate) use {
 
 use super::events::Sink;
 use super::wiring::Wiring;
-use super::{Definition, Events, Graph, RunError, Saved};
+use super::{Definition, Events, Graph, Interrupt, RunError, Saved};
 use crate::checkpoint::{self, Acquired, Commit, Head, Lease, Metadata, ThreadInfo, When};
 use crate::state::key_list::All;
 use crate::state::{State, StateUpdate};
+use futures_util::future::BoxFuture;
+use outcome::AnswerList;
 use reader::Reader;
 use std::sync::Arc;
 
@@ -157,29 +159,38 @@ impl<G: Definition> Thread<G> {
 
     /// Goes on after a pause. With no answers, it goes on after a breakpoint, failure, crash, cancel or
     /// step limit. Tasks that have finished, or whose questions got no answer, do not run.
-    pub fn resume<A: IntoIterator<Item = Answer>>(
-        &self,
-        answers: A,
-    ) -> impl Future<Output = RunResult<G>> + Send + 'static + use<G, A> {
-        self.clone().run(session::Request::Resume(answers.into_iter().collect()), None)
+    ///
+    /// `answers` is any iterator or collection of [`Answer`]s, which [`Interrupt::answer`] makes.
+    pub fn resume(&self, answers: impl AnswerList) -> BoxFuture<'static, RunResult<G>> {
+        // Under `impl Future`, rustc would report a wrong argument three times.
+        Box::pin(self.clone().run(session::Request::Resume(answers.into_iter().collect()), None))
     }
 
     /// [`resume`](Self::resume), as a stream of events.
-    pub fn stream_resume(
-        &self,
-        answers: impl IntoIterator<Item = Answer>,
-    ) -> Events<G::State, Outcome<G::Output>> {
+    pub fn stream_resume(&self, answers: impl AnswerList) -> Events<G::State, Outcome<G::Output>> {
         Events::new(|sink| {
             self.clone().run(session::Request::Resume(answers.into_iter().collect()), Some(sink))
         })
     }
 
     /// The newest snapshot, or the one that [`at`](Self::at) chose.
+    #[doc(alias = "get_state")]
     pub async fn state(&self) -> Result<Snapshot<G::State>, RunError> {
         self.archive().state().await
     }
 
+    /// The values of [`state`](Self::state). A thread that does not exist yet has the defaults.
+    pub async fn values(&self) -> Result<G::State, RunError> {
+        Ok(self.state_if_any().await?.map(|snapshot| snapshot.values).unwrap_or_default())
+    }
+
+    /// The open questions of [`state`](Self::state). A thread that does not exist yet has none.
+    pub async fn interrupts(&self) -> Result<Vec<Interrupt>, RunError> {
+        Ok(self.state_if_any().await?.map(|snapshot| snapshot.interrupts).unwrap_or_default())
+    }
+
     /// Every snapshot up to [`state`](Self::state)'s, on every branch, newest first.
+    #[doc(alias = "get_state_history")]
     pub fn history(&self) -> History<G::State> {
         self.archive().history()
     }
@@ -257,6 +268,13 @@ impl<G: Definition> Thread<G> {
             let ending = session::run(self, request, sink, backup).await?;
             Ok(ending.pause.map_or_else(|| Outcome::Done(G::output(ending.state)), Outcome::Paused))
         })
+    }
+
+    async fn state_if_any(&self) -> Result<Option<Snapshot<G::State>>, RunError> {
+        match self.state().await {
+            Err(RunError::ThreadNotFound { .. }) if self.at.is_none() => Ok(None),
+            snapshot => snapshot.map(Some),
+        }
     }
 
     fn archive(&self) -> history::Archive<G> {

@@ -6,7 +6,6 @@ use std::fmt;
 
 /// How a run on a thread ended.
 #[derive(Debug, Clone, PartialEq)]
-#[must_use = "the run may have paused"]
 pub enum Outcome<O> {
     /// It reached its end, with this output.
     Done(O),
@@ -57,6 +56,18 @@ impl Answer {
         Self { id: id.into(), value: serde_json::to_value(value).map_err(Into::into) }
     }
 }
+
+/// Any iterator, or collection, of [`Answer`]s.
+#[diagnostic::on_unimplemented(
+    message = "a thread resumes with a list of answers, not with `{Self}`",
+    label = "not a list of `Answer`s",
+    note = "an answer names its question: `thread.resume([interrupt.answer(value)])`",
+    note = "the open questions are in a pause's `interrupts`, and in `thread.interrupts()`; `[]` answers none"
+)]
+pub trait AnswerList: IntoIterator<Item = Answer> {}
+
+#[diagnostic::do_not_recommend]
+impl<I: IntoIterator<Item = Answer>> AnswerList for I {}
 
 /// Identifies a snapshot within its thread. Later snapshots have greater ids.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
