@@ -42,14 +42,13 @@ pub(crate) fn expand(input: TokenStream) -> TokenStream {
 
 pub(crate) fn update_type(state: &impl ToTokens, keys: Option<&[Ident]>) -> TokenStream {
     let rt = runtime(Span::call_site());
-    let list = keys.map_or(quote!(#rt::All), |keys| {
-        // Sorted, so that the same keys in another order are the same type.
-        let mut keys: Vec<&Ident> = keys.iter().collect();
-        keys.sort_by_key(|key| name_of(key));
-        keys.dedup_by_key(|key| name_of(key));
-        balanced(state, &keys)
-    });
-    quote!(<#state as ::graph_runtime::State>::Update<#list>)
+    let Some(keys) = keys else { return quote!(<#state as ::graph_runtime::State>::Update<#rt::All>) };
+    // Sorted, so that the same keys in another order are the same type.
+    let mut keys: Vec<&Ident> = keys.iter().collect();
+    keys.sort_by_key(|key| name_of(key));
+    keys.dedup_by_key(|key| name_of(key));
+    let list = balanced(state, &keys);
+    quote!(#rt::UpdateOf<#state, #list>)
 }
 
 fn balanced(state: &impl ToTokens, keys: &[&Ident]) -> TokenStream {

@@ -15,7 +15,7 @@ pub use crate::state::live::Writer;
 pub use crate::state::probe::{Codec, WithDebug, WithSerde, WithoutDebug, WithoutSerde};
 pub use crate::state::reducer::Rule;
 pub use crate::state::schema::Schema;
-pub use crate::state::update::{Updates, Writes};
+pub use crate::state::update::{Items, Updates, Writes};
 pub use serde;
 
 /// A type or an expression that only the server needs, and `()` in a build without it. The derive cannot

@@ -44,6 +44,22 @@ async fn arms_that_name_ok_and_err_match_the_result_itself() {
 }
 
 #[tokio::test]
+async fn string_literals_match_an_owned_string() {
+    fn pick(state: &Trace) -> (Update![Trace: log], String) {
+        (Trace::update(), state.note.to_lowercase())
+    }
+    graph! { Named<Trace> {
+        node pick, yes = mark;
+        START -> match |state| state.note.to_uppercase() { "YES" | "NO" => pick, _ => END };
+        pick -> match { "yes" => yes, _ => END };
+        yes -> END;
+    } }
+    let run = |note: &str| Named::new().invoke(Trace::update().note(note));
+    assert_eq!(run("Yes").await.unwrap().log, ["yes"]);
+    assert!(run("No").await.unwrap().log.is_empty());
+}
+
+#[tokio::test]
 async fn each_copy_of_a_worker_picks_its_own_arm() {
     async fn judge(item: i64) -> Result<(Update![Trace: total], bool)> {
         Ok((Trace::update().total(item), item % 2 == 0))

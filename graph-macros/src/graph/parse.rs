@@ -17,6 +17,12 @@ pub(super) fn graph(input: TokenStream, report: &mut Report) -> Option<Syntax> {
         mistake(error.span(), error, "a graph is written `Name<State> { .. }` or `Name<State, Deps> { .. }`")
     };
     let (header, body) = report.take(header.parse2(input).map_err(explain))?;
+    let is_its_name = |ty: &Type| matches!(ty, Type::Path(ty) if ty.path.is_ident(&header.name));
+    if [&header.state].into_iter().chain(&header.deps).any(is_its_name) {
+        let (name, problem) = (&header.name, "a graph is a type of its own, so it needs a name of its own");
+        report.add(name.span(), problem, format!("`{name}` is taken; call it `{name}Graph`, for instance"));
+        return None;
+    }
     let mut syntax = Syntax { header, nodes: Vec::new(), edges: Vec::new() };
     // Statements are cut apart first, so that a slip in one leaves the others readable.
     let mut tokens = body.into_iter().peekable();
@@ -231,7 +237,10 @@ fn stops(input: ParseStream) -> syn::Result<Vec<Stop>> {
 
 fn stop(input: ParseStream) -> syn::Result<Stop> {
     let name = |input: ParseStream| {
-        let help = "an edge names a node, `START`, `END`, a list `[a, b]`, `send(f) -> node` or a `match`";
+        let help = match input.peek(syn::LitStr) {
+            true => "write it without quotes",
+            false => "an edge names a node, `START`, `END`, a list `[a, b]`, `send(f) -> node` or a `match`",
+        };
         input.parse::<Ident>().map_err(|error| mistake(error.span(), "expected the name of a node", help))
     };
     if !(is_word(input, "send") && input.peek2(Paren)) {
@@ -243,6 +252,10 @@ fn stop(input: ParseStream) -> syn::Result<Stop> {
     let written = inside.parse().map_err(|error| explained(error, "write `send(f) -> worker`"))?;
     let send = Some(Box::new(function(written)?));
     inside.parse::<Option<Token![,]>>()?;
+    if !inside.is_empty() {
+        let help = "name the function that lists the items, and then the node: `send(f) -> worker`";
+        return Err(mistake(inside.span(), "`send` takes one function", help));
+    }
     if input.parse::<Option<Token![->]>>()?.is_none() || !input.peek(syn::Ident) {
         return Err(mistake(
             word.span(),

@@ -97,9 +97,10 @@ fn method(setter: &Setter) -> TokenStream {
     let (ty, lists, update) = (&key.ty, lists_trait(setter), setter.update_type());
     let (into, string) = (quote!(::core::convert::Into), quote!(::std::string::String));
     let (iterable, collect) = (quote!(::core::iter::IntoIterator), quote!(::core::iter::FromIterator));
+    let rt = runtime(Span::call_site());
     let converted_items = |item: TokenStream| {
         let value = quote!(#collect::from_iter(::core::iter::Iterator::map(#iterable::into_iter(value), #into::<#item>::into)));
-        (quote!(), quote!(impl #iterable<Item = impl #into<#item>>), quote!(), value)
+        (quote!(__Item), quote!(impl #rt::Items<__Item>), quote!(__Item: #into<#item>), value)
     };
     // Conversions hinder inference, so only text gets them.
     let (generics, parameter, bounds, value) = match setter.reducer {
@@ -112,7 +113,7 @@ fn method(setter: &Setter) -> TokenStream {
         Some(Reducer::Append | Reducer::Merge) if holds_strings(ty) => converted_items(string),
         Some(Reducer::Append | Reducer::Merge) => (
             quote!(__Item),
-            quote!(impl #iterable<Item = __Item>),
+            quote!(impl #rt::Items<__Item>),
             quote!(#ty: #collect<__Item>),
             quote!(#collect::from_iter(value)),
         ),

@@ -93,6 +93,12 @@ pub(super) fn state(state: &State) -> TokenStream {
     let storable_keys = setters.iter().filter_map(storable_key);
     let span = generated_at(name.span());
     let sound = checked(&shareable(name, span), "IsCloneAndDefault", span);
+    let cloned_keys = state.keys.iter().map(|Key { ty, .. }| {
+        let span = generated_at(ty.span());
+        let rt = runtime(span);
+        quote_spanned!(span=> <#ty as #rt::IsCloneKey>::OK)
+    });
+    let sound = quote!(#rt::Checked<{ true #(& #cloned_keys)* }, #sound>);
     // Once the check has failed, this bound is taken to prove whatever the struct lacks.
     let assumed = quote!(__Sound: ::core::clone::Clone + ::core::default::Default + ::core::marker::Send + ::core::marker::Sync);
 

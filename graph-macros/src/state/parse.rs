@@ -2,7 +2,7 @@
 
 use super::serde_options::SerdeOptions;
 use crate::report::{Report, closest, mistake, options, unknown_word};
-use crate::tokens::{name_of, replace_self};
+use crate::tokens::{as_written, name_of, replace_self};
 use proc_macro2::{Ident, TokenStream};
 use quote::ToTokens;
 use syn::spanned::Spanned;
@@ -134,7 +134,7 @@ fn read_reducer(attribute: &Attribute, state: &Ident, reducer: &mut Option<Reduc
     }
     let mut update_type = None;
     options(attribute, "reducer(with = your_function)", |meta| {
-        let (word, span) = (meta.path.to_token_stream().to_string(), meta.path.span());
+        let (word, span) = (as_written(meta.path.to_token_stream()), meta.path.span());
         if word == "update" {
             update_type = Some((span, replace_self(meta.value()?.parse::<Type>()?.to_token_stream(), state)));
             return Ok(());

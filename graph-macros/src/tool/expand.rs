@@ -161,12 +161,13 @@ fn work(tool: &Tool, function: &ItemFn, values: &[TokenStream]) -> TokenStream {
         ReturnType::Default => name.span(),
     });
     let (rt, call) = (runtime(span), quote!(#name(#(#values),*) #wait));
-    let content = quote_spanned!(span=> (&result).form().content(result)?);
+    let content =
+        quote_spanned!(span=> { let form = (&result).form(); #rt::tool::ToolResult::content(result, form)? });
     let finish = match &tool.update {
         Some(UpdateType { state, keys }) => {
             let update = update_type(state, keys.as_deref());
             quote_spanned! {span=>
-                let (result, update) = #rt::tool::WithUpdate::<#update>::split(result);
+                let (result, update) = #rt::tool::WithUpdate::<#update, _>::split(result);
                 (#content, update)
             }
         }

@@ -23,6 +23,9 @@ impl<S, T> Then<T> for S {
     type Type = T;
 }
 
+/// `S::Update<Keys>`. A list whose keys could not be looked up has said so, and `S` is not blamed again.
+pub type UpdateOf<S, Keys> = <<Keys as Then<S>>::Type as crate::State>::Update<Keys>;
+
 // rustc's own errors for these two name the field at fault.
 
 pub trait IsSend {
@@ -48,6 +51,18 @@ pub trait IsCloneAndDefault {
 
 #[diagnostic::do_not_recommend]
 impl<T: Clone + Default> IsCloneAndDefault for T {}
+
+#[diagnostic::on_unimplemented(
+    message = "a key holds `{Self}`, which is not `Clone`",
+    label = "not `Clone`",
+    note = "derive `Clone` for it, or move it to the graph's `Deps`"
+)]
+pub trait IsCloneKey {
+    const OK: bool = true;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Clone> IsCloneKey for T {}
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a graph",

@@ -153,3 +153,14 @@ pub trait StateUpdate: Sized + Clone + fmt::Debug + Send + Sync {
 
 /// Says the same as `StateUpdate<State = S>`, in the form that can carry our own error message.
 pub trait Updates<S>: StateUpdate<State = S> {}
+
+/// What the setter of a collection with a reducer takes: any iterator, or collection, of items.
+#[diagnostic::on_unimplemented(
+    message = "this key's reducer cannot take `{Self}`",
+    label = "not a list of the key's items",
+    note = "put a single item in brackets, as in `[item]`, and clone items that are borrowed"
+)]
+pub trait Items<T>: IntoIterator<Item = T> {}
+
+#[diagnostic::do_not_recommend]
+impl<T, I: IntoIterator<Item = T>> Items<T> for I {}

@@ -3,9 +3,10 @@
 use graph_runtime::prelude::*;
 use notes::Notes;
 
-async fn search(site: &'static str, notes: &Notes) -> Result<(Update![Notes: lines, sources], bool)> {
+async fn search(site: String, notes: &Notes) -> Result<(Update![Notes: lines, sources], bool)> {
     let line = std::future::ready(format!("{site}: {}", notes.topic)).await;
-    Ok((Notes::update().lines([line]).sources([site]), site.is_empty()))
+    let is_unknown = site.is_empty();
+    Ok((Notes::update().lines([line]).sources([site]), is_unknown))
 }
 
 fn excuse(error: &Error) -> Update![Notes: lines] {
@@ -24,16 +25,28 @@ graph! {
 
         #[retry(attempts = 2, backoff = 10ms, factor = 3)]
         #[timeout(5s)]
-        #[cache(key = |site, notes| (*site, notes.topic.clone()), ttl = 1h)]
+        #[cache(key = |site, notes| (site.clone(), notes.topic.clone()), ttl = 1h)]
         #[on_error(excuse)]
         node search;
         #[defer]
         node rate;
         node excuse, idle = pass;
 
-        START -> send(|_| ["wiki", "news"]) -> search -> match { true => idle, false => rate };
+        START -> send(|_| ["wiki", "news"].map(String::from)) -> search -> match { true => idle, false => rate };
         rate -> match each |notes| notes.ratings.iter().copied() { 0 => idle, _ => END };
         idle -> END;
         excuse -> END;
+    }
+}
+
+fn cite(site: &'static str) -> Update![Notes: sources] {
+    Notes::update().sources([site])
+}
+
+graph! {
+    /// Sends items that no thread could store, which is fine without one.
+    pub Cite<Notes> {
+        node cite;
+        START -> send(|_| ["wiki"]) -> cite -> END;
     }
 }

@@ -30,9 +30,9 @@ graph! { MissingInOwnChoice<Doc> {
 
 graph! { WrongPattern<Doc> {
     node note;
-    START -> note -> match is_good { "yes" => END, _ => note };
+    START -> note -> match is_good { 1 => END, _ => note };
     //~ mismatched types
-    //~ fix: "yes" ==> true
+    //~ fix: 1 ==> true
 } }
 
 graph! { NotImported<Doc> {

@@ -37,3 +37,26 @@ graph! { A<NoClone> { node add; START -> add -> END; } }
 graph! { B<NoDefault> { output: [total]; START -> END; } }
 graph! { C<NoState> { output: [total]; START -> END; } }
 graph! { D<Local> { START -> END; } }
+
+struct Page;
+//~ fix: struct ==> #[derive(Clone)] struct
+
+#[derive(State, Clone, Default)]
+struct Book {
+    #[reducer(append)]
+    pages: Vec<Page>,
+    //~ a key holds `Vec<Page>`, which is not `Clone`
+    //~ `Page: Clone` is not satisfied
+}
+
+graph! { E<Book> { output: [pages]; START -> END; } }
+
+#[derive(Clone, Default)]
+//~ fix: Clone, ==> State, Clone,
+struct Plain {
+    total: u32,
+    count: u32,
+}
+
+fn take(_: Update![Plain: total, count]) {}
+//~ `Plain` is not a graph state

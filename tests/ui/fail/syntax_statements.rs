@@ -24,7 +24,7 @@ graph! { WrongKeyword<Doc> {
 graph! { Quoted<Doc> {
     node note;
     START -> "note" -> END;
-    //~ expected the name of a node
+    //~ write it without quotes
     //~ fix: "note" ==> note
 } }
 

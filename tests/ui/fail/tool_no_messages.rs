@@ -26,3 +26,8 @@ fn wants_tools(log: &Log) -> bool {
 }
 
 fn main() {}
+
+graph! { Logger<Log> {
+    START -> match has_tool_calls { true => END, false => END };
+    //~ `Log` has no messages
+} }

@@ -4,17 +4,21 @@
 use crate::graph::ast::Arm;
 use crate::graph::model::{Role, Routing};
 use crate::tokens::{generated_at, runtime};
-use proc_macro2::{Delimiter, Group, Literal, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote_spanned};
 use syn::Expr;
 use syn::spanned::Spanned;
 
 /// A path's last word names the function, and a closure is best shown from its start.
-pub(super) fn span_of(function: &Expr) -> Span {
-    generated_at(match function {
+fn own_span(function: &Expr) -> Span {
+    match function {
         Expr::Path(path) => path.path.segments.last().map_or(path.span(), |last| last.ident.span()),
         other => other.span(),
-    })
+    }
+}
+
+pub(super) fn span_of(function: &Expr) -> Span {
+    generated_at(own_span(function))
 }
 
 /// Calls the function with the state and context, or with a borrowed payload before them.
@@ -37,7 +41,7 @@ fn invocation(function: &Expr, payload: Option<&TokenStream>) -> TokenStream {
             function,
             quote_spanned!(span=> #rt::BorrowedPayload::from_payload(call.peek(#payload).0)),
         ),
-        (_, None) => plain(function, span),
+        (_, None) => plain(function, &Ident::new("call", span)),
     }
 }
 
@@ -46,18 +50,20 @@ fn generic_invocation(function: &Expr, payload: Option<&TokenStream>) -> TokenSt
     if payload.is_some() || matches!(function, Expr::Closure(_)) {
         return invocation(function, payload);
     }
-    let span = span_of(function);
-    let call = plain(&quote_spanned!(span=> function), span);
+    // rustc reports a bound that the function misses once for each span, so these tokens have the user's own.
+    let span = own_span(function);
+    let (given, call) = (Ident::new("call", generated_at(span)), Ident::new("__call", span));
+    let invocation = plain(&Ident::new("__function", span), &call);
     quote_spanned! {span=> {
-        let function = #function;
-        call.fitting(&function).prefer_state();
-        #call
+        let (__function, #call) = (#function, #given);
+        #call.fitting(&__function).prefer_state();
+        #invocation
     }}
 }
 
-fn plain(function: &impl ToTokens, span: Span) -> TokenStream {
-    let rt = runtime(span);
-    let param = quote_spanned!(span=> #rt::Param::pick(call.state, call.cx));
+fn plain(function: &impl ToTokens, call: &Ident) -> TokenStream {
+    let (span, rt) = (call.span(), runtime(call.span()));
+    let param = quote_spanned!(span=> #rt::Param::pick(#call.state, #call.cx));
     quote_spanned!(span=> #rt::Function::call(#function, #param, #param))
 }
 
@@ -101,6 +107,18 @@ fn picked_arm(routing: &Routing, choice: TokenStream) -> TokenStream {
         quote_spanned!(*end=> #pattern => #number)
     });
     let span = generated_at(routing.span);
+    // A `String` cannot be matched with literals until it is borrowed.
+    let is_text = |arm: &Arm<_>| {
+        let first = arm.pattern.clone().into_iter().next();
+        first.is_some_and(|first| syn::parse2::<syn::LitStr>(first.into()).is_ok())
+    };
+    let choice = match routing.arms.iter().any(is_text) {
+        true => {
+            let rt = runtime(span);
+            quote_spanned!(span=> #rt::IsText::as_text(&#choice))
+        }
+        false => choice,
+    };
     let mut arms = Group::new(Delimiter::Brace, quote_spanned!(span=> #(#arms),*));
     arms.set_span(generated_at(routing.braces));
     quote_spanned!(span=> match #choice #arms)

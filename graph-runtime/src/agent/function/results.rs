@@ -12,23 +12,33 @@ use crate::state::update::{Updates, Writes};
     label = "returns `{Self}`",
     note = "return `(result, update)` or the update alone, or a `Result` of either"
 )]
-pub trait WithUpdate<U> {
-    type Result;
-    fn split(self) -> (Self::Result, U);
+pub trait WithUpdate<U, T> {
+    fn split(self) -> (T, U);
 }
 
+// With the impls of `HoldsUpdate` directly on `WithUpdate`, rustc would quote the one that comes closest.
 #[diagnostic::do_not_recommend]
-impl<T, U> WithUpdate<U> for (T, U) {
-    type Result = T;
+impl<U, T, Returned: HoldsUpdate<U, Result = T>> WithUpdate<U, T> for Returned {
     fn split(self) -> (T, U) {
+        self.into_pair()
+    }
+}
+
+pub trait HoldsUpdate<U> {
+    type Result;
+    fn into_pair(self) -> (Self::Result, U);
+}
+
+impl<T, U> HoldsUpdate<U> for (T, U) {
+    type Result = T;
+    fn into_pair(self) -> (T, U) {
         self
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<U> WithUpdate<U> for U {
+impl<U> HoldsUpdate<U> for U {
     type Result = ();
-    fn split(self) -> ((), U) {
+    fn into_pair(self) -> ((), U) {
         ((), self)
     }
 }
@@ -86,41 +96,37 @@ pub struct AsItIs;
 pub struct AsDone;
 pub struct AsJson;
 
-impl AsItIs {
-    #[inline]
-    pub fn content(self, result: impl Into<Content>) -> Result<Content> {
-        Ok(result.into())
-    }
-}
-
-impl AsDone {
-    pub fn content(self, (): ()) -> Result<Content> {
-        Ok("Done.".into())
-    }
-}
-
-impl AsJson {
-    pub fn content(self, result: impl ToolResult) -> Result<Content> {
-        let json =
-            result.to_json().map_err(|error| format!("the tool ran, but its result is not JSON: {error}"))?;
-        // Text in any other wrapping, such as `&str` or `Option<String>`, stays text too.
-        Ok(if json.starts_with('"') { serde_json::from_str::<String>(&json)? } else { json }.into())
-    }
-}
-
 #[diagnostic::on_unimplemented(
     message = "a tool cannot return `{Self}`",
     label = "neither text nor `Serialize`",
     note = "a tool returns text, an image or anything `Serialize`, or a `Result` of one",
     note = "to write to the state too, spell the update in the return type: `(String, Update![State: key])`"
 )]
-pub trait ToolResult {
-    fn to_json(&self) -> serde_json::Result<String>;
+pub trait ToolResult<Form> {
+    fn content(self, form: Form) -> Result<Content>;
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Serialize> ToolResult for T {
-    fn to_json(&self) -> serde_json::Result<String> {
-        serde_json::to_string(self)
+impl<T: Into<Content>> ToolResult<AsItIs> for T {
+    #[inline]
+    fn content(self, _: AsItIs) -> Result<Content> {
+        Ok(self.into())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl ToolResult<AsDone> for () {
+    fn content(self, _: AsDone) -> Result<Content> {
+        Ok("Done.".into())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize> ToolResult<AsJson> for T {
+    fn content(self, _: AsJson) -> Result<Content> {
+        let json = serde_json::to_string(&self)
+            .map_err(|error| format!("the tool ran, but its result is not JSON: {error}"))?;
+        // Text in any other wrapping, such as `&str` or `Option<String>`, stays text too.
+        Ok(if json.starts_with('"') { serde_json::from_str::<String>(&json)? } else { json }.into())
     }
 }

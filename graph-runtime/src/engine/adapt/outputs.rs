@@ -110,7 +110,7 @@ impl Infallible {
 #[diagnostic::on_unimplemented(
     message = "this function fails with `{Self}`, which is not an error type",
     label = "fails with `{Self}`",
-    note = "implement `std::error::Error` for `{Self}`, or return graph-runtime's `Result<T>`"
+    note = "return graph-runtime's `Result<T>`, or an error that implements `std::error::Error`, `Send` and `Sync`"
 )]
 pub trait IsError {
     fn into_error(self) -> Error;
@@ -121,6 +121,23 @@ impl<E: Into<Error>> IsError for E {
     #[inline]
     fn into_error(self) -> Error {
         self.into()
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "the arms of this `match` are text, but its choice is `{Self}`",
+    label = "has string literals as arms",
+    note = "write the arms as patterns of `{Self}`, or choose by `&str` or `String`"
+)]
+pub trait IsText {
+    fn as_text(&self) -> &str;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: AsRef<str>> IsText for T {
+    #[inline]
+    fn as_text(&self) -> &str {
+        self.as_ref()
     }
 }
 

@@ -134,7 +134,8 @@ arity!(Two: (a, b): (A, B) => a: A, b: B);
 #[diagnostic::on_unimplemented(
     message = "this function takes `{Self}`, but the graph gives it `&{S}` and `&Context<{D}>`",
     label = "takes `{Self}`",
-    note = "it borrows the state, and returns an update to change it; it reaches `Deps` through the context",
+    note = "it borrows the state, and returns an update to change it",
+    note = "the context lends the dependencies that the graph's header names: `Name<State, Deps>`",
     note = "only a node reached by `send` or `on_error` takes something else first"
 )]
 pub trait Param<'a, S, D, M> {

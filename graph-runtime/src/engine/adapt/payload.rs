@@ -56,7 +56,7 @@ where
 #[diagnostic::on_unimplemented(
     message = "this sends items of type `{Self}`, but the node takes `{P}` as its payload",
     label = "sends `{Self}`",
-    note = "a function takes the item first, by value: `fn worker(item: {Self}, state: &State)`",
+    note = "items are owned, so clone what the state holds; a function takes one first: `fn worker(item: Item, state: &State)`",
     note = "a subgraph takes its input: `ChildState::update().key(item)`"
 )]
 pub trait SentAs<P> {
