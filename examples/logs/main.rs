@@ -1,7 +1,8 @@
 //! Reports on a file of question-and-answer logs, with two subgraphs that run in parallel.
 //!
 //! `cargo run --example logs [FILE]`. Each line of the file is a JSON object with a `question` and an
-//! `answer`, and perhaps a `grade` from 0 to 1 and some `feedback`.
+//! `answer`, and perhaps a `grade` from 0 to 1 and some `feedback`. Progress goes to standard error,
+//! since its order differs from run to run.
 
 mod failures;
 mod summary;
@@ -11,6 +12,8 @@ use graph_runtime::prelude::*;
 use serde::Deserialize;
 use std::collections::{BTreeMap, HashSet};
 use summary::Summary;
+
+const EXAMPLE: &str = r#"{"question": "Why?", "answer": "Because.", "grade": 0.5}"#;
 
 #[derive(Clone, Deserialize)]
 struct Log {
@@ -78,7 +81,10 @@ fn read(bytes: &[u8]) -> Result<Vec<Log>> {
     if is_garbled {
         return Err("it is not Unicode text; save it as UTF-8".into());
     }
-    let logs: Vec<Log> = serde_json::Deserializer::from_str(&text).into_iter().collect::<Result<_, _>>()?;
+    let logs: Vec<Log> = serde_json::Deserializer::from_str(&text)
+        .into_iter()
+        .collect::<Result<_, _>>()
+        .map_err(|error| format!("{error}; each line must be one JSON object, like {EXAMPLE}"))?;
     match logs.iter().position(|log| log.grade.is_some_and(|grade| !(0.0..=1.0).contains(&grade))) {
         Some(at) => Err(format!("the grade of log {} is not between 0 and 1", at + 1).into()),
         None => Ok(logs),
@@ -98,8 +104,8 @@ async fn main() -> Result<()> {
         LogReview::new().stream(Review::update().raw(logs)).only(Kinds::TASKS | Kinds::SUBGRAPHS);
     while let Some(event) = events.next().await {
         match event? {
-            Event::Ended { task, .. } => println!("done: {task}"),
-            Event::Done(output) => println!("\n{}", output.report),
+            Event::Ended { task, .. } => eprintln!("done: {task}"),
+            Event::Done(output) => println!("{}", output.report),
             _ => {}
         }
     }
