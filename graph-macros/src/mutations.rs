@@ -94,3 +94,33 @@ fn the_state_derive_survives_damaged_input() {
 fn update_survives_damaged_input() {
     survives::<syn::Type>(crate::update::expand, quote!(path::Name: a, replace_b, c));
 }
+
+#[test]
+fn a_tool_survives_damaged_input() {
+    /// The first token is the attribute's options, in brackets.
+    fn expand(input: TokenStream) -> TokenStream {
+        let mut tokens = input.into_iter();
+        let Some(TokenTree::Group(options)) = tokens.next() else { return quote!() };
+        let item: TokenStream = tokens.collect();
+        // The compiler gives an attribute nothing but an item.
+        match syn::parse2::<syn::Item>(item.clone()) {
+            Ok(_) => crate::tool::attribute(options.stream(), item),
+            Err(_) => quote!(),
+        }
+    }
+    let valid = quote! {
+        (name = "find")
+        /// Finds things.
+        pub async fn search(
+            /// What to find.
+            #[serde(default)] query: &str,
+            mut tags: &[String], limit: Option<u8>, state: &Chat, cx: &Context<Deps>, call: &ToolCall,
+        ) -> Result<(String, Update![Chat: found])> {}
+    };
+    survives::<syn::File>(expand, valid);
+}
+
+#[test]
+fn a_list_of_tools_survives_damaged_input() {
+    survives::<syn::Expr>(crate::tool::list, quote!(add, path::divide, ..search, ..vec![a, b]));
+}

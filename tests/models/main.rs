@@ -2,6 +2,9 @@
 
 mod messages;
 #[cfg(feature = "providers")]
+#[path = "../support/mutate.rs"]
+mod mutate;
+#[cfg(feature = "providers")]
 mod providers;
 mod reducer;
 mod retries;

@@ -8,6 +8,7 @@ mod extraction;
 mod failures;
 mod llama;
 mod mock;
+mod mutations;
 mod replay;
 mod requests;
 mod schemas;

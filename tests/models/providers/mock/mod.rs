@@ -111,9 +111,9 @@ pub struct Seen {
 }
 
 /// An answer in one protocol: unstreamed, and as the data of events.
-struct Rendered {
-    whole: Value,
-    events: Vec<Value>,
+pub struct Rendered {
+    pub whole: Value,
+    pub events: Vec<Value>,
 }
 
 struct Shared {
@@ -225,7 +225,7 @@ fn check(request: &Seen) -> Result<(), (u16, String)> {
 
 type Split<'a> = &'a mut dyn FnMut(&str) -> Vec<String>;
 
-fn render(request: &Seen, answer: &Answer, split: Split<'_>) -> Rendered {
+pub fn render(request: &Seen, answer: &Answer, split: Split<'_>) -> Rendered {
     match request.uri.path() {
         "/v1/chat/completions" => chat::render(&request.body, answer, split),
         "/v1/responses" => responses::render(answer, split),

@@ -74,7 +74,7 @@ async fn read_events(
     decoder.finish()
 }
 
-/// Fails if a stream that already has `count` blocks may not open another.
+/// Fails if a reply that already has `count` blocks may not open another.
 pub(super) fn check_room_for_block(count: usize) -> Result<(), ModelError> {
     if count < MAX_BLOCKS {
         return Ok(());

@@ -23,13 +23,42 @@ pub(super) fn raw(value: &impl Serialize) -> Box<RawValue> {
     serde_json::value::to_raw_value(value).expect("wire types have only string keys")
 }
 
+/// Follows JSON text byte by byte, without checking it.
+#[derive(Default)]
+pub(super) struct Scanner {
+    in_string: bool,
+    escaped: bool,
+    open_objects: usize,
+    has_closed_object: bool,
+}
+
+impl Scanner {
+    pub fn feed(&mut self, byte: u8) {
+        self.in_string ^= byte == b'"' && !self.escaped;
+        self.escaped = self.in_string && byte == b'\\' && !self.escaped;
+        match byte {
+            b'{' if !self.in_string => self.open_objects += 1,
+            b'}' if !self.in_string && self.open_objects > 0 => {
+                self.open_objects -= 1;
+                self.has_closed_object |= self.open_objects == 0;
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether an outermost object has ended, and no other has begun.
+    #[cfg(feature = "openai")]
+    pub fn is_after_object(&self) -> bool {
+        self.has_closed_object && self.open_objects == 0
+    }
+}
+
 /// Drops the space between tokens, in which streamed and unstreamed replies differ, and changes nothing else.
 pub(super) fn minify(json: &str) -> String {
-    let (mut in_string, mut escaped) = (false, false);
+    let mut scanner = Scanner::default();
     let significant = |&character: &char| {
-        in_string ^= character == '"' && !escaped;
-        escaped = in_string && character == '\\' && !escaped;
-        in_string || !character.is_ascii_whitespace()
+        scanner.feed(character.try_into().unwrap_or(u8::MAX));
+        scanner.in_string || !character.is_ascii_whitespace()
     };
     json.chars().filter(significant).collect()
 }

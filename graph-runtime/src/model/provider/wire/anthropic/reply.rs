@@ -172,6 +172,7 @@ impl<'p> Reply<'p> {
             return Err(failure::from_reply(&error));
         }
         let content = content.ok_or_else(|| ModelError::Malformed("it holds no content".into()))?;
+        check_room_for_block(content.len().saturating_sub(1))?;
         self.blocks = content
             .into_iter()
             .enumerate()

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::model::message::fresh_id;
 use crate::model::provider::wire::exchange::check_room_for_block;
-use crate::model::provider::wire::json::{Text, as_object, keep, minify, or_empty, parse};
+use crate::model::provider::wire::json::{Scanner, Text, keep, minify, or_empty, parse};
 use crate::model::tokens::Pieces;
 use crate::model::{Block, ModelError, ProviderData, TokenKind, ToolCall};
 
@@ -41,6 +41,8 @@ struct Call {
     id: Arc<str>,
     name: Arc<str>,
     arguments: String,
+    /// Has read `arguments`.
+    scanner: Scanner,
     extra_content: Option<ProviderData>,
 }
 
@@ -73,6 +75,7 @@ impl Calls {
             call.name = [&call.name, &*name].concat().into();
         }
         call.arguments += &arguments;
+        arguments.bytes().for_each(|byte| call.scanner.feed(byte));
         if let Some(extra_content) = fragment.extra_content {
             call.extra_content = Some(keep(provider, &extra_content));
         }
@@ -98,15 +101,22 @@ impl Calls {
         let renames = !call.name.is_empty() && *call.name != *name && !continues_name;
         let reopens =
             arguments.starts_with('{') || (arguments.is_empty() && index.is_none() && id.is_empty());
-        let is_complete = || call.arguments.trim_end().ends_with('}') && as_object(&call.arguments).is_some();
-        let starts_over = !name.is_empty() && (renames || (reopens && is_complete()));
+        let starts_over = !name.is_empty() && (renames || (reopens && call.scanner.is_after_object()));
         (!starts_over).then_some(position)
     }
 
     fn open(&mut self, index: Option<i64>) -> Result<usize, ModelError> {
         check_room_for_block(self.0.len())?;
         let (id, given_id, arguments) = (fresh_id().as_str().into(), String::new(), String::new());
-        self.0.push(Call { index, given_id, id, name: Arc::default(), arguments, extra_content: None });
+        self.0.push(Call {
+            index,
+            given_id,
+            id,
+            name: Arc::default(),
+            arguments,
+            scanner: Scanner::default(),
+            extra_content: None,
+        });
         Ok(self.0.len() - 1)
     }
 

@@ -108,6 +108,7 @@ impl<'p> Reply<'p> {
         let unannounced = output.into_iter().flatten().skip(self.done.len());
         let mut blocks = Vec::new();
         for item in self.done.iter().map(AsRef::as_ref).chain(unannounced) {
+            check_room_for_block(blocks.len())?;
             self.push_item(&mut blocks, item)?;
         }
         Ok(assemble(blocks, finish, usage.map(Into::into)))
