@@ -15,7 +15,7 @@ use std::sync::Arc;
 const FIXTURES: [&str; 1] = ["format-1.sqlite"];
 
 #[derive(State, Clone, Default, Debug)]
-struct Chat {
+pub struct Chat {
     #[reducer(messages)]
     messages: Vec<Message>,
     #[reducer(merge)]
@@ -28,7 +28,7 @@ fn reply(chat: &Chat) -> Update![Chat: messages, seen] {
     Chat::update().messages([Message::assistant(format!("reply {turn}"))]).seen([(turn, 0.5)])
 }
 
-graph! { Talk<Chat> { node reply; START -> reply -> END; } }
+graph! { pub Talk<Chat> { node reply; START -> reply -> END; } }
 
 async fn pay(_: &Trace, cx: &Context<Calls>) -> Logged {
     let receipt = cx.once("charge", async { Ok(format!("receipt {}", cx.record("charge"))) }).await?;
@@ -41,7 +41,7 @@ fn label(_: &Trace, cx: &Context<Calls>) -> Update![Trace: note, total] {
     Trace::update().note("labelled").total(3)
 }
 
-graph! { Shop<Trace, Calls> { node pay, label; START -> [pay, label] -> END; } }
+graph! { pub Shop<Trace, Calls> { node pay, label; START -> [pay, label] -> END; } }
 
 async fn delegate(_: &Trace, cx: &Context<Calls>) -> Logged {
     Ok(Trace::update().log(cx.call("check", &Approval::new(cx.deps().clone()), Trace::update()).await?.log))
@@ -54,7 +54,7 @@ graph! { Inner<Trace, Calls> {
     [short, ask_for] -> joined -> END;
 } }
 
-graph! { Nested<Trace, Calls> {
+graph! { pub Nested<Trace, Calls> {
     node inner = graph Inner, delegate;
     START -> [inner, delegate] -> END;
 } }
@@ -71,11 +71,11 @@ async fn confirm(cx: &Context<Calls>) -> Result<String> {
     cx.interrupt("sure?").await
 }
 
-fn agent(script: Scripted, calls: &Calls) -> ReAct {
+pub fn agent(script: Scripted, calls: &Calls) -> ReAct {
     ReAct::new(Agent::with_deps(script, ToolNode::new(tools![mail, confirm]).unwrap(), calls.clone()))
 }
 
-async fn write_threads(handle: &Spy) {
+pub async fn write_threads(handle: &Spy) {
     let calls = Calls::default();
     let finished = handle.thread(&Talk::new(), "finished");
     finished.set_metadata([("user", "ada")]).await.unwrap();

@@ -19,6 +19,8 @@ mod kills;
 mod listing;
 #[cfg(feature = "postgres")]
 mod lost_connections;
+#[cfg(feature = "sqlite")]
+mod mutations;
 mod once;
 mod ownership;
 mod questions;

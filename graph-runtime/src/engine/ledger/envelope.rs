@@ -3,10 +3,12 @@
 use crate::checkpoint::Record;
 use crate::engine::{RunError, Unreadable};
 use crate::state::codec;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 const FORMAT: u8 = 1;
 const HEADER: usize = 5;
+/// Far above any real count of steps or bytes. As milliseconds since 1970, it is the year 6429.
+const MAX_COUNT: u64 = 1 << 47;
 
 /// Covers the version too, so that damage to it is not taken for a newer format.
 fn checksum(format: u8, body: &[u8]) -> [u8; 4] {
@@ -40,4 +42,12 @@ pub fn newer_format(record: &Record) -> Option<Unreadable> {
     let is_other = record.bytes.first().is_some_and(|format| *format != FORMAT);
     let cause = is_other.then(|| open::<serde::de::IgnoredAny>(record).err()).flatten();
     cause.filter(|cause| matches!(cause, Unreadable::NewerFormat { .. }))
+}
+
+/// Reads a number that the engine will add to, and refuses one that leaves no room for that.
+pub fn count<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
+    match u64::deserialize(from)? {
+        count @ ..=MAX_COUNT => Ok(count),
+        count => Err(serde::de::Error::custom(format_args!("{count} is too large to be right"))),
+    }
 }

@@ -111,6 +111,7 @@ pub(in crate::engine) struct Finished {
 #[derive(Clone, Serialize, Deserialize)]
 pub(in crate::engine) struct ChildStep {
     /// Step 0 holds the input.
+    #[serde(deserialize_with = "super::envelope::count")]
     pub number: u64,
     pub writes: StoredWrites,
     pub own_state: bool,

@@ -2,6 +2,7 @@
 
 use super::Origin;
 use crate::engine::Interrupt;
+use crate::engine::ledger::envelope::count;
 use crate::engine::run::StoredAgenda;
 use crate::state::journal::Change;
 use serde::{Deserialize, Serialize};
@@ -18,8 +19,10 @@ pub(super) struct StepRecord<'a> {
     pub snapshot: bool,
     pub origin: Origin,
     /// Steps since the last input.
+    #[serde(deserialize_with = "count")]
     pub step: u64,
     /// Milliseconds since the Unix epoch.
+    #[serde(deserialize_with = "count")]
     pub at: u64,
     /// What the idempotency keys of the next step derive from.
     #[serde(with = "serde_bytes")]
@@ -53,7 +56,11 @@ pub(in crate::engine) struct RunMark {
 /// What it costs to rebuild the state at a step, in bytes: the last snapshot, what has only been added
 /// since, and everything else.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct Wear(u64, u64, u64);
+pub(super) struct Wear(
+    #[serde(deserialize_with = "count")] u64,
+    #[serde(deserialize_with = "count")] u64,
+    #[serde(deserialize_with = "count")] u64,
+);
 
 impl Wear {
     /// What reading a record costs besides its changes.
