@@ -50,7 +50,7 @@ async fn a_ca_in_the_options_is_trusted_and_makes_tls_required() {
     Postgres::connect_with(url.replace("127.0.0.1", "localhost"), options.clone()).await.unwrap();
 
     let error = Postgres::connect_with(pooled(&url), options).await.unwrap_err().to_string();
-    assert!(error.contains("does not support TLS"), "{error}");
+    assert!(error.contains("does not support TLS") && error.contains("set sslmode"), "{error}");
     let error =
         Postgres::connect_with(&url, PostgresOptions::new().ca_pem("junk")).await.unwrap_err().to_string();
     assert!(error.contains("no PEM certificate"), "{error}");

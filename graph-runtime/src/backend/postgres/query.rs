@@ -79,6 +79,11 @@ fn cell(row: &tokio_postgres::Row, column: usize) -> Result<Cell, Error> {
 pub(super) fn describe(error: &Error) -> String {
     match (error.as_db_error(), error.source()) {
         (Some(refusal), _) => format!("{} (SQLSTATE {})", refusal.message(), refusal.code().code()),
+        // The driver has no other way to tell this kind of error.
+        (None, Some(cause)) if error.to_string().contains("TLS") => format!(
+            "{error}: {cause} (name the server's CA with sslrootcert, or on a network that you trust, set sslmode \
+             to no-verify or disable)"
+        ),
         (None, Some(cause)) => format!("{error}: {cause}"),
         (None, None) => error.to_string(),
     }

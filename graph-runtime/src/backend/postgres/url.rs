@@ -1,10 +1,11 @@
 //! Reads a connection URL. No error here may quote it, since it holds the password.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
-use tokio_postgres::config::SslMode;
+use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::PostgresOptions;
@@ -46,7 +47,7 @@ pub(crate) fn parse(
     let mut config = config.map_err(|error| invalid(describe(&error)))?;
 
     let has_roots = options.ca_pem.is_some() || root_file.is_some();
-    let (mode, verify) = match mode.unwrap_or("prefer") {
+    let (mode, verify) = match mode.unwrap_or(if is_local(&config) { "prefer" } else { "require" }) {
         "disable" => (SslMode::Disable, Verify::Nothing),
         "allow" | "prefer" if !has_roots => (SslMode::Prefer, Verify::Nothing),
         "allow" | "prefer" | "require" | "verify-full" => (SslMode::Require, Verify::ChainAndName),
@@ -83,4 +84,42 @@ pub(crate) fn parse(
         config.keepalives_idle(SILENCE_LIMIT / 2).keepalives_interval(SILENCE_LIMIT / 2);
     }
     Ok((config, tls::connector(verify, ca_pem.as_deref())?))
+}
+
+/// Whether every connection stays on this machine. An address, where given, is used in place of the host's name.
+fn is_local(config: &Config) -> bool {
+    let is_loopback = |address: IpAddr| address.to_canonical().is_loopback();
+    match config.get_hostaddrs() {
+        [] => config.get_hosts().iter().all(|host| match host {
+            Host::Tcp(name) => name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(is_loopback),
+            #[cfg(unix)]
+            Host::Unix(_) => true,
+        }),
+        addresses => addresses.iter().copied().all(is_loopback),
+    }
+}
+
+/// These only read URLs. A test that connects can reach nothing but this machine.
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tls_is_required_by_default_unless_the_server_is_on_this_machine() {
+        let cases = [
+            ("localhost/db", SslMode::Prefer),
+            ("127.0.0.2,[::1]:5433/db", SslMode::Prefer),
+            ("db.example/db?hostaddr=127.0.0.1", SslMode::Prefer),
+            ("db.example/db", SslMode::Require),
+            ("localhost.example/db", SslMode::Require),
+            ("localhost,192.0.2.1/db", SslMode::Require),
+            ("localhost/db?hostaddr=192.0.2.1", SslMode::Require),
+            ("db.example/db?sslmode=prefer", SslMode::Prefer),
+            ("db.example/db?sslmode=disable", SslMode::Disable),
+        ];
+        for (rest, wanted) in cases {
+            let (config, _) = parse(&format!("postgres://user@{rest}"), &PostgresOptions::new()).unwrap();
+            assert_eq!(config.get_ssl_mode(), wanted, "{rest}");
+        }
+    }
 }
