@@ -97,7 +97,7 @@ pub async fn call_checkpointer(backend: &dyn Checkpointer, seed: u64) -> String 
         )
     };
     let describe =
-        |Head { info, last_step, notes }| format!("{:?}", (info.status, info.metadata, last_step, notes));
+        |Head { info, last_step, notes, .. }| format!("{:?}", (info.status, info.metadata, last_step, notes));
     match random.u8(..24) {
         0..4 => match backend.claim(thread, owner, random.bool()).await.unwrap() {
             Claim::Granted(head) => describe(head),

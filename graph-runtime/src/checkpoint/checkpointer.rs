@@ -24,6 +24,7 @@ impl Owner {
 
 /// The answer to [`Checkpointer::claim`].
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub enum Claim {
     /// The caller owns the thread. The head's status is the one from before this claim.
     Granted(Head),
@@ -35,6 +36,7 @@ pub enum Claim {
 
 /// What has become of a claim.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Standing {
     /// The owner still has it.
     Held,

@@ -12,6 +12,7 @@ pub type Metadata = Map<String, Value>;
 
 /// The condition of [`Checkpointer::label`](super::Checkpointer::label).
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum When {
     /// Whether or not the thread exists.
     Always,

@@ -67,8 +67,9 @@ impl ThreadQuery {
     }
 }
 
-/// One page of a listing.
+/// One page of a listing. A backend fills in the default one.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct ThreadPage {
     /// The threads, newest first.
     pub threads: Vec<ThreadInfo>,

@@ -53,6 +53,7 @@ impl Status {
 
 /// A thread's entry in a listing.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct ThreadInfo {
     /// The id that the thread was given.
     pub id: String,
@@ -66,8 +67,16 @@ pub struct ThreadInfo {
     pub updated_at: SystemTime,
 }
 
+impl ThreadInfo {
+    /// For a backend: the entry of a thread that has no metadata and has not been updated. Set the rest by field.
+    pub fn new(id: impl Into<String>, status: Status, created_at: SystemTime) -> Self {
+        Self { id: id.into(), status, metadata: Metadata::new(), created_at, updated_at: created_at }
+    }
+}
+
 /// The newest part of a thread, from one consistent read.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct Head {
     /// The thread's entry.
     pub info: ThreadInfo,
@@ -77,9 +86,17 @@ pub struct Head {
     pub notes: Vec<Record>,
 }
 
+impl Head {
+    /// For a backend.
+    pub fn new(info: ThreadInfo, last_step: Option<Record>, notes: Vec<Record>) -> Self {
+        Self { info, last_step, notes }
+    }
+}
+
 /// One atomic, durable write to a thread. Applying it twice is the same as applying it once.
 ///
-/// Steps and notes are dropped first, and then written.
+/// Steps and notes are dropped first, and then written. A backend must apply every field, so unlike the other
+/// structs here this one is exhaustive: a new field would be a breaking change.
 #[derive(Debug, Default, Clone)]
 pub struct Commit {
     /// Steps to add. One whose number is taken replaces the stored step.

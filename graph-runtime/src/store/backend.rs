@@ -7,6 +7,7 @@ use super::{Item, Namespace, NamespaceQuery, Search, StoreError, Version};
 
 /// What must be true of the stored item for a write to happen.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Condition {
     /// Nothing.
     #[default]

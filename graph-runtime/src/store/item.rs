@@ -81,6 +81,7 @@ pub struct Version(pub u128);
 
 /// A stored value, and what the store knows about it.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct Item<T = Value> {
     /// Where it is.
     pub namespace: Namespace,
@@ -101,6 +102,26 @@ pub struct Item<T = Value> {
 }
 
 impl Item {
+    /// For a backend: an item that was put once and does not expire. Set the rest by field.
+    pub fn new(
+        namespace: Namespace,
+        key: String,
+        value: Value,
+        version: Version,
+        created_at: SystemTime,
+    ) -> Self {
+        Self {
+            namespace,
+            key,
+            value,
+            version,
+            created_at,
+            updated_at: created_at,
+            expires_at: None,
+            score: None,
+        }
+    }
+
     pub(super) fn typed<T: DeserializeOwned>(self) -> Result<Item<T>, StoreError> {
         let Self { namespace, key, value, version, created_at, updated_at, expires_at, score } = self;
         match serde_json::from_value(value) {

@@ -43,6 +43,7 @@ pub struct Failure {
 
 /// All the behaviours that a backend lacks.
 #[derive(Clone, thiserror::Error)]
+#[non_exhaustive]
 pub struct Failures(pub Vec<Failure>);
 
 impl fmt::Display for Failures {

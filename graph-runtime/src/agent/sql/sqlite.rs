@@ -14,7 +14,8 @@ use rusqlite::{Batch, Connection, Error, ErrorCode, OpenFlags};
 
 use super::rows::Collector;
 use super::{Engine, Goal, Limits, Rows, SqlError};
-use crate::backend::sqlite::connection::{explain, resolve};
+use crate::backend::sqlite::connection::resolve;
+use crate::backend::sqlite::query::explain;
 use crate::checkpoint::StorageError;
 
 /// SQLite builds a whole row in memory before any of it can be cut.

@@ -1,3 +1,4 @@
+mod batch;
 mod options;
 pub(crate) mod pool;
 mod query;
@@ -24,7 +25,7 @@ use crate::checkpoint::{DEFAULT_LEASE, StorageError, WarmThreads};
 /// use graph_runtime::Postgres;
 ///
 /// # #[tokio::main] async fn main() -> anyhow::Result<()> {
-/// let database = Postgres::connect("postgres://agent@db.example.com/agents?sslmode=require").await?;
+/// let database = Postgres::connect("postgres://agent@db.example.com/agents").await?;
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
@@ -37,7 +38,8 @@ pub struct Postgres {
 impl Postgres {
     /// Connects to a `postgres://` URL, and creates or migrates the tables in its current schema.
     ///
-    /// With `sslmode=require` the server's certificate is verified, against `sslrootcert` or the system's roots.
+    /// Unless the server is on this machine or `sslmode` says otherwise, TLS is required and the server's certificate
+    /// is verified, against `sslrootcert` or the system's roots.
     pub async fn connect(url: impl AsRef<str>) -> Result<Self, StorageError> {
         Self::connect_with(url, PostgresOptions::new()).await
     }

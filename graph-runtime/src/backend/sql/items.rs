@@ -1,8 +1,6 @@
 //! Reading and writing single store items.
 
-use std::time::{Duration, Instant};
-
-use parking_lot::Mutex;
+use std::time::Duration;
 
 use super::statement::damaged;
 use super::{Cell, Database, Row, Statement, namespace};
@@ -14,26 +12,6 @@ pub(super) const LIVE: &str = "(expires_at IS NULL OR expires_at > graph_now())"
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 const SWEEP_BATCH: usize = 1000;
-
-/// Spaces out a chore that rides along with writes.
-#[derive(Default)]
-pub(in crate::backend) struct Sweeper(Mutex<Option<Instant>>);
-
-impl Sweeper {
-    /// True for one caller in each interval.
-    pub(in crate::backend) fn is_due(&self, interval: Duration) -> bool {
-        let mut last = self.0.lock();
-        let is_due = last.is_none_or(|last| last.elapsed() >= interval);
-        if is_due {
-            *last = Some(Instant::now());
-        }
-        is_due
-    }
-
-    fn make_due(&self) {
-        *self.0.lock() = None;
-    }
-}
 
 pub(super) fn item(row: &mut Row) -> Result<Item, StorageError> {
     Ok(Item {

@@ -5,10 +5,9 @@ use serde_json::Value;
 use super::items::{ITEM_COLUMNS, LIVE, item};
 use super::{Database, Statement, namespace};
 use crate::checkpoint::StorageError;
-use crate::store::{Comparison, Filter, Item, Namespace, NamespaceQuery, Search, StoreError};
+use crate::store::{Comparison, Filter, Item, Namespace, Search, StoreError};
 
 const ROWS_PER_BATCH: usize = 1024;
-const NAMESPACES_PER_BATCH: usize = 128;
 const MAX_HINTS: usize = 8;
 
 pub(in crate::backend) async fn search<D: Database>(
@@ -128,49 +127,4 @@ fn telltale_texts(filter: &Filter) -> Option<Vec<String>> {
         Value::Array(_) | Value::Object(_) => false,
     };
     choices.iter().map(|choice| has_one_spelling(choice).then(|| format!("{label}{choice}"))).collect()
-}
-
-/// Hops from each namespace to the next through the index, so the cost does not grow with the items in them.
-pub(in crate::backend) async fn namespaces(
-    database: &impl Database,
-    query: &NamespaceQuery,
-) -> Result<Vec<Namespace>, StorageError> {
-    let first = |bound| {
-        format!(
-            "(SELECT namespace FROM graph_items WHERE namespace {bound} AND namespace < $2 AND {LIVE} \
-                  ORDER BY namespace LIMIT 1)"
-        )
-    };
-    let sql = format!(
-        "WITH RECURSIVE hops (found, number) AS (
-             SELECT {}, 1 UNION ALL SELECT {}, number + 1 FROM hops WHERE found IS NOT NULL AND number < $3
-         ) SELECT found FROM hops WHERE found IS NOT NULL ORDER BY number",
-        first(">= $1"),
-        first("> hops.found"),
-    );
-    let wanted = query.offset.saturating_add(query.limit);
-    let (mut found, mut from) = (Vec::<Namespace>::new(), namespace::encode(&query.prefix));
-    while found.len() < wanted {
-        let end = namespace::end_of(&query.prefix);
-        let statement =
-            Statement::new(sql.clone(), [from.clone().into(), end.into(), NAMESPACES_PER_BATCH.into()]);
-        let rows = database.read(statement).await?;
-        let is_last = rows.len() < NAMESPACES_PER_BATCH;
-        for mut row in rows {
-            let encoded = row.bytes()?;
-            let labels = namespace::decode(&encoded)?;
-            from = namespace::successor(&encoded);
-            let Some(cut) = query.select(&labels) else { continue };
-            if Some(cut.len()) == query.depth {
-                from = namespace::end_of(cut);
-            }
-            if found.last().is_none_or(|last| **last != *cut) {
-                found.push(cut.into());
-            }
-        }
-        if is_last {
-            break;
-        }
-    }
-    Ok(found.into_iter().skip(query.offset).take(query.limit).collect())
 }

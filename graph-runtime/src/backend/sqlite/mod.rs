@@ -1,5 +1,6 @@
 mod commit;
 pub(crate) mod connection;
+pub(crate) mod query;
 mod writer;
 
 use std::fmt;
@@ -88,9 +89,9 @@ impl Readers {
     fn read(&self, statement: &Statement) -> Result<Vec<Row>, StorageError> {
         let idle = self.idle.lock().pop();
         let reader = idle.map_or_else(|| connection::open(&self.path), Ok)?;
-        let rows = connection::run(&reader, statement);
+        let rows = query::run(&reader, statement);
         self.idle.lock().push(reader);
-        rows.map_err(|error| connection::explain(&error, &self.path))
+        rows.map_err(|error| query::explain(&error, &self.path))
     }
 }
 
@@ -101,7 +102,7 @@ impl File {
         statements: Vec<Statement>,
     ) -> Result<Vec<Row>, StorageError> {
         let run = move |connection: &Connection| {
-            statements.iter().try_fold(Vec::new(), |_, statement| connection::run(connection, statement))
+            statements.iter().try_fold(Vec::new(), |_, statement| query::run(connection, statement))
         };
         self.writer.run(durability, run).await
     }
@@ -145,7 +146,7 @@ impl Database for File {
     }
 
     async fn change(&self, statement: Statement) -> Result<bool, StorageError> {
-        let run = move |connection: &Connection| Ok(!connection::run(connection, &statement)?.is_empty());
+        let run = move |connection: &Connection| Ok(!query::run(connection, &statement)?.is_empty());
         self.writer.run(Durability::Disk, run).await
     }
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use rusqlite::Connection;
 use tokio::sync::oneshot;
 
-use super::connection;
+use super::{connection, query};
 use crate::checkpoint::StorageError;
 
 const MAX_BATCH: usize = 512;
@@ -148,7 +148,7 @@ impl Session {
                 }
             }
         }
-        let outcome = outcome.map_err(|error| connection::explain(&error, &self.path));
+        let outcome = outcome.map_err(|error| query::explain(&error, &self.path));
         batch.into_iter().for_each(|job| job.answer(outcome.clone()));
     }
 
