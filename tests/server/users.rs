@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 on_every_backend!(nothing_of_one_users_thread_is_open_to_another);
 
-async fn with_users(database: &Database) -> (Site, Bench) {
+pub async fn with_users(database: &Database) -> (Site, Bench) {
     start_with(database, |server| {
         server.auth(async |request| {
             match request.headers.get("x-user").map(|user| user.to_str()).transpose()? {

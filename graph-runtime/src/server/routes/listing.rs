@@ -84,6 +84,11 @@ impl Page {
         Ok(())
     }
 
+    /// The list as the one field of an object.
+    pub fn reply_as(self, field: &str) -> Reply {
+        Ok(reply::json_body([format!("{{\"{field}\":").as_bytes(), &self.json, b"]}"].concat()))
+    }
+
     pub fn reply(mut self) -> Reply {
         self.json.push(b']');
         Ok(reply::json_body(self.json))

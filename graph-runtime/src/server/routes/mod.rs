@@ -11,6 +11,8 @@ mod runs;
 mod search;
 mod start;
 mod state;
+mod store;
+mod store_options;
 mod threads;
 mod visit;
 
@@ -57,6 +59,9 @@ pub(super) fn router<S: Clone + Send + Sync + 'static>(app: Arc<App>) -> Router<
         .route("/runs", post(start::background))
         .route("/runs/stream", post(start::stream))
         .route("/runs/wait", post(start::wait))
+        .route("/store/items", get(store::get).put(store::put).delete(store::delete))
+        .route("/store/items/search", post(store::search))
+        .route("/store/namespaces", post(store::namespaces))
         .merge(open.route_layer(from_fn_with_state(app.clone(), check_route)))
         .method_not_allowed_fallback(async |_: Visit| {
             Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this server does not support that method here")
