@@ -4,6 +4,7 @@ use crate::checkpoint::runs::{RunLog, RunRecord, RunStatus};
 use crate::checkpoint::{Acquired, Checkpointer, Lease, StorageError, ThreadInfo};
 use crate::store::{Store, StoreBackend};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use std::borrow::Cow;
 use std::sync::Arc;
 
 /// The thread label that names its graph.
@@ -87,8 +88,8 @@ pub(crate) fn own_id<'a>(identity: Option<&str>, stored: &'a str) -> Option<&'a 
     identity.map_or(Some(stored), |_| stored.strip_prefix(&stored_id(identity, "")))
 }
 
-pub(crate) fn path_segment(text: &str) -> impl std::fmt::Display {
-    utf8_percent_encode(text, ESCAPED)
+pub(crate) fn path_segment(text: &str) -> Cow<'_, str> {
+    utf8_percent_encode(text, ESCAPED).into()
 }
 
 /// The name of the graph that a thread belongs to.

@@ -94,9 +94,7 @@ impl<F: Factory> Hosted for Typed<F> {
             }
         };
         let interrupts = ending.pause.as_ref().map_or(&[][..], |pause| &pause.interrupts);
-        let output = order
-            .is_awaited
-            .then(|| wire::to_bytes(&wire::output::<F::Graph>(&ending.state, interrupts, sight)));
+        let output = order.is_awaited.then(|| wire::output::<F::Graph>(&ending.state, interrupts, sight));
         Ok(Finish { checkpoint: ending.id, is_paused: ending.pause.is_some(), output: output.transpose()? })
     }
 

@@ -24,15 +24,15 @@ pub(super) struct Seen<G: Definition> {
 
 impl<G: Definition> View for Seen<G> {
     fn state(&self, thread_id: &str) -> Result<Bytes> {
-        wire::to_bytes(&wire::state::<G>(thread_id, &self.graph, &self.snapshot, self.sight))
+        wire::state::<G>(thread_id, &self.graph, &self.snapshot, self.sight)
     }
 
     fn values(&self) -> Result<Bytes> {
-        wire::to_bytes(&wire::values::<G>(&self.snapshot.values, &[], self.sight))
+        wire::values::<G>(&self.snapshot.values, &[], self.sight)
     }
 
     fn streamed_values(&self) -> Result<Bytes> {
-        wire::to_bytes(&wire::values::<G>(&self.snapshot.values, &self.snapshot.interrupts, self.sight))
+        wire::values::<G>(&self.snapshot.values, &self.snapshot.interrupts, self.sight)
     }
 
     fn interrupts(&self) -> Result<Bytes> {
@@ -40,6 +40,6 @@ impl<G: Definition> View for Seen<G> {
     }
 
     fn output(&self) -> Result<Bytes> {
-        wire::to_bytes(&wire::output::<G>(&self.snapshot.values, &self.snapshot.interrupts, self.sight))
+        wire::output::<G>(&self.snapshot.values, &self.snapshot.interrupts, self.sight)
     }
 }

@@ -38,7 +38,7 @@ pub(super) struct Following {
 
 impl Following {
     fn path(&self) -> String {
-        format!("/threads/{}/runs/{}", path_segment(&self.thread.own), path_segment(&self.run))
+        ["/threads/", &path_segment(&self.thread.own), "/runs/", &path_segment(&self.run)].concat()
     }
 
     pub fn locate(&self, response: Response) -> Reply {

@@ -146,7 +146,7 @@ pub(super) async fn search(visit: Visit, Body(search): Body<Search>) -> Reply {
     let mut page = Page::new(search.select);
     for (thread, status) in found.iter().skip(offset).take(limit) {
         let id = own_id(visit.identity.as_deref(), &thread.id).unwrap_or_default();
-        page.push(&describe(&visit, id, thread, *status, with_state).await?)?;
+        page.push_written(describe(&visit, id, thread, *status, with_state).await)?;
     }
     page.reply()
 }

@@ -10,6 +10,7 @@ use crate::server::storage::{GRAPH_LABEL, OWNER_LABEL, graph_of};
 use crate::server::{Refusal, wire};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -45,20 +46,20 @@ struct ThreadJson<'a, Time> {
     status: ThreadStatus,
     config: Metadata,
     context: Metadata,
-    values: Option<Box<RawValue>>,
     interrupts: Box<RawValue>,
 }
 
 /// A state that cannot be read is left out, so that the thread can still be listed and deleted.
-pub(super) async fn describe<'a>(
+pub(super) async fn describe(
     visit: &Visit,
-    own_id: &'a str,
-    thread: &'a ThreadInfo,
+    own_id: &str,
+    thread: &ThreadInfo,
     status: ThreadStatus,
     with_state: bool,
-) -> Result<impl Serialize + use<'a>, Refusal> {
+) -> serde_json::Result<Bytes> {
     let view = if with_state { super::state::view(visit, thread, None).await.ok().flatten() } else { None };
-    Ok(ThreadJson {
+    let values = view.as_ref().and_then(|view| view.values().ok());
+    let thread = ThreadJson {
         thread_id: own_id,
         created_at: wire::time(thread.created_at),
         updated_at: wire::time(thread.updated_at),
@@ -66,16 +67,16 @@ pub(super) async fn describe<'a>(
         status,
         config: Metadata::new(),
         context: Metadata::new(),
-        values: view.as_ref().and_then(|view| reply::raw(view.values()).ok()),
-        interrupts: reply::raw(view.map_or(Ok("{}".into()), |view| view.interrupts()))?,
-    })
+        interrupts: serde_json::from_slice(&view.map_or(Ok("{}".into()), |view| view.interrupts())?)?,
+    };
+    wire::with_values(values.as_deref().unwrap_or(b"null"), &thread)
 }
 
 async fn answer(visit: &Visit, id: &ThreadId) -> Reply {
     // Runs first: one that ended between the two reads would otherwise leave a stale status.
     let has_runs = !visit.app.storage.unfinished_runs(&id.stored, 1).await?.is_empty();
     let thread = visit.thread(id).await?;
-    reply::json(&describe(visit, &id.own, &thread, ThreadStatus::of(&thread, has_runs), true).await?)
+    reply::written(describe(visit, &id.own, &thread, ThreadStatus::of(&thread, has_runs), true).await)
 }
 
 /// Returns `None` if the thread exists.
@@ -126,7 +127,7 @@ pub(super) async fn create(visit: Visit, Body(create): Body<Create>) -> Reply {
     }
     match (make(&visit, &id, labels).await?, create.if_exists) {
         (Some(thread), _) => {
-            reply::json(&describe(&visit, &id.own, &thread, ThreadStatus::Idle, false).await?)
+            reply::written(describe(&visit, &id.own, &thread, ThreadStatus::Idle, false).await)
         }
         (None, Some(IfExists::DoNothing)) => answer(&visit, &id).await,
         (None, _) => Err(Refusal::conflict(format_args!("thread `{}` exists already", id.own))),

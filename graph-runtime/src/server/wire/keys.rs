@@ -1,8 +1,9 @@
 //! Writes states and updates.
 
-use super::{Sight, written};
+use super::{Sight, one_line, to_bytes, written};
 use crate::state::json::Part;
 use crate::{Definition, Interrupt};
+use bytes::Bytes;
 use serde::ser::Error as _;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
@@ -15,10 +16,8 @@ pub(crate) fn values<G: Definition>(
     state: &G::State,
     interrupts: &[Interrupt],
     sight: Sight,
-) -> impl Serialize {
-    Spliced(move |out: &mut Vec<u8>| {
-        write_values(Part::of_state(state).filter(|part| sight.shows(part.key)), interrupts, out)
-    })
+) -> Result<Bytes> {
+    one_line(|out| write_values(Part::of_state(state).filter(|part| sight.shows(part.key)), interrupts, out))
 }
 
 /// The output keys, and the questions if there are any.
@@ -26,11 +25,16 @@ pub(crate) fn output<G: Definition>(
     state: &G::State,
     interrupts: &[Interrupt],
     sight: Sight,
-) -> impl Serialize {
-    Spliced(move |out: &mut Vec<u8>| {
-        let is_output = |part: &Part| G::BLUEPRINT.output.has(part.key.slot) && sight.shows(part.key);
-        write_values(Part::of_state(state).filter(is_output), interrupts, out)
-    })
+) -> Result<Bytes> {
+    let is_output = |part: &Part| G::BLUEPRINT.output.has(part.key.slot) && sight.shows(part.key);
+    one_line(|out| write_values(Part::of_state(state).filter(is_output), interrupts, out))
+}
+
+/// An object of `values` and of the members of `rest`, which has some. Serde would parse a whole state again
+/// to take it in as raw JSON.
+pub(crate) fn with_values(values: &[u8], rest: &impl Serialize) -> Result<Bytes> {
+    let rest = to_bytes(rest)?;
+    Ok([br#"{"values":"#, values, b",", &rest[1..]].concat().into())
 }
 
 /// JSON that a function writes, as a part of something that serde writes. An erased key cannot be generic

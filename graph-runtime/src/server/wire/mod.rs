@@ -11,7 +11,7 @@ mod snapshot;
 
 pub(crate) use drawing::drawing;
 pub(crate) use input::{BadInput, read_edit, read_input};
-pub(crate) use keys::{output, values};
+pub(crate) use keys::{output, values, with_values};
 pub(crate) use modes::{Frame, Modes};
 pub(crate) use narrator::Narrator;
 pub(crate) use schemas::schemas;

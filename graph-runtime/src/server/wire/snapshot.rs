@@ -1,28 +1,28 @@
 //! A snapshot, as the SDKs' `ThreadState`.
 
 use super::keys::{Question, questions};
-use super::{Sight, values};
+use super::{Sight, values, with_values};
 use crate::{CheckpointId, Definition, Interrupt, Origin, Snapshot};
+use bytes::Bytes;
 use serde::{Serialize, Serializer};
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::time::SystemTime;
 use uuid::Uuid;
 
-pub(crate) fn state<'a, G: Definition>(
-    thread_id: &'a str,
-    graph_id: &'a str,
-    snapshot: &'a Snapshot<G::State>,
+pub(crate) fn state<G: Definition>(
+    thread_id: &str,
+    graph_id: &str,
+    snapshot: &Snapshot<G::State>,
     sight: Sight,
-) -> impl Serialize {
+) -> serde_json::Result<Bytes> {
     let source = match snapshot.origin {
         Origin::Input => "input",
         Origin::Step => "loop",
         Origin::Edit | Origin::Abandon => "update",
         Origin::Fork => "fork",
     };
-    ThreadState {
-        values: values::<G>(&snapshot.values, &[], sight),
+    let rest = ThreadState {
         next: snapshot.next.iter().map(|node| node_name(node)).collect(),
         tasks: tasks(snapshot),
         interrupts: questions(&snapshot.interrupts),
@@ -41,7 +41,8 @@ pub(crate) fn state<'a, G: Definition>(
             run_id: snapshot.run_id.as_deref(),
             duration_ms: snapshot.took.map(|took| took.as_micros() as f64 / 1000.0),
         },
-    }
+    };
+    with_values(&values::<G>(&snapshot.values, &[], sight)?, &rest)
 }
 
 /// The open questions, under the ids of the tasks that asked them.
@@ -59,8 +60,7 @@ pub(crate) fn time(time: SystemTime) -> impl Serialize {
 }
 
 #[derive(Serialize)]
-struct ThreadState<'a, Values, Time> {
-    values: Values,
+struct ThreadState<'a, Time> {
     next: Vec<&'a str>,
     tasks: Vec<Task<'a>>,
     interrupts: Vec<Question<'a>>,

@@ -23,7 +23,8 @@ impl Local {
         checked: Option<Checked>,
         slot: Option<Arc<Slot>>,
     ) {
-        self.tasks.clone().spawn(async move {
+        let (tasks, is_awaited) = (self.tasks.clone(), order.is_awaited);
+        let mut task = Box::pin(tasks.track_future(async move {
             let end = self.drive(&run, &order, checked).await.unwrap_or_else(|error| {
                 tracing::error!(run = run.id, %error, "a run is left unfinished");
                 End::for_now("StorageError", "the database cannot be reached")
@@ -31,7 +32,11 @@ impl Local {
             // Before the readers hear of the end, since their next request may follow at once.
             drop(slot);
             self.leave(&run, end);
-        });
+        }));
+        // Its starter has nothing to do but wait, so a run that never waits itself needs no task.
+        if !is_awaited || task.as_mut().now_or_never().is_none() {
+            tokio::spawn(task);
+        }
     }
 
     async fn drive(&self, run: &Live, order: &Order, checked: Option<Checked>) -> Result<End, StorageError> {
