@@ -99,8 +99,6 @@ impl Kinds {
     pub const TOKENS: Self = Self(16);
     /// The chosen tasks, updates and values from inside subgraphs too.
     pub const SUBGRAPHS: Self = Self(32);
-    /// No events but [`Event::Done`].
-    pub const NONE: Self = Self(0);
     /// Everything.
     pub const ALL: Self = Self(63);
 

@@ -1,6 +1,5 @@
 //! What a reader of a stream asks for, and what it gets.
 
-use crate::Kinds;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -17,7 +16,6 @@ impl Modes {
     pub const CUSTOM: Self = Self(8);
     pub const TASKS: Self = Self(16);
     pub const SUBGRAPHS: Self = Self(32);
-    pub const ALL: Self = Self(63);
     /// Only in what a frame needs: it repeats what readers of subgraphs have had already.
     pub(super) const NO_SUBGRAPHS: Self = Self(64);
 
@@ -36,22 +34,6 @@ impl Modes {
     pub fn include(self, other: Self) -> bool {
         let own = if self.0 & Self::SUBGRAPHS.0 == 0 { self | Self::NO_SUBGRAPHS } else { self };
         own.0 & other.0 == other.0
-    }
-
-    /// The events that these modes are made from.
-    pub fn kinds(self) -> Kinds {
-        let sources = [
-            (Self::VALUES, Kinds::VALUES),
-            (Self::UPDATES, Kinds::UPDATES),
-            (Self::MESSAGES, Kinds::TOKENS | Kinds::UPDATES | Kinds::VALUES),
-            (Self::CUSTOM, Kinds::CUSTOM),
-            (Self::TASKS, Kinds::TASKS | Kinds::UPDATES),
-            (Self::SUBGRAPHS, Kinds::SUBGRAPHS),
-        ];
-        sources
-            .into_iter()
-            .filter(|(mode, _)| self.include(*mode))
-            .fold(Kinds::NONE, |all, (_, more)| all | more)
     }
 }
 
