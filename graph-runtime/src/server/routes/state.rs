@@ -139,7 +139,7 @@ pub(super) async fn update(visit: Visit, path: Path, Body(update): Body<Update>)
     // The Python SDK reads `checkpoint`, and the JS one `configurable`.
     let checkpoint = wire::checkpoint(&id.own, made);
     reply::json(
-        &json!({ "checkpoint": checkpoint, "configurable": checkpoint, "checkpoint_id": made.to_string() }),
+        &json!({ "checkpoint": checkpoint, "configurable": checkpoint, "checkpoint_id": wire::checkpoint_id(made) }),
     )
 }
 

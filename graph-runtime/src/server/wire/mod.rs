@@ -10,13 +10,13 @@ mod sight;
 mod snapshot;
 
 pub(crate) use drawing::drawing;
-pub(crate) use input::{BadInput, read_edit, read_input};
+pub(crate) use input::{read_edit, read_input};
 pub(crate) use keys::{output, values, with_values};
 pub(crate) use modes::{Frame, Modes};
 pub(crate) use narrator::Narrator;
 pub(crate) use schemas::schemas;
 pub(crate) use sight::Sight;
-pub(crate) use snapshot::{checkpoint, interrupts_by_task, state, time};
+pub(crate) use snapshot::{checkpoint, checkpoint_id, interrupts_by_task, state, time};
 
 use crate::model::langchain;
 use bytes::Bytes;

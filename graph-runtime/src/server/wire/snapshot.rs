@@ -28,8 +28,8 @@ pub(crate) fn state<G: Definition>(
         interrupts: questions(&snapshot.interrupts),
         checkpoint: Checkpoint::new(thread_id, snapshot.id),
         parent_checkpoint: snapshot.parent.map(|parent| Checkpoint::new(thread_id, parent)),
-        checkpoint_id: Text(snapshot.id),
-        parent_checkpoint_id: snapshot.parent.map(Text),
+        checkpoint_id: SentId(snapshot.id),
+        parent_checkpoint_id: snapshot.parent.map(SentId),
         created_at: time(snapshot.created_at),
         metadata: Metadata {
             source,
@@ -55,6 +55,10 @@ pub(crate) fn checkpoint(thread_id: &str, id: CheckpointId) -> impl Serialize {
     Checkpoint::new(thread_id, id)
 }
 
+pub(crate) fn checkpoint_id(id: CheckpointId) -> impl Serialize {
+    SentId(id)
+}
+
 pub(crate) fn time(time: SystemTime) -> impl Serialize {
     Text(humantime::format_rfc3339_micros(time.max(SystemTime::UNIX_EPOCH)))
 }
@@ -66,8 +70,8 @@ struct ThreadState<'a, Time> {
     interrupts: Vec<Question<'a>>,
     checkpoint: Checkpoint<'a>,
     parent_checkpoint: Option<Checkpoint<'a>>,
-    checkpoint_id: Text<CheckpointId>,
-    parent_checkpoint_id: Option<Text<CheckpointId>>,
+    checkpoint_id: SentId,
+    parent_checkpoint_id: Option<SentId>,
     created_at: Time,
     metadata: Metadata<'a>,
 }
@@ -90,13 +94,22 @@ struct Metadata<'a> {
 struct Checkpoint<'a> {
     thread_id: &'a str,
     checkpoint_ns: &'static str,
-    checkpoint_id: Text<CheckpointId>,
+    checkpoint_id: SentId,
     checkpoint_map: Empty,
 }
 
 impl<'a> Checkpoint<'a> {
     fn new(thread_id: &'a str, id: CheckpointId) -> Self {
-        Self { thread_id, checkpoint_ns: "", checkpoint_id: Text(id), checkpoint_map: Empty {} }
+        Self { thread_id, checkpoint_ns: "", checkpoint_id: SentId(id), checkpoint_map: Empty {} }
+    }
+}
+
+/// Padded with zeros, since `useStream` finds the newest branch by comparing ids as text.
+struct SentId(CheckpointId);
+
+impl Serialize for SentId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&format_args!("{:010}", self.0))
     }
 }
 

@@ -7,8 +7,10 @@ import { equal, isObject } from "./json.js";
 const PAGE = 30;
 const GLANCE = 4;
 
-export const idOf = (snapshot) => snapshot.checkpoint.checkpoint_id;
-export const parentIdOf = (snapshot) => snapshot.parent_checkpoint?.checkpoint_id ?? null;
+// The server pads ids with zeros, and takes them without.
+const unpadded = (checkpoint) => checkpoint?.checkpoint_id?.replace(/^0+/, "") || null;
+export const idOf = (snapshot) => unpadded(snapshot.checkpoint);
+export const parentIdOf = (snapshot) => unpadded(snapshot.parent_checkpoint);
 
 export class History {
   /** Snapshots with no gap between them, newest first. */
