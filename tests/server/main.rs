@@ -6,7 +6,10 @@ mod graphs;
 
 mod commands;
 mod guards;
+mod key_forms;
 mod limits;
+mod message_forms;
+mod message_streams;
 mod mutations;
 mod privacy;
 mod queues;
@@ -14,6 +17,7 @@ mod readers;
 mod restarts;
 mod runs;
 mod store;
+mod subgraph_streams;
 mod threads;
 mod users;
 
