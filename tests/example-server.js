@@ -17,6 +17,22 @@ export async function startServer(settings = {}) {
   const url = `http://127.0.0.1:${port}`;
   // Nothing is inherited, so that a GRAPH_MODEL in the shell cannot replace the stand-in.
   const env = { GRAPH_DB: join(folder, "server.db"), ...settings };
+  let end = await launch(port, env);
+  /** Ends the server with `signal` and starts it on the same port and database. Returns the old one's exit code. */
+  const restart = async (signal) => {
+    const code = await end(signal);
+    end = await launch(port, env);
+    return code;
+  };
+  const stop = async () => {
+    await end("SIGKILL");
+    await rm(folder, { recursive: true, force: true });
+  };
+  return { url, restart, stop };
+}
+
+/** Returns a function that ends the process. */
+async function launch(port, env) {
   const child = spawn(join(TARGET, "debug/examples/server"), [port], {
     env,
     stdio: ["ignore", "ignore", "pipe"],
@@ -27,16 +43,14 @@ export async function startServer(settings = {}) {
   const exit = once(child, "exit");
   process.on("exit", () => child.kill());
 
-  while (!(await fetch(`${url}/ok`).catch(() => null))?.ok) {
+  while (!(await fetch(`http://127.0.0.1:${port}/ok`).catch(() => null))?.ok) {
     if (child.exitCode !== null || child.signalCode !== null) throw new Error(`the server ended:\n${log}`);
     await sleep(50);
   }
-  const stop = async () => {
-    child.kill();
-    await exit;
-    await rm(folder, { recursive: true, force: true });
+  return async (signal) => {
+    child.kill(signal);
+    return (await exit)[0];
   };
-  return { url, stop };
 }
 
 async function freePort() {
