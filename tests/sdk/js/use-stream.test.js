@@ -82,6 +82,15 @@ test("an edited message makes a branch, and the old one can be gone back to", as
   await until(() => texts(page.stream)[2] === "Two");
 });
 
+test("the first message can be edited too", async (t) => {
+  const page = await open(t);
+  await page.say("One");
+  const { firstSeenState } = page.stream.getMessagesMetadata(page.stream.messages[0]);
+  await page.say("Two", { checkpoint: firstSeenState.parent_checkpoint, optimisticValues: undefined });
+  assert.deepEqual(texts(page.stream), ["Two", "You said: Two"]);
+  assert.equal(page.stream.getMessagesMetadata(page.stream.messages[0]).branchOptions.length, 2);
+});
+
 // The hook reads ten states, and finds the newest branch among them by comparing ids as text.
 test("the new branch is shown in a long thread too", async (t) => {
   const page = await open(t);

@@ -94,3 +94,16 @@ def test_new_input_at_an_earlier_checkpoint_drops_what_followed(client, thread):
     client.runs.wait(thread, "agent", input=ask("Two"))
     output = client.runs.wait(thread, "agent", input=ask("Three"), checkpoint=first)
     assert texts(output) == ["One", "You said: One", "Three", "You said: Three"]
+
+
+def test_input_before_the_first_checkpoint_starts_over(client, thread):
+    client.runs.wait(thread, "agent", input=ask("Refund order 17"))
+    old = client.threads.get_history(thread)
+    blank = old[-1]["parent_checkpoint"]
+    state = client.threads.get_state(thread, checkpoint=blank)
+    assert (state["values"], state["parent_checkpoint"]) == ({}, None)
+    assert client.threads.get_history(thread, before=blank) == []
+
+    client.runs.wait(thread, "agent", input=ask("One"), checkpoint=blank)
+    assert texts(client.runs.wait(thread, "agent", input=ask("Two")))[::2] == ["One", "Two"]
+    assert [state["values"] for state in client.threads.get_history(thread)[4:]] == [state["values"] for state in old]

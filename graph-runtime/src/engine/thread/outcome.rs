@@ -74,6 +74,11 @@ impl<I: IntoIterator<Item = Answer>> AnswerList for I {}
 #[serde(transparent)]
 pub struct CheckpointId(pub(in crate::engine) u64);
 
+impl CheckpointId {
+    /// The empty state before a thread's first step. It is never stored, and only a named run starts from it.
+    pub(crate) const BLANK: Self = Self(0);
+}
+
 impl fmt::Display for CheckpointId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)

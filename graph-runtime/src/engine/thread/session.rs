@@ -162,7 +162,8 @@ impl<G: Definition> Session<G> {
     ) -> Result<(Option<Record>, Trail, Book), RunError> {
         let (reader, last) = (thread.reader(), head.last_step.as_ref().map_or(0, |step| step.number));
         head.last_step.iter().chain(&head.notes).try_for_each(|record| reader.check_format(last, record))?;
-        let start = reader.chosen(thread.at, head.last_step.clone()).await?;
+        let is_blank = creates && thread.options.run.is_some() && thread.at == Some(CheckpointId::BLANK);
+        let start = if is_blank { None } else { reader.chosen(thread.at, head.last_step.clone()).await? };
         let tip = match &start {
             Some(start) => Some(Tip::new(start.number, reader.parse(start)?)),
             None if creates => None,

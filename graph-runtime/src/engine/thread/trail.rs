@@ -68,7 +68,7 @@ impl Trail {
     }
 
     pub(super) fn forks(&self) -> bool {
-        self.tip.as_ref().is_some_and(|tip| tip.number != self.last)
+        self.tip.as_ref().map_or(0, |tip| tip.number) != self.last
     }
 
     pub(super) fn is_finished(&self) -> bool {

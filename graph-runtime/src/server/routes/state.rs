@@ -39,7 +39,7 @@ pub(super) fn chosen(
 }
 
 fn views(visit: &Visit, thread: &ThreadInfo, at: Option<CheckpointId>) -> Views {
-    match visit.graph(thread) {
+    match visit.graph(thread).filter(|_| at != Some(CheckpointId::BLANK)) {
         Some(graph) => graph.history(&visit.app.storage, &thread.id, at, visit.app.reveal),
         None => stream::empty().boxed(),
     }
@@ -74,18 +74,19 @@ async fn state(
     let id = visit.thread_id(path.get("thread"))?;
     let state = match (view(visit, &visit.thread(&id).await?, at).await?, at) {
         (Some(view), _) => view.state(&id.own),
-        (None, Some(at)) => {
+        (None, Some(at)) if at != CheckpointId::BLANK => {
             return Err(Refusal::not_found(format_args!("the thread has no checkpoint {at}")));
         }
-        (None, None) => wire::to_bytes(&blank_state(&id)),
+        (None, at) => wire::to_bytes(&blank_state(&id, at)),
     };
     select.apply(state).map(reply::json_body)
 }
 
-fn blank_state(id: &ThreadId) -> Value {
+fn blank_state(id: &ThreadId, at: Option<CheckpointId>) -> Value {
+    let at = at.map(wire::checkpoint_id);
     json!({
         "values": {}, "next": [], "tasks": [], "interrupts": [], "metadata": {}, "created_at": null,
-        "checkpoint": { "thread_id": id.own, "checkpoint_ns": "", "checkpoint_id": null, "checkpoint_map": null },
+        "checkpoint": { "thread_id": id.own, "checkpoint_ns": "", "checkpoint_id": at, "checkpoint_map": null },
         "parent_checkpoint": null,
     })
 }

@@ -22,14 +22,16 @@ pub(crate) fn state<G: Definition>(
         Origin::Edit | Origin::Abandon => "update",
         Origin::Fork => "fork",
     };
+    // Front ends edit a message by sending new input from the checkpoint before it, so the first needs one too.
+    let parent = snapshot.parent.or((snapshot.origin == Origin::Input).then_some(CheckpointId::BLANK));
     let rest = ThreadState {
         next: snapshot.next.iter().map(|node| node_name(node)).collect(),
         tasks: tasks(snapshot),
         interrupts: questions(&snapshot.interrupts),
         checkpoint: Checkpoint::new(thread_id, snapshot.id),
-        parent_checkpoint: snapshot.parent.map(|parent| Checkpoint::new(thread_id, parent)),
+        parent_checkpoint: parent.map(|parent| Checkpoint::new(thread_id, parent)),
         checkpoint_id: SentId(snapshot.id),
-        parent_checkpoint_id: snapshot.parent.map(SentId),
+        parent_checkpoint_id: parent.map(SentId),
         created_at: time(snapshot.created_at),
         metadata: Metadata {
             source,
