@@ -35,10 +35,3 @@ pub use task::{Path, Task};
 pub use thread::{Answer, CheckpointId, History, Origin, Outcome, Pause, Snapshot, Thread};
 #[cfg(feature = "server")]
 pub(crate) use thread::{Answers, Archive, Command, Ending, Request, RunTag, check_breakpoints};
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// None of our locks is held while users' code runs, so a poisoned one still holds sound data.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -2,14 +2,15 @@
 //!
 //! One seat serves many tasks in turn, so that starting a task allocates nothing.
 
+use crate::engine::Task;
 use crate::engine::ledger::{Ledger, scope};
 use crate::engine::run::{Frame, Halt};
-use crate::engine::{Task, lock};
 use crate::error::catching;
 use crate::{Error, Result};
+use parking_lot::Mutex;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 use std::task::Poll;
 use tokio::sync::Semaphore;
 
@@ -83,7 +84,7 @@ impl Seat {
 
     pub(super) fn with_attempt<T>(&self, use_it: impl FnOnce(&mut Attempt) -> T) -> T {
         self.used.store(true, Relaxed);
-        use_it(lock(&self.attempt).get_or_insert_default())
+        use_it(self.attempt.lock().get_or_insert_default())
     }
 
     /// How many times this attempt has used `name` before.
@@ -104,7 +105,7 @@ impl Seat {
     #[cold]
     fn end_eventful_attempt(&mut self) -> Option<Box<Halt>> {
         (*self.used.get_mut(), *self.halts.get_mut()) = (false, 0);
-        lock(&self.attempt).take()?.halt
+        self.attempt.lock().take()?.halt
     }
 
     /// Stops the task. The caller does not get to go on, so no error handling of its own can undo this.

@@ -3,11 +3,12 @@
 use super::tokens::Token;
 use super::{Custom, Kinds, SubgraphUpdate, SubgraphValues, TaskEnd};
 use crate::Error;
-use crate::engine::{Path, Task, lock};
+use crate::engine::{Path, Task};
+use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
@@ -54,7 +55,7 @@ impl Sink {
     }
 
     pub fn push(&self, event: Emitted) {
-        let mut queue = lock(&self.queue);
+        let mut queue = self.queue.lock();
         queue.events.push_back(event);
         let reader = queue.reader.take();
         drop(queue);
@@ -73,7 +74,7 @@ impl Sink {
 
     /// Takes the next event. If there is none, `reader` is woken by the next push.
     pub(super) fn pop(&self, reader: Option<&Waker>) -> Option<Emitted> {
-        let mut queue = lock(&self.queue);
+        let mut queue = self.queue.lock();
         let Some(event) = queue.events.pop_front() else {
             queue.reader = reader.cloned();
             return None;
@@ -97,7 +98,7 @@ impl Future for Room<'_> {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        let mut queue = lock(&self.sink.queue);
+        let mut queue = self.sink.queue.lock();
         let goal = (queue.read + queue.events.len() as u64).saturating_sub(self.slack);
         if queue.read >= *self.until.get_or_insert(goal) {
             return Poll::Ready(());

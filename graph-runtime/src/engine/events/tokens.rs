@@ -1,9 +1,10 @@
 //! Lets a model call inside a node reach the run's stream, without being handed the context.
 
 use super::{Emitted, Sink};
-use crate::engine::{Task, lock};
+use crate::engine::Task;
 use futures_util::future::Either;
-use std::sync::{Arc, Mutex};
+use parking_lot::Mutex;
+use std::sync::Arc;
 
 /// A piece of a reply that is still being written.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -86,7 +87,7 @@ impl TokenSink {
 
     pub(crate) async fn send(&self, token: Token) {
         {
-            let mut shown = lock(&self.0.shown);
+            let mut shown = self.0.shown.lock();
             if !shown.iter().rev().any(|id| *id == token.message_id) {
                 shown.push(token.message_id.clone());
             }
@@ -104,7 +105,7 @@ impl TokenSink {
     }
 
     fn retract_where(&self, chosen: impl Fn(&str) -> bool) {
-        for id in lock(&self.0.shown).extract_if(.., |id| chosen(id)) {
+        for id in self.0.shown.lock().extract_if(.., |id| chosen(id)) {
             self.0.sink.push(Emitted::Retract(self.0.task.clone(), id));
         }
     }

@@ -14,14 +14,15 @@ pub(super) use note::{ChildStep, Finished, Note};
 pub(super) use outbox::Outbox;
 
 use super::run::Halt;
-use super::{CheckpointId, RunError, Task, Unreadable, lock};
+use super::{CheckpointId, RunError, Task, Unreadable};
 use crate::checkpoint::{Ended, StorageError};
 use crate::state::stored::StoredWrites;
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 use std::any::Any;
 use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard};
 use uuid::Uuid;
 
 pub(crate) struct Ledger {
@@ -111,7 +112,7 @@ impl Ledger {
 
     pub(super) fn next_test_answer(&self) -> Option<Value> {
         let Mode::Test(answers) = &self.mode else { return None };
-        lock(answers).pop_front()
+        answers.lock().pop_front()
     }
 
     pub(super) fn take_test_answers(&self) -> Vec<Value> {
@@ -119,7 +120,7 @@ impl Ledger {
     }
 
     pub(super) fn book(&self) -> MutexGuard<'_, Book> {
-        lock(&self.book)
+        self.book.lock()
     }
 
     #[inline]
@@ -161,16 +162,16 @@ impl Ledger {
     fn clear(&self) {
         self.has_entries.store(false, Relaxed);
         *self.book() = Book::default();
-        *lock(&self.step_key) = None;
+        *self.step_key.lock() = None;
     }
 
     pub(super) fn set_step_key(&self, key: Uuid) {
-        *lock(&self.step_key) = Some(key);
+        *self.step_key.lock() = Some(key);
     }
 
     pub(super) fn idempotency_key(&self, scope: &str) -> String {
         self.has_entries.store(true, Relaxed);
-        Uuid::new_v5(lock(&self.step_key).get_or_insert_with(Uuid::new_v4), scope.as_bytes()).to_string()
+        Uuid::new_v5(self.step_key.lock().get_or_insert_with(Uuid::new_v4), scope.as_bytes()).to_string()
     }
 
     pub(super) fn unreadable(&self, cause: impl Into<Unreadable>) -> RunError {

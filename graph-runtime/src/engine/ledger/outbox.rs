@@ -1,8 +1,8 @@
 //! Gets a thread's records into its checkpointer, in order and in as few commits as it can.
 
 use crate::checkpoint::{Commit, Lease, Record, Status};
-use crate::engine::{RunError, lock};
-use std::sync::Mutex;
+use crate::engine::RunError;
+use parking_lot::Mutex;
 
 pub(in crate::engine) struct Outbox {
     pub lease: Lease,
@@ -30,14 +30,14 @@ impl Outbox {
     }
 
     pub(super) fn add_note(&self, mut note: Record) {
-        let mut unsaved = lock(&self.unsaved);
+        let mut unsaved = self.unsaved.lock();
         note.number = unsaved.next_note;
         (unsaved.next_note, unsaved.has_notes) = (note.number + 1, true);
         unsaved.commit.notes.push(note);
     }
 
     pub fn add_step(&self, step: Record, keep_notes: bool) {
-        let mut unsaved = lock(&self.unsaved);
+        let mut unsaved = self.unsaved.lock();
         unsaved.commit.steps.push(step);
         if !keep_notes && std::mem::take(&mut unsaved.has_notes) {
             unsaved.commit.notes.clear();
@@ -47,7 +47,7 @@ impl Outbox {
 
     /// Whether any commit of this run has been made.
     pub fn has_saved(&self) -> bool {
-        lock(&self.unsaved).commit.status.is_none()
+        self.unsaved.lock().commit.status.is_none()
     }
 
     /// Returns when all that was added before the call is durable.
@@ -56,12 +56,12 @@ impl Outbox {
             return Ok(());
         }
         let _turn = self.turn.lock().await;
-        let commit = lock(&self.unsaved).commit.clone();
+        let commit = self.unsaved.lock().commit.clone();
         if commit.steps.is_empty() && commit.notes.is_empty() && commit.status.is_none() {
             return Ok(());
         }
         self.lease.commit(&commit).await?;
-        let left = &mut lock(&self.unsaved).commit;
+        let left = &mut self.unsaved.lock().commit;
         left.steps.drain(..commit.steps.len().min(left.steps.len()));
         left.notes.retain(|note| commit.notes.last().is_none_or(|saved| note.number > saved.number));
         left.drop_notes_before.take_if(|before| Some(*before) == commit.drop_notes_before);
@@ -75,6 +75,6 @@ impl Outbox {
     }
 
     pub fn discard(&self) {
-        lock(&self.unsaved).commit = Commit::default();
+        self.unsaved.lock().commit = Commit::default();
     }
 }

@@ -13,10 +13,11 @@ use crate::Error;
 use crate::engine::adapt::Started;
 use crate::engine::blueprint::{Blueprint, Done};
 use crate::engine::wiring::NodeId;
-use crate::engine::{Context, Deps, RunError, lock};
+use crate::engine::{Context, Deps, RunError};
 use crate::state::State;
+use parking_lot::Mutex;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
-use std::sync::{Arc, Mutex};
 use std::task::Poll;
 use tokio::sync::Notify;
 use tokio::task::AbortHandle;
@@ -75,7 +76,7 @@ struct CancelOnDrop<'a, S: State, D: 'static>(&'a Pool<S, D>);
 impl<S: State, D> Drop for CancelOnDrop<'_, S, D> {
     fn drop(&mut self) {
         self.0.cancelled.store(true, Relaxed);
-        let handles = std::mem::take(&mut *lock(&self.0.handles));
+        let handles = std::mem::take(&mut *self.0.handles.lock());
         if self.0.lanes.load(Acquire) > 0 {
             handles.iter().for_each(AbortHandle::abort);
         }
@@ -105,7 +106,7 @@ impl<S: State, D> Pool<S, D> {
         let counted = self.frame.shared.ledger.thread().map(|thread| thread.lanes.subscribe());
         let lane = Lane { state: state.clone(), membership: Membership(self.clone()), _counted: counted };
         let handle = tokio::spawn(lane.run(home)).abort_handle();
-        let mut handles = lock(&self.handles);
+        let mut handles = self.handles.lock();
         if self.cancelled.load(Relaxed) { handle.abort() } else { handles.push(handle) }
     }
 

@@ -4,10 +4,9 @@ use super::Halt;
 use super::execute::Outcome;
 use super::plan::Job;
 use crate::engine::blueprint::Done;
-use crate::engine::lock;
 use crate::engine::wiring::NodeId;
 use crate::state::State;
-use std::sync::Mutex;
+use parking_lot::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Each core starts on a stretch of its own, so that instant tasks do not pass cache lines back and forth.
@@ -54,7 +53,7 @@ impl<S: State> Queue<S> {
             let stretch = &self.stretches[*home];
             let index = stretch.next.fetch_add(1, Relaxed);
             if index < stretch.end
-                && let Slot::Due(job) = std::mem::replace(&mut lock(&self.slots[index]).1, Slot::Taken)
+                && let Slot::Due(job) = std::mem::replace(&mut self.slots[index].lock().1, Slot::Taken)
             {
                 return Some((index, job));
             }
@@ -65,7 +64,7 @@ impl<S: State> Queue<S> {
 
     #[inline]
     pub fn end(&self, index: usize, outcome: Outcome<S>) {
-        lock(&self.slots[index]).1 = Slot::Ended(outcome);
+        self.slots[index].lock().1 = Slot::Ended(outcome);
     }
 
     /// Every task's result in order, or all that stopped any of them. `lost` explains a task that never ended.
@@ -75,7 +74,7 @@ impl<S: State> Queue<S> {
     ) -> Result<Vec<(NodeId, Done<S>)>, Box<Halt>> {
         let (mut results, mut halt) = (Vec::with_capacity(self.slots.len()), None);
         for (index, slot) in self.slots.iter().enumerate() {
-            let (node, slot) = &mut *lock(slot);
+            let (node, slot) = &mut *slot.lock();
             match std::mem::replace(slot, Slot::Taken) {
                 Slot::Ended(Ok(done)) => results.push((*node, done)),
                 Slot::Ended(Err(stopped)) => Halt::gather(&mut halt, stopped),

@@ -3,10 +3,10 @@
 //! A run only moves when its future or stream is polled, and the caller of `cancel` may be the very task
 //! that would poll it. So a second tokio task waits for the lease to end, and then polls the run itself.
 
-use crate::engine::lock;
 use crate::engine::run::Shared;
 use futures_util::FutureExt;
-use std::sync::{Arc, Mutex};
+use parking_lot::Mutex;
+use std::sync::Arc;
 use tokio::sync::oneshot;
 
 /// A run sends its shared part through this once it owns its thread.
@@ -19,7 +19,7 @@ where
     let (backup, claimed) = oneshot::channel::<Arc<Shared>>();
     let result = Arc::new(Mutex::new(None));
     let slot = result.clone();
-    let run = Box::pin(run(backup)).map(move |value| *lock(&slot) = Some(value)).shared();
+    let run = Box::pin(run(backup)).map(move |value| *slot.lock() = Some(value)).shared();
     let weak = run.downgrade();
     let _watcher = AbortOnDrop(tokio::spawn(async move {
         claimed.await.ok()?.ledger.thread()?.outbox.lease.ended().await;
@@ -27,7 +27,7 @@ where
         Some(())
     }));
     run.await;
-    lock(&result).take().expect("the run stores its result before it ends")
+    result.lock().take().expect("the run stores its result before it ends")
 }
 
 struct AbortOnDrop<T>(tokio::task::JoinHandle<T>);
