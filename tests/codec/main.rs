@@ -5,6 +5,7 @@ mod changed_types;
 mod damage;
 mod fold;
 mod nesting;
+mod patch;
 mod random;
 mod round_trip;
 

@@ -159,4 +159,38 @@ async fn a_router_sees_its_own_update_and_no_siblings() {
         "neither a sync router nor a lone subgraph needs a copy of the state"
     );
     assert_eq!(Later::new().invoke(input()).await.unwrap().sum, 1275);
+
+    COPIES.store(0, Relaxed);
+    assert_eq!(Later::new().with_max_concurrency(3).invoke(input()).await.unwrap().sum, 1275);
+    assert_eq!(COPIES.load(Relaxed), 3, "only async routers that overlap need a copy each");
+}
+
+#[tokio::test]
+async fn a_routers_view_of_a_conversation_leaves_no_trace_in_it() {
+    #[derive(State, Clone, Default)]
+    struct Chat {
+        #[reducer(messages)]
+        messages: Vec<Message>,
+    }
+    fn say(id: &'static str) -> Update![Chat: messages] {
+        Chat::update().messages([Message::user("new").with_id(id)])
+    }
+    fn note(chat: &Chat, cx: &Context<Calls>) -> bool {
+        cx.record(
+            chat.messages
+                .iter()
+                .map(|message| format!("{}:{} ", message.id(), message.text()))
+                .collect::<String>(),
+        );
+        true
+    }
+    graph! { Talk<Chat, Calls> {
+        node say, rest = pass;
+        START -> send(|_| ["b", "a", "c", "b"]) -> say -> match note { true => END, false => rest };
+        rest -> END;
+    } }
+    let graph = Talk::new(Calls::default());
+    let chat = graph.invoke(Chat::update().messages([Message::user("old").with_id("a")])).await.unwrap();
+    assert_eq!(graph.deps().all(), ["a:old b:new ", "a:new ", "a:old c:new ", "a:old b:new "]);
+    assert_eq!(Vec::from_iter(chat.messages.iter().map(Message::id)), ["a", "b", "c"]);
 }

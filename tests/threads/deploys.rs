@@ -13,6 +13,7 @@ on_every_backend!(
     a_migration_covers_waiting_updates_and_paused_subgraphs,
     an_edit_wins_over_a_migrated_waiting_update,
     history_does_not_depend_on_todays_reducers,
+    a_key_that_was_stored_by_patches_can_change_its_reducer,
     a_changed_payload_or_join_is_refused,
 );
 
@@ -38,6 +39,25 @@ async fn added_keys_get_their_defaults_and_unused_ones_may_go(db: Database) {
     let new = done(db.thread(&Idle::new()).await.invoke(Wider::update().tags(["x"]).log(["d"])).await);
     assert_eq!(db.thread(&Idle::new()).await.state().await.unwrap().values, new);
     assert_eq!((new.log.concat(), new.tags.concat()), ("abcd".into(), "x".into()));
+}
+
+async fn a_key_that_was_stored_by_patches_can_change_its_reducer(db: Database) {
+    idle!(Custom, Pushed { #[reducer(with = Vec::push, update = u32)] list: Vec<u32> });
+    idle!(BuiltIn, Appended { #[reducer(append)] list: Vec<u32> });
+    db.thread(&Custom::new())
+        .await
+        .update_state(Pushed::update().replace_list((0..1000).collect()))
+        .await
+        .unwrap();
+    for number in (1000..1009).step_by(3) {
+        for number in [number, number + 1] {
+            db.thread(&Custom::new()).await.update_state(Pushed::update().list(number)).await.unwrap();
+        }
+        db.thread(&BuiltIn::new()).await.update_state(Appended::update().list([number + 2])).await.unwrap();
+    }
+    let history = snapshots(&db.thread(&BuiltIn::new()).await).await;
+    let lists: Vec<_> = history.into_iter().rev().map(|snapshot| snapshot.values.list).collect();
+    assert!(lists == Vec::from_iter((1000..=1009).map(|end| Vec::from_iter(0..end))));
 }
 
 async fn a_renamed_key_needs_an_alias(db: Database) {

@@ -4,7 +4,9 @@ use std::time::Duration;
 on_every_backend!(
     only_the_failed_node_runs_again,
     a_failed_router_does_not_run_its_node_again,
+    a_failed_router_keeps_just_what_its_node_wrote,
     a_question_beside_a_failure_can_be_answered,
+    every_finished_task_of_a_wide_step_is_stored_while_one_still_runs,
     a_run_at_the_step_limit_can_go_on,
     arrivals_never_cross_runs,
     a_handler_gets_its_error_after_a_restart,
@@ -46,6 +48,43 @@ async fn a_failed_router_does_not_run_its_node_again(db: Database) {
     assert_fails!(db.thread(&graph).await.invoke(Trace::update()).await, RunError::Router { .. });
     assert_eq!(done(db.thread(&graph).await.resume([]).await).log, ["a", "b", "c", "last"]);
     assert_eq!(graph.deps().all(), ["a", "b", "c", "route", "route", "last"]);
+}
+
+async fn a_failed_router_keeps_just_what_its_node_wrote(db: Database) {
+    fn write(state: &Trace, cx: &Context<Calls>) -> Update![Trace: log, total, note] {
+        cx.record("write");
+        let update: Update![Trace: log, total, note] = Trace::update().log(["b", "c"]).total(1).note("new");
+        if state.note == "twice" { update.log(["d"]).note("newer") } else { update }
+    }
+    fn unsure(_: &Trace, cx: &Context<Calls>) -> Result<bool> {
+        if cx.record("route") == 1 { Err("not yet".into()) } else { Ok(true) }
+    }
+    graph! { Routed<Trace, Calls> { node write; START -> write -> match unsure { true => END, false => write }; } }
+    let handle = db.open().await;
+    for (way, log, note) in [("once", "abc", "new"), ("twice", "abcd", "newer")] {
+        let graph = Routed::new(Calls::default());
+        let run = handle.thread(&graph, way).invoke(Trace::update().log(["a"]).total(10).note(way));
+        assert_fails!(run.await, RunError::Router { .. });
+        let state = done(handle.afresh().thread(&graph, way).resume([]).await);
+        assert_eq!((&*state.log.concat(), state.total, &*state.note), (log, 11, note));
+        assert_eq!(graph.deps().all(), ["write", "route", "route"]);
+    }
+}
+
+async fn every_finished_task_of_a_wide_step_is_stored_while_one_still_runs(db: Database) {
+    async fn work(item: i64, cx: &Context<Calls>) -> Update![Trace: total] {
+        if item == 0 {
+            happened(cx, "go").await;
+        }
+        Trace::update().total(1)
+    }
+    graph! { Spread<Trace, Calls> { node work; START -> send(|_| 0..500) -> work -> END; } }
+    let graph = Spread::new(Calls::default());
+    let (thread, reader) = (db.thread(&graph).await, db.thread(&graph).await);
+    let run = tokio::spawn(thread.invoke(Trace::update()));
+    eventually(async || reader.state().await.is_ok_and(|state| state.next == ["work"])).await;
+    graph.deps().record("go");
+    assert_eq!(done(run.await.unwrap()).total, 500);
 }
 
 async fn a_question_beside_a_failure_can_be_answered(db: Database) {

@@ -24,15 +24,24 @@ struct Mixed {
     set: BTreeSet<u8>,
     #[reducer(with = |kept, new| *kept = new.max(*kept))]
     highest: u32,
+    #[reducer(with = slide, update = u64)]
+    window: Vec<u64>,
     #[reducer(messages)]
     messages: Vec<Message>,
     plain: Option<String>,
 }
 
-type Addition = Update![Mixed: list, queue, text, sum, map, set, highest, messages];
+/// Soon large enough to be stored by patches.
+fn slide(window: &mut Vec<u64>, seed: u64) {
+    let mut random = Rng::with_seed(seed);
+    window.extend(std::iter::repeat_with(|| random.u64(..)).take(60));
+    window.drain(..window.len().saturating_sub(400));
+}
+
+type Addition = Update![Mixed: list, queue, text, sum, map, set, highest, window, messages];
 
 fn addition(random: &mut Rng) -> Addition {
-    (0..random.usize(..4)).fold(Mixed::update(), |update, _| match random.u8(..8) {
+    (0..random.usize(..4)).fold(Mixed::update(), |update, _| match random.u8(..9) {
         0 => update.list([random.u32(..), random.u32(..)]),
         1 => update.queue([random.u8(..)]),
         2 => update.text("é".repeat(random.usize(..3000))),
@@ -40,6 +49,7 @@ fn addition(random: &mut Rng) -> Addition {
         4 => update.map([(random.u8(..6), "m".repeat(random.usize(..9000)))]),
         5 => update.set([random.u8(..20), random.u8(..20)]),
         6 => update.highest(random.u32(..)),
+        7 => update.window(random.u64(..)),
         _ => update.messages([Message::user(random.u32(..).to_string()).with_id(random.u8(..9).to_string())]),
     })
 }
@@ -54,6 +64,7 @@ fn any_update(random: &mut Rng, state: &Mixed) -> Update![Mixed] {
         (4, _) => update.messages([MessageEdit::RemoveAll]),
         (5 | 6, Some(message)) => update.messages([MessageEdit::remove(message.id())]),
         (7 | 8, _) => update.plain(random.bool().then(|| "p".repeat(random.usize(..40_000)))),
+        (9, _) => update.replace_text(format!("<{}>", state.text)),
         _ => update,
     };
     update.and(addition(random))

@@ -24,6 +24,8 @@ struct Bulk {
     map: BTreeMap<usize, String>,
     #[reducer(messages)]
     messages: Vec<Message>,
+    #[reducer(with = Vec::push, update = String)]
+    custom: Vec<String>,
     large: String,
 }
 
@@ -105,6 +107,33 @@ async fn a_growing_map_is_stored_once() {
 }
 
 #[tokio::test]
+async fn a_list_that_grows_through_a_custom_reducer_is_stored_once() {
+    let measured = Measured::run(300, Bulk::update(), |_| Bulk::update().custom(item())).await;
+    measured.assert_bounded(305 * ITEM, 300 * ITEM).await;
+}
+
+#[tokio::test]
+async fn a_custom_reducers_list_is_not_stored_again_by_each_process() {
+    let measured = Measured::run(1, Bulk::update(), |_| Bulk::update().custom(item())).await;
+    for _ in 0..100 {
+        done(measured.handle.afresh().thread(&measured.graph, THREAD).invoke(Bulk::update()).await);
+    }
+    assert_eq!(measured.thread().state().await.unwrap().values.custom, vec![item(); 101]);
+    measured.assert_bounded(105 * ITEM, 101 * ITEM).await;
+}
+
+#[tokio::test]
+async fn a_large_key_that_is_set_to_nearly_the_same_stores_the_difference() {
+    fn edit(state: &Bulk) -> Update![Bulk] {
+        let (before, after) = state.large.split_at(state.count * ITEM);
+        Bulk::update().large([before, "new", &after[2..]].concat())
+    }
+    let large: String = (0..40_000).map(|number| number.to_string()).collect();
+    let size = large.len();
+    Measured::run(100, Bulk::update().large(large), edit).await.assert_bounded(size + 100 * 40, size).await;
+}
+
+#[tokio::test]
 async fn a_sliding_window_opens_without_what_has_left_it() {
     fn slide(state: &Bulk) -> Update![Bulk] {
         let leaving = state.messages.first().filter(|_| state.messages.len() == 100);
@@ -149,6 +178,16 @@ async fn a_fork_of_a_fork_of_a_fork_opens_in_few_reads() {
         tip = thread.at(tip).update_state(Bulk::update().count(1)).await.unwrap();
     }
     measured.assert_bounded(0, 100).await;
+}
+
+#[tokio::test]
+async fn entering_a_subgraph_takes_no_commit_of_its_own() {
+    graph! { Inner<Trace, Calls> { node line = graph Line; START -> line -> END; } }
+    graph! { Outer<Trace, Calls> { node inner = graph Inner; START -> inner -> END; } }
+    // The input, the two steps that others follow, and the end.
+    let handle = Database::memory().open().await.crashing_after(4);
+    let thread = handle.thread(&Outer::new(Calls::default()), THREAD);
+    assert_eq!(done(thread.invoke(Trace::update()).await).log, ["a", "b", "c"]);
 }
 
 #[tokio::test]

@@ -119,6 +119,15 @@ impl<S: State, D> Node<S, D> {
         Self { body, writes, payload: None, policy: None }
     }
 
+    /// The node's function, if no policy surrounds it.
+    #[inline]
+    pub(super) fn plain_function(&self) -> Option<&Callable<S, D, Done<S>>> {
+        match &self.body {
+            Body::Function(function) if self.policy.is_none() => Some(function),
+            _ => None,
+        }
+    }
+
     pub const fn taking(self, payload: &'static dyn PayloadKind) -> Self {
         Self { payload: Some(payload), ..self }
     }
@@ -161,6 +170,13 @@ pub(crate) enum Exit {
     Applied,
     /// The node failed, and has a handler.
     Failed(Error),
+}
+
+impl Exit {
+    #[inline]
+    pub(super) fn arm(&self) -> Option<usize> {
+        if let Self::Arm(arm) = *self { Some(arm) } else { None }
+    }
 }
 
 impl<S: State> Done<S> {

@@ -6,7 +6,9 @@ use std::hash::BuildHasher;
 use super::{LastTurn, Message, MessageEdit, ToolCall};
 use crate::Result;
 use crate::state::journal::Effects;
-use crate::state::reducer::{Reducer, Rule};
+use crate::state::key::Undo;
+use crate::state::memo::Memo;
+use crate::state::reducer::{Reducer, Rule, restore_copy};
 
 const CANCELLED: &str = "This call was cancelled before it gave a result. It may have run in part.";
 
@@ -38,8 +40,7 @@ impl Reducer<Vec<Message>, Vec<MessageEdit>> for MessagesReducer {
         edits: Vec<MessageEdit>,
         effects: &mut Effects<'_, Vec<Message>>,
     ) -> Result<()> {
-        let seen = effects.memo(|| SeenIds::of(messages));
-        seen.shed_removed(messages);
+        let seen = SeenIds::kept(effects.memo(), messages);
         let new = edits
             .iter()
             .filter(|edit| matches!(edit, MessageEdit::Put(message) if seen.insert(message.id())));
@@ -49,6 +50,17 @@ impl Reducer<Vec<Message>, Vec<MessageEdit>> for MessagesReducer {
             Changes::plan(messages, &edits)?.apply(messages, effects);
         }
         Ok(())
+    }
+
+    fn undo(messages: &Vec<Message>, edits: &Vec<MessageEdit>, memo: Memo<'_>) -> Undo<Vec<Message>> {
+        let (seen, length) = (SeenIds::kept(memo, messages), messages.len());
+        if !edits.iter().all(|edit| matches!(edit, MessageEdit::Put(message) if seen.is_new(message.id()))) {
+            return restore_copy(messages);
+        }
+        Box::new(move |messages, memo| {
+            let seen = memo.or_build(|| SeenIds::of(messages));
+            messages.drain(length..).for_each(|message| seen.remove(message.id()));
+        })
     }
 
     /// Answers the open calls of the last assistant message, without which providers reject the history.
@@ -91,10 +103,21 @@ impl SeenIds {
         self.0.insert(self.0.hasher().hash_one(id))
     }
 
-    fn shed_removed(&mut self, messages: &[Message]) {
-        if self.0.len() > 2 * messages.len() + 64 {
-            *self = SeenIds::of(messages);
+    fn is_new(&self, id: &str) -> bool {
+        !self.0.contains(&self.0.hasher().hash_one(id))
+    }
+
+    fn remove(&mut self, id: &str) {
+        self.0.remove(&self.0.hasher().hash_one(id));
+    }
+
+    /// The list's own, rebuilt once it is mostly of ids that have left.
+    fn kept<'a>(memo: Memo<'a>, messages: &[Message]) -> &'a mut Self {
+        let seen = memo.or_build(|| SeenIds::of(messages));
+        if seen.0.len() > 2 * messages.len() + 64 {
+            *seen = SeenIds::of(messages);
         }
+        seen
     }
 }
 

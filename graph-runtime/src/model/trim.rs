@@ -152,6 +152,9 @@ impl<C> fmt::Debug for Trim<C> {
 /// character, 1,000 for an image and four for the message itself.
 pub fn estimate_tokens(message: &Message) -> usize {
     fn in_text(text: &str) -> usize {
+        if text.is_ascii() {
+            return text.len().div_ceil(4);
+        }
         text.chars().map(|character| if character.is_ascii() { 1 } else { 4 }).sum::<usize>().div_ceil(4)
     }
     let in_block = |block: &Block| match block {

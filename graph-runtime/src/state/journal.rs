@@ -1,11 +1,13 @@
 //! What a step did to the state, noted as it happens so that a checkpoint holds only the change.
 
+use super::codec::patch;
 use super::key::KeyInfo;
 use super::key_set::KeySet;
+use super::memo::{Memo, Memos};
 use super::probe::{MaybeCodec, required};
 use super::{State, StateError};
 use serde::{Deserialize, Serialize};
-use std::any::Any;
+use std::borrow::Cow;
 use std::ops::Range;
 
 /// How a stored change applies to a key's stored value. Replaying one needs none of the user's code.
@@ -19,18 +21,27 @@ pub(crate) enum Op {
     Extend,
     /// At this position, this many items give way to the new ones.
     Splice(usize, usize),
+    /// The new value's bytes, in terms of the old one's.
+    Patch,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Change<'a>(pub &'a str, pub Op, #[serde(with = "serde_bytes")] pub &'a [u8]);
+
+/// A smaller value is stored whole at each write.
+const WORTH_PATCHING: usize = 1024;
 
 /// The changes since the last checkpoint.
 #[derive(Default)]
 pub struct Journal {
     bytes: Vec<u8>,
     edits: Vec<Edit>,
-    /// Keys whose whole value is stored when the step ends.
-    rewritten: Vec<usize>,
+    /// Keys whose whole value is encoded when the step ends.
+    rewritten: KeySet,
+    /// By slot, the stored bytes of the large values that a patch can build on. The others are empty.
+    bases: Vec<Vec<u8>>,
+    /// Where a rewritten value is encoded. It changes places with the base, so neither is copied.
+    scratch: Vec<u8>,
     failure: Option<StateError>,
     /// Keys that have ever been written, and so hold data.
     pub(crate) written: KeySet,
@@ -45,7 +56,8 @@ pub struct Journal {
 struct Edit {
     slot: usize,
     op: Op,
-    bytes: Range<usize>,
+    /// `None` for all of the key's base.
+    bytes: Option<Range<usize>>,
 }
 
 impl Journal {
@@ -56,41 +68,82 @@ impl Journal {
     fn note_rewritten(&mut self, key: &KeyInfo) {
         self.written.insert(key.slot);
         self.shrunk |= key.has_reducer && key.overwrites();
-        if !self.rewritten.contains(&key.slot) {
-            self.rewritten.push(key.slot);
+        self.rewritten.insert(key.slot);
+    }
+
+    /// Notes the bytes that are stored for a key, so that its next value can be stored as a patch.
+    pub(super) fn build_on(&mut self, slot: usize, stored: Cow<'_, [u8]>) {
+        if stored.len() >= WORTH_PATCHING {
+            *base(&mut self.bases, slot) = stored.into_owned();
         }
     }
 
     /// Encodes the rewritten keys, or all of them for a snapshot, which completes [`Self::changes`].
+    ///
+    /// The next patches build on these changes, so they must be stored or the journal given up.
     pub(crate) fn close<S: State>(&mut self, state: &S, snapshot: bool) -> Result<(), StateError> {
+        self.dirty = true;
         self.failure.take().map_or(Ok(()), Err)?;
-        let mut slots = std::mem::take(&mut self.rewritten);
         if snapshot {
             self.bytes.clear();
-            self.edits.clear();
-            slots = S::SCHEMA.stored_keys().map(|key| key.info().slot).collect();
+            self.bases.iter_mut().for_each(Vec::clear);
+            self.rewritten = KeySet::ALL;
         }
-        self.edits.retain(|edit| !slots.contains(&edit.slot));
-        for slot in slots.drain(..) {
-            let (key, start) = (&S::SCHEMA.keys[slot], self.bytes.len());
-            S::SCHEMA.setters[key.id]
-                .encode_value(state, &mut self.bytes)
-                .map_err(|source| StateError::Unstorable { key: key.name, source })?;
-            let op = if self.written.has(slot) { Op::Set } else { Op::Seed };
-            self.edits.push(Edit { slot, op, bytes: start..self.bytes.len() });
+        self.edits.retain(|edit| !self.rewritten.has(edit.slot));
+        for edit in &self.edits {
+            self.bases.get_mut(edit.slot).map(std::mem::take);
         }
-        self.rewritten = slots;
+        let (rewritten, mut slot) = (std::mem::take(&mut self.rewritten), 0);
+        while let Some(key) = S::SCHEMA.keys.get(rewritten.next(slot)) {
+            slot = key.slot + 1;
+            if key.stored_as.is_some() {
+                self.scratch.clear();
+                S::SCHEMA.setters[key.id]
+                    .encode_value(state, &mut self.scratch)
+                    .map_err(|source| StateError::Unstorable { key: key.name, source })?;
+                self.take_scratch(key.slot);
+            }
+        }
         Ok(())
     }
 
+    /// Adds the change that gives a key the value in `scratch`.
+    fn take_scratch(&mut self, slot: usize) {
+        let (start, op) = (self.bytes.len(), if self.written.has(slot) { Op::Set } else { Op::Seed });
+        if self.scratch.len() < WORTH_PATCHING {
+            self.bases.get_mut(slot).map(std::mem::take);
+            self.bytes.extend_from_slice(&self.scratch);
+            return self.edits.push(Edit { slot, op, bytes: Some(start..self.bytes.len()) });
+        }
+        let (old, new) = (base(&mut self.bases, slot), &mut self.scratch);
+        self.edits.push(if !old.is_empty() && patch::diff(old, new, &mut self.bytes) {
+            self.grown += new.len().saturating_sub(old.len());
+            self.shrunk |= new.len() < old.len();
+            Edit { slot, op: Op::Patch, bytes: Some(start..self.bytes.len()) }
+        } else {
+            Edit { slot, op, bytes: None }
+        });
+        std::mem::swap(old, new);
+    }
+
+    fn bytes_of(&self, edit: &Edit) -> &[u8] {
+        edit.bytes.clone().map_or_else(|| &*self.bases[edit.slot], |range| &self.bytes[range])
+    }
+
     pub(crate) fn changes<S: State>(&self) -> impl Iterator<Item = Change<'_>> {
-        self.edits.iter().filter_map(|edit| {
-            Some(Change(S::SCHEMA.keys[edit.slot].stored_as?, edit.op, &self.bytes[edit.bytes.clone()]))
-        })
+        let change =
+            |edit: &Edit| Some(Change(S::SCHEMA.keys[edit.slot].stored_as?, edit.op, self.bytes_of(edit)));
+        self.edits.iter().filter_map(change)
     }
 
     pub(crate) fn size(&self) -> usize {
-        self.bytes.len()
+        self.edits.iter().map(|edit| self.bytes_of(edit).len()).sum()
+    }
+
+    /// Frees what only a running thread needs, and returns how many bytes are still held.
+    pub(crate) fn rest(&mut self) -> usize {
+        self.scratch = Vec::new();
+        self.bases.iter().map(Vec::len).sum()
     }
 
     pub(crate) fn clear(&mut self) {
@@ -102,21 +155,9 @@ impl Journal {
     }
 }
 
-/// Indexes that reducers keep beside their keys, by slot.
-#[derive(Default)]
-pub struct Memos(Vec<(usize, Box<dyn Any + Send + Sync>)>);
-
-impl Memos {
-    #[inline]
-    pub(super) fn forget(&mut self, slot: usize) {
-        if !self.0.is_empty() {
-            self.remove(slot);
-        }
-    }
-
-    fn remove(&mut self, slot: usize) {
-        self.0.retain(|(kept, _)| *kept != slot);
-    }
+fn base(bases: &mut Vec<Vec<u8>>, slot: usize) -> &mut Vec<u8> {
+    bases.resize_with(bases.len().max(slot + 1), Vec::new);
+    &mut bases[slot]
 }
 
 /// A reducer's account of what it does to one key.
@@ -138,16 +179,10 @@ impl<'a, T> Effects<'a, T> {
         Self { key, codec, memos, journal: journal.filter(|_| key.stored_as.is_some()) }
     }
 
-    /// An index over the value, built on first use and kept while the thread or run is in memory.
-    ///
-    /// It is dropped when the key is rewritten or a write is undone.
-    pub fn memo<M: Any + Send + Sync>(&mut self, build: impl FnOnce() -> M) -> &mut M {
-        let memos = &mut self.memos.0;
-        let position = memos.iter().position(|(slot, _)| *slot == self.key.slot).unwrap_or_else(|| {
-            memos.push((self.key.slot, Box::new(build())));
-            memos.len() - 1
-        });
-        memos[position].1.downcast_mut().expect("a key has one reducer, with one kind of memo")
+    /// It is dropped when the key is rewritten.
+    #[inline]
+    pub fn memo(&mut self) -> Memo<'_> {
+        self.memos.of(self.key.slot)
     }
 
     /// Whether changes are being stored. If not, there is no need to build a description of them.
@@ -159,7 +194,7 @@ impl<'a, T> Effects<'a, T> {
     /// The value changed in a way that only its whole new self describes.
     #[inline]
     pub fn rewritten(&mut self) {
-        self.memos.forget(self.key.slot);
+        self.memo().forget();
         if let Some(journal) = &mut self.journal {
             journal.note_rewritten(self.key);
         }
@@ -198,6 +233,6 @@ impl<'a, T> Effects<'a, T> {
         journal.grown += if only_grows { bytes.len() } else { 0 };
         journal.shrunk |= op != Op::Extend;
         journal.written.insert(self.key.slot);
-        journal.edits.push(Edit { slot: self.key.slot, op, bytes });
+        journal.edits.push(Edit { slot: self.key.slot, op, bytes: Some(bytes) });
     }
 }

@@ -3,6 +3,7 @@
 use super::codec::CodecError;
 use super::journal::Effects;
 use super::live::Writer;
+use super::memo::Memo;
 use super::probe::{MaybeCodec, required};
 use super::reducer::{Overflow, Rule};
 use super::{State, StateError};
@@ -114,13 +115,17 @@ fn reducer_error(key: &'static str, source: crate::Error) -> StateError {
     if source.is::<Overflow>() { StateError::Overflow { key } } else { StateError::Reducer { key, source } }
 }
 
-/// Puts a key back as it was before a write.
-pub type Undo<T> = Box<dyn FnOnce(&mut T) + Send>;
+/// Puts a key and its memo back as they were before a write.
+pub type Undo<T> = Box<dyn FnOnce(&mut T, Memo<'_>) + Send>;
 
 /// A [`Key`] with its value types erased. Each `write` must be one of this setter's own.
 pub trait Setter<S: State>: Sync {
     fn info(&self) -> &KeyInfo;
-    fn undo(&self, state: &S, write: &S::Write) -> Undo<S>;
+    fn undo(&self, state: &S, write: &S::Write, memo: Memo<'_>) -> Undo<S>;
+    /// What [`Self::reread`] needs to know of the state before a write. `None` if it cannot be done.
+    fn mark(&self, state: &S) -> Option<usize>;
+    /// The write that the state has taken since its mark.
+    fn reread(&self, state: &S, mark: usize) -> S::Write;
     fn settle(&self, state: &S) -> Option<S::Write>;
     fn encode_value(&self, state: &S, out: &mut Vec<u8>) -> Result<(), CodecError>;
     fn encode_write(&self, write: &S::Write, out: &mut Vec<u8>) -> Result<(), CodecError>;
@@ -138,10 +143,19 @@ impl<S: State, T: Clone + Send + 'static, U: 'static, K> Setter<S> for Key<S, T,
         &self.info
     }
 
-    fn undo(&self, state: &S, write: &S::Write) -> Undo<S> {
+    fn undo(&self, state: &S, write: &S::Write, memo: Memo<'_>) -> Undo<S> {
         let Field { get, get_mut, .. } = self.field;
-        let undo = (self.rule.undo)(get(state), (self.peek)(write).expect(OWN_WRITE));
-        Box::new(move |state| undo(get_mut(state)))
+        let undo = (self.rule.undo)(get(state), (self.peek)(write).expect(OWN_WRITE), memo);
+        Box::new(move |state, memo| undo(get_mut(state), memo))
+    }
+
+    fn mark(&self, state: &S) -> Option<usize> {
+        Some((self.rule.reread.as_ref()?.mark)((self.field.get)(state)))
+    }
+
+    fn reread(&self, state: &S, mark: usize) -> S::Write {
+        let reread = self.rule.reread.as_ref().expect("only a key that can be reread gives a mark");
+        (self.wrap)((reread.update)((self.field.get)(state), mark))
     }
 
     fn settle(&self, state: &S) -> Option<S::Write> {

@@ -1,7 +1,8 @@
 //! The state of a run in progress.
 
-use super::journal::{Journal, Memos};
+use super::journal::Journal;
 use super::key::Undo;
+use super::memo::Memos;
 use super::update::Writes;
 use super::{State, StateError, schema};
 use crate::error::catching;
@@ -54,15 +55,15 @@ impl<S: State> Live<S> {
     pub(crate) fn try_out(&mut self, mut writes: Writes<S>, undo: &mut Undos<S>) -> Result<(), StateError> {
         writes.0.try_drain(|write| {
             let (setter, state) = (schema::setter::<S>(&write), Arc::make_mut(&mut self.value));
-            undo.push((setter.info().slot, setter.undo(state, &write)));
+            let slot = setter.info().slot;
+            undo.push((slot, setter.undo(state, &write, self.memos.of(slot))));
             S::apply_write(&mut Writer { state, memos: &mut self.memos, journal: None }, write)
         })
     }
 
     pub(crate) fn undo(&mut self, undo: Undos<S>) {
         for (slot, undo) in undo.into_iter().rev() {
-            self.memos.forget(slot);
-            undo(Arc::make_mut(&mut self.value));
+            undo(Arc::make_mut(&mut self.value), self.memos.of(slot));
         }
     }
 

@@ -61,7 +61,11 @@ impl Migration {
 
     /// Gives a key another name.
     pub fn rename(&mut self, from: &str, to: &str) {
-        self.values.0.iter_mut().filter(|entry| entry.key == from).for_each(|entry| entry.key = to.into());
+        self.values
+            .0
+            .iter_mut()
+            .filter(|entry| entry.key == from)
+            .for_each(|entry| entry.key = to.to_owned().into());
     }
 
     /// Drops a key and its data.
@@ -100,7 +104,12 @@ impl Migration {
             value => Codec::SERDE.to_bytes(&value?)?,
         };
         self.remove(key);
-        self.values.0.push(Entry { key: key.into(), reducer: None, value: value.into(), seed: false });
+        self.values.0.push(Entry {
+            key: key.to_owned().into(),
+            reducer: None,
+            value: value.into(),
+            last_op: None,
+        });
         Ok(())
     }
 }
@@ -115,10 +124,8 @@ pub(super) fn run<S: State>(
         return Err(StateError::NewerVersion { state: schema.name, stored: version, known: schema.version });
     }
     let Some(migrate) = schema.migrate.filter(|_| version < schema.version) else { return Ok(entries) };
-    let owned =
-        |Entry { key, reducer, value, seed }| Entry { key, reducer, value: value.into_owned().into(), seed };
-    let mut migration =
-        Migration { version, values: StoredValues(entries.into_iter().map(owned).collect()), whole_state };
+    let values = StoredValues(entries.into_iter().map(Entry::into_owned).collect());
+    let mut migration = Migration { version, values, whole_state };
     catching(|| migrate(&mut migration))
         .flatten()
         .map_err(|source| StateError::Migration { from: version, source })?;

@@ -18,11 +18,15 @@ pub(crate) mod key_list;
 pub(crate) mod key_set;
 #[allow(missing_docs)]
 pub(crate) mod live;
+#[allow(missing_docs)]
+pub(crate) mod memo;
 mod migration;
 #[allow(missing_docs)]
 pub(crate) mod probe;
+pub(crate) mod receipt;
 #[allow(missing_docs)]
 pub(crate) mod reducer;
+pub(crate) mod replay;
 #[allow(missing_docs)]
 pub(crate) mod schema;
 pub(crate) mod stored;

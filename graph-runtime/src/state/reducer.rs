@@ -2,17 +2,21 @@
 
 use super::journal::Effects;
 use super::key::Undo;
+use super::memo::Memo;
 use crate::Result;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::hash::{BuildHasher, Hash};
 
 /// A built-in way to fold an update `U` into a value `T`.
 pub trait Reducer<T: Clone + Send + 'static, U> {
+    /// Spares a thread's step a copy of the update.
+    const REREAD: Option<Reread<T, U>> = None;
+
     /// Changes `value`, and tells `effects` what changed so that a checkpoint stores only that.
     fn reduce(value: &mut T, update: U, effects: &mut Effects<'_, T>) -> Result<()>;
 
     /// Prepares to take `update` back, which a router's view in a parallel step needs.
-    fn undo(value: &T, _update: &U) -> Undo<T> {
+    fn undo(value: &T, _update: &U, _memo: Memo<'_>) -> Undo<T> {
         restore_copy(value)
     }
 
@@ -24,13 +28,31 @@ pub trait Reducer<T: Clone + Send + 'static, U> {
 
 pub(crate) fn restore_copy<T: Clone + Send + 'static>(value: &T) -> Undo<T> {
     let before = value.clone();
-    Box::new(move |value| *value = before)
+    Box::new(move |value, memo| {
+        memo.forget();
+        *value = before;
+    })
+}
+
+/// Reads an update back out of the value that has just taken it.
+pub struct Reread<T, U> {
+    /// Looks at the value before the update.
+    pub(super) mark: fn(&T) -> usize,
+    pub(super) update: fn(&T, usize) -> U,
+}
+
+impl<T, U> Copy for Reread<T, U> {}
+impl<T, U> Clone for Reread<T, U> {
+    fn clone(&self) -> Self {
+        *self
+    }
 }
 
 /// A reducer as plain data, so that a key's type need not name it.
 pub struct Rule<T, U> {
     reduce: Reduce<T, U>,
-    pub(super) undo: fn(&T, &U) -> Undo<T>,
+    pub(super) undo: fn(&T, &U, Memo<'_>) -> Undo<T>,
+    pub(super) reread: Option<Reread<T, U>>,
     pub(super) settle: fn(&T) -> Option<U>,
 }
 
@@ -55,11 +77,16 @@ impl<T, U> Clone for Rule<T, U> {
 
 impl<T: Clone + Send + 'static, U> Rule<T, U> {
     pub const fn of<R: Reducer<T, U>>() -> Self {
-        Self { reduce: Reduce::BuiltIn(R::reduce), undo: R::undo, settle: R::settle }
+        Self { reduce: Reduce::BuiltIn(R::reduce), undo: R::undo, reread: R::REREAD, settle: R::settle }
     }
 
     pub const fn custom(reduce: fn(&mut T, U)) -> Self {
-        Self { reduce: Reduce::Custom(reduce), undo: |value, _| restore_copy(value), settle: |_| None }
+        Self {
+            reduce: Reduce::Custom(reduce),
+            undo: |value, _, _| restore_copy(value),
+            reread: None,
+            settle: |_| None,
+        }
     }
 
     #[inline(always)]
@@ -78,6 +105,8 @@ impl<T: Clone + Send + 'static, U> Rule<T, U> {
 pub struct Overwrite;
 
 impl<T: Clone + Send + 'static> Reducer<T, T> for Overwrite {
+    const REREAD: Option<Reread<T, T>> = Some(Reread { mark: |_| 0, update: |value, _| value.clone() });
+
     #[inline]
     fn reduce(value: &mut T, update: T, effects: &mut Effects<'_, T>) -> Result<()> {
         effects.rewritten();
@@ -99,10 +128,11 @@ pub trait Appendable: Clone + Send + 'static {
     fn length(&self) -> usize;
     fn push_all(&mut self, more: Self);
     fn cut_to(&mut self, length: usize);
+    fn copy_from(&self, start: usize) -> Self;
 }
 
 macro_rules! appendable {
-    ($([$($generics:tt)*] $list:ty, $push_all:expr;)*) => {$(
+    ($([$($generics:tt)*] $list:ty, $push_all:expr, $copy_from:expr;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> Appendable for $list {
             fn length(&self) -> usize {
@@ -115,6 +145,9 @@ macro_rules! appendable {
             fn cut_to(&mut self, length: usize) {
                 self.truncate(length);
             }
+            fn copy_from(&self, start: usize) -> Self {
+                $copy_from(self, start)
+            }
         }
     )*};
 }
@@ -126,12 +159,14 @@ fn push_all<T>(list: &mut Vec<T>, mut more: Vec<T>) {
 }
 
 appendable! {
-    [T: Clone + Send + 'static] Vec<T>, push_all;
-    [T: Clone + Send + 'static] VecDeque<T>, Extend::extend;
-    [] String, |text: &mut Self, more: Self| text.push_str(&more);
+    [T: Clone + Send + 'static] Vec<T>, push_all, |list: &Self, start| list[start..].to_vec();
+    [T: Clone + Send + 'static] VecDeque<T>, Extend::extend, |list: &Self, start| list.range(start..).cloned().collect();
+    [] String, |text: &mut Self, more: Self| text.push_str(&more), |text: &Self, start| text[start..].to_owned();
 }
 
 impl<T: Appendable> Reducer<T, T> for Append {
+    const REREAD: Option<Reread<T, T>> = Some(Reread { mark: T::length, update: T::copy_from });
+
     #[inline]
     fn reduce(value: &mut T, more: T, effects: &mut Effects<'_, T>) -> Result<()> {
         effects.appended(&more);
@@ -139,9 +174,9 @@ impl<T: Appendable> Reducer<T, T> for Append {
         Ok(())
     }
 
-    fn undo(value: &T, _: &T) -> Undo<T> {
+    fn undo(value: &T, _: &T, _: Memo<'_>) -> Undo<T> {
         let length = value.length();
-        Box::new(move |value| value.cut_to(length))
+        Box::new(move |value, _| value.cut_to(length))
     }
 }
 
@@ -210,7 +245,7 @@ macro_rules! mergeable_maps {
         impl<$($generics)*> Mergeable for $map where Self: Clone + Send + 'static {
             fn undo_merge(&self, more: &Self) -> Undo<Self> {
                 let before: Vec<_> = more.keys().map(|key| (key.clone(), self.get(key).cloned())).collect();
-                Box::new(move |map| {
+                Box::new(move |map, _| {
                     for (key, value) in before {
                         match value {
                             Some(value) => drop(map.insert(key, value)),
@@ -239,7 +274,7 @@ macro_rules! mergeable_sets {
 
             fn undo_merge(&self, more: &Self) -> Undo<Self> {
                 let added: Vec<_> = more.difference(self).cloned().collect();
-                Box::new(move |set| added.iter().for_each(|item| drop(set.take(item))))
+                Box::new(move |set, _| added.iter().for_each(|item| drop(set.take(item))))
             }
         }
     )*};
@@ -258,7 +293,7 @@ impl<T: Mergeable> Reducer<T, T> for Merge {
         Ok(())
     }
 
-    fn undo(value: &T, more: &T) -> Undo<T> {
+    fn undo(value: &T, more: &T, _: Memo<'_>) -> Undo<T> {
         value.undo_merge(more)
     }
 }

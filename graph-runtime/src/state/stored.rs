@@ -1,6 +1,5 @@
 //! Turns stored values back into today's state and writes.
 
-use super::codec::Fold;
 use super::journal::{Change, Journal, Op};
 use super::key::KeyInfo;
 use super::key_set::KeySet;
@@ -9,20 +8,20 @@ use super::update::Writes;
 use super::{State, StateError, migration, schema};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
 /// One key's stored value, or one write that is waiting for its step to commit.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Entry<'a> {
-    pub key: String,
+    pub key: Cow<'a, str>,
     /// The reducer that `value` has yet to go through.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reducer: Option<String>,
+    pub reducer: Option<Cow<'static, str>>,
     #[serde(serialize_with = "serde_bytes::serialize", deserialize_with = "owned_bytes")]
     pub value: Cow<'a, [u8]>,
-    /// Whether this is only the default that the key began with.
+    /// The newest of the changes that the value was replayed from, if it was.
     #[serde(skip)]
-    pub seed: bool,
+    pub last_op: Option<Op>,
 }
 
 fn owned_bytes<'de, 'a, D: serde::Deserializer<'de>>(from: D) -> Result<Cow<'a, [u8]>, D::Error> {
@@ -30,19 +29,29 @@ fn owned_bytes<'de, 'a, D: serde::Deserializer<'de>>(from: D) -> Result<Cow<'a, 
 }
 
 impl Entry<'_> {
+    /// Whether this is only the default that the key began with.
+    fn is_seed(&self) -> bool {
+        self.last_op == Some(Op::Seed)
+    }
+
+    pub(super) fn into_owned(self) -> Entry<'static> {
+        let Self { key, reducer, value, last_op } = self;
+        Entry { key: key.into_owned().into(), reducer, value: value.into_owned().into(), last_op }
+    }
+
     pub(crate) fn as_change(&self) -> Change<'_> {
-        Change(&self.key, if self.seed { Op::Seed } else { Op::Set }, &self.value)
+        Change(&self.key, if self.is_seed() { Op::Seed } else { Op::Set }, &self.value)
     }
 
     pub(super) fn mismatch(&self, source: super::codec::CodecError) -> StateError {
-        StateError::Mismatch { key: self.key.clone(), source }
+        StateError::Mismatch { key: self.key.to_string(), source }
     }
 
     /// Today's key for this entry. `None` if there is none and no data depends on it.
     fn resolve<S: State>(&self) -> Result<Option<&'static KeyInfo>, StateError> {
         match S::SCHEMA.find(&self.key) {
-            None if !self.seed => {
-                Err(StateError::UnknownKey { key: self.key.clone(), state: S::SCHEMA.name })
+            None if !self.is_seed() => {
+                Err(StateError::UnknownKey { key: self.key.to_string(), state: S::SCHEMA.name })
             }
             key => Ok(key.filter(|key| key.stored_as.is_some())),
         }
@@ -61,41 +70,41 @@ impl Entry<'_> {
     }
 }
 
-/// Replays changes, oldest first, into the value of each key.
-pub(crate) fn fold<'a>(changes: impl Iterator<Item = &'a Change<'a>>) -> Result<Vec<Entry<'a>>, StateError> {
-    let mismatch = |key: &str, source| StateError::Mismatch { key: key.into(), source };
-    let mut values = BTreeMap::new();
-    for &Change(key, op, bytes) in changes {
-        if let Op::Seed | Op::Set = op {
-            values.insert(key, (Fold::new(bytes), op == Op::Seed));
-            continue;
-        }
-        let (value, seed) = values.get_mut(key).ok_or_else(|| StateError::Missing { key: key.into() })?;
-        *seed = false;
-        let applied =
-            if let Op::Splice(at, count) = op { value.splice(at, count, bytes) } else { value.extend(bytes) };
-        applied.map_err(|source| mismatch(key, source))?;
-    }
-    let finish = |(key, (value, seed)): (&str, (Fold<'a>, bool))| {
-        let value = value.finish().map_err(|source| mismatch(key, source))?;
-        Ok(Entry { key: key.into(), reducer: None, value, seed })
-    };
-    values.into_iter().map(finish).collect()
+/// The state that the entries describe.
+pub(crate) fn state<S: State>(entries: Vec<Entry<'_>>, version: u32) -> Result<S, StateError> {
+    let (live, ..) = decode_all(&migration::run::<S>(entries, version, true)?)?;
+    Ok(Arc::unwrap_or_clone(live.into_value()))
 }
 
-/// The state that the entries describe, and whether today's program would store it in another shape.
+/// The state for a thread to go on from, and whether today's program would store it in another shape.
 /// If so, further changes cannot be stacked on the stored ones.
 pub(crate) fn restore<S: State>(
     entries: Vec<Entry<'_>>,
     version: u32,
 ) -> Result<(Live<S>, bool), StateError> {
     let entries = migration::run::<S>(entries, version, true)?;
+    let (mut live, written, unchanged) = decode_all::<S>(&entries)?;
+    let same_keys = unchanged == entries.len() && unchanged == S::SCHEMA.stored_keys().count();
+    let journal = live.journal.insert(Box::new(Journal::new(written)));
+    // Replay copies a value each time that its changes switch between patches and other kinds.
+    for entry in
+        entries.into_iter().filter(|entry| !matches!(entry.last_op, Some(Op::Extend | Op::Splice(..))))
+    {
+        if let Some(key) = entry.resolve::<S>()? {
+            journal.build_on(key.slot, entry.value);
+        }
+    }
+    Ok((live, !same_keys || version != S::SCHEMA.version))
+}
+
+/// Also returns the keys that hold data, and how many entries were read under the name that they have today.
+fn decode_all<S: State>(entries: &[Entry<'_>]) -> Result<(Live<S>, KeySet, usize), StateError> {
     let mut live = Live::new(S::default());
     let (mut written, mut unchanged) = (KeySet::NONE, 0);
-    for entry in &entries {
+    for entry in entries {
         let Some(key) = entry.resolve::<S>()? else { continue };
         if written.has(key.slot) {
-            if entry.seed {
+            if entry.is_seed() {
                 continue;
             }
             let cause = format_args!("another stored key also holds data for `{}`", key.name);
@@ -103,17 +112,15 @@ pub(crate) fn restore<S: State>(
         }
         match entry.decode::<S>(key) {
             Ok(write) => live.apply(Writes(crate::few::Few::one(write)))?,
-            Err(_) if entry.seed => continue,
+            Err(_) if entry.is_seed() => continue,
             Err(error) => return Err(error),
         }
-        if !entry.seed {
+        if !entry.is_seed() {
             written.insert(key.slot);
         }
         unchanged += usize::from(key.stored_as == Some(&entry.key));
     }
-    live.journal = Some(Box::new(Journal::new(written)));
-    let same_keys = unchanged == entries.len() && unchanged == S::SCHEMA.stored_keys().count();
-    Ok((live, !same_keys || version != S::SCHEMA.version))
+    Ok((live, written, unchanged))
 }
 
 /// How many bytes a snapshot's values would take.
@@ -153,7 +160,7 @@ impl StoredWrites {
                 key: key.into(),
                 reducer: reducer.map(Into::into),
                 value: value.into(),
-                seed: false,
+                last_op: None,
             });
         }
         Ok(Self { version: S::SCHEMA.version, writes: stored })

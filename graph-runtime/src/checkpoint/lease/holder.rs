@@ -110,7 +110,11 @@ impl Holder {
 
     /// True for the one caller that must go on to release.
     pub(super) fn begin_abandoning(&self) -> bool {
-        self.set(ABANDONED | RELEASING) & (ABANDONED | FINISHED) == 0
+        let is_first = self.set(ABANDONED | RELEASING) & (ABANDONED | FINISHED) == 0;
+        if is_first {
+            keeper::note_abandoned(self.owner);
+        }
+        is_first
     }
 
     pub(super) fn is_abandoned(&self) -> bool {

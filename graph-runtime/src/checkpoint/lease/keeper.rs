@@ -19,6 +19,8 @@ const MAX_INTERVAL: Duration = Duration::from_secs(60);
 #[derive(Default)]
 struct Schedule {
     leases: HashMap<Owner, Entry>,
+    /// Those whose release is under way in the background. Every read looks here, so they are kept apart.
+    abandoned: HashMap<Owner, Arc<Holder>>,
     /// Outlives the lease that set it, so that a stream of short runs does not wake the thread for each.
     next_round: Option<Instant>,
 }
@@ -72,7 +74,16 @@ pub(super) fn insert(holder: Arc<Holder>) {
 }
 
 pub(super) fn remove(owner: Owner) {
-    SCHEDULE.lock().leases.remove(&owner);
+    let mut schedule = SCHEDULE.lock();
+    schedule.leases.remove(&owner);
+    if !schedule.abandoned.is_empty() {
+        schedule.abandoned.remove(&owner);
+    }
+}
+
+pub(super) fn note_abandoned(owner: Owner) {
+    let Schedule { leases, abandoned, .. } = &mut *SCHEDULE.lock();
+    abandoned.extend(leases.get(&owner).map(|entry| (owner, entry.holder.clone())));
 }
 
 pub(super) fn find(owner: Owner) -> Option<Arc<Holder>> {
@@ -133,7 +144,5 @@ async fn renew(batch: Vec<Arc<Holder>>) {
 
 /// The leases on threads of this name whose release is under way in the background.
 pub(super) fn abandoned(thread: &str) -> Vec<Arc<Holder>> {
-    let schedule = SCHEDULE.lock();
-    let holders = schedule.leases.values().map(|entry| &entry.holder);
-    holders.filter(|holder| holder.is_abandoned() && *holder.thread == *thread).cloned().collect()
+    SCHEDULE.lock().abandoned.values().filter(|holder| *holder.thread == *thread).cloned().collect()
 }

@@ -14,7 +14,7 @@ pub(crate) use acquire::{Acquired, cancel, settled};
 pub(crate) use holder::Ended;
 use holder::Holder;
 
-use super::{Commit, Standing, StorageError};
+use super::{Commit, Owner, Standing, StorageError};
 
 /// The right to write to one thread. It is renewed in the background until it is released or dropped.
 pub(crate) struct Lease {
@@ -24,6 +24,10 @@ pub(crate) struct Lease {
 }
 
 impl Lease {
+    pub(crate) fn owner(&self) -> Owner {
+        self.holder.owner
+    }
+
     /// Fails with [`StorageError::ClaimLost`] for a former owner. Several commits may be under way at once.
     pub(crate) async fn commit(&self, commit: &Commit) -> Result<(), StorageError> {
         commit.check_limits()?;

@@ -11,7 +11,7 @@ use std::ops::Bound;
 
 #[derive(Default)]
 pub(in crate::engine) struct Book {
-    pub(super) scopes: BTreeMap<String, Page>,
+    pub(super) scopes: BTreeMap<String, Box<Page>>,
     pub(super) questions: HashMap<String, Question>,
     pub(super) open: Vec<String>,
     /// The named run that last took up the step.
@@ -23,6 +23,8 @@ pub(in crate::engine) struct Book {
 pub(super) struct Page {
     pub once: HashMap<String, Vec<u8>>,
     pub asked: Vec<String>,
+    /// Whether a question was asked here, or in a subgraph's step that has since been voided.
+    pub has_asked: bool,
     pub waiting: Vec<String>,
     pub finished: Option<Finished>,
     /// A part's writes in a run without a thread, where they need not be serializable.
@@ -43,7 +45,9 @@ impl Book {
     pub fn enter(&mut self, note: Note) {
         match note {
             Note::Asked { scope, repeat, interrupt } => {
-                self.page(scope.clone()).asked.push(interrupt.id.clone());
+                let page = self.page(scope.clone());
+                page.asked.push(interrupt.id.clone());
+                page.has_asked = true;
                 let order = self.questions.len();
                 self.questions
                     .insert(interrupt.id.clone(), Question { interrupt, scope, repeat, answer: None, order });
@@ -59,8 +63,11 @@ impl Book {
             Note::Stepped { scope, step } => {
                 let inside: Vec<String> =
                     self.under(&scope::step(&scope, step.number)).map(|(at, _)| at.clone()).collect();
-                inside.iter().for_each(|scope| _ = self.scopes.remove(scope));
-                self.page(scope).steps.push(step);
+                let voided = inside.iter().filter_map(|scope| self.scopes.remove(scope));
+                let has_asked = voided.fold(false, |so_far, page| so_far | page.has_asked);
+                let page = self.page(scope);
+                page.has_asked |= has_asked;
+                page.steps.push(step);
             }
             Note::Rewritten { place, writes } => {
                 let page = self.page(place.scope);
@@ -87,7 +94,7 @@ impl Book {
         }
     }
 
-    pub(super) fn under(&self, prefix: &str) -> impl Iterator<Item = (&String, &Page)> {
+    pub(super) fn under(&self, prefix: &str) -> impl Iterator<Item = (&String, &Box<Page>)> {
         let from = self.scopes.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
         from.take_while(move |(scope, _)| scope.starts_with(prefix))
     }

@@ -235,7 +235,7 @@ impl Ledger {
     }
 
     pub(super) fn has_asked_under(&self, prefix: &str) -> bool {
-        self.book().questions.values().any(|question| question.scope.starts_with(prefix))
+        self.book().under(prefix).any(|(_, page)| page.has_asked)
     }
 
     pub(super) fn child_steps(&self, scope: &str) -> Vec<ChildStep> {

@@ -8,8 +8,8 @@ pub(in crate::engine) struct Outbox {
     pub lease: Lease,
     /// False if the user chose to save only when the run stops.
     each_step: bool,
-    /// Whoever holds this commits for all who wait.
-    turn: tokio::sync::Mutex<()>,
+    /// Whoever holds this commits for all who wait. It holds the commit, so that its lists are reused.
+    turn: tokio::sync::Mutex<Commit>,
     unsaved: Mutex<Unsaved>,
 }
 
@@ -26,7 +26,7 @@ impl Outbox {
         // A thread that is left in this status reads as stopped.
         let commit = Commit { status: Some(Status::Running), ..Commit::default() };
         let unsaved = Unsaved { commit, next_note, has_notes: !stored_notes.is_empty() };
-        Self { lease, each_step, turn: tokio::sync::Mutex::new(()), unsaved: Mutex::new(unsaved) }
+        Self { lease, each_step, turn: tokio::sync::Mutex::default(), unsaved: Mutex::new(unsaved) }
     }
 
     pub(super) fn add_note(&self, mut note: Record) {
@@ -55,23 +55,33 @@ impl Outbox {
         if !self.each_step {
             return Ok(());
         }
-        let _turn = self.turn.lock().await;
-        let commit = self.unsaved.lock().commit.clone();
+        let commit = &mut *match self.turn.try_lock() {
+            Ok(turn) => turn,
+            Err(_) => self.turn.lock().await,
+        };
+        {
+            let due = &self.unsaved.lock().commit;
+            commit.steps.clone_from(&due.steps);
+            commit.notes.clone_from(&due.notes);
+            (commit.drop_notes_before, commit.status) = (due.drop_notes_before, due.status);
+        }
         if commit.steps.is_empty() && commit.notes.is_empty() && commit.status.is_none() {
             return Ok(());
         }
-        self.lease.commit(&commit).await?;
+        self.lease.commit(commit).await?;
         let left = &mut self.unsaved.lock().commit;
         left.steps.drain(..commit.steps.len().min(left.steps.len()));
         left.notes.retain(|note| commit.notes.last().is_none_or(|saved| note.number > saved.number));
         left.drop_notes_before.take_if(|before| Some(*before) == commit.drop_notes_before);
         left.status.take_if(|status| Some(*status) == commit.status);
+        commit.steps.clear();
+        commit.notes.clear();
         Ok(())
     }
 
     /// The last commit of a run: all that is unsaved, and the release of the thread.
     pub fn closing(&self, status: Option<Status>) -> Commit {
-        Commit { status, release: true, ..lock(&self.unsaved).commit.clone() }
+        Commit { status, release: true, ..self.unsaved.lock().commit.clone() }
     }
 
     pub fn discard(&self) {

@@ -4,7 +4,7 @@ use super::route::Effort;
 use super::{Agenda, Halt, Run, StoredAgenda};
 use crate::engine::blueprint::{Done, Exit};
 use crate::engine::events::Emitted;
-use crate::engine::ledger::{ChildStep, Note};
+use crate::engine::ledger::{ChildStep, Ledger, Note};
 use crate::engine::thread::{NewStep, Trail};
 use crate::engine::wiring::NodeId;
 use crate::engine::{Kinds, Origin, RunError, SubgraphValues};
@@ -28,6 +28,14 @@ impl<S: State> Keeper<'_, S> {
     pub(super) fn collect(&mut self, writes: &Writes<S>) {
         if let Self::Parent { written, .. } = self {
             written.append_copy(writes);
+        }
+    }
+
+    /// Ends a step that is not stored. A subgraph's notes last as long as its parent's step.
+    #[inline]
+    pub(super) fn forget_step(&self, ledger: &Ledger) {
+        if let Self::Nobody = self {
+            ledger.turn_page();
         }
     }
 }
@@ -98,7 +106,7 @@ impl<S: State, D> Run<'_, S, D> {
             is_last = self.record(origin)?;
             let frame = &self.cx.seat.frame;
             // The last step goes with the commit that follows it at once, unless a reader could see it first.
-            if !is_last || frame.shared.sink.is_some() {
+            if !(is_last || self.is_foregone(origin)) || frame.shared.sink.is_some() {
                 frame.shared.ledger.flush().await?;
             }
             if let Some(thread) =
@@ -107,7 +115,7 @@ impl<S: State, D> Run<'_, S, D> {
                 return Err(thread.ended().await.into());
             }
         } else {
-            self.forget_step();
+            self.keeper.forget_step(self.cx.seat.ledger());
         }
         let frame = &self.cx.seat.frame;
         if let Some(sink) = frame.own_sink(Kinds::VALUES) {
@@ -127,11 +135,12 @@ impl<S: State, D> Run<'_, S, D> {
         }
     }
 
-    #[inline]
-    pub(super) fn forget_step(&self) {
-        if let Keeper::Nobody = self.keeper {
-            self.cx.seat.ledger().turn_page();
-        }
+    /// Whether this is the start of a subgraph that a crash would only make begin again in the same way.
+    fn is_foregone(&self, origin: Origin) -> bool {
+        origin == Origin::Input
+            && matches!(self.keeper, Keeper::Parent { .. })
+            && self.cx.seat.frame.has_threads_state::<S>()
+            && self.blueprint.effort(None, &Exit::Plain) == Effort::None
     }
 
     /// Returns whether the run is finished.

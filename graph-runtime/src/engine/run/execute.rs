@@ -50,14 +50,7 @@ pub(super) fn bare_function<'b, S: State, D>(
     node: &'b Node<S, D>,
     cx: &Context<D>,
 ) -> Option<&'b Callable<S, D, Done<S>>> {
-    match &node.body {
-        Body::Function(function)
-            if node.policy.is_none() && cx.seat.frame.is_quiet && !cx.seat.ledger().has_entries() =>
-        {
-            Some(function)
-        }
-        _ => None,
-    }
+    node.plain_function().filter(|_| cx.seat.frame.is_quiet && !cx.seat.ledger().has_entries())
 }
 
 /// Calls a user's function, whose value goes in the empty `out`. One that is not async is finished when
@@ -92,6 +85,19 @@ macro_rules! call {
     }};
 }
 pub(super) use call;
+
+/// Runs a task that has a [`bare_function`].
+#[inline]
+pub(super) async fn call_bare<S: State, D>(
+    blueprint: &Blueprint<S, D>,
+    function: &Callable<S, D, Done<S>>,
+    state: &S,
+    cx: &mut Context<D>,
+    job: &mut Job,
+) -> Outcome<S> {
+    let result = call!(function, state, cx, &mut job.payload);
+    judge(cx, result).or_else(|fault| give_up(blueprint, job.node, cx, fault))
+}
 
 /// A pause outranks whatever the function went on to return.
 #[inline]

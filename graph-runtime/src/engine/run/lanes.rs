@@ -4,13 +4,12 @@
 //! tasks from one queue. A lane whose task has to wait first starts another lane, so waiting tasks all
 //! overlap, and each has a tokio task to itself when it wakes.
 
-use super::execute::{Access, FILLED, Outcome, bare_function, give_up, judge, perform, start};
+use super::execute::{Access, Outcome, bare_function, call_bare, perform};
 use super::pace::Pace;
 use super::plan::Job;
 use super::queue::Queue;
 use super::{Frame, Halt, saved};
 use crate::Error;
-use crate::engine::adapt::Started;
 use crate::engine::blueprint::{Blueprint, Done};
 use crate::engine::wiring::NodeId;
 use crate::engine::{Context, Deps, RunError};
@@ -32,6 +31,8 @@ struct Pool<S: State, D: 'static> {
     max_lanes: usize,
     /// On a thread, the tasks that have not ended.
     unfinished: AtomicUsize,
+    /// The tasks that have ended and wait for a commit. The lane that makes it more than zero makes the commits.
+    unsaved: AtomicUsize,
     all_ended: Notify,
     cancelled: AtomicBool,
     handles: Mutex<Vec<AbortHandle>>,
@@ -57,6 +58,7 @@ pub(super) async fn run_all<S: State, D>(
         queue: Queue::new(jobs, if max_lanes == usize::MAX { first_lanes } else { 1 }),
         lanes: AtomicUsize::new(first_lanes),
         max_lanes,
+        unsaved: AtomicUsize::new(0),
         all_ended: Notify::new(),
         cancelled: AtomicBool::new(false),
         handles: Mutex::default(),
@@ -140,10 +142,25 @@ impl<S: State, D> Pool<S, D> {
             }
             // The last task is saved by its step's commit, or by whatever prevents that commit.
             if self.unfinished.fetch_sub(1, Relaxed) > 1 {
-                Box::pin(ledger.flush()).await?;
+                self.store_ended().await?;
             }
         }
         done
+    }
+
+    /// One lane at a time commits for all, so that the others need not queue up behind it, each as a tokio task.
+    async fn store_ended(&self) -> Result<(), RunError> {
+        let ledger = &self.frame.shared.ledger;
+        // Under a limit, a task is stored before the next takes its place.
+        if self.max_lanes < usize::MAX {
+            return Box::pin(ledger.flush()).await;
+        }
+        let (mut due, mut result) = (usize::from(self.unsaved.fetch_add(1, AcqRel) == 0), Ok(()));
+        while due > 0 {
+            result = result.and(Box::pin(ledger.flush()).await);
+            due = self.unsaved.fetch_sub(due, AcqRel) - due;
+        }
+        result
     }
 }
 
@@ -164,23 +181,15 @@ impl<S: State, D> Lane<S, D> {
             let Some((index, mut job)) = next.flatten() else { return };
             let (blueprint, node) = (pool.blueprint, job.node);
             cx.seat.enter(blueprint.name(node), pool.step, index);
-            let outcome =
-                match bare_function(&blueprint.nodes[node], &cx).filter(|_| !cx.seat.ledger().is_thread()) {
-                    Some(function) => {
-                        let mut done = None;
-                        let result = match start(function, state, &cx, &mut job.payload, &mut done) {
-                            Started::Ready(result) => result,
-                            Started::Pending(work) => {
-                                pool.overlapping(state, home, cx.seat.supervise(work)).await
-                            }
-                        };
-                        match judge(&mut cx, result) {
-                            Ok(()) => Ok(done.expect(FILLED)),
-                            Err(fault) => give_up(blueprint, node, &cx, fault),
-                        }
-                    }
-                    None => pool.overlapping(state, home, pool.perform_and_save(state, &mut cx, job)).await,
-                };
+            let outcome = match bare_function(&blueprint.nodes[node], &cx)
+                .filter(|_| !cx.seat.ledger().is_thread())
+            {
+                Some(function) => {
+                    pool.overlapping(state, home, call_bare(blueprint, function, state, &mut cx, &mut job))
+                        .await
+                }
+                None => pool.overlapping(state, home, pool.perform_and_save(state, &mut cx, job)).await,
+            };
             pool.queue.end(index, outcome);
         }
     }

@@ -10,6 +10,7 @@ use crate::state::State;
 use crate::state::live::Live;
 use crate::state::update::find_clash;
 use futures_util::StreamExt;
+use parking_lot::Mutex;
 
 /// Each async router that is running holds a copy of the state.
 const MAX_VIEWS: usize = 64;
@@ -86,19 +87,21 @@ impl<S: State, D> Run<'_, S, D> {
             }
         }
 
-        let (state, cx) = (&self.live.value, &self.cx);
+        // A router that has decided leaves its copy of the state to the next.
+        let (state, cx, views) = (&self.live.value, &self.cx, &Mutex::new(Vec::new()));
         let on_own_view = |index: usize| async move {
             let (node, done) = &results[index];
             let mut cx = Context::new(cx.held_deps.clone(), cx.seat.frame.clone());
             cx.seat.enter(blueprint.name(*node), step, index);
-            let mut view = Live::<S>::new(state.clone());
-            let decision = match view.apply(done.writes.clone()) {
-                Ok(()) => {
-                    decide(blueprint, Some(*node), Decision::from_exit(&done.exit), &*view.value, &mut cx)
-                        .await
-                }
-                Err(source) => Err(cx.seat.frame.state_error(&cx.seat, source).into()),
-            };
+            let mut view = views.lock().pop().unwrap_or_else(|| Live::<S>::new(state.clone()));
+            let mut undo = Vec::new();
+            if let Err(source) = view.try_out(done.writes.clone(), &mut undo) {
+                return (index, Err(cx.seat.frame.state_error(&cx.seat, source).into()));
+            }
+            let so_far = Decision::from_exit(&done.exit);
+            let decision = decide(blueprint, Some(*node), so_far, &*view.value, &mut cx).await;
+            view.undo(undo);
+            views.lock().push(view);
             (index, decision)
         };
         if !waiting.is_empty() {

@@ -112,7 +112,7 @@ impl<'a, S: State, D> Run<'a, S, D> {
             if is_observed {
                 self.checkpoint(Origin::Step).await?;
             } else {
-                self.forget_step();
+                self.keeper.forget_step(self.cx.seat.ledger());
             }
             if self.pace.is_due() {
                 tokio::task::yield_now().await;

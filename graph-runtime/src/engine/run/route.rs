@@ -45,11 +45,7 @@ impl Decision {
     /// All that is known without calling anything.
     #[inline]
     pub(super) fn from_exit(exit: &Exit) -> Self {
-        let mut decision = Self::default();
-        if let Exit::Arm(arm) = exit {
-            decision.arms.push(*arm);
-        }
-        decision
+        Self { arms: exit.arm().into_iter().collect(), sends: Vec::new() }
     }
 }
 

@@ -6,9 +6,9 @@
 use super::execute::{FILLED, call, give_up, judge, start};
 use super::plan::Decision;
 use super::route::routed;
-use super::{Halt, Keeper, Run, STEPS_REPORTED, state_error};
+use super::{Halt, Run, STEPS_REPORTED, state_error};
 use crate::engine::adapt::Callable;
-use crate::engine::blueprint::{Arms, Blueprint, Body, Done, Exit};
+use crate::engine::blueprint::{Arms, Blueprint, Done};
 use crate::engine::wiring::{NodeId, Target};
 use crate::state::State;
 
@@ -17,10 +17,9 @@ impl<S: State, D> Blueprint<S, D> {
     #[inline]
     pub(super) fn sprinter(&self, id: NodeId) -> Option<&Callable<S, D, Done<S>>> {
         let (node, router) = (&self.nodes[id], &self.routers[id]);
-        let Body::Function(function) = &node.body else { return None };
         let routes_at_once =
             !self.wiring.nodes[id].exits.has_sends && router.as_ref().is_none_or(|router| !router.is_async);
-        (node.policy.is_none() && node.payload.is_none() && routes_at_once).then_some(function)
+        node.plain_function().filter(|_| node.payload.is_none() && routes_at_once)
     }
 
     /// The one node that runs next, if following the exits means nothing more than that.
@@ -55,7 +54,7 @@ impl<S: State, D> Run<'_, S, D> {
             }
             // The slots are used in place and emptied by forgetting, since moving them costs a third of a step.
             let Done { writes, exit } = done.as_mut().expect(FILLED);
-            let mut arm = if let Exit::Arm(arm) = *exit { Some(arm) } else { None };
+            let mut arm = exit.arm();
             keeper.collect(writes);
             writer
                 .drain(writes)
@@ -77,9 +76,7 @@ impl<S: State, D> Run<'_, S, D> {
             };
             std::mem::forget(chosen.take());
             ((node, function), *step, *steps_left) = (next, *step + 1, *steps_left - 1);
-            if let Keeper::Nobody = keeper {
-                cx.seat.ledger().turn_page();
-            }
+            keeper.forget_step(cx.seat.ledger());
             if pace.is_due() {
                 tokio::task::yield_now().await;
             }

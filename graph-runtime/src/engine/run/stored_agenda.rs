@@ -7,6 +7,7 @@ use crate::engine::{RunError, Unreadable};
 use crate::state::State;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
+use smallvec::SmallVec;
 use std::borrow::Cow;
 
 type Name = Cow<'static, str>;
@@ -18,8 +19,8 @@ pub(crate) struct StoredAgenda {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unrouted: bool,
     /// Each task's node and payload, in merge order.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub tasks: Vec<(Name, Option<ByteBuf>)>,
+    #[serde(skip_serializing_if = "SmallVec::is_empty")]
+    pub tasks: SmallVec<[(Name, Option<ByteBuf>); 1]>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     sent_nothing: Vec<Name>,
     /// For each half-filled join, the sources that have arrived and those that have not.
@@ -47,7 +48,7 @@ impl StoredAgenda {
 
     pub fn encode<S: State, D>(agenda: &Agenda, blueprint: &Blueprint<S, D>) -> Result<Self, RunError> {
         let name = |node: &NodeId| Name::from(blueprint.name(*node));
-        let task = |job: &Job| {
+        let task = |job: &Job| -> Result<_, RunError> {
             let payload = blueprint.nodes[job.node].payload.zip(job.payload.as_ref());
             let bytes = payload.map(|(kind, payload)| kind.encode(payload)).transpose().map_err(|error| {
                 RunError::Unstorable {
@@ -61,9 +62,13 @@ impl StoredAgenda {
             let missing = sources.filter(|&&source| arrived.binary_search(&(arrived[0].0, source)).is_err());
             (arrived.iter().map(|(_, source)| name(source)).collect(), missing.map(name).collect())
         };
+        let mut tasks = SmallVec::with_capacity(agenda.jobs.len());
+        for job in &agenda.jobs {
+            tasks.push(task(job)?);
+        }
         Ok(Self {
             unrouted: false,
-            tasks: agenda.jobs.iter().map(task).collect::<Result<_, RunError>>()?,
+            tasks,
             sent_nothing: agenda.ghosts.iter().map(name).collect(),
             joins: agenda.arrivals.chunk_by(|a, b| a.0 == b.0).map(join).collect(),
             deferred: agenda.deferred.iter().map(name).collect(),

@@ -19,14 +19,22 @@ where
     let (backup, claimed) = oneshot::channel::<Arc<Shared>>();
     let result = Arc::new(Mutex::new(None));
     let slot = result.clone();
-    let run = Box::pin(run(backup)).map(move |value| *slot.lock() = Some(value)).shared();
-    let weak = run.downgrade();
-    let _watcher = AbortOnDrop(tokio::spawn(async move {
-        claimed.await.ok()?.ledger.thread()?.outbox.lease.ended().await;
-        weak?.upgrade()?.await;
-        Some(())
-    }));
-    run.await;
+    let mut run = Box::pin(run(backup)).map(move |value| *slot.lock() = Some(value)).shared();
+    let (mut claimed, mut _watcher) = (Some(claimed), None);
+    let watched = std::future::poll_fn(|cx| {
+        let poll = run.poll_unpin(cx);
+        // A run that ends in its first poll is never left unpolled.
+        if let Some(claimed) = claimed.take_if(|_| poll.is_pending()) {
+            let weak = run.downgrade();
+            _watcher = Some(AbortOnDrop(tokio::spawn(async move {
+                claimed.await.ok()?.ledger.thread()?.outbox.lease.ended().await;
+                weak?.upgrade()?.await;
+                Some(())
+            })));
+        }
+        poll
+    });
+    watched.await;
     result.lock().take().expect("the run stores its result before it ends")
 }
 

@@ -1,5 +1,6 @@
 //! Snapshots of a thread.
 
+use super::lineage::Lineage;
 use super::reader::Reader;
 use super::{CheckpointId, Origin};
 use crate::checkpoint::{Checkpointer, Record, settled};
@@ -7,6 +8,7 @@ use crate::engine::ledger::{Book, scope};
 use crate::engine::run::{StoredAgenda, node_called};
 use crate::engine::wiring::Wiring;
 use crate::engine::{Definition, Interrupt, RunError, Unreadable};
+use crate::state::stored;
 use futures_util::stream::BoxStream;
 use futures_util::{Stream, StreamExt};
 use std::collections::VecDeque;
@@ -104,7 +106,7 @@ struct Cursor<G: Definition> {
     /// The snapshot that was given out last.
     previous: Option<u64>,
     /// Its ancestors, which spare the next one a read if it is among them.
-    lineage: Vec<Record>,
+    lineage: Lineage,
 }
 
 impl<G: Definition> Archive<G> {
@@ -118,7 +120,7 @@ impl<G: Definition> Archive<G> {
     }
 
     pub fn history(self) -> History<G::State> {
-        let cursor = Cursor { archive: self, previous: None, lineage: Vec::new() };
+        let cursor = Cursor { archive: self, previous: None, lineage: Lineage::default() };
         let snapshots = futures_util::stream::unfold(cursor, |mut cursor| async move {
             let item = cursor.advance().await.transpose()?;
             // Only one snapshot is lost to bad data. Any other error would come again.
@@ -164,7 +166,7 @@ impl<G: Definition> Cursor<G> {
                 reader.chosen(*at, Some(last)).await?
             }
             Some(0 | 1) => None,
-            Some(previous) => match lineage.last().filter(|step| step.number == previous - 1) {
+            Some(previous) => match lineage.end().filter(|step| step.number == previous - 1) {
                 Some(step) => Some(step.clone()),
                 None => match reader.step(previous - 1).await? {
                     // After a prune there are no older steps either.
@@ -178,27 +180,29 @@ impl<G: Definition> Cursor<G> {
         };
         let Some(end) = end else { return Ok(None) };
         self.previous = Some(end.number);
-        if lineage.last().is_none_or(|step| step.number != end.number) {
-            lineage = reader.lineage(end.clone()).await?;
+        if lineage.end().is_none_or(|step| step.number != end.number) {
+            lineage = Lineage::read(reader, end.clone()).await?;
         }
-        let snapshot = snapshot::<G>(reader, &lineage, &end, &notes);
-        lineage.pop();
+        let snapshot = snapshot::<G>(reader, &mut lineage, &end, &notes);
         self.lineage = lineage;
         snapshot.map(Some)
     }
 }
 
+/// Leaves `lineage` at the parent of `end`.
 fn snapshot<G: Definition>(
     reader: Reader<'_>,
-    lineage: &[Record],
+    lineage: &mut Lineage,
     end: &Record,
     notes: &[Record],
 ) -> Result<Snapshot<G::State>, RunError> {
-    let (record, book) = (reader.parse(end)?, reader.book(end.number, notes)?);
+    let (record, values) = (reader.parse(end)?, lineage.values(reader, stored::state));
+    lineage.go_back(&record);
+    let book = reader.book(end.number, notes)?;
     Ok(Snapshot {
         id: CheckpointId(end.number),
         parent: record.parent.map(CheckpointId),
-        values: Arc::unwrap_or_clone(reader.state::<G::State>(lineage)?.0.into_value()),
+        values: values?,
         next: unfinished(G::BLUEPRINT.wiring, &record.next, &book),
         interrupts: book.open_questions(),
         origin: record.origin,

@@ -3,6 +3,7 @@
 mod backup;
 mod edit;
 mod history;
+mod lineage;
 #[cfg_attr(not(feature = "server"), allow(dead_code, reason = "only the server makes named runs"))]
 mod named;
 mod outcome;

@@ -1,5 +1,6 @@
 //! Drops a thread's old steps.
 
+use super::lineage::Lineage;
 use super::reader::Reader;
 use super::record::{StepRecord, Wear};
 use crate::checkpoint::Commit;
@@ -16,17 +17,13 @@ pub(super) async fn plan(reader: Reader<'_>, last: u64, keep: usize) -> Result<C
         if kept.parent.is_none_or(|parent| parent >= first) {
             continue;
         }
-        let lineage = reader.lineage(record.clone()).await?;
-        commit.steps.push(reader.with_values(&lineage, |values, _| {
-            let size = values.iter().map(|entry| entry.value.len()).sum();
-            let changes = values.iter().map(|entry| entry.as_change()).collect();
-            let (since, wear) = (record.number, Wear::of_snapshot(size));
-            envelope::seal(
-                record.number,
-                &StepRecord { parent: None, since, snapshot: true, wear, changes, ..kept },
-                size,
-            )
-        })?);
+        let lineage = Lineage::read(reader, record.clone()).await?;
+        let values = lineage.values(reader, |values, _| Ok(values))?;
+        let size = values.iter().map(|entry| entry.value.len()).sum();
+        let changes = values.iter().map(|entry| entry.as_change()).collect();
+        let (since, wear) = (record.number, Wear::of_snapshot(size));
+        let snapshot = StepRecord { parent: None, since, snapshot: true, wear, changes, ..kept };
+        commit.steps.push(envelope::seal(record.number, &snapshot, size)?);
     }
     Ok(commit)
 }

@@ -1,13 +1,10 @@
-//! Reads a thread's steps, and rebuilds the state at any of them.
+//! Reads a thread's steps and notes.
 
 use super::CheckpointId;
 use super::record::StepRecord;
 use crate::checkpoint::{Checkpointer, Record};
 use crate::engine::ledger::{Book, envelope};
 use crate::engine::{RunError, Unreadable};
-use crate::state::State;
-use crate::state::live::Live;
-use crate::state::stored::{self, Entry};
 
 /// How many steps a scan of the whole thread holds at a time.
 const PAGE: u64 = 256;
@@ -75,8 +72,8 @@ impl Reader<'_> {
         found.map(Some).ok_or_else(|| RunError::CheckpointNotFound { thread: self.thread.into(), checkpoint })
     }
 
-    /// The steps from the nearest snapshot among its ancestors to `end`, oldest first.
-    pub async fn lineage(self, end: Record) -> Result<Vec<Record>, RunError> {
+    /// `end` and the steps that it builds on, back to the nearest snapshot.
+    pub async fn ancestors(self, end: Record) -> Result<Vec<Record>, RunError> {
         let mut newest_first = vec![end];
         while let Some(oldest) = newest_first.last() {
             let (number, StepRecord { snapshot, since, parent, .. }) = (oldest.number, self.parse(oldest)?);
@@ -99,28 +96,7 @@ impl Reader<'_> {
                 newest_first.push(step);
             }
         }
-        newest_first.reverse();
         Ok(newest_first)
-    }
-
-    /// Hands `use_them` each key's value at the end of a lineage, with that last step.
-    pub fn with_values<T>(
-        self,
-        lineage: &[Record],
-        use_them: impl FnOnce(Vec<Entry<'_>>, &StepRecord<'_>) -> Result<T, RunError>,
-    ) -> Result<T, RunError> {
-        let steps = lineage.iter().map(|record| self.parse(record)).collect::<Result<Vec<_>, _>>()?;
-        let (Some(end), Some(last)) = (lineage.last(), steps.last()) else { return Err(self.missing(0)) };
-        let values = stored::fold(steps.iter().flat_map(|step| &step.changes));
-        use_them(values.map_err(|cause| self.unreadable(end.number, cause))?, last)
-    }
-
-    /// The state at the end of a lineage, and whether today's program would store it in another shape.
-    pub fn state<S: State>(self, lineage: &[Record]) -> Result<(Live<S>, bool), RunError> {
-        let number = lineage.last().map_or(0, |end| end.number);
-        self.with_values(lineage, |values, last| {
-            stored::restore(values, last.version).map_err(|cause| self.unreadable(number, cause))
-        })
     }
 
     /// Whether a step up to `last` took an answer to the question.

@@ -1,19 +1,20 @@
 //! One call's hold on a thread: from the claim, through loading, to the last commit.
 
 use super::backup::Backup;
+use super::lineage::Lineage;
 use super::named::Command;
 use super::trail::{Tip, Trail};
 use super::{Answer, CheckpointId, Pause, Thread, check_breakpoints, history, releasing_on_error};
-use crate::checkpoint::{Head, Record, Status};
+use crate::checkpoint::{Head, Owner, Record, Status};
 use crate::engine::events::Sink;
 use crate::engine::ledger::{Book, Ledger, Note, OnThread, Outbox};
 use crate::engine::run::{Frame, Halt, Keeper, Run, Shared};
 use crate::engine::{Context, Definition, RunError};
-use crate::state::State;
 use crate::state::journal::Journal;
 use crate::state::key_set::KeySet;
 use crate::state::live::Live;
 use crate::state::update::Writes;
+use crate::state::{State, stored};
 use std::sync::Arc;
 
 #[cfg_attr(not(feature = "server"), allow(dead_code, reason = "only the server sends commands"))]
@@ -129,7 +130,7 @@ impl<G: Definition> Session<G> {
         let (lease, head) = thread.claim(creates && thread.at.is_none()).await?;
         let found = async {
             let earlier = thread.allow_for_earlier_attempt(&head, request).await?;
-            let (start, mut trail, book) = Self::find_start(&thread, &head, creates).await?;
+            let (start, mut trail, book) = Self::find_start(&thread, &head, creates, lease.owner()).await?;
             trail.run = thread.options.run.as_ref().map(|run| run.mark(earlier, request, &trail));
             Ok((start, trail, book))
         };
@@ -159,6 +160,7 @@ impl<G: Definition> Session<G> {
         thread: &Thread<G>,
         head: &Head,
         creates: bool,
+        owner: Owner,
     ) -> Result<(Option<Record>, Trail, Book), RunError> {
         let (reader, last) = (thread.reader(), head.last_step.as_ref().map_or(0, |step| step.number));
         head.last_step.iter().chain(&head.notes).try_for_each(|record| reader.check_format(last, record))?;
@@ -169,7 +171,7 @@ impl<G: Definition> Session<G> {
             None if creates => None,
             None => return Err(thread.not_found()),
         };
-        let trail = Trail::new(last, tip);
+        let trail = Trail::new(last, tip, owner);
         let book = match reader.book(last, &head.notes) {
             // A fork drops the notes, so it is also the way past ones that cannot be read.
             Err(_) if trail.forks() => Book::default(),
@@ -199,7 +201,7 @@ impl<G: Definition> Session<G> {
         (self.live, self.trail.needs_snapshot) =
             match warm.filter(|warm| (warm.number, warm.key) == (tip.number, tip.key)) {
                 Some(warm) => (warm.live, false),
-                None => reader.state(&reader.lineage(start).await?)?,
+                None => Lineage::read(reader, start).await?.values(reader, stored::restore)?,
             };
         Ok(())
     }
@@ -215,12 +217,9 @@ impl<G: Definition> Session<G> {
         }
         if let (Some(warm), Some(tip)) = (self.thread.reader().backend.warm_threads(), &self.trail.tip) {
             let shared = Live::new(self.live.value.clone());
-            let live = std::mem::replace(&mut self.live, shared);
-            warm.put(
-                &self.thread.id,
-                Box::new(Warm { number: tip.number, key: tip.key, live }),
-                tip.wear.state_size(),
-            );
+            let mut live = std::mem::replace(&mut self.live, shared);
+            let weight = tip.wear.state_size() + live.journal.as_mut().map_or(0, |journal| journal.rest());
+            warm.put(&self.thread.id, Box::new(Warm { number: tip.number, key: tip.key, live }), weight);
         }
     }
 

@@ -2,6 +2,7 @@
 
 use super::Origin;
 use super::record::{RunMark, StepRecord, Wear};
+use crate::checkpoint::Owner;
 use crate::engine::ledger::{Ledger, Note, envelope, scope};
 use crate::engine::run::StoredAgenda;
 use crate::engine::{Path, RunError};
@@ -24,7 +25,7 @@ pub(in crate::engine) struct Trail {
     pub(super) is_new: bool,
     /// A named run's mark, and when it began its current step.
     pub(super) run: Option<(RunMark, Instant)>,
-    /// Random, so that no two runs ever give out the same idempotency key.
+    /// The claim's random token, so that no two runs ever give out the same idempotency key.
     seed: u128,
 }
 
@@ -55,7 +56,7 @@ pub(in crate::engine) struct NewStep {
 }
 
 impl Trail {
-    pub(super) fn new(last: u64, tip: Option<Tip>) -> Self {
+    pub(super) fn new(last: u64, tip: Option<Tip>, owner: Owner) -> Self {
         Self {
             last,
             is_new: tip.is_none(),
@@ -63,7 +64,7 @@ impl Trail {
             tip,
             has_grown: false,
             run: None,
-            seed: Uuid::new_v4().as_u128(),
+            seed: owner.0,
         }
     }
 

@@ -8,6 +8,7 @@ mod encode;
 mod error;
 mod fold;
 mod json;
+pub mod patch;
 mod wire;
 
 use serde::{Deserialize, Serialize};

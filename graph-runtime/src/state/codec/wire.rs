@@ -36,6 +36,7 @@ pub(super) fn write_head(out: &mut Vec<u8>, major: u8, argument: u64) {
     }
 }
 
+#[inline]
 fn write_long_head(out: &mut Vec<u8>, major: u8, argument: u64) {
     let [a, b, c, d, e, f, g, h] = argument.to_be_bytes();
     match argument {
@@ -95,6 +96,7 @@ impl<'a> Reader<'a> {
         Ok(Head { first, argument })
     }
 
+    #[inline]
     fn long_argument(&mut self, size: u8) -> Result<u64, CodecError> {
         match size {
             24 => self.fixed().map(|bytes| u8::from_be_bytes(bytes).into()),
