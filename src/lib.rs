@@ -36,3 +36,7 @@ page!(
     #[cfg(all(feature = "sqlite", feature = "server"))]
     server = "../docs/server.md"
 );
+page!(
+    #[cfg(feature = "temporal")]
+    temporal = "../docs/temporal.md"
+);

@@ -49,6 +49,8 @@ pub mod model;
 pub mod server;
 pub mod state;
 pub mod store;
+#[cfg(feature = "temporal")]
+pub mod temporal;
 pub mod testing;
 
 #[doc(hidden)]

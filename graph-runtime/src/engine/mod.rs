@@ -35,3 +35,5 @@ pub use task::{Path, Task};
 pub use thread::{Answer, CheckpointId, History, Origin, Outcome, Pause, Snapshot, Thread};
 #[cfg(feature = "server")]
 pub(crate) use thread::{Answers, Archive, Command, Ending, Request, RunTag, check_breakpoints};
+#[cfg(feature = "temporal")]
+pub(crate) use {task::Visit, thread::Fence};

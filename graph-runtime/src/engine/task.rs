@@ -66,12 +66,18 @@ impl Path {
         segments.map(|(_, name, visit)| (&**name, *visit))
     }
 
+    /// The graph around this subgraph, and its step in which the subgraph runs.
+    #[cfg(feature = "temporal")]
+    pub(crate) fn outer(&self) -> Option<(&Path, u64)> {
+        self.0.as_deref().map(|(outer, _, visit)| (outer, visit.step))
+    }
+
     /// Whether this is the outermost graph.
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
     }
 
-    pub(super) fn join(&self, name: impl Into<Cow<'static, str>>, visit: Visit) -> Self {
+    pub(crate) fn join(&self, name: impl Into<Cow<'static, str>>, visit: Visit) -> Self {
         Self(Some(Arc::new((self.clone(), name.into(), visit))))
     }
 

@@ -2,6 +2,7 @@
 
 use super::graphs::{Factory, Graphs, Reveal};
 use super::guard::Guard;
+use super::runs::Runner;
 use super::storage::{Backend, Storage};
 use super::{Limits, ServeError, Service};
 use crate::{Result, Store};
@@ -31,6 +32,8 @@ pub struct Server {
     pub(super) guard: Guard,
     pub(super) reveal: Reveal,
     pub(super) limits: Limits,
+    /// Without one, runs are run in this process.
+    pub(super) runner: Option<Arc<dyn Runner>>,
 }
 
 impl Server {
@@ -42,7 +45,13 @@ impl Server {
             guard: Guard::default(),
             reveal: Reveal::default(),
             limits: Limits::default(),
+            runner: None,
         }
+    }
+
+    #[cfg(feature = "temporal")]
+    pub(crate) fn with_runner(self, runner: Arc<dyn Runner>) -> Self {
+        Self { runner: Some(runner), ..self }
     }
 
     /// Serves a graph as the assistant `name`. `factory` builds it for each run, from who is calling and

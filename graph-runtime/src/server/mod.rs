@@ -20,6 +20,8 @@ pub use caller::Caller;
 pub use graphs::Factory;
 pub use limits::Limits;
 pub use refusal::Refusal;
+#[cfg(feature = "temporal")]
+pub(crate) use service::termination;
 pub use service::{ServeError, Service};
 pub use storage::Backend;
 

@@ -84,10 +84,13 @@ pub struct Service(Arc<App>);
 
 impl Service {
     pub(super) async fn start(server: Server) -> Result<Self, ServeError> {
-        let Server { storage, graphs, guard, reveal, limits } = server;
+        let Server { storage, graphs, guard, reveal, limits, runner } = server;
         guard.check_settings()?;
         graphs.check().map_err(ServeError::Invalid)?;
-        let runner = Local::start(storage.clone(), graphs.clone()).await?;
+        let runner = match runner {
+            Some(runner) => runner,
+            None => Local::start(storage.clone(), graphs.clone()).await?,
+        };
         let slots = Slots::new(limits.runs, limits.runs_per_user);
         Ok(Self(Arc::new(App {
             storage,

@@ -145,6 +145,13 @@ impl StoredWrites {
         Self::encode_all::<S>(writes.0.iter())
     }
 
+    /// The first key that `writes` sets and that is never stored.
+    #[cfg(feature = "temporal")]
+    pub(crate) fn left_out<S: State>(writes: &Writes<S>) -> Option<&'static str> {
+        let mut keys = writes.0.iter().map(|write| schema::setter::<S>(write).info());
+        keys.find(|key| key.stored_as.is_none()).map(|key| key.name)
+    }
+
     pub(crate) fn encode_all<'a, S: State>(
         writes: impl Iterator<Item = &'a S::Write>,
     ) -> Result<Self, StateError> {

@@ -1,4 +1,6 @@
 mod batch;
+#[cfg(feature = "temporal")]
+pub(crate) mod dispatch;
 mod options;
 pub(crate) mod pool;
 mod query;

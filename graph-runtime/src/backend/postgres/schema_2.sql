@@ -53,3 +53,30 @@ BEGIN
     WHERE key = entry.key;
     RETURN entry.cancel_requested;
 END $$;
+
+-- What Temporal's workers and their clients tell each other about a run.
+ALTER TABLE graph_runs
+    -- Counts the attempts that got to work. Only the latest may act for the run.
+    ADD COLUMN shift bigint NOT NULL DEFAULT 0,
+    -- The shifts that began at the step `stuck_at` and were never handed back.
+    ADD COLUMN losses bigint NOT NULL DEFAULT 0,
+    ADD COLUMN stuck_at bigint NOT NULL DEFAULT 0,
+    ADD COLUMN is_cancelled bigint NOT NULL DEFAULT 0,
+    -- The stream modes that anyone has asked for.
+    ADD COLUMN watched bigint NOT NULL DEFAULT 0,
+    ADD COLUMN is_resumable bigint NOT NULL DEFAULT 0,
+    ADD COLUMN last_frame bigint NOT NULL DEFAULT 0,
+    -- The frames that take back the tokens of tasks which may yet run again.
+    ADD COLUMN take_backs bytea,
+    -- When its workflow was last looked at.
+    ADD COLUMN audited_at bigint;
+
+-- Batches of streamed events, on their way from a worker to the servers. They need not outlast a crash.
+CREATE UNLOGGED TABLE graph_frames (
+    run bigint NOT NULL REFERENCES graph_runs ON DELETE CASCADE,
+    last_frame bigint NOT NULL,
+    expires_at bigint NOT NULL,
+    bytes bytea NOT NULL,
+    PRIMARY KEY (run, last_frame)
+);
+ALTER TABLE graph_frames ALTER COLUMN bytes SET STORAGE EXTERNAL;

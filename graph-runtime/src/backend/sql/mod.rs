@@ -8,7 +8,7 @@ mod items;
 mod labels;
 mod namespace;
 #[cfg(feature = "server")]
-mod runs;
+pub(super) mod runs;
 mod schema;
 mod search;
 mod statement;

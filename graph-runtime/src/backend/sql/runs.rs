@@ -10,10 +10,10 @@ use crate::checkpoint::runs::{
 };
 use crate::checkpoint::{StorageError, check_thread_id};
 
-const COLUMNS: &str = "id, thread, status, created_at, updated_at, about, outcome";
-const NAMED: &str = "thread = $1 AND id = $2";
+pub(in crate::backend) const COLUMNS: &str = "id, thread, status, created_at, updated_at, about, outcome";
+pub(in crate::backend) const NAMED: &str = "thread = $1 AND id = $2";
 /// Spelt as in the partial index that it selects.
-const UNFINISHED: &str = "status IN ('pending', 'running')";
+pub(in crate::backend) const UNFINISHED: &str = "status IN ('pending', 'running')";
 
 /// In the order of the variants.
 const STATUSES: [(RunStatus, &str); 6] = [
@@ -29,13 +29,17 @@ fn status_name(status: RunStatus) -> &'static str {
     STATUSES[status as usize].1
 }
 
-fn record(row: &mut Row) -> Result<RunRecord, StorageError> {
-    let (id, thread, name) = (row.text()?, row.text()?, row.text()?);
+pub(in crate::backend) fn status(row: &mut Row) -> Result<RunStatus, StorageError> {
+    let name = row.text()?;
     let status = STATUSES.iter().find(|(_, known)| *known == name);
+    Ok(status.ok_or_else(|| damaged("an unknown status of a run"))?.0)
+}
+
+pub(in crate::backend) fn record(row: &mut Row) -> Result<RunRecord, StorageError> {
     Ok(RunRecord {
-        id,
-        thread,
-        status: status.ok_or_else(|| damaged("an unknown status of a run"))?.0,
+        id: row.text()?,
+        thread: row.text()?,
+        status: status(row)?,
         created_at: row.time()?,
         updated_at: row.time()?,
         about: row.bytes()?,
@@ -44,7 +48,7 @@ fn record(row: &mut Row) -> Result<RunRecord, StorageError> {
 }
 
 /// A statement whose first two parameters name a run.
-fn naming(sql: String, thread: &str, id: &str) -> Result<Statement, StorageError> {
+pub(in crate::backend) fn naming(sql: String, thread: &str, id: &str) -> Result<Statement, StorageError> {
     check_run_name(thread, id)?;
     Ok(Statement::new(sql, [thread.into(), id.into()]))
 }

@@ -113,7 +113,7 @@ impl Row {
         self
     }
 
-    pub(super) fn optional<T>(
+    pub(in crate::backend) fn optional<T>(
         &mut self,
         read: fn(&mut Self) -> Result<T, StorageError>,
     ) -> Result<Option<T>, StorageError> {
@@ -124,7 +124,7 @@ impl Row {
         read(self).map(Some)
     }
 
-    pub(super) fn count(&mut self) -> Result<u64, StorageError> {
+    pub(in crate::backend) fn count(&mut self) -> Result<u64, StorageError> {
         self.int()?.try_into().map_err(|_| damaged("a negative count"))
     }
 
@@ -133,7 +133,7 @@ impl Row {
         SystemTime::UNIX_EPOCH.checked_add(since_1970).ok_or_else(|| damaged("an impossible time"))
     }
 
-    pub(super) fn token(&mut self) -> Result<u128, StorageError> {
+    pub(in crate::backend) fn token(&mut self) -> Result<u128, StorageError> {
         let bytes = self.bytes()?[..].try_into().map_err(|_| damaged("a token of the wrong length"))?;
         Ok(u128::from_be_bytes(bytes))
     }

@@ -15,6 +15,8 @@ mod session;
 mod trail;
 
 pub use history::{History, Snapshot};
+#[cfg(feature = "temporal")]
+pub(crate) use named::Fence;
 pub use outcome::{Answer, CheckpointId, Origin, Outcome, Pause};
 pub(super) use record::RunMark;
 pub(super) use trail::{NewStep, Trail};

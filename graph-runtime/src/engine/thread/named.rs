@@ -5,11 +5,12 @@ use super::record::{RunMark, StepRecord};
 use super::session::{self, Ending, Request, Session};
 use super::trail::Trail;
 use super::{Answer, CheckpointId, Thread, backup};
-use crate::checkpoint::{Head, Status};
+use crate::checkpoint::{Head, Status, StorageError};
 use crate::engine::run::Halt;
 use crate::engine::{Definition, Events, RunError};
 use crate::state::State;
 use crate::state::update::Writes;
+use futures_util::future::BoxFuture;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
@@ -18,6 +19,9 @@ use std::time::{Duration, Instant};
 /// attempt and by later runs too. Until then, a look at the thread's last step is enough.
 const STALL: Duration = Duration::from_millis(250);
 
+/// Asked once the thread is claimed. Its error ends the attempt before anything is written.
+pub(crate) type Fence = Arc<dyn Fn() -> BoxFuture<'static, Result<(), StorageError>> + Send + Sync>;
+
 #[derive(Clone)]
 pub(crate) struct RunTag {
     pub id: Arc<str>,
@@ -25,6 +29,7 @@ pub(crate) struct RunTag {
     pub first_since: Option<Instant>,
     /// Once set, the run ends at its next step boundary with [`RunError::Stopped`].
     pub stop: Arc<AtomicBool>,
+    pub fence: Option<Fence>,
 }
 
 /// A request with the meaning that LangGraph's clients give it.
@@ -89,6 +94,9 @@ impl<G: Definition> Thread<G> {
         head: &Head,
         request: &mut Request<G::State>,
     ) -> Result<Option<u64>, RunError> {
+        if let Some(RunTag { fence: Some(fence), .. }) = &self.options.run {
+            fence().await?;
+        }
         let (Some(RunTag { id, first_since, .. }), Some(last)) = (&self.options.run, &head.last_step) else {
             return Ok(None);
         };

@@ -55,6 +55,14 @@ impl Answer {
     pub fn new(id: impl Into<String>, value: impl Serialize) -> Self {
         Self { id: id.into(), value: serde_json::to_value(value).map_err(Into::into) }
     }
+
+    #[cfg(feature = "temporal")]
+    pub(crate) fn into_parts(self) -> Result<(String, serde_json::Value), crate::RunError> {
+        match self.value {
+            Ok(value) => Ok((self.id, value)),
+            Err(source) => Err(crate::RunError::InvalidAnswer { id: self.id, source }),
+        }
+    }
 }
 
 /// Any iterator, or collection, of [`Answer`]s.

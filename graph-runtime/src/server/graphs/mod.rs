@@ -10,7 +10,7 @@ use super::runs::{Fault, Listener, Order};
 use super::storage::Storage;
 use super::{Caller, Refusal};
 use crate::engine::RunTag;
-use crate::{CheckpointId, Definition, Diagram, Graph, Result, RunError};
+use crate::{CheckpointId, Definition, Diagram, Graph, Pause, Result, RunError};
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
@@ -77,7 +77,7 @@ pub(crate) struct Job<'a> {
 /// How a run that did not fail has ended.
 pub(crate) struct Finish {
     pub checkpoint: CheckpointId,
-    pub is_paused: bool,
+    pub pause: Option<Pause>,
     /// What `runs/wait` answers, if the order is awaited.
     pub output: Option<Bytes>,
 }

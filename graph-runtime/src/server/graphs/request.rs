@@ -23,6 +23,14 @@ pub(super) fn request<G: Definition>(order: &Order, sight: Sight) -> Result<Requ
             Command::Continue { edit: edit(update)?, answers: answers(resume.clone()) }
         }
         Action::End { update } => Command::End { edit: edit(update)? },
+        Action::TypedInput(input) => {
+            let input =
+                input.clone().decode().map_err(|error| Refusal::invalid(format_args!("input: {error}")))?;
+            return Ok(Request::Input(input));
+        }
+        Action::TypedResume(answers) => {
+            return Ok(Request::Resume(answers.iter().map(|(id, answer)| Answer::new(id, answer)).collect()));
+        }
     }))
 }
 

@@ -95,7 +95,7 @@ impl<F: Factory> Hosted for Typed<F> {
         };
         let interrupts = ending.pause.as_ref().map_or(&[][..], |pause| &pause.interrupts);
         let output = order.is_awaited.then(|| wire::output::<F::Graph>(&ending.state, interrupts, sight));
-        Ok(Finish { checkpoint: ending.id, is_paused: ending.pause.is_some(), output: output.transpose()? })
+        Ok(Finish { checkpoint: ending.id, pause: ending.pause, output: output.transpose()? })
     }
 
     async fn edit(&self, edit: Edit<'_>) -> Result<CheckpointId, Fault> {
@@ -132,7 +132,14 @@ async fn narrate<G: Definition>(
         let ending = match event {
             Event::Done(ending) => Some(ending),
             // Dropped before the wait, since a state that is held on to would be copied.
-            event => narrator.tell(&event, listener.modes(), &mut frames).map(|()| None)?,
+            event => {
+                narrator.tell(&event, listener.modes(), &mut frames)?;
+                #[cfg(feature = "temporal")]
+                if let Some(owed) = listener.take_backs() {
+                    narrator.take_back(&event, &mut owed.lock(), &mut frames)?;
+                }
+                None
+            }
         };
         if let Some(Ending { state, pause: Some(pause), .. }) = &ending {
             narrator.paused(state, pause, listener.modes(), &mut frames)?;

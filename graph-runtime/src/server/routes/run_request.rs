@@ -176,6 +176,7 @@ impl RunRequest {
             modes: Some(modes),
             metadata: config_metadata.into_iter().chain(self.metadata).flatten().collect(),
             tags: tags.unwrap_or_default(),
+            queue: visit.app.runner.queue(),
         };
         Ok(Plan {
             order,

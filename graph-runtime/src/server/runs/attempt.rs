@@ -8,6 +8,7 @@ use crate::engine::RunTag;
 use crate::server::Refusal;
 use crate::server::graphs::{Checked, Finish, Hosted, Job};
 use crate::server::storage::{GRAPH_LABEL, Storage, graph_of};
+use serde_json::Value;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
@@ -44,10 +45,19 @@ impl Attempt<'_> {
             Turn::NotYet => return Ok(Attempted::Queued),
             Turn::Over => return self.logged_end().await.map(Attempted::Ended),
         };
-        let tag = RunTag { id: self.run.into(), first_since, stop: self.stop.clone() };
-        let (status, outcome, output) = match self.run_graph(tag, checked.take()).await {
-            Ok(Finish { checkpoint, is_paused, output }) => {
-                let status = if is_paused { RunStatus::Paused } else { RunStatus::Done };
+        let tag = RunTag { id: self.run.into(), first_since, stop: self.stop.clone(), fence: None };
+        self.settle(self.run_graph(tag, checked.take()).await, None).await
+    }
+
+    /// Ends the run, if that is what the result of [`run_graph`](Self::run_graph) calls for.
+    pub async fn settle(
+        &self,
+        result: Result<Finish, Fault>,
+        detail: Option<Value>,
+    ) -> Result<Attempted, StorageError> {
+        let (status, outcome, output) = match result {
+            Ok(Finish { checkpoint, pause, output }) => {
+                let status = if pause.is_some() { RunStatus::Paused } else { RunStatus::Done };
                 (status, Outcome { checkpoint: Some(checkpoint), ..Outcome::default() }, output)
             }
             Err(Fault::Run(RunError::Busy { .. } | RunError::Storage(StorageError::ClaimLost))) => {
@@ -61,7 +71,7 @@ impl Attempt<'_> {
                 (RunStatus::Failed, Outcome { failure: Some(failure), ..Outcome::default() }, None)
             }
         };
-        self.end(End { status, outcome, output }).await.map(Attempted::Ended)
+        self.end(End { status, outcome: Outcome { detail, ..outcome }, output }).await.map(Attempted::Ended)
     }
 
     /// Returns the end that counts, which is the first.
@@ -75,7 +85,8 @@ impl Attempt<'_> {
         Ok(End::of(self.storage.runs.run(self.thread, self.run).await?.as_ref()))
     }
 
-    async fn run_graph(&self, tag: RunTag, checked: Option<Checked>) -> Result<Finish, Fault> {
+    /// Only once the run has its turn.
+    pub async fn run_graph(&self, tag: RunTag, checked: Option<Checked>) -> Result<Finish, Fault> {
         let Self { storage, graph, thread, order, listener, .. } = *self;
         if order.binds_thread {
             Box::pin(self.bind_thread()).await?;

@@ -76,6 +76,7 @@ impl Fault {
             InvalidAnswer { .. } | UnknownNode { .. } | ChoosesItself { .. } | CannotPause => {
                 ("InvalidUpdateError", Refusal::invalid(error))
             }
+            UnknownGraph { .. } | WorkersLost { .. } => ("WorkerError", Refusal::conflict(error)),
             _ => return None,
         })
     }

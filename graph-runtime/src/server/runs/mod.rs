@@ -34,6 +34,12 @@ pub(crate) trait Listener: Send + Sync {
 
     /// The run waits for this.
     async fn hear(&self, frame: Frame);
+
+    /// Only for a listener whose readers outlast this process.
+    #[cfg(feature = "temporal")]
+    fn take_backs(&self) -> Option<&parking_lot::Mutex<super::wire::TakeBacks>> {
+        None
+    }
 }
 
 /// A run that has just entered the log.
@@ -105,6 +111,11 @@ impl End {
 /// Sees admitted runs through to their ends.
 #[async_trait]
 pub(crate) trait Runner: Send + Sync {
+    /// The queue that its runs wait on, if other processes run them.
+    fn queue(&self) -> Option<String> {
+        None
+    }
+
     /// A reader that is named here misses no event.
     async fn start(self: Arc<Self>, run: Admitted, reader: Option<Watch>) -> Result<Option<Items>, Refusal>;
 

@@ -7,6 +7,7 @@ use crate::server::Caller;
 use crate::server::graphs::Reveal;
 use crate::server::wire::Modes;
 use crate::state::codec;
+use crate::state::stored::StoredWrites;
 use bytes::Bytes;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
@@ -37,8 +38,17 @@ pub(crate) struct Order {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Action {
     Input(Json),
-    Continue { update: Option<Json>, resume: Option<Value> },
-    End { update: Option<Json> },
+    Continue {
+        update: Option<Json>,
+        resume: Option<Value>,
+    },
+    End {
+        update: Option<Json>,
+    },
+    /// As `Thread::invoke`, from a client that has the graph's types.
+    TypedInput(StoredWrites),
+    /// As `Thread::resume`.
+    TypedResume(Vec<(String, Value)>),
 }
 
 /// JSON as the caller wrote it, stored as text.
@@ -67,6 +77,9 @@ pub(crate) struct About {
     pub metadata: Map<String, Value>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<String>,
+    /// Temporal's namespace and task queue, for a run that workers run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub queue: Option<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -76,6 +89,9 @@ pub(crate) struct Outcome {
     pub checkpoint: Option<CheckpointId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<Failure>,
+    /// What a worker adds for typed clients. It is never sent over HTTP.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<Value>,
 }
 
 fn encode(value: &impl Serialize) -> Result<Bytes, StorageError> {

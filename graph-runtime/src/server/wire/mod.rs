@@ -14,6 +14,8 @@ pub(crate) use input::{read_edit, read_input};
 pub(crate) use keys::{output, values, with_values};
 pub(crate) use modes::{Frame, Modes};
 pub(crate) use narrator::Narrator;
+#[cfg(feature = "temporal")]
+pub(crate) use narrator::TakeBacks;
 pub(crate) use schemas::schemas;
 pub(crate) use sight::Sight;
 pub(crate) use snapshot::{checkpoint, checkpoint_id, interrupts_by_task, state, time};

@@ -37,6 +37,17 @@ impl Modes {
     }
 }
 
+#[cfg(feature = "temporal")]
+impl Modes {
+    pub fn bits(self) -> u8 {
+        self.0
+    }
+
+    pub fn from_bits(bits: u8) -> Self {
+        Self(bits)
+    }
+}
+
 impl std::ops::BitOr for Modes {
     type Output = Self;
 
@@ -47,10 +58,23 @@ impl std::ops::BitOr for Modes {
 
 /// One server-sent event.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "temporal", derive(Serialize, Deserialize))]
 pub(crate) struct Frame {
     /// A reader gets the frame if its own modes [include](Modes::include) these.
     pub needs: Modes,
     pub event: Cow<'static, str>,
     /// One line of JSON.
+    #[cfg_attr(feature = "temporal", serde(with = "as_bytes"))]
     pub data: Bytes,
+}
+
+#[cfg(feature = "temporal")]
+mod as_bytes {
+    pub fn serialize<S: serde::Serializer>(bytes: &[u8], out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_bytes(bytes)
+    }
+
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(from: D) -> Result<bytes::Bytes, D::Error> {
+        serde_bytes::deserialize::<Vec<u8>, _>(from).map(Into::into)
+    }
 }

@@ -44,9 +44,11 @@ impl Local {
         Ok(())
     }
 
-    /// A run of another graph is left to the servers that have it, and so is one that a later release wrote.
+    /// A run of another graph is left to the servers that have it, and so is one that a later release wrote. A run
+    /// on a queue is left to its workers.
     async fn adopt(self: &Arc<Self>, record: RunRecord) -> Result<(), StorageError> {
-        if self.graphs.get(&About::decode(&record.about).graph).is_none() {
+        let about = About::decode(&record.about);
+        if about.queue.is_some() || self.graphs.get(&about.graph).is_none() {
             return Ok(());
         }
         match self.storage.runs.order(&record.thread, &record.id).await?.map(|bytes| Order::decode(&bytes)) {

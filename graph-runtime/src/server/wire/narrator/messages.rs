@@ -108,10 +108,9 @@ impl Messages {
         send(run, task, &Chunk { tool_call_chunks: call.as_slice(), ..chunk }, metadata, out)
     }
 
-    /// A removal is what takes a message off the screen in the SDKs' front ends.
     pub fn retract(&mut self, run: &Run, task: &Task, id: &str, out: &mut Audience<'_>) -> Result<()> {
         match self.told.remove(id) {
-            Some(_) => send(run, task, &MessageEdit::remove(id), &metadata(run, task)?, out),
+            Some(_) => remove(run, task, id, out),
             None => Ok(()),
         }
     }
@@ -159,6 +158,11 @@ impl Messages {
         }
         Ok(())
     }
+}
+
+/// A removal is what takes a message off the screen in the SDKs' front ends.
+pub(super) fn remove(run: &Run, task: &Task, id: &str, out: &mut Audience<'_>) -> Result<()> {
+    send(run, task, &MessageEdit::remove(id), &metadata(run, task)?, out)
 }
 
 fn send(

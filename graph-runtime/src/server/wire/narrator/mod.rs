@@ -2,7 +2,12 @@
 
 mod messages;
 mod place;
+#[cfg(feature = "temporal")]
+mod take_backs;
 mod tasks;
+
+#[cfg(feature = "temporal")]
+pub(crate) use take_backs::TakeBacks;
 
 use super::keys::{Update, questions, wrap, write_values};
 use super::{Frame, Modes, Sight, one_line};

@@ -1,0 +1,154 @@
+//! Writes one shift's frames to Postgres, in batches. A run that nobody watches writes none.
+
+use super::poller::RETRY;
+use crate::Postgres;
+use crate::backend::postgres::dispatch::{Batch, Briefing, Shift};
+use crate::checkpoint::StorageError;
+use crate::server::runs::{Listener, Order};
+use crate::server::wire::{Frame, Modes, TakeBacks};
+use crate::state::codec;
+use async_trait::async_trait;
+use bytes::Bytes;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::time::Duration;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio_util::task::AbortOnDropHandle;
+
+/// The first frame after a silence is written at once. Those that follow within this time share a batch.
+const GATHER: Duration = Duration::from_millis(10);
+/// How much may be unwritten before the run waits.
+const BACKLOG_BYTES: usize = 1 << 20;
+const LIFETIME: Duration = Duration::from_secs(60);
+const RESUMABLE_LIFETIME: Duration = Duration::from_secs(10 * 60);
+/// Of a run that writes faster than its frames expire, between once and twice this much is kept.
+const KEPT_BYTES: usize = 128 << 20;
+
+/// What a batch holds. The frames are numbered on from `after`.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Frames {
+    pub after: u64,
+    pub frames: Vec<Frame>,
+}
+
+type Queued = (Frame, OwnedSemaphorePermit);
+
+pub(super) struct Relay {
+    modes: AtomicU8,
+    take_backs: Arc<Mutex<TakeBacks>>,
+    room: Arc<Semaphore>,
+    queue: mpsc::UnboundedSender<Queued>,
+    /// A task of its own, so that a node which blocks does not hold back what came before it.
+    _writer: AbortOnDropHandle<()>,
+}
+
+impl Relay {
+    pub fn start(postgres: Postgres, briefing: Briefing, order: &Order) -> Self {
+        let Briefing { shift, watched, is_resumable, last_frame, take_backs } = briefing;
+        let inherited = take_backs.and_then(|bytes| codec::decode(&bytes).ok());
+        let take_backs =
+            Arc::new(Mutex::new(TakeBacks::new(inherited.unwrap_or_default(), !order.saves_on_exit)));
+        let (queue, frames) = mpsc::unbounded_channel();
+        let writer = Writer {
+            postgres,
+            shift,
+            lifetime: if is_resumable { RESUMABLE_LIFETIME } else { LIFETIME },
+            take_backs: take_backs.clone(),
+            last_frame,
+            mark: last_frame,
+            bytes_since_mark: 0,
+        };
+        Self {
+            modes: watched.into(),
+            take_backs,
+            room: Arc::new(Semaphore::new(BACKLOG_BYTES)),
+            queue,
+            _writer: AbortOnDropHandle::new(tokio::spawn(writer.run(frames))),
+        }
+    }
+
+    pub fn set_modes(&self, bits: u8) {
+        self.modes.store(bits, Relaxed);
+    }
+
+    /// Returns when all that was heard is written.
+    pub async fn finish(&self) {
+        let _all = self.room.acquire_many(BACKLOG_BYTES as u32).await;
+    }
+}
+
+#[async_trait]
+impl Listener for Relay {
+    fn modes(&self) -> Modes {
+        Modes::from_bits(self.modes.load(Relaxed))
+    }
+
+    async fn hear(&self, frame: Frame) {
+        let weight = (frame.data.len() + size_of::<Queued>()).min(BACKLOG_BYTES);
+        if let Ok(room) = self.room.clone().acquire_many_owned(weight as u32).await {
+            self.queue.send((frame, room)).ok();
+        }
+    }
+
+    fn take_backs(&self) -> Option<&Mutex<TakeBacks>> {
+        Some(&self.take_backs)
+    }
+}
+
+struct Writer {
+    postgres: Postgres,
+    shift: Shift,
+    lifetime: Duration,
+    take_backs: Arc<Mutex<TakeBacks>>,
+    last_frame: u64,
+    /// The frames up to this one are dropped once enough has been written after it.
+    mark: u64,
+    bytes_since_mark: usize,
+}
+
+impl Writer {
+    async fn run(mut self, mut queue: mpsc::UnboundedReceiver<Queued>) {
+        let mut queued = Vec::new();
+        while queue.recv_many(&mut queued, usize::MAX).await > 0 {
+            let gathered = tokio::time::sleep(GATHER);
+            let (frames, room): (Vec<_>, Vec<_>) = queued.drain(..).unzip();
+            let is_pressed =
+                room.iter().map(OwnedSemaphorePermit::num_permits).sum::<usize>() > BACKLOG_BYTES / 4;
+            if let Err(error) = self.write(frames).await {
+                tracing::warn!(%error, "a run's readers will miss some of its events");
+            }
+            drop(room);
+            if !is_pressed {
+                gathered.await;
+            }
+        }
+    }
+
+    async fn write(&mut self, frames: Vec<Frame>) -> Result<(), StorageError> {
+        let after = self.last_frame;
+        self.last_frame += frames.len() as u64;
+        let bytes = encode(&Frames { after, frames })?;
+        let take_backs = self.take_backs.lock().take_changed().map(encode).transpose()?;
+        self.bytes_since_mark += bytes.len();
+        let mut drop_through = 0;
+        if self.bytes_since_mark > KEPT_BYTES {
+            (drop_through, self.mark, self.bytes_since_mark) = (self.mark, self.last_frame, 0);
+        }
+        let batch =
+            Batch { bytes, last_frame: self.last_frame, lifetime: self.lifetime, drop_through, take_backs };
+        loop {
+            match self.postgres.append_frames(self.shift, &batch).await {
+                Err(StorageError::Unreachable(_)) => tokio::time::sleep(RETRY).await,
+                result => return result,
+            }
+        }
+    }
+}
+
+fn encode(value: &impl Serialize) -> Result<Bytes, StorageError> {
+    let mut bytes = Vec::new();
+    codec::encode(value, &mut bytes).map_err(StorageError::backend)?;
+    Ok(bytes.into())
+}

@@ -1,0 +1,171 @@
+//! All that Temporal sees of a run: one workflow, which has workers attempt the run until it is over.
+//!
+//! A workflow that is under way is replayed by whichever release is deployed, so a change to the order of its
+//! commands needs a new workflow name.
+
+use super::crew::Crew;
+use crate::backend::postgres::dispatch::Dispatch;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+use std::time::Duration;
+use temporalio_client::RetryPolicy;
+use temporalio_sdk::activities::{ActivityContext, ActivityError, activities};
+use temporalio_sdk::workflows::{select, workflow, workflow_methods};
+use temporalio_sdk::{
+    ActivityExecutionError, ActivityOptions, CancellableFuture, LocalActivityOptions, SyncWorkflowContext,
+    WorkflowCancellationToken, WorkflowContext, WorkflowResult, WorkflowTermination,
+};
+
+/// Temporal wants a limit. Heartbeats are what detects a lost attempt.
+const LONGEST_ATTEMPT: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
+const FIRST_RETRY: Duration = Duration::from_millis(50);
+/// A queued run is woken when its turn comes. It looks for itself only in case that signal is lost.
+const LONGEST_NAP: Duration = Duration::from_secs(120);
+/// Enough for a rolling deploy to offer the run to a worker that has its graph.
+const MAX_REFUSALS: u32 = 20;
+const MAX_HISTORY_EVENTS: u32 = 500;
+const PULSES_PER_LEASE: u32 = 5;
+
+/// Names a run in the run log.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct RunName {
+    pub thread: String,
+    pub id: String,
+}
+
+impl RunName {
+    pub(super) fn of(run: &Dispatch) -> Self {
+        Self { thread: run.record.thread.clone(), id: run.record.id.clone() }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Ticket {
+    pub run: RunName,
+    /// How long a worker may be silent before it counts as lost.
+    pub lease: Duration,
+    /// How many times in a row a worker has lacked the run's graph.
+    pub refusals: u32,
+}
+
+impl Ticket {
+    pub fn is_last_offer(&self) -> bool {
+        self.refusals >= MAX_REFUSALS
+    }
+}
+
+/// What came of an attempt. The run's own outcome is in the run log.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Over,
+    /// An earlier run on the thread is unfinished.
+    NotYet,
+    /// The worker does not have the graph.
+    Refused,
+    /// The worker is shutting down.
+    HandedBack,
+}
+
+/// How often a worker shows that it is alive.
+pub fn pulse(lease: Duration) -> Duration {
+    lease / PULSES_PER_LEASE
+}
+
+#[workflow]
+#[derive(Default)]
+pub struct GraphRun {
+    is_woken: bool,
+}
+
+#[workflow_methods]
+impl GraphRun {
+    #[run(name = "GraphRun")]
+    pub async fn run(cx: &mut WorkflowContext<Self>, mut ticket: Ticket) -> WorkflowResult<()> {
+        let mut nap = ticket.lease;
+        while !cx.cancellation_token().is_cancelled() {
+            if cx.history_length() > MAX_HISTORY_EVENTS {
+                cx.continue_as_new(ticket.clone(), Default::default())?;
+            }
+            cx.state_mut(|run| run.is_woken = false);
+            let pause =
+                match cx.execute_activity(Activities::attempt, ticket.clone(), retried(ticket.lease)).await {
+                    Ok(Verdict::Over) => return Ok(()),
+                    Ok(Verdict::HandedBack) => {
+                        ticket.refusals = 0;
+                        continue;
+                    }
+                    Ok(Verdict::NotYet) => {
+                        nap = nap.saturating_mul(2).min(LONGEST_NAP);
+                        nap
+                    }
+                    Ok(Verdict::Refused) => {
+                        ticket.refusals += 1;
+                        pulse(ticket.lease)
+                    }
+                    Err(ActivityExecutionError::Cancelled(_)) => break,
+                    Err(error) => return Err(error.into()),
+                };
+            let mut timer = std::pin::pin!(cx.timer(pause));
+            select! {
+                _ = timer => {}
+                _ = cx.wait_condition(|run| run.is_woken) => timer.cancel(),
+            }
+        }
+        // Someone cancelled the workflow in Temporal itself.
+        let options = LocalActivityOptions::builder()
+            .start_to_close_timeout(Duration::from_secs(60))
+            .cancellation_token(WorkflowCancellationToken::new());
+        cx.execute_local_activity(Activities::cancel, ticket.run, options.build()).await?;
+        Err(WorkflowTermination::cancelled())
+    }
+
+    /// The run's turn has come, or it has been cancelled.
+    #[signal]
+    pub fn wake(&mut self, _: &mut SyncWorkflowContext<Self>, _input: ()) {
+        self.is_woken = true;
+    }
+}
+
+/// Retries add nothing to the history. They have no limit here, since the attempts count their own losses.
+fn retried(lease: Duration) -> ActivityOptions {
+    let retries =
+        RetryPolicy::builder().initial_interval(FIRST_RETRY).maximum_interval(pulse(lease).max(FIRST_RETRY));
+    ActivityOptions::with_start_to_close_timeout(LONGEST_ATTEMPT)
+        .heartbeat_timeout(lease)
+        .retry_policy(retries.build())
+        .build()
+}
+
+pub struct Activities {
+    pub crew: Arc<Crew>,
+    /// Where nodes run. They cannot hold up the SDK, which has a thread of its own.
+    pub runtime: tokio::runtime::Handle,
+}
+
+#[activities]
+impl Activities {
+    /// It takes no notice of Temporal's cancellation, which also follows an outage of Temporal. For as long as
+    /// the attempt owns its thread, it is the one to go on.
+    #[activity(name = "attempt")]
+    pub async fn attempt(
+        self: Arc<Self>,
+        cx: ActivityContext,
+        ticket: Ticket,
+    ) -> Result<Verdict, ActivityError> {
+        let pulse = pulse(ticket.lease);
+        let mut attempt = self.runtime.spawn(self.crew.clone().attempt(ticket));
+        loop {
+            match tokio::time::timeout(pulse, &mut attempt).await {
+                Ok(result) => return Ok(result??),
+                Err(_) => cx.record_heartbeat(()).await?,
+            }
+        }
+    }
+
+    #[activity(name = "cancel")]
+    pub async fn cancel(self: Arc<Self>, _cx: ActivityContext, run: RunName) -> Result<(), ActivityError> {
+        let client = self.crew.client.clone();
+        Ok(self.runtime.spawn(async move { client.cancel(&run).await }).await?.map(drop)?)
+    }
+}
