@@ -2,7 +2,7 @@
 
 use crate::encoded;
 use fastrand::Rng;
-use graph_runtime::state::codec::patch::{apply, diff};
+use graph_runtime::__private::codec::patch::{apply, diff};
 use std::collections::BTreeMap;
 
 fn words(random: &mut Rng, length: usize) -> String {
@@ -99,4 +99,20 @@ fn a_damaged_patch_never_panics_or_outgrows_its_input() {
         let length = apply(&old, [&*damaged, &*damaged]).map_or(0, |value| value.len());
         assert!(length <= old.len() + 2 * damaged.len());
     }
+}
+
+#[test]
+fn patches_that_double_their_pieces_still_apply() {
+    const LENGTH: usize = 1 << 12;
+    let doubling =
+        |power: usize| encoded(&[[0, 1 << power], [0, 1 << power], [2 << power, LENGTH - (2 << power)]]);
+    let round: Vec<_> = (0..12).map(doubling).collect();
+    let value: Vec<u8> = (0..LENGTH).map(|at| at as u8).collect();
+    assert!(apply(&value, round.iter().cycle().take(1200).map(Vec::as_slice)).unwrap() == [0; LENGTH]);
+}
+
+#[test]
+fn a_patch_in_format_1_reads() {
+    let patch = [0x82, 0x42, 0x64, b'x', 0x82, 3, 3];
+    assert_eq!(apply(&encoded("0123456789"), [&patch[..]]).unwrap(), encoded("x234"));
 }

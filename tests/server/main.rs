@@ -5,6 +5,7 @@ mod site;
 mod graphs;
 
 mod commands;
+mod fixtures;
 mod guards;
 mod key_forms;
 mod limits;

@@ -15,7 +15,7 @@ on_disk!(
 );
 
 /// Returns once the server refuses runs, with what is left of its shutdown.
-async fn begin_shutdown(site: &Site) -> tokio::task::JoinHandle<()> {
+pub async fn begin_shutdown(site: &Site) -> tokio::task::JoinHandle<()> {
     let service = site.service.clone();
     let shutdown = tokio::spawn(async move { service.shut_down().await });
     while site.call("POST /runs/wait", job("")).await.0 != 503 {}

@@ -32,33 +32,41 @@ macro_rules! see_through {
     }};
 }
 
-scenario!(#[patience = 4] async fn three_hundred_threads_end_as_if_undisturbed_and_repeat_no_committed_task() {
-    let mut temporal = DevServer::new().await;
-    let cluster = Cluster::at(Address { temporal: temporal.address.clone(), ..Address::new(SHORT_LEASE).await }).await;
-    let names: Vec<_> = (0..THREADS).map(|number| format!("thread-{number}")).collect();
+scenario!(
+    #[patience = 4]
+    async fn three_hundred_threads_end_as_if_undisturbed_and_repeat_no_committed_task() {
+        let mut temporal = DevServer::new().await;
+        let cluster =
+            Cluster::at(Address { temporal: temporal.address.clone(), ..Address::new(SHORT_LEASE).await })
+                .await;
+        let names: Vec<_> = (0..THREADS).map(|number| format!("thread-{number}")).collect();
 
-    let run = async |name: &String| see_through!(cluster.client.thread::<Orders>("orders", name), name);
-    let runs = stream::iter(&names).map(run).buffered(AT_ONCE).collect::<Vec<_>>();
-    let (ends, workers) = tokio::join!(runs, disturb(&cluster, &mut temporal));
-    join_all(workers.into_iter().map(Process::kill)).await;
+        let run = async |name: &String| see_through!(cluster.client.thread::<Orders>("orders", name), name);
+        let runs = stream::iter(&names).map(run).buffered(AT_ONCE).collect::<Vec<_>>();
+        let (ends, workers) = tokio::join!(runs, disturb(&cluster, &mut temporal));
+        join_all(workers.into_iter().map(Process::kill)).await;
 
-    let local = Orders::new(Deps::silent()).with_checkpointer(InMemory::new());
-    let undisturbed = join_all(names.iter().map(async |name| see_through!(local.thread(name), name))).await;
-    for ((_, history), (_, expected)) in ends.iter().zip(undisturbed) {
-        assert_eq!(*history, expected);
+        let local = Orders::new(Deps::silent()).with_checkpointer(InMemory::new());
+        let undisturbed =
+            join_all(names.iter().map(async |name| see_through!(local.thread(name), name))).await;
+        for ((_, history), (_, expected)) in ends.iter().zip(undisturbed) {
+            assert_eq!(*history, expected);
+        }
+
+        // Had a task run again after its commit, a later attempt than the one in the state would have started it.
+        let committed: HashMap<_, _> =
+            ends.iter().flat_map(|(job, _)| job.log.iter().zip(&job.attempts)).collect();
+        let sightings: Vec<_> =
+            cluster.witness.all().into_iter().filter(|seen| seen.label != STOPPING).collect();
+        let mut distinct = HashSet::new();
+        for seen in &sightings {
+            assert!(seen.attempt <= *committed[&seen.label], "{seen:?} ran after its commit");
+            assert!(distinct.insert((&seen.label, seen.attempt)), "{seen:?} ran twice in one attempt");
+        }
+        assert_eq!(committed.len(), TASKS);
+        assert!(sightings.len() > TASKS, "no task was ever cut short");
     }
-
-    // Had a task run again after its commit, a later attempt than the one in the state would have started it.
-    let committed: HashMap<_, _> = ends.iter().flat_map(|(job, _)| job.log.iter().zip(&job.attempts)).collect();
-    let sightings: Vec<_> = cluster.witness.all().into_iter().filter(|seen| seen.label != STOPPING).collect();
-    let mut distinct = HashSet::new();
-    for seen in &sightings {
-        assert!(seen.attempt <= *committed[&seen.label], "{seen:?} ran after its commit");
-        assert!(distinct.insert((&seen.label, seen.attempt)), "{seen:?} ran twice in one attempt");
-    }
-    assert_eq!(committed.len(), TASKS);
-    assert!(sightings.len() > TASKS, "no task was ever cut short");
-});
+);
 
 /// Spreads the blows over the work by its progress, so that they land however fast the machine is.
 async fn disturb(cluster: &Cluster, temporal: &mut DevServer) -> Vec<Process> {

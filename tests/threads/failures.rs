@@ -197,3 +197,28 @@ async fn a_task_that_outlasts_a_timeout_leaves_nothing_in_the_next_step(db: Data
     let pause = paused(thread.invoke(Trace::update()).await);
     assert_eq!(done(thread.resume(yes(&pause)).await).log, ["a=yes"]);
 }
+
+#[cfg(feature = "sqlite")]
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn slow_tasks_that_never_wait_are_stored_as_they_end() {
+    fn work(_: i64, cx: &Context<Calls>) -> Update![Trace: total] {
+        let is_late = cx.record("work") > 24;
+        std::thread::sleep(Duration::from_millis(10));
+        while is_late && cx.count("go") == 0 {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        Trace::update().total(1)
+    }
+    graph! { Spread<Trace, Calls> { node work; START -> send(|_| 0..40) -> work -> END; } }
+
+    let (db, graph) = (Database::sqlite(""), Spread::new(Calls::default()));
+    let handle = db.open().await;
+    let run = tokio::spawn(handle.thread(&graph, THREAD).invoke(Trace::update()));
+    while graph.deps().count("work") <= 24 {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    let stored = handle.contents(THREAD).await.notes.len();
+    graph.deps().record("go");
+    done(run.await.unwrap());
+    assert!(stored >= 8, "{stored} of 24 are stored");
+}

@@ -122,18 +122,22 @@ pub enum RunError {
     Unreadable { thread: String, checkpoint: CheckpointId, source: Unreadable },
     /// The run log has no such `run`, or no longer has.
     #[error("thread `{thread}` has no run `{run}`")]
+    #[non_exhaustive]
     RunNotFound { thread: String, run: String },
     /// Every Temporal worker that was offered the run lacked its `graph`.
     #[error("no worker on the task queue has a graph named `{graph}`")]
+    #[non_exhaustive]
     UnknownGraph { graph: String },
     /// A run for a Temporal worker did not get to its graph: the factory failed, or the run was refused.
     #[error("the run could not be set up: {source:#}")]
+    #[non_exhaustive]
     Setup { source: Error },
     /// So many `attempts` in a row ended with a worker that died or lost the database, and none finished a step.
     #[error(
         "the run on thread `{thread}` was given up after it lost {attempts} workers in one step, which may be \
          crashing them; `resume` tries the step again"
     )]
+    #[non_exhaustive]
     WorkersLost { thread: String, attempts: u64 },
     /// The checkpointer failed.
     #[error(transparent)]

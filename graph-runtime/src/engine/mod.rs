@@ -36,4 +36,7 @@ pub use thread::{Answer, CheckpointId, History, Origin, Outcome, Pause, Snapshot
 #[cfg(feature = "server")]
 pub(crate) use thread::{Answers, Archive, Command, Ending, Request, RunTag, check_breakpoints};
 #[cfg(feature = "temporal")]
-pub(crate) use {task::Visit, thread::Fence};
+pub(crate) use {
+    task::Visit,
+    thread::{AnswerList, Fence},
+};

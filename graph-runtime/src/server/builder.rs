@@ -129,7 +129,7 @@ impl Server {
         if !address.ip().to_canonical().is_loopback() && self.guard.identify.is_none() {
             return Err(ServeError::NeedsAuth { exposed_by: format!("listening on {address}") });
         }
-        let termination = super::service::termination()?;
+        let termination = super::signal::termination()?;
         self.start().await?.serve_until(listener, termination).await
     }
 }

@@ -2,13 +2,12 @@
 
 use super::Refusal;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::fmt;
 use std::sync::Arc;
 
 /// Who asked for a run, and with what config.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub struct Caller {
     pub(crate) identity: Option<Arc<str>>,
     pub(crate) config: Map<String, Value>,

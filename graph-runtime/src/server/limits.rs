@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+/// Short of the 30 seconds that Kubernetes allows before it kills a process.
+pub(crate) const DEFAULT_GRACE: Duration = Duration::from_secs(25);
+
 /// The limits that a server can change.
 ///
 /// ```
@@ -18,7 +21,7 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { body_bytes: 16 << 20, runs: 10_000, runs_per_user: 1000, grace: Duration::from_secs(25) }
+        Self { body_bytes: 16 << 20, runs: 10_000, runs_per_user: 1000, grace: DEFAULT_GRACE }
     }
 }
 

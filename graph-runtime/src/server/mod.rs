@@ -4,25 +4,26 @@
 
 mod builder;
 mod caller;
+mod error;
 pub(crate) mod graphs;
 mod guard;
 mod inspector;
-mod limits;
+pub(crate) mod limits;
 mod refusal;
 mod routes;
 pub(crate) mod runs;
 mod service;
+pub(crate) mod signal;
 pub(crate) mod storage;
 pub(crate) mod wire;
 
 pub use builder::Server;
 pub use caller::Caller;
+pub use error::ServeError;
 pub use graphs::Factory;
 pub use limits::Limits;
 pub use refusal::Refusal;
-#[cfg(feature = "temporal")]
-pub(crate) use service::termination;
-pub use service::{ServeError, Service};
+pub use service::Service;
 pub use storage::Backend;
 
 /// The version that [`Service::router`] and [`Server::auth`] speak.

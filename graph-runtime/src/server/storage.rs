@@ -1,7 +1,8 @@
 //! Where a server keeps things, and how it keeps users' things apart.
 
+use super::Refusal;
 use crate::checkpoint::runs::{RunLog, RunRecord, RunStatus};
-use crate::checkpoint::{Acquired, Checkpointer, Lease, StorageError, ThreadInfo};
+use crate::checkpoint::{Acquired, Checkpointer, Lease, Metadata, StorageError, ThreadInfo, When};
 use crate::store::{Store, StoreBackend};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use std::borrow::Cow;
@@ -63,6 +64,17 @@ impl Storage {
         identity.map_or_else(|| self.store.clone(), |user| self.store.within(["users", user]))
     }
 
+    /// `None` if the thread exists.
+    pub async fn make_thread(
+        &self,
+        thread: &str,
+        identity: Option<&str>,
+        mut labels: Metadata,
+    ) -> Result<Option<ThreadInfo>, StorageError> {
+        labels.extend(identity.map(|user| (OWNER_LABEL.into(), user.into())));
+        self.threads.label(thread, &labels, When::IfAbsent).await
+    }
+
     /// Newest first.
     pub async fn unfinished_runs(&self, thread: &str, limit: usize) -> Result<Vec<RunRecord>, StorageError> {
         self.runs.runs(thread, &[RunStatus::Pending, RunStatus::Running], 0, limit).await
@@ -95,4 +107,20 @@ pub(crate) fn path_segment(text: &str) -> Cow<'_, str> {
 /// The name of the graph that a thread belongs to.
 pub(crate) fn graph_of(thread: &ThreadInfo) -> Option<&str> {
     thread.metadata.get(GRAPH_LABEL)?.as_str()
+}
+
+pub(crate) fn graph_labels(graph: &str) -> Metadata {
+    [GRAPH_LABEL, "assistant_id"].into_iter().map(|label| (label.into(), graph.into())).collect()
+}
+
+/// Whether the thread has no graph yet. It is refused if it has another than `graph`.
+pub(crate) fn needs_binding(thread: &ThreadInfo, graph: &str) -> Result<bool, Refusal> {
+    match graph_of(thread) {
+        Some(other) if other != graph => Err(other_graphs_thread(other)),
+        own => Ok(own.is_none()),
+    }
+}
+
+pub(super) fn other_graphs_thread(graph: &str) -> Refusal {
+    Refusal::conflict(format_args!("the thread belongs to the assistant `{graph}`"))
 }

@@ -40,7 +40,7 @@ pub struct Journal {
     rewritten: KeySet,
     /// By slot, the stored bytes of the large values that a patch can build on. The others are empty.
     bases: Vec<Vec<u8>>,
-    /// Where a rewritten value is encoded. It changes places with the base, so neither is copied.
+    /// Where a rewritten value is encoded. It changes places with a base of its own size, which saves a copy.
     scratch: Vec<u8>,
     failure: Option<StateError>,
     /// Keys that have ever been written, and so hold data.
@@ -123,7 +123,8 @@ impl Journal {
         } else {
             Edit { slot, op, bytes: None }
         });
-        std::mem::swap(old, new);
+        // A buffer that a larger key has stretched stays the scratch.
+        if new.capacity() > 2 * new.len() { *old = new.clone() } else { std::mem::swap(old, new) }
     }
 
     fn bytes_of(&self, edit: &Edit) -> &[u8] {

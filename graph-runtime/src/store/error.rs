@@ -10,6 +10,7 @@ use crate::checkpoint::StorageError;
 pub enum StoreError {
     /// The condition of a put did not hold, so nothing was written.
     #[error("item {key:?} in {namespace:?} was written or deleted in the meantime")]
+    #[non_exhaustive]
     Conflict {
         /// The item's namespace.
         namespace: Namespace,
@@ -18,6 +19,7 @@ pub enum StoreError {
     },
     /// The value would not read back as it is, or is past a limit.
     #[error("the value for {key:?} cannot be stored: {reason}")]
+    #[non_exhaustive]
     Unstorable {
         /// The item's key.
         key: String,
@@ -26,6 +28,7 @@ pub enum StoreError {
     },
     /// A stored value does not fit the type that was asked for.
     #[error("item {key:?} in {namespace:?} is not a `{expected}`: {reason}")]
+    #[non_exhaustive]
     WrongType {
         /// The item's namespace.
         namespace: Namespace,

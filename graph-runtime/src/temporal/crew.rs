@@ -84,7 +84,7 @@ impl Crew {
         }
         let permit = (run.losses >= SUSPECT_LOSSES).then(|| self.suspects.try_acquire());
         let _permit = permit.transpose().map_err(|_| Setback::Suspect)?;
-        self.work_shift(&run, &**graph, first_since).await
+        self.work_shift(&ticket, &run, &**graph, first_since).await
     }
 
     /// Whoever ended the run may have died before waking the next.

@@ -40,6 +40,7 @@ mod reader;
 mod relay;
 mod run;
 mod runner;
+mod sdk;
 mod shift;
 mod thread;
 mod worker;

@@ -3,15 +3,14 @@
 use super::crew::{Crew, Setback};
 use super::detail::Detail;
 use super::relay::Relay;
-use super::workflow::Verdict;
+use super::workflow::{Ticket, Verdict};
+use crate::RunError;
 use crate::backend::postgres::dispatch::{Dispatch, Question, Shift};
 use crate::checkpoint::{StorageError, settled};
 use crate::engine::{Fence, RunTag};
 use crate::server::graphs::Hosted;
 use crate::server::runs::{Attempt, Attempted, Fault, Listener, Order};
-use crate::{Error, RunError};
 use futures_util::FutureExt;
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -28,19 +27,22 @@ enum Interruption {
 impl Crew {
     pub async fn work_shift(
         &self,
+        ticket: &Ticket,
         run: &Dispatch,
         graph: &dyn Hosted,
         first_since: Option<Instant>,
     ) -> Result<Verdict, Setback> {
         let (client, thread, id) = (&self.client, &*run.record.thread, &*run.record.id);
-        let briefing = client.postgres.begin_shift(run).await?.ok_or(Setback::Superseded)?;
-        let shift = briefing.shift;
         let order = match client.storage.runs.order(thread, id).await?.map(|bytes| Order::decode(&bytes)) {
             // Whoever waits for the output reads it from the checkpoint.
             Some(Ok(order)) => Order { is_awaited: false, ..order },
-            Some(Err(error)) => return self.give_up(run, error.into()).await,
+            Some(Err(error)) if ticket.is_last_offer() => return self.give_up(run, error.into()).await,
+            // A later release may have written it, and its workers may be on their way.
+            Some(Err(_)) => return Ok(Verdict::Refused),
             None => return self.over(thread).await,
         };
+        let briefing = client.postgres.begin_shift(run).await?.ok_or(Setback::Superseded)?;
+        let shift = briefing.shift;
         let relay = Relay::start(client.postgres.clone(), briefing, &order);
         let listener = Some(&relay as &dyn Listener);
         let attempt = Attempt {
@@ -59,10 +61,7 @@ impl Crew {
             biased;
             interruption = self.interruption(shift, &relay) => Err(interruption),
             () = self.overdue.cancelled() => Err(Ok(Interruption::Overdue)),
-            // The `Serialize` of a user's type runs here, outside any node.
-            result = AssertUnwindSafe(attempt.run_graph(tag, None)).catch_unwind() => Ok(result.unwrap_or_else(|panic| {
-                Err(Fault::Unwritable(serde::ser::Error::custom(Error::from_panic(panic))))
-            })),
+            result = attempt.run_graph(tag, None) => Ok(result),
         };
         // A dropped engine saves its finished tasks and frees the thread in the background.
         settled(thread).await;

@@ -2,28 +2,20 @@
 
 use super::crew::Crew;
 use super::poller::{Pace, Poller};
-use super::workflow::{Activities, GraphRun};
-use super::{Client, TemporalError};
+use super::{Client, TemporalError, sdk};
+use crate::Store;
 use crate::server::graphs::Graphs;
-use crate::server::{Factory, Server, termination};
-use crate::{Error, Store};
+use crate::server::limits::DEFAULT_GRACE;
+use crate::server::signal::termination;
+use crate::server::{Factory, Server};
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
-use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
-use temporalio_sdk::{Runtime, WorkerOptions};
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 const DEFAULT_SLOTS: usize = 100;
-const DEFAULT_GRACE: Duration = Duration::from_secs(25);
-/// How long a worker still waits for Postgres and Temporal, once its runs have been dropped.
-const FAREWELL: Duration = Duration::from_secs(4);
-/// For the tasks that are not runs, each of which is over in a moment.
-const OTHER_SLOTS: usize = 100;
-/// The SDK would otherwise hold a heartbeat back until just before it is due.
-const HEARTBEAT_THROTTLE: Duration = Duration::from_millis(100);
 
 /// What graphs are added to. A function that takes any `Host` gives a server and its workers the same graphs.
 ///
@@ -35,11 +27,17 @@ const HEARTBEAT_THROTTLE: Duration = Duration::from_millis(100);
 ///     host.graph("agent", async move |_| Ok(ReAct::new(agent)))
 /// }
 /// ```
-pub trait Host: Sized {
+pub trait Host: Sealed {
     /// [`Server::graph`] or [`Worker::graph`].
     #[must_use]
     fn graph(self, name: &str, factory: impl Factory) -> Self;
 }
+
+/// Cannot be named outside this crate, so [`Host`] can gain methods.
+pub trait Sealed: Sized {}
+
+impl Sealed for Server {}
+impl Sealed for Worker {}
 
 impl Host for Server {
     fn graph(self, name: &str, factory: impl Factory) -> Self {
@@ -116,7 +114,7 @@ impl Worker {
         });
         let _overdue = crew.overdue.clone().drop_guard();
         let stopping = crew.overdue.child_token();
-        let mut ended = std::pin::pin!(start_sdk(crew.clone(), slots, stopping.clone())?);
+        let mut ended = std::pin::pin!(sdk::start(crew.clone(), slots, stopping.clone())?);
         tokio::select! {
             result = &mut ended => return result,
             () = signal => {}
@@ -137,54 +135,5 @@ impl fmt::Debug for Worker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let graphs: Vec<_> = self.graphs.all().map(|graph| graph.name()).collect();
         f.debug_struct("Worker").field("graphs", &graphs).field("slots", &self.slots).finish_non_exhaustive()
-    }
-}
-
-/// The SDK's future cannot move between threads, so it gets one of its own.
-fn start_sdk(
-    crew: Arc<Crew>,
-    slots: usize,
-    stopping: CancellationToken,
-) -> Result<impl Future<Output = Result<(), TemporalError>>, TemporalError> {
-    let activities = Activities { crew, runtime: tokio::runtime::Handle::current() };
-    let (sender, ended) = oneshot::channel();
-    std::thread::Builder::new().name("graph-temporal".into()).spawn(move || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let result = runtime
-            .map_err(Error::from)
-            .and_then(|runtime| runtime.block_on(poll(activities, slots, stopping)));
-        sender.send(result).ok();
-    })?;
-    Ok(async {
-        ended.await.unwrap_or_else(|_| Err("Temporal's SDK panicked".into())).map_err(TemporalError::Worker)
-    })
-}
-
-async fn poll(activities: Activities, slots: usize, stopping: CancellationToken) -> crate::Result<()> {
-    let crew = activities.crew.clone();
-    let tuner = TunerHolder::builder()
-        .activity_task_slot_supplier(FixedSizeSlotSupplier::new(slots))
-        .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(OTHER_SLOTS))
-        .local_activity_task_slot_supplier(FixedSizeSlotSupplier::new(OTHER_SLOTS))
-        .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(1));
-    let options = WorkerOptions::new(&*crew.client.task_queue)
-        .register_activities(activities)
-        .register_workflow::<GraphRun>()?
-        .tuner(tuner.build())
-        // Replaying so short a history costs little, and a cached workflow would wait for its dead worker.
-        .max_cached_workflows(0)
-        .max_heartbeat_throttle_interval(HEARTBEAT_THROTTLE);
-    let runtime = Runtime::from_current_tokio(Default::default())?;
-    let mut worker = temporalio_sdk::Worker::new(&runtime, crew.client.temporal.clone(), options.build())?;
-    let shut_down = worker.shutdown_handle();
-    let out_of_time = async {
-        stopping.cancelled().await;
-        shut_down();
-        crew.overdue.cancelled().await;
-        tokio::time::sleep(FAREWELL).await;
-    };
-    tokio::select! {
-        result = worker.run() => Ok(result?),
-        () = out_of_time => Ok(()),
     }
 }

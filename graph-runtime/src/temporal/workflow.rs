@@ -44,7 +44,7 @@ pub struct Ticket {
     pub run: RunName,
     /// How long a worker may be silent before it counts as lost.
     pub lease: Duration,
-    /// How many times in a row a worker has lacked the run's graph.
+    /// How many times in a row a worker has refused the run.
     pub refusals: u32,
 }
 
@@ -61,7 +61,7 @@ pub enum Verdict {
     Over,
     /// An earlier run on the thread is unfinished.
     NotYet,
-    /// The worker does not have the graph.
+    /// The worker does not have the graph, or cannot read the run's order.
     Refused,
     /// The worker is shutting down.
     HandedBack,

@@ -1,8 +1,8 @@
 //! Whatever a server sends, a call ends in an error or in a message that can be stored.
 
 use fastrand::Rng;
+use graph_runtime::__private::codec;
 use graph_runtime::model::{Message, ModelError};
-use graph_runtime::state::codec;
 use serde_json::{Value, json};
 
 use super::mock::{Answer, Mock, PROTOCOLS, Rendered, Step, render};

@@ -59,7 +59,7 @@ def test_other_options_that_are_not_supported_are_named(client, thread):
 
 def test_endpoints_that_are_not_supported_are_client_errors(client, thread):
     for call in (client.crons.search, lambda: client.assistants.create("agent"), lambda: client.threads.copy(thread)):
-        with refused(404):
+        with refused(404, "does not support"):
             call()
 
 

@@ -14,7 +14,7 @@ pub use self::error::TavilyError;
 use super::Tool;
 use crate::http::{self, Secrets};
 use crate::model::attempts::Patience;
-use crate::model::provider::post::{Incoming, scrub};
+use crate::model::provider::post::{Incoming, patiently};
 use crate::model::provider::variable;
 use crate::model::{Content, ModelError, ToolCall, ToolSpec};
 
@@ -154,12 +154,7 @@ impl Tavily {
                 ModelError::Malformed(format!("the reply is not a list of results: {error}"))
             })
         };
-        let attempt = || async {
-            let timeout = self.patience.timeout;
-            let results = tokio::time::timeout(timeout, exchange()).await;
-            results.unwrap_or(Err(ModelError::Timeout(timeout))).map_err(|error| scrub(error, &secrets))
-        };
-        self.patience.retry(attempt).await.map_err(TavilyError::from_client)
+        patiently(&self.patience, &secrets, exchange).await.map_err(TavilyError::from_client)
     }
 }
 

@@ -18,8 +18,12 @@ use parking_lot::Mutex;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
 use std::task::Poll;
+use std::time::{Duration, Instant};
 use tokio::sync::Notify;
 use tokio::task::AbortHandle;
+
+/// A task that took this long is stored before its lane takes another.
+const SLOW_TASK: Duration = Duration::from_millis(5);
 
 struct Pool<S: State, D: 'static> {
     blueprint: &'static Blueprint<S, D>,
@@ -181,6 +185,7 @@ impl<S: State, D> Lane<S, D> {
             let Some((index, mut job)) = next.flatten() else { return };
             let (blueprint, node) = (pool.blueprint, job.node);
             cx.seat.enter(blueprint.name(node), pool.step, index);
+            let began = cx.seat.ledger().is_thread().then(Instant::now);
             let outcome = match bare_function(&blueprint.nodes[node], &cx)
                 .filter(|_| !cx.seat.ledger().is_thread())
             {
@@ -191,6 +196,11 @@ impl<S: State, D> Lane<S, D> {
                 None => pool.overlapping(state, home, pool.perform_and_save(state, &mut cx, job)).await,
             };
             pool.queue.end(index, outcome);
+            // Slow nodes that never wait would keep the lane that commits from being polled.
+            if began.is_some_and(|began| began.elapsed() >= SLOW_TASK) && pool.queue.has_more() {
+                // After a failure the notes stay in the outbox, for the step's commit.
+                Box::pin(pool.frame.shared.ledger.flush()).await.ok();
+            }
         }
     }
 }

@@ -34,7 +34,7 @@ use crate::checkpoint::{self, Acquired, Commit, Head, Lease, Metadata, ThreadInf
 use crate::state::key_list::All;
 use crate::state::{State, StateUpdate};
 use futures_util::future::BoxFuture;
-use outcome::AnswerList;
+pub(crate) use outcome::AnswerList;
 use reader::Reader;
 use std::sync::Arc;
 

@@ -22,7 +22,7 @@ use super::service::App;
 use super::{Refusal, inspector};
 use axum::Router;
 use axum::extract::{Request, State};
-use axum::http::StatusCode;
+use axum::http::{Method, StatusCode, Uri};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use axum::routing::{get, post};
@@ -70,6 +70,10 @@ pub(super) fn router<S: Clone + Send + Sync + 'static>(app: Arc<App>) -> Router<
         router = router.layer(cors);
     }
     router.with_state(app)
+}
+
+pub(super) async fn unknown(method: Method, uri: Uri) -> Refusal {
+    Refusal::not_found(format_args!("this server does not support the call `{method} {}`", uri.path()))
 }
 
 async fn check_route(State(app): State<Arc<App>>, request: Request, next: Next) -> Result<Response, Refusal> {

@@ -5,7 +5,7 @@ use super::state::{Checkpoint, chosen};
 use super::visit::Visit;
 use crate::checkpoint::Metadata;
 use crate::server::graphs::Hosted;
-use crate::server::runs::{About, Action, Json, Order};
+use crate::server::runs::{About, Action, Json, Order, Strategy};
 use crate::server::wire::Modes;
 use crate::server::{Caller, Refusal};
 use serde::{Deserialize, Deserializer};
@@ -90,15 +90,6 @@ enum Durability {
     Exit,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Strategy {
-    Reject,
-    #[default]
-    Enqueue,
-    Interrupt,
-}
-
 #[derive(PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum IfNotExists {
@@ -125,7 +116,6 @@ pub(super) struct Plan {
     pub order: Order,
     pub about: About,
     pub modes: Modes,
-    pub strategy: Strategy,
     pub creates_thread: bool,
     pub cancels_on_disconnect: bool,
     pub on_completion: Option<OnCompletion>,
@@ -169,10 +159,9 @@ impl RunRequest {
             is_awaited,
             kept: (self.stream_resumable == Some(true)).then_some(modes),
         };
-        let strategy = self.multitask_strategy.unwrap_or_default();
         let about = About {
             graph: graph.name().clone(),
-            strategy: strategy.name().into(),
+            strategy: self.multitask_strategy.unwrap_or_default(),
             modes: Some(modes),
             metadata: config_metadata.into_iter().chain(self.metadata).flatten().collect(),
             tags: tags.unwrap_or_default(),
@@ -182,7 +171,6 @@ impl RunRequest {
             order,
             about,
             modes,
-            strategy,
             creates_thread: self.if_not_exists == Some(IfNotExists::Create),
             cancels_on_disconnect: self.on_disconnect == Some(OnDisconnect::Cancel),
             on_completion: self.on_completion,
@@ -197,16 +185,6 @@ impl Plan {
             _ => Err(Refusal::invalid(format_args!(
                 "a run's metadata and tags take at most {MAX_LABEL_BYTES} bytes"
             ))),
-        }
-    }
-}
-
-impl Strategy {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Reject => "reject",
-            Self::Enqueue => "enqueue",
-            Self::Interrupt => "interrupt",
         }
     }
 }

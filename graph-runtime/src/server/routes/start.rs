@@ -4,14 +4,14 @@ use super::body::Body;
 use super::params::Path;
 use super::reply::{self, Reply};
 use super::run_reply::Following;
-use super::run_request::{OnCompletion, Plan, RunRequest, Strategy};
+use super::run_request::{OnCompletion, Plan, RunRequest};
+use super::runs;
 use super::visit::{ThreadId, Visit};
-use super::{runs, threads};
 use crate::checkpoint::Status;
 use crate::checkpoint::runs::{Admission, NewRun, RunRecord};
 use crate::server::Refusal;
-use crate::server::runs::{Admitted, Items, Watch, graph_labels, other_graphs_thread};
-use crate::server::storage::graph_of;
+use crate::server::runs::{About, Admitted, Items, Strategy, Watch};
+use crate::server::storage::{graph_labels, needs_binding};
 use crate::server::wire::Modes;
 use bytes::Bytes;
 use futures_util::StreamExt;
@@ -101,7 +101,7 @@ async fn accept(
     let thread = visit.thread_id(thread.unwrap_or_else(|| Uuid::now_v7().to_string()))?;
     make_way(&visit, &thread, &mut plan).await?;
 
-    let Plan { order, modes, strategy, cancels_on_disconnect, .. } = plan;
+    let Plan { order, about: About { strategy, .. }, modes, cancels_on_disconnect, .. } = plan;
     let run = NewRun {
         id: Uuid::now_v7().to_string(),
         thread: thread.stored.clone(),
@@ -139,16 +139,13 @@ async fn make_way(visit: &Visit, id: &ThreadId, plan: &mut Plan) -> Result<(), R
     let thread = match visit.app.storage.threads.info(&id.stored).await? {
         Some(thread) => thread,
         None if !plan.creates_thread => return Err(id.not_found()),
-        None => match threads::make(visit, id, graph_labels(&plan.order.graph)).await? {
+        None => match visit.make_thread(id, graph_labels(&plan.order.graph)).await? {
             Some(_) => return Ok(()),
             None => visit.thread(id).await?,
         },
     };
-    match graph_of(&thread) {
-        Some(other) if other != &*plan.order.graph => return Err(other_graphs_thread(other)),
-        graph => plan.order.binds_thread = graph.is_none(),
-    }
-    match plan.strategy {
+    plan.order.binds_thread = needs_binding(&thread, &plan.order.graph)?;
+    match plan.about.strategy {
         Strategy::Reject if thread.status == Status::Running => Err(busy()),
         Strategy::Interrupt => runs::cancel_all(&visit.app, &id.stored).await,
         Strategy::Reject | Strategy::Enqueue => Ok(()),

@@ -5,8 +5,7 @@ use super::params::{Params, Path};
 use super::reply::{self, Reply};
 use super::visit::{ThreadId, Visit};
 use crate::checkpoint::{Metadata, Status, ThreadInfo, When};
-use crate::server::runs::{graph_labels, other_graphs_thread};
-use crate::server::storage::{GRAPH_LABEL, OWNER_LABEL, graph_of};
+use crate::server::storage::{GRAPH_LABEL, OWNER_LABEL, graph_labels, graph_of, other_graphs_thread};
 use crate::server::{Refusal, wire};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
@@ -79,16 +78,6 @@ async fn answer(visit: &Visit, id: &ThreadId) -> Reply {
     reply::written(describe(visit, &id.own, &thread, ThreadStatus::of(&thread, has_runs), true).await)
 }
 
-/// Returns `None` if the thread exists.
-pub(super) async fn make(
-    visit: &Visit,
-    id: &ThreadId,
-    mut labels: Metadata,
-) -> Result<Option<ThreadInfo>, Refusal> {
-    labels.extend(visit.identity.as_deref().map(|user| (OWNER_LABEL.into(), user.into())));
-    Ok(visit.app.storage.threads.label(&id.stored, &labels, When::IfAbsent).await?)
-}
-
 fn check_owner(visit: &Visit, labels: &Metadata) -> Result<(), Refusal> {
     match (labels.get(OWNER_LABEL), visit.identity.as_deref()) {
         (Some(owner), Some(user)) if owner != user => {
@@ -125,7 +114,7 @@ pub(super) async fn create(visit: Visit, Body(create): Body<Create>) -> Reply {
         None | Some(Value::Null) => {}
         Some(name) => labels.extend(graph_labels(visit.assistant(name.as_str().unwrap_or_default())?.name())),
     }
-    match (make(&visit, &id, labels).await?, create.if_exists) {
+    match (visit.make_thread(&id, labels).await?, create.if_exists) {
         (Some(thread), _) => {
             reply::written(describe(&visit, &id.own, &thread, ThreadStatus::Idle, false).await)
         }

@@ -1,6 +1,6 @@
 //! A request that has been let in. Every route takes one, and reaches users' data only through it.
 
-use crate::checkpoint::ThreadInfo;
+use crate::checkpoint::{Metadata, ThreadInfo};
 use crate::server::Refusal;
 use crate::server::graphs::Hosted;
 use crate::server::service::App;
@@ -47,6 +47,11 @@ impl Visit {
 
     pub async fn thread(&self, id: &ThreadId) -> Result<ThreadInfo, Refusal> {
         self.app.storage.threads.info(&id.stored).await?.ok_or_else(|| id.not_found())
+    }
+
+    /// `None` if the thread exists.
+    pub async fn make_thread(&self, id: &ThreadId, labels: Metadata) -> Result<Option<ThreadInfo>, Refusal> {
+        Ok(self.app.storage.make_thread(&id.stored, self.identity.as_deref(), labels).await?)
     }
 
     pub fn assistant(&self, name: &str) -> Result<&Arc<dyn Hosted>, Refusal> {

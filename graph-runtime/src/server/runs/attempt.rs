@@ -1,14 +1,15 @@
 //! One try at a run, from taking its turn to writing its outcome.
 
 use super::{End, Fault, Listener, Order, Outcome};
-use crate::RunError;
 use crate::checkpoint::runs::{RunStatus, Turn};
-use crate::checkpoint::{Metadata, StorageError, When};
+use crate::checkpoint::{StorageError, When, settled};
 use crate::engine::RunTag;
-use crate::server::Refusal;
 use crate::server::graphs::{Checked, Finish, Hosted, Job};
-use crate::server::storage::{GRAPH_LABEL, Storage, graph_of};
+use crate::server::storage::{Storage, graph_labels, needs_binding};
+use crate::{Error, RunError};
+use futures_util::FutureExt;
 use serde_json::Value;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
@@ -91,25 +92,27 @@ impl Attempt<'_> {
         if order.binds_thread {
             Box::pin(self.bind_thread()).await?;
         }
-        graph.run(Job { storage, thread, order, checked, tag, listener }).await
+        // The `Serialize` of a user's type runs here, outside any node.
+        let run = AssertUnwindSafe(graph.run(Job { storage, thread, order, checked, tag, listener }));
+        match run.catch_unwind().await {
+            Ok(result) => result,
+            Err(panic) => {
+                // The thread is freed in the background, and the next run may follow this one's end at once.
+                Box::pin(settled(thread)).await;
+                Err(Fault::Unwritable(serde::ser::Error::custom(Error::from_panic(panic))))
+            }
+        }
     }
 
     /// Done in the run's own turn, so that two graphs cannot both take the thread. One could otherwise show what
     /// the other keeps private.
     async fn bind_thread(&self) -> Result<(), Fault> {
         let (threads, name) = (&self.storage.threads, &*self.order.graph);
-        match threads.info(self.thread).await?.as_ref().and_then(graph_of) {
-            Some(other) if other != name => Err(other_graphs_thread(other).into()),
-            Some(_) => Ok(()),
-            None => Ok(threads.label(self.thread, &graph_labels(name), When::IfPresent).await.map(drop)?),
+        if let Some(thread) = threads.info(self.thread).await?
+            && needs_binding(&thread, name)?
+        {
+            threads.label(self.thread, &graph_labels(name), When::IfPresent).await?;
         }
+        Ok(())
     }
-}
-
-pub(crate) fn graph_labels(graph: &str) -> Metadata {
-    [GRAPH_LABEL, "assistant_id"].into_iter().map(|label| (label.into(), graph.into())).collect()
-}
-
-pub(crate) fn other_graphs_thread(graph: &str) -> Refusal {
-    Refusal::conflict(format_args!("the thread belongs to the assistant `{graph}`"))
 }

@@ -10,10 +10,10 @@ mod local;
 mod order;
 mod slots;
 
-pub(crate) use attempt::{Attempt, Attempted, graph_labels, other_graphs_thread};
+pub(crate) use attempt::{Attempt, Attempted};
 pub(crate) use fault::{Failure, Fault};
 pub(crate) use local::Local;
-pub(crate) use order::{About, Action, Json, Order, Outcome};
+pub(crate) use order::{About, Action, Json, Order, Outcome, Strategy};
 pub(crate) use slots::{Slot, Slots};
 
 use super::Refusal;

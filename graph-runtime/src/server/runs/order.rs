@@ -15,9 +15,13 @@ use serde_json::{Map, Value};
 use std::sync::Arc;
 
 /// All that it takes to run a run, in any process. The log drops it when the run ends.
+///
+/// A release must not run an order that it only half understands, so skip a new field while it has its default.
 #[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Order {
     pub graph: Arc<str>,
+    #[serde(with = "StoredCaller")]
     pub caller: Caller,
     pub action: Action,
     pub at: Option<CheckpointId>,
@@ -32,6 +36,14 @@ pub(crate) struct Order {
     pub is_awaited: bool,
     /// The events to keep for readers that reconnect.
     pub kept: Option<Modes>,
+}
+
+/// `Caller` itself has no serde traits, since its config may hold keys.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Caller")]
+struct StoredCaller {
+    identity: Option<Arc<str>>,
+    config: Map<String, Value>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -70,7 +82,7 @@ impl<'de> Deserialize<'de> for Json {
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct About {
     pub graph: Arc<str>,
-    pub strategy: std::borrow::Cow<'static, str>,
+    pub strategy: Strategy,
     /// What a reader that names no modes gets.
     pub modes: Option<Modes>,
     #[serde(default, skip_serializing_if = "Map::is_empty")]
@@ -80,6 +92,16 @@ pub(crate) struct About {
     /// Temporal's namespace and task queue, for a run that workers run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub queue: Option<String>,
+}
+
+/// What a run does about its thread's unfinished runs.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Strategy {
+    Reject,
+    #[default]
+    Enqueue,
+    Interrupt,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

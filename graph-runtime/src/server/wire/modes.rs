@@ -39,6 +39,8 @@ impl Modes {
 
 #[cfg(feature = "temporal")]
 impl Modes {
+    pub const ALL: Self = Self(63);
+
     pub fn bits(self) -> u8 {
         self.0
     }

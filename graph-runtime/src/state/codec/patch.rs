@@ -163,14 +163,8 @@ pub fn apply<'a>(
         length = pieces.iter().map(Piece::len).sum();
         versions.push(pieces);
     }
-    // By pairs, since the pieces pile up: one patch after another would take quadratic time.
-    while versions.len() > 1 {
-        let join =
-            |pair: &[Vec<_>]| pair.get(1).map_or_else(|| pair[0].clone(), |newer| compose(&pair[0], newer));
-        versions = versions.chunks(2).map(join).collect();
-    }
     let mut out = Vec::with_capacity(length);
-    for piece in versions.pop().unwrap_or_else(|| vec![Piece::New(value)]) {
+    for piece in compose_all(&mut versions).unwrap_or_else(|| vec![Piece::New(value)]) {
         out.extend_from_slice(match piece {
             Piece::New(bytes) => bytes,
             Piece::Copy(range) => &value[range],
@@ -200,6 +194,16 @@ fn read(patch: &[u8], old_length: usize) -> Result<Vec<Piece<'_>>, CodecError> {
     }
     pieces.retain(|piece| piece.len() > 0);
     reader.end().map(|()| pieces)
+}
+
+/// By halves, since the pieces pile up: one patch after another would take quadratic time. Depth first, so that
+/// few lists of them are held at once.
+fn compose_all<'a>(versions: &mut [Vec<Piece<'a>>]) -> Option<Vec<Piece<'a>>> {
+    if versions.len() < 2 {
+        return versions.first_mut().map(std::mem::take);
+    }
+    let (older, newer) = versions.split_at_mut(versions.len() / 2);
+    Some(compose(&compose_all(older)?, &compose_all(newer)?))
 }
 
 /// The pieces of `newer`, with its copies traced through `older` to the value before both.

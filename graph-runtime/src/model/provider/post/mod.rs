@@ -33,7 +33,7 @@ fn client() -> Result<Client, ModelError> {
 }
 
 /// Blanks secrets that the server echoed, and keeps its words to a length that suits a log.
-pub(crate) fn scrub(mut error: ModelError, secrets: &Secrets) -> ModelError {
+pub(super) fn scrub(mut error: ModelError, secrets: &Secrets) -> ModelError {
     use ModelError::*;
     if let BadKey(message)
     | ContextTooLong(message)
@@ -47,6 +47,20 @@ pub(crate) fn scrub(mut error: ModelError, secrets: &Secrets) -> ModelError {
         *message = secrets.for_log(message);
     }
     error
+}
+
+/// Makes a call whose reply comes whole: within the timeout, with retries, and with no secret in its error.
+#[cfg(any(feature = "openai", feature = "tavily"))]
+pub(crate) async fn patiently<T, F: Future<Output = Result<T, ModelError>>>(
+    patience: &crate::model::attempts::Patience,
+    secrets: &Secrets,
+    exchange: impl Fn() -> F,
+) -> Result<T, ModelError> {
+    let attempt = || async {
+        let reply = tokio::time::timeout(patience.timeout, exchange()).await;
+        reply.unwrap_or(Err(ModelError::Timeout(patience.timeout))).map_err(|error| scrub(error, secrets))
+    };
+    patience.retry(attempt).await
 }
 
 /// The body of a reply.

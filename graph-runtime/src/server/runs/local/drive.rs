@@ -51,7 +51,7 @@ impl Local {
             listener,
             stop: &self.stop,
         };
-        // The `Serialize` of a user's type runs here, outside any node.
+        // A run that lost its task would block its thread.
         let attempts = AssertUnwindSafe(self.attempt_until_ended(run, &attempt, checked)).catch_unwind();
         let (status, failure) = match attempts.await {
             Ok(Some(end)) => return end,

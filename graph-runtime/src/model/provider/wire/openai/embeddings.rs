@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::model::attempts::Patience;
 use crate::model::provider::post::failure;
-use crate::model::provider::post::{Incoming, scrub};
+use crate::model::provider::post::{Incoming, patiently};
 use crate::model::provider::preset::{Dialect, Preset, Protocol};
 use crate::model::provider::wire::body::Body;
 use crate::model::provider::wire::json::{parse, utf8};
@@ -110,15 +110,10 @@ impl Embedder for Embeddings {
     async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, Box<dyn Error + Send + Sync>> {
         // 32 texts of the longest kind still fit OpenAI's limit on one request's tokens.
         let batch_size = if self.target.dialect == Dialect::DashScope { 10 } else { 32 };
-        let timeout = self.patience.timeout;
         let mut vectors = Vec::with_capacity(texts.len());
         for batch in texts.chunks(batch_size) {
-            let attempt = || async {
-                let rows = tokio::time::timeout(timeout, self.attempt(batch)).await;
-                rows.unwrap_or(Err(ModelError::Timeout(timeout)))
-                    .map_err(|error| scrub(error, &self.target.secrets))
-            };
-            vectors.extend(self.patience.retry(attempt).await?.into_iter().map(|row| row.embedding));
+            let rows = patiently(&self.patience, &self.target.secrets, || self.attempt(batch)).await?;
+            vectors.extend(rows.into_iter().map(|row| row.embedding));
         }
         Ok(vectors)
     }

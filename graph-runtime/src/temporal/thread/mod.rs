@@ -1,20 +1,19 @@
 //! A thread whose runs are run by the workers.
 
+mod submit;
+
 use super::workflow::RunName;
 use super::{Client, RemoteRun};
-use crate::checkpoint::runs::{Admission, NewRun};
-use crate::checkpoint::{Status, When};
-use crate::engine::{Archive, check_breakpoints};
+use crate::engine::{AnswerList, Archive};
 use crate::server::Caller;
-use crate::server::runs::{About, Action, Order, graph_labels, other_graphs_thread};
-use crate::server::storage::{OWNER_LABEL, graph_of, stored_id};
-use crate::state::stored::StoredWrites;
-use crate::state::update::Writes;
-use crate::{Answer, CheckpointId, Definition, History, Outcome, Path, RunError, Snapshot, StateUpdate};
+use crate::server::runs::Action;
+use crate::server::storage::stored_id;
+use crate::{Answer, CheckpointId, Definition, History, Outcome, RunError, Snapshot, StateUpdate};
 use serde_json::Value;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
+use submit::store_input;
 
 type RunResult<G> = Result<Outcome<<G as Definition>::Output>, RunError>;
 
@@ -144,7 +143,7 @@ impl<G: Definition> RemoteThread<G> {
     }
 
     /// [`start_resume`](Self::start_resume), and then [`wait`](RemoteRun::wait).
-    pub fn resume<A: IntoIterator<Item = Answer>>(
+    pub fn resume<A: AnswerList>(
         &self,
         answers: A,
     ) -> impl Future<Output = RunResult<G>> + Send + 'static + use<G, A> {
@@ -162,7 +161,7 @@ impl<G: Definition> RemoteThread<G> {
     }
 
     /// Has a worker do what [`Thread::resume`](crate::Thread::resume) does.
-    pub fn start_resume<A: IntoIterator<Item = Answer>>(
+    pub fn start_resume<A: AnswerList>(
         &self,
         answers: A,
     ) -> impl Future<Output = Result<RemoteRun<G>, RunError>> + Send + 'static + use<G, A> {
@@ -200,102 +199,4 @@ impl<G: Definition> RemoteThread<G> {
     fn stored_id(&self) -> String {
         stored_id(self.options.caller.identity(), &self.id)
     }
-
-    async fn submit(self, action: Result<Action, RunError>) -> Result<RemoteRun<G>, RunError> {
-        let Options { request_id, pause_before, pause_after, .. } = &self.options;
-        check_breakpoints(G::BLUEPRINT.wiring, pause_before.iter().chain(pause_after))?;
-        let (client, thread) = (&self.client, self.stored_id());
-        let id = request_id.clone().unwrap_or_else(|| uuid::Uuid::now_v7().to_string());
-        let is_new = match self.admit(&thread, &id, action?).await {
-            Ok(is_new) => is_new,
-            // The run in the way may be this very one.
-            Err(RunError::Busy { .. }) if client.storage.runs.run(&thread, &id).await?.is_some() => false,
-            Err(error) => return Err(error),
-        };
-        if let Some(run) = client.postgres.dispatch(&thread, &id).await?
-            && run.record.status.is_unfinished()
-            && About::decode(&run.record.about).queue == Some(client.queue())
-        {
-            client.hand_over(run, is_new).await;
-        }
-        Ok(self.run(id))
-    }
-
-    /// Puts the run in the log, and tells whether it was not there already.
-    async fn admit(&self, thread: &str, id: &str, action: Action) -> Result<bool, RunError> {
-        let Options { caller, at, queues, pause_before, pause_after, .. } = self.options.clone();
-        let binds_thread =
-            self.prepare(thread, matches!(action, Action::TypedInput(_)) && at.is_none()).await?;
-        let order = Order {
-            graph: self.graph.clone(),
-            caller,
-            action,
-            at,
-            pause_before,
-            pause_after,
-            saves_on_exit: false,
-            step_limit: None,
-            reveal: Default::default(),
-            binds_thread,
-            is_awaited: false,
-            kept: None,
-        };
-        let strategy = if queues { "enqueue" } else { "reject" }.into();
-        let about = About {
-            graph: self.graph.clone(),
-            strategy,
-            queue: Some(self.client.queue()),
-            ..About::default()
-        };
-        let run = NewRun {
-            id: id.into(),
-            thread: thread.into(),
-            about: about.encode()?,
-            order: order.encode()?,
-            queues,
-        };
-        drop(order);
-        match self.client.storage.runs.admit(run).await? {
-            Admission::New(_) => Ok(true),
-            Admission::Known(_) => Ok(false),
-            Admission::Busy => Err(RunError::Busy { thread: thread.into() }),
-        }
-    }
-
-    /// Labels a new thread as a server would, so that servers can show it. Tells whether it has no graph yet.
-    async fn prepare(&self, thread: &str, creates: bool) -> Result<bool, RunError> {
-        let threads = &self.client.storage.threads;
-        let info = match threads.info(thread).await? {
-            None if creates => {
-                let mut labels = graph_labels(&self.graph);
-                labels.extend(self.options.caller.identity().map(|user| (OWNER_LABEL.into(), user.into())));
-                return Ok(threads.label(thread, &labels, When::IfAbsent).await?.is_none());
-            }
-            None => return Err(RunError::ThreadNotFound { thread: thread.into() }),
-            Some(info) => info,
-        };
-        match graph_of(&info) {
-            Some(other) if other != &*self.graph => {
-                Err(RunError::Setup { source: other_graphs_thread(other).into() })
-            }
-            _ if info.status == Status::Running && !self.options.queues => {
-                Err(RunError::Busy { thread: thread.into() })
-            }
-            graph => Ok(graph.is_none()),
-        }
-    }
-}
-
-fn store_input<G: Definition>(input: &Writes<G::State>) -> Result<StoredWrites, RunError> {
-    G::BLUEPRINT.check_storable().map_err(RunError::unstorable_type)?;
-    if let Some(key) = StoredWrites::left_out(input) {
-        let reason = format!("the input sets key `{key}`, which is not stored and so cannot reach a worker");
-        return Err(RunError::Unstorable { reason });
-    }
-    StoredWrites::encode(input).map_err(|source| RunError::State {
-        path: Path::default(),
-        step: 0,
-        node: None,
-        source,
-    })
 }

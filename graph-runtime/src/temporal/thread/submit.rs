@@ -1,0 +1,106 @@
+//! Puts a typed client's run in the log, and hands it to Temporal.
+
+use super::{Options, RemoteRun, RemoteThread};
+use crate::checkpoint::Status;
+use crate::checkpoint::runs::{Admission, NewRun};
+use crate::engine::check_breakpoints;
+use crate::server::runs::{About, Action, Order, Strategy};
+use crate::server::storage::{graph_labels, needs_binding};
+use crate::state::stored::StoredWrites;
+use crate::state::update::Writes;
+use crate::{Definition, Path, RunError};
+
+impl<G: Definition> RemoteThread<G> {
+    pub(super) async fn submit(self, action: Result<Action, RunError>) -> Result<RemoteRun<G>, RunError> {
+        let Options { request_id, pause_before, pause_after, .. } = &self.options;
+        check_breakpoints(G::BLUEPRINT.wiring, pause_before.iter().chain(pause_after))?;
+        let (client, thread) = (&self.client, self.stored_id());
+        let id = request_id.clone().unwrap_or_else(|| uuid::Uuid::now_v7().to_string());
+        let is_new = match self.admit(&thread, &id, action?).await {
+            Ok(is_new) => is_new,
+            // The run in the way may be this very one.
+            Err(RunError::Busy { .. }) if client.storage.runs.run(&thread, &id).await?.is_some() => false,
+            Err(error) => return Err(error),
+        };
+        if let Some(run) = client.postgres.dispatch(&thread, &id).await?
+            && run.record.status.is_unfinished()
+            && About::decode(&run.record.about).queue == Some(client.queue())
+        {
+            client.hand_over(run, is_new).await;
+        }
+        Ok(self.run(id))
+    }
+
+    /// Puts the run in the log, and tells whether it was not there already.
+    async fn admit(&self, thread: &str, id: &str, action: Action) -> Result<bool, RunError> {
+        let Options { caller, at, queues, pause_before, pause_after, .. } = self.options.clone();
+        let binds_thread =
+            self.prepare(thread, matches!(action, Action::TypedInput(_)) && at.is_none()).await?;
+        let order = Order {
+            graph: self.graph.clone(),
+            caller,
+            action,
+            at,
+            pause_before,
+            pause_after,
+            saves_on_exit: false,
+            step_limit: None,
+            reveal: Default::default(),
+            binds_thread,
+            is_awaited: false,
+            kept: None,
+        };
+        let strategy = if queues { Strategy::Enqueue } else { Strategy::Reject };
+        let about = About {
+            graph: self.graph.clone(),
+            strategy,
+            queue: Some(self.client.queue()),
+            ..About::default()
+        };
+        let run = NewRun {
+            id: id.into(),
+            thread: thread.into(),
+            about: about.encode()?,
+            order: order.encode()?,
+            queues,
+        };
+        drop(order);
+        match self.client.storage.runs.admit(run).await? {
+            Admission::New(_) => Ok(true),
+            Admission::Known(_) => Ok(false),
+            Admission::Busy => Err(RunError::Busy { thread: thread.into() }),
+        }
+    }
+
+    /// Labels a new thread as a server would, so that servers can show it. Tells whether it has no graph yet.
+    async fn prepare(&self, thread: &str, creates: bool) -> Result<bool, RunError> {
+        let (storage, identity) = (&self.client.storage, self.options.caller.identity());
+        let info = match storage.threads.info(thread).await? {
+            None if creates => {
+                return Ok(storage.make_thread(thread, identity, graph_labels(&self.graph)).await?.is_none());
+            }
+            None => return Err(RunError::ThreadNotFound { thread: thread.into() }),
+            Some(info) => info,
+        };
+        let binds_thread = needs_binding(&info, &self.graph)
+            .map_err(|refusal| RunError::Setup { source: refusal.into() })?;
+        if info.status == Status::Running && !self.options.queues {
+            return Err(RunError::Busy { thread: thread.into() });
+        }
+        Ok(binds_thread)
+    }
+}
+
+pub(super) fn store_input<G: Definition>(input: &Writes<G::State>) -> Result<StoredWrites, RunError> {
+    G::BLUEPRINT.check_storable().map_err(RunError::unstorable_type)?;
+    if let Some(key) = StoredWrites::left_out(input) {
+        let reason = format!("the input sets key `{key}`, which is not stored and so cannot reach a worker");
+        return Err(RunError::Unstorable { reason });
+    }
+    StoredWrites::encode(input).map_err(|source| RunError::State {
+        path: Path::default(),
+        step: 0,
+        node: None,
+        source,
+    })
+}

@@ -1,0 +1,75 @@
+//! A server's database in each released schema, whose runs every later version must list and finish.
+//!
+//! A file in `fixtures/` is never written again. For a new schema, add its file with
+//! `GRAPH_TEST_NEW_FIXTURE=tests/server/fixtures/schema-N.sqlite cargo test --test server fixtures::today`.
+
+use crate::graphs::{background, done, go_on, job, start, with};
+use crate::restarts::begin_shutdown;
+use crate::site::Database;
+use serde_json::{Value, json};
+use std::path::PathBuf;
+
+const FIXTURES: [&str; 1] = ["schema-2.sqlite"];
+
+fn empty_database() -> (Database, PathBuf) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("test.db");
+    (Database::Sqlite(folder.into()), path)
+}
+
+/// Long enough for the list that holds it to be stored by patches.
+fn long_word() -> String {
+    "long".repeat(500)
+}
+
+/// Leaves a run that failed, one that paused, one that is half done, and two that wait behind it.
+async fn write_runs(database: &Database) {
+    let (site, bench) = start(database).await;
+    site.post("/threads/t/runs/wait", with(job("refuse"), json!({"metadata": {"from": "mail"}}))).await;
+    site.post("/threads/t/runs/wait", job(&format!("a ask gate b {}", long_word()))).await;
+    background(&site, go_on(json!({"command": {"resume": "yes"}}))).await;
+    background(&site, with(job("c d"), json!({"context": {"tone": "dry"}, "interrupt_after": ["work"]})))
+        .await;
+    background(&site, go_on(json!({"command": {"update": {"done": ["edit"]}}}))).await;
+    bench.reached("gate", 1).await;
+    let shutdown = begin_shutdown(&site).await;
+    bench.open("gate");
+    shutdown.await.unwrap();
+}
+
+async fn finish_runs(database: &Database) {
+    let (site, bench) = start(database).await;
+    let last = site.get("/threads/t/runs").await[0]["run_id"].clone();
+    let output = site.get(&format!("/threads/t/runs/{}/join", last.as_str().unwrap())).await;
+    assert_eq!(output, done(&format!("a yes gate b {} c edit d", long_word())));
+    assert_eq!(bench.begun(), ["b", &long_word(), "c", "d"]);
+    assert!(bench.callers().iter().any(|caller| caller.config().get("tone") == Some(&json!("dry"))));
+
+    let runs = site.get("/threads/t/runs").await;
+    let statuses: Vec<&Value> = runs.as_array().unwrap().iter().map(|run| &run["status"]).collect();
+    assert_eq!(statuses, ["success", "success", "success", "success", "error"]);
+    assert_eq!(
+        (&runs[4]["metadata"]["from"], &runs[4]["error"]["message"]),
+        (&json!("mail"), &json!("not on your plan"))
+    );
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn todays_runs_go_on() {
+    let (database, path) = empty_database();
+    write_runs(&database).await;
+    if let Ok(fixture) = std::env::var("GRAPH_TEST_NEW_FIXTURE") {
+        rusqlite::Connection::open(path).unwrap().execute("VACUUM INTO ?", [fixture]).unwrap();
+    }
+    finish_runs(&database).await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn released_runs_go_on() {
+    for fixture in FIXTURES {
+        let (database, path) = empty_database();
+        std::fs::copy(format!("{}/tests/server/fixtures/{fixture}", env!("CARGO_MANIFEST_DIR")), path)
+            .unwrap();
+        finish_runs(&database).await;
+    }
+}
