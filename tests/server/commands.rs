@@ -86,3 +86,31 @@ async fn what_validate_says_reaches_the_caller() {
     site.refuses("POST /threads/t/state", json!({"values": {"todo": [""]}}), 422, "cannot be empty").await;
     site.refuses("POST /threads/t/state", json!({"values": {}, "as_node": "wrok"}), 422, "wrok").await;
 }
+
+#[tokio::test]
+async fn a_checkpoint_in_another_form_is_refused_and_not_passed_over() {
+    let (site, _) = start(&memory()).await;
+    site.post(WAIT, job("a b")).await;
+    for (options, named) in [
+        (json!({"checkpoint": {"id": "2"}}), "`id`"),
+        (json!({"checkpoint": {"configurable": {"checkpoint_id": "2"}}}), "`configurable`"),
+        (json!({"config": {"configurable": {"checkpoint_id": 2}}}), "checkpoint_id"),
+        (json!({"config": {"configurable": {"checkpoint_ns": "inner"}}}), "checkpoint_ns"),
+        (json!({"checkpoint": {"checkpoint_id": "1"}, "checkpoint_id": "2"}), "two different"),
+    ] {
+        site.refuses(&format!("POST {WAIT}"), go_on(options), 422, named).await;
+    }
+    let padded = json!({"checkpoint": {"checkpoint_id": "0000000002"}, "checkpoint_id": "2"});
+    assert_eq!(site.post(WAIT, go_on(padded)).await, done("a b"));
+}
+
+#[tokio::test]
+async fn a_commands_edit_that_the_state_refuses_is_told_why() {
+    let (site, _) = start(&memory()).await;
+    site.post(WAIT, job("a ask")).await;
+    let refused = site.post(WAIT, go_on(json!({"command": {"update": {"todo": [""]}}}))).await;
+    assert!(
+        refused["__error__"]["message"].as_str().unwrap().contains("a word cannot be empty"),
+        "{refused}"
+    );
+}

@@ -48,6 +48,12 @@ impl Bench {
         self.opened.send_modify(|opened| _ = opened.insert(word.into()));
     }
 
+    /// Begins a gate, and waits until it is open.
+    async fn pass(&self, word: &str) {
+        self.begun.send_modify(|begun| begun.push(word.into()));
+        self.opened.subscribe().wait_for(|opened| opened.contains(word)).await.unwrap();
+    }
+
     pub fn callers(&self) -> Vec<Caller> {
         self.callers.lock().unwrap().clone()
     }
@@ -61,6 +67,10 @@ impl Bench {
             }
             bench.callers.lock().unwrap().push(caller.clone());
             match caller.config_as::<Config>()?.factory.as_deref() {
+                Some(gate) if gate.starts_with("gate") => {
+                    bench.pass(gate).await;
+                    Ok(Worker::new(bench))
+                }
                 Some("fail") => Err(format!("the password {SECRET} was refused").into()),
                 Some("panic") => panic!("{SECRET}"),
                 _ => Ok(Worker::new(bench).with_step_limit(500)),

@@ -10,6 +10,8 @@ on_every_backend!(
     a_cancel_stops_one_run_and_the_queue_moves_on,
     a_run_can_interrupt_the_others,
     deleting_a_thread_ends_its_runs,
+    of_runs_that_interrupt_at_once_the_last_wins,
+    a_run_does_not_bring_back_a_deleted_thread,
 );
 
 async fn a_busy_thread_rejects_or_queues_in_order(database: Database) {
@@ -89,4 +91,31 @@ async fn deleting_a_thread_ends_its_runs(database: Database) {
     site.refuses("GET /threads/t", Value::Null, 404, "does not exist").await;
     assert_eq!(site.post("/threads/t/runs/wait", job("anew")).await, done("anew"));
     assert_eq!(site.get("/threads/t/runs").await.as_array().unwrap().len(), 1);
+}
+
+async fn of_runs_that_interrupt_at_once_the_last_wins(database: Database) {
+    let (site, bench) = start(&database).await;
+    let first = background(&site, job("gate")).await;
+    bench.reached("gate", 1).await;
+    let interrupting = || with(job("gate"), json!({"multitask_strategy": "interrupt"}));
+    let astray = with(interrupting(), json!({"checkpoint_id": "99"}));
+    site.refuses("POST /threads/t/runs", astray, 404, "no checkpoint").await;
+    assert_eq!(site.get(&first).await["status"], "running");
+
+    futures::future::join_all((0..4).map(|_| background(&site, interrupting()))).await;
+    let statuses = column(&site.get("/threads/t/runs").await, "status");
+    assert!(
+        statuses[0] != "interrupted" && statuses.as_array().unwrap()[1..] == ["interrupted"; 4],
+        "{statuses}"
+    );
+}
+
+async fn a_run_does_not_bring_back_a_deleted_thread(database: Database) {
+    let (site, _) = start(&database).await;
+    for _ in 0..10 {
+        background(&site, job("gate")).await;
+        let late = with(job("a"), json!({"if_not_exists": "reject"}));
+        tokio::join!(site.ok("DELETE /threads/t", Value::Null), site.call("POST /threads/t/runs/wait", late));
+        site.refuses("GET /threads/t", Value::Null, 404, "does not exist").await;
+    }
 }

@@ -30,6 +30,7 @@ async fn a_resumable_stream_goes_on_from_its_last_event() {
     let mut first = site
         .stream(STREAM, with(job("a gate b"), json!({"stream_mode": "custom", "stream_resumable": true})))
         .await;
+    assert_eq!(first.find("metadata").await.id.unwrap(), "0");
     let seen = first.find("custom").await.id.unwrap();
     let rejoin = async |id: &str| {
         let request = site.request(Method::GET, &format!("{}/stream", first.run)).header("last-event-id", id);
@@ -42,6 +43,8 @@ async fn a_resumable_stream_goes_on_from_its_last_event() {
     assert_eq!(words, ["gate", "b"]);
     assert_eq!(rejoin(&seen).await.rest().await, during);
     assert_eq!(names(&rejoin("-1").await.rest().await), ["metadata", "custom", "custom", "custom", "end"]);
+    assert_eq!(names(&rejoin("0").await.rest().await), ["custom", "custom", "custom", "end"]);
+    site.refuses("POST /runs/stream", with(job("a"), json!({"stream_resumable": true})), 422, "keep").await;
 }
 
 #[tokio::test]

@@ -12,6 +12,9 @@ on_disk!(
     the_step_limit_counts_across_a_restart,
     a_second_server_does_not_repeat_the_firsts_runs,
     a_run_is_cancelled_through_another_server,
+    a_run_that_is_cancelled_elsewhere_before_its_claim_never_starts,
+    a_run_that_keeps_losing_its_server_in_one_step_is_given_up,
+    a_temporary_thread_is_deleted_after_a_restart,
 );
 
 /// Returns once the server refuses runs, with what is left of its shutdown.
@@ -91,4 +94,49 @@ async fn a_run_is_cancelled_through_another_server(database: Database) {
     second.post(&format!("{}/cancel", events.run), Value::Null).await;
     assert_eq!(events.rest().await.last().unwrap().data["status"], "interrupted");
     assert_eq!(second.get("/threads/t").await["status"], "idle");
+}
+
+async fn a_run_that_is_cancelled_elsewhere_before_its_claim_never_starts(database: Database) {
+    let ((first, bench), (second, _)) = (start(&database).await, start(&database).await);
+    let request = with(job("never"), json!({"context": {"factory": "gate"}}));
+    let events = first.stream("POST /threads/t/runs/stream", request).await;
+    bench.reached("gate", 1).await;
+    second.post(&format!("{}/cancel", events.run), Value::Null).await;
+    bench.open("gate");
+    assert_eq!(events.rest().await.last().unwrap().data["status"], "interrupted");
+    assert_eq!(bench.begun(), ["gate"]);
+}
+
+/// A server that drops its runs as soon as it is shut down.
+async fn start_abrupt(database: &Database) -> (Site, Bench) {
+    start_with(database, |server| server.with_limits(Limits::default().shutdown_grace(Duration::ZERO))).await
+}
+
+async fn a_run_that_keeps_losing_its_server_in_one_step_is_given_up(database: Database) {
+    let (mut site, mut bench) = start_abrupt(&database).await;
+    let run = background(&site, job("a gate b")).await;
+    for _ in 0..5 {
+        bench.reached("gate", 1).await;
+        site.service.shut_down().await;
+        (site, bench) = start_abrupt(&database).await;
+    }
+    assert_eq!(site.get(&format!("{run}/join")).await["__error__"]["error"], "WorkerError");
+    assert!(bench.begun().is_empty());
+    bench.open("gate");
+    assert_eq!(site.post("/threads/t/runs/wait", go_on(json!({}))).await, done("a gate b"));
+}
+
+async fn a_temporary_thread_is_deleted_after_a_restart(database: Database) {
+    let (site, bench) = start_abrupt(&database).await;
+    site.post("/runs", with(job("gate a"), json!({"on_completion": "delete"}))).await;
+    bench.reached("gate", 1).await;
+    site.service.shut_down().await;
+
+    let (site, bench) = start(&database).await;
+    assert_eq!(site.post("/threads/count", json!({})).await, 1);
+    bench.open("gate");
+    bench.reached("a", 1).await;
+    while site.post("/threads/count", json!({})).await != 0 {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
 }

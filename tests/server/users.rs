@@ -1,8 +1,9 @@
 //! With an auth hook, users are kept apart.
 
-use crate::graphs::{Bench, background, done, go_on, job, memory, start_with, with};
+use crate::graphs::{Bench, Worker, background, done, go_on, job, memory, start_with, with};
 use crate::site::{Database, Site, column};
 use graph_runtime::server::Refusal;
+use graph_runtime::{InMemory, Store};
 use serde_json::{Value, json};
 
 on_every_backend!(nothing_of_one_users_thread_is_open_to_another);
@@ -95,4 +96,16 @@ async fn only_a_refusal_of_the_hook_is_passed_on() {
     assert!(status == 500 && !error.to_string().contains("10.0.0.7"), "{error}");
     assert_eq!(site.user("").call("GET /info", Value::Null).await.0, 500);
     assert_eq!(site.get("/ok").await, json!({"ok": true}));
+}
+
+#[tokio::test]
+async fn a_store_that_the_factory_gives_its_graph_is_parted_by_user_too() {
+    let own = InMemory::new();
+    let store = own.clone();
+    let server = memory().server().await.auth(async |_| Ok(Some("ada".into())));
+    let site =
+        Site::start(server.graph("job", async move |_| Ok(Worker::new(Bench::default()).with_store(store))))
+            .await;
+    site.post("/runs/wait", job("remember")).await;
+    assert!(Store::new(own).get::<Value>(["users", "ada", "facts"], "last").await.unwrap().is_some());
 }

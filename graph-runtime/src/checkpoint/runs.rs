@@ -37,6 +37,14 @@ pub(crate) struct RunRecord {
     pub(crate) outcome: Bytes,
 }
 
+/// An unfinished run, without anything of a size that its caller chose.
+#[derive(Debug, Clone)]
+pub(crate) struct OpenRun {
+    pub(crate) id: String,
+    pub(crate) thread: String,
+    pub(crate) updated_at: SystemTime,
+}
+
 #[derive(Debug, Clone)]
 pub(crate) struct NewRun {
     pub(crate) id: String,
@@ -104,7 +112,11 @@ pub(crate) trait RunLog: Send + Sync + 'static {
     ) -> Result<Vec<RunRecord>, StorageError>;
 
     /// The unfinished runs of all threads, oldest first.
-    async fn unfinished(&self) -> Result<Vec<RunRecord>, StorageError>;
+    async fn unfinished(&self) -> Result<Vec<OpenRun>, StorageError>;
+
+    /// Notes that an attempt takes over from one that was lost. Returns how many have been lost since the thread's
+    /// last step, or `None` if the run has ended.
+    async fn count_loss(&self, thread: &str, id: &str) -> Result<Option<u64>, StorageError>;
 
     /// Removes one ended run, or all of the thread's ended runs.
     async fn forget(&self, thread: &str, id: Option<&str>) -> Result<(), StorageError>;

@@ -132,10 +132,10 @@ pub enum RunError {
     #[error("the run could not be set up: {source:#}")]
     #[non_exhaustive]
     Setup { source: Error },
-    /// So many `attempts` in a row ended with a worker that died or lost the database, and none finished a step.
+    /// So many `attempts` in a row ended with a worker or server that died or lost the database, and none finished a step.
     #[error(
-        "the run on thread `{thread}` was given up after it lost {attempts} workers in one step, which may be \
-         crashing them; `resume` tries the step again"
+        "the run on thread `{thread}` was given up after it lost {attempts} workers or servers in one step, which \
+         may be crashing them; resuming the thread tries the step again"
     )]
     #[non_exhaustive]
     WorkersLost { thread: String, attempts: u64 },

@@ -163,16 +163,16 @@ impl<G: Definition, Mode> Graph<G, Mode> {
 
 #[cfg(feature = "server")]
 impl<G: Definition> Graph<G> {
-    /// The graph on a server's backend. A request can lower the step limit, and cannot raise it.
+    /// The graph on a server's backend, with the store that `store` makes of its own. A request can lower the step limit, and cannot raise it.
     pub(crate) fn hosted(
         self,
         checkpointer: Arc<dyn Checkpointer>,
-        store: Store,
+        store: impl FnOnce(Option<Store>) -> Store,
         step_limit: Option<u64>,
     ) -> Graph<G, Saved> {
         let set = |settings: &mut Settings| {
             settings.checkpointer = Some(checkpointer);
-            settings.store.get_or_insert(store);
+            settings.store = Some(store(settings.store.take()));
             settings.step_limit = settings.step_limit.min(step_limit.unwrap_or(u64::MAX));
         };
         self.set(set).in_mode()

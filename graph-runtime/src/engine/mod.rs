@@ -34,9 +34,6 @@ pub use retry::Retry;
 pub use task::{Path, Task};
 pub use thread::{Answer, CheckpointId, History, Origin, Outcome, Pause, Snapshot, Thread};
 #[cfg(feature = "server")]
-pub(crate) use thread::{Answers, Archive, Command, Ending, Request, RunTag, check_breakpoints};
+pub(crate) use thread::{Answers, Archive, Command, Ending, Fence, Request, RunTag, check_breakpoints};
 #[cfg(feature = "temporal")]
-pub(crate) use {
-    task::Visit,
-    thread::{AnswerList, Fence},
-};
+pub(crate) use {task::Visit, thread::AnswerList};

@@ -45,6 +45,12 @@ impl Refusal {
         Self::new(StatusCode::CONFLICT, detail)
     }
 
+    pub(crate) fn busy() -> Self {
+        Self::conflict(
+            "the thread is busy with a run; wait for it, or queue a run with `multitask_strategy: \"enqueue\"`",
+        )
+    }
+
     pub(crate) fn unsupported(option: impl Display) -> Self {
         Self::invalid(format_args!("{option} is not supported by this server"))
     }
@@ -78,6 +84,9 @@ impl IntoResponse for Refusal {
         let may_retry =
             matches!(self.status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE);
         let retry = may_retry.then_some([(header::RETRY_AFTER, "1")]);
-        (self.status, [(header::CONTENT_TYPE, "application/json")], retry, body).into_response()
+        // These come before the body is read, and what is left of it makes the connection useless.
+        let is_early = matches!(self.status.as_u16(), 401 | 403 | 405 | 408 | 413);
+        let close = is_early.then_some([(header::CONNECTION, "close")]);
+        (self.status, [(header::CONTENT_TYPE, "application/json")], retry, close, body).into_response()
     }
 }

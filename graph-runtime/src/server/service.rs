@@ -92,8 +92,9 @@ impl Service {
         let serving = axum::serve(listener, app).with_graceful_shutdown(closing.clone().cancelled_owned());
         let serving = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(serving.into_future()));
         signal.await;
-        closing.cancel();
+        // Clients can still read and cancel while the runs come to a stop.
         self.shut_down().await;
+        closing.cancel();
         tokio::time::timeout(LAST_WORDS, serving).await.ok();
         Ok(())
     }

@@ -60,10 +60,6 @@ impl Backend for crate::Postgres {
 }
 
 impl Storage {
-    pub fn store_of(&self, identity: Option<&str>) -> Store {
-        identity.map_or_else(|| self.store.clone(), |user| self.store.within(["users", user]))
-    }
-
     /// `None` if the thread exists.
     pub async fn make_thread(
         &self,
@@ -93,6 +89,10 @@ impl Storage {
 /// is no check to forget or to race with.
 pub(crate) fn stored_id(identity: Option<&str>, thread: &str) -> String {
     identity.map_or_else(|| thread.into(), |user| format!("{}/{thread}", path_segment(user)))
+}
+
+pub(crate) fn users_part(store: &Store, identity: Option<&str>) -> Store {
+    identity.map_or_else(|| store.clone(), |user| store.within(["users", user]))
 }
 
 /// The id that the user knows a stored thread by, if it is theirs.

@@ -8,17 +8,15 @@ use crate::backend::postgres::dispatch::Dispatch;
 use crate::checkpoint::StorageError;
 use crate::checkpoint::runs::Turn;
 use crate::server::graphs::Graphs;
-use crate::server::runs::About;
+use crate::server::runs::{About, MAX_LOSSES};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-/// After this many lost attempts at one step, a run is given up.
-const MAX_LOSSES: u64 = 5;
-/// After this many it is a suspect. A worker runs one of those at a time, so that a run which kills its workers
-/// does not get those beside it given up too.
+/// After this many losses a run is a suspect. A worker runs one of those at a time, so that a run which kills its
+/// workers does not get those beside it given up too.
 const SUSPECT_LOSSES: u64 = 3;
 
 /// All that a worker's attempts share.

@@ -97,7 +97,7 @@ impl Crew {
         let postgres = self.client.postgres.clone();
         Arc::new(move || {
             let postgres = postgres.clone();
-            async move { postgres.is_current(shift).await?.then_some(()).ok_or(StorageError::ClaimLost) }
+            async move { postgres.is_current(shift).await?.then_some(()).ok_or(StorageError::ClaimLost.into()) }
                 .boxed()
         })
     }

@@ -8,7 +8,7 @@ use hashlink::LinkedHashMap;
 
 use super::InMemory;
 use crate::checkpoint::runs::{
-    Admission, NewRun, RunLog, RunRecord, RunStatus, Turn, check_ending, check_run_name,
+    Admission, NewRun, OpenRun, RunLog, RunRecord, RunStatus, Turn, check_ending, check_run_name,
 };
 use crate::checkpoint::{StorageError, check_thread_id};
 
@@ -156,10 +156,21 @@ impl RunLog for InMemory {
         Ok(page(&mut runs.oldest_first.iter().rev()))
     }
 
-    async fn unfinished(&self) -> Result<Vec<RunRecord>, StorageError> {
+    async fn unfinished(&self) -> Result<Vec<OpenRun>, StorageError> {
         let runs = self.shared.runs.lock();
-        let record = |(thread, id): &(Arc<str>, Arc<str>)| Some(runs.get(thread, id)?.record(thread, id));
-        Ok(runs.unfinished.values().filter_map(record).collect())
+        let open = |(thread, id): &(Arc<str>, Arc<str>)| {
+            Some(OpenRun {
+                id: id.to_string(),
+                thread: thread.to_string(),
+                updated_at: runs.get(thread, id)?.updated_at,
+            })
+        };
+        Ok(runs.unfinished.values().filter_map(open).collect())
+    }
+
+    /// What loses an attempt loses this log too, so there is nothing to count.
+    async fn count_loss(&self, thread: &str, id: &str) -> Result<Option<u64>, StorageError> {
+        Ok(self.shared.runs.lock().open(thread, id).map(|_| 0))
     }
 
     async fn forget(&self, thread: &str, id: Option<&str>) -> Result<(), StorageError> {

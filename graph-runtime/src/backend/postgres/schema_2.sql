@@ -58,9 +58,6 @@ END $$;
 ALTER TABLE graph_runs
     -- Counts the attempts that got to work. Only the latest may act for the run.
     ADD COLUMN shift bigint NOT NULL DEFAULT 0,
-    -- The shifts that began at the step `stuck_at` and were never handed back.
-    ADD COLUMN losses bigint NOT NULL DEFAULT 0,
-    ADD COLUMN stuck_at bigint NOT NULL DEFAULT 0,
     ADD COLUMN is_cancelled bigint NOT NULL DEFAULT 0,
     -- The stream modes that anyone has asked for.
     ADD COLUMN watched bigint NOT NULL DEFAULT 0,

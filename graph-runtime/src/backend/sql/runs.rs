@@ -6,7 +6,7 @@ use bytes::Bytes;
 use super::statement::damaged;
 use super::{Cell, Database, OnDatabase, Row, Statement};
 use crate::checkpoint::runs::{
-    Admission, NewRun, RunLog, RunRecord, RunStatus, Turn, check_ending, check_run_name,
+    Admission, NewRun, OpenRun, RunLog, RunRecord, RunStatus, Turn, check_ending, check_run_name,
 };
 use crate::checkpoint::{StorageError, check_thread_id};
 
@@ -51,6 +51,11 @@ pub(in crate::backend) fn record(row: &mut Row) -> Result<RunRecord, StorageErro
 pub(in crate::backend) fn naming(sql: String, thread: &str, id: &str) -> Result<Statement, StorageError> {
     check_run_name(thread, id)?;
     Ok(Statement::new(sql, [thread.into(), id.into()]))
+}
+
+/// Of the thread with id `$1`.
+fn last_step_number<D: Database>(_: &D) -> String {
+    format!("coalesce((SELECT number FROM ({}) AS step), 0)", D::DIALECT.last_step)
 }
 
 #[async_trait]
@@ -139,10 +144,22 @@ impl<H: OnDatabase> RunLog for H {
         self.database().read(statement).await?.iter_mut().map(record).collect()
     }
 
-    async fn unfinished(&self) -> Result<Vec<RunRecord>, StorageError> {
+    async fn unfinished(&self) -> Result<Vec<OpenRun>, StorageError> {
         // Ordered by the key itself, the planner would rather walk the whole table than sort.
-        let sql = format!("SELECT {COLUMNS} FROM graph_runs WHERE {UNFINISHED} ORDER BY key + 0");
-        self.database().read(Statement::new(sql, [])).await?.iter_mut().map(record).collect()
+        let sql =
+            format!("SELECT id, thread, updated_at FROM graph_runs WHERE {UNFINISHED} ORDER BY key + 0");
+        let open =
+            |row: &mut Row| Ok(OpenRun { id: row.text()?, thread: row.text()?, updated_at: row.time()? });
+        self.database().read(Statement::new(sql, [])).await?.iter_mut().map(open).collect()
+    }
+
+    async fn count_loss(&self, thread: &str, id: &str) -> Result<Option<u64>, StorageError> {
+        let step = last_step_number(self.database());
+        let sql = format!(
+            "UPDATE graph_runs SET losses = CASE WHEN stuck_at = {step} THEN losses + 1 ELSE 1 END, stuck_at = {step}
+             WHERE {NAMED} AND {UNFINISHED} RETURNING losses"
+        );
+        self.database().write(vec![naming(sql, thread, id)?]).await?.first_mut().map(Row::count).transpose()
     }
 
     async fn forget(&self, thread: &str, id: Option<&str>) -> Result<(), StorageError> {

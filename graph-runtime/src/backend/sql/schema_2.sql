@@ -8,6 +8,9 @@ CREATE TABLE graph_runs (
     id text NOT NULL,
     status text NOT NULL DEFAULT 'pending',
     attempts bigint NOT NULL DEFAULT 0,
+    -- The attempts that were lost while `stuck_at` was the thread's last step.
+    losses bigint NOT NULL DEFAULT 0,
+    stuck_at bigint NOT NULL DEFAULT 0,
     created_at bigint NOT NULL,
     updated_at bigint NOT NULL,
     -- Names the call that admitted it.

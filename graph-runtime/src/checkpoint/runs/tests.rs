@@ -64,10 +64,11 @@ async fn runs_take_turns(log: &impl RunLog, thread: &str, other: &str) {
         [begin("a").await, begin("c").await, begin("c").await],
         [Turn::NotYet, Turn::First, Turn::Again]
     );
-    let ours = |runs: Vec<RunRecord>| {
-        runs.into_iter().filter(|run| [thread, other].contains(&&*run.thread)).collect()
+    let unfinished = async || -> String {
+        let runs = log.unfinished().await.unwrap().into_iter();
+        runs.filter(|run| [thread, other].contains(&&*run.thread)).map(|run| run.id).collect()
     };
-    assert_eq!(ids(log.unfinished().await.map(ours)), "cxab");
+    assert_eq!(unfinished().await, "cxab");
 
     log.end(thread, "a", Cancelled, Bytes::new()).await.unwrap();
     assert_eq!(
@@ -80,7 +81,7 @@ async fn runs_take_turns(log: &impl RunLog, thread: &str, other: &str) {
     assert_eq!(ids(log.runs(thread, &[Running, Cancelled], 1, 9).await), "c");
     log.end(thread, "c", Done, Bytes::new()).await.unwrap();
     assert_eq!(begin("b").await, Turn::First);
-    assert_eq!(ids(log.unfinished().await.map(ours)), "xb");
+    assert_eq!(unfinished().await, "xb");
 }
 
 async fn only_ended_runs_are_forgotten(log: &(impl RunLog + Checkpointer), thread: &str) {

@@ -15,15 +15,13 @@ mod session;
 mod trail;
 
 pub use history::{History, Snapshot};
-#[cfg(feature = "temporal")]
-pub(crate) use named::Fence;
 pub use outcome::{Answer, CheckpointId, Origin, Outcome, Pause};
 pub(super) use record::RunMark;
 pub(super) use trail::{NewStep, Trail};
 #[cfg(feature = "server")]
 pub(crate) use {
     history::Archive,
-    named::{Answers, Command, RunTag},
+    named::{Answers, Command, Fence, RunTag},
     session::{Ending, Request},
 };
 
@@ -81,6 +79,8 @@ pub struct Thread<G: Definition> {
 struct Options {
     queues: bool,
     saves_on_exit: bool,
+    /// A thread that is gone, or has another value under this label, counts as missing and is not made.
+    label: Option<(&'static str, Arc<str>)>,
     pause_before: Vec<String>,
     pause_after: Vec<String>,
     run: Option<named::RunTag>,
@@ -285,9 +285,22 @@ impl<G: Definition> Thread<G> {
     }
 
     async fn claim(&self, create: bool) -> Result<(Lease, Head), RunError> {
+        let create = create && self.options.label.is_none();
         match Lease::acquire(self.graph.checkpointer().clone(), &self.id, create, self.options.queues).await?
         {
-            Acquired::Granted(lease, head) => Ok((lease, head)),
+            Acquired::Granted(lease, head) => {
+                let fits = |(label, own): &(&str, Arc<str>)| {
+                    head.info
+                        .metadata
+                        .get(*label)
+                        .and_then(|value| value.as_str())
+                        .is_none_or(|value| *value == **own)
+                };
+                if self.options.label.as_ref().is_none_or(fits) {
+                    return Ok((lease, head));
+                }
+                Box::pin(releasing_on_error(&lease, Err(self.not_found()))).await
+            }
             Acquired::Busy => Err(RunError::Busy { thread: self.id.clone() }),
             Acquired::Missing => Err(self.not_found()),
         }

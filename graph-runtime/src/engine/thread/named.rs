@@ -5,7 +5,7 @@ use super::record::{RunMark, StepRecord};
 use super::session::{self, Ending, Request, Session};
 use super::trail::Trail;
 use super::{Answer, CheckpointId, Thread, backup};
-use crate::checkpoint::{Head, Status, StorageError};
+use crate::checkpoint::{Head, Status};
 use crate::engine::run::Halt;
 use crate::engine::{Definition, Events, RunError};
 use crate::state::State;
@@ -20,7 +20,7 @@ use std::time::{Duration, Instant};
 const STALL: Duration = Duration::from_millis(250);
 
 /// Asked once the thread is claimed. Its error ends the attempt before anything is written.
-pub(crate) type Fence = Arc<dyn Fn() -> BoxFuture<'static, Result<(), StorageError>> + Send + Sync>;
+pub(crate) type Fence = Arc<dyn Fn() -> BoxFuture<'static, Result<(), RunError>> + Send + Sync>;
 
 #[derive(Clone)]
 pub(crate) struct RunTag {
@@ -66,6 +66,13 @@ impl<G: Definition> Thread<G> {
     pub(crate) fn steered(mut self, before: &[String], after: &[String], saves_on_exit: bool) -> Self {
         (self.options.pause_before, self.options.pause_after) = (before.into(), after.into());
         self.options.saves_on_exit = saves_on_exit;
+        self
+    }
+
+    /// Confines the handle to the thread that its host made. It may be deleted, or made anew for another graph,
+    /// while a request is on its way.
+    pub(crate) fn labelled(mut self, label: &'static str, value: Arc<str>) -> Self {
+        self.options.label = Some((label, value));
         self
     }
 
@@ -133,7 +140,7 @@ impl<G: Definition> Session<G> {
             Command::End { edit } => (edit, None),
         };
         if !edit.is_empty() {
-            self.edit(edit).await?;
+            self.edit(edit).await.map_err(as_input)?;
         }
         match answers {
             _ if self.trail.is_finished() => Ok(self.load().await?),
@@ -164,5 +171,15 @@ impl<G: Definition> Session<G> {
         } else {
             Ok(())
         }
+    }
+}
+
+/// A command's edit is the caller's own, so it fails as input does: at no step.
+fn as_input(error: RunError) -> RunError {
+    match error {
+        RunError::State { path, node: None, source, .. } => {
+            RunError::State { path, step: 0, node: None, source }
+        }
+        other => other,
     }
 }

@@ -5,11 +5,11 @@ use super::view::Seen;
 use super::{Checked, Edit, Factory, Finish, Hosted, Job, Reveal, View, Views};
 use crate::engine::{Archive, Ending, Request, check_breakpoints};
 use crate::server::runs::{Fault, Listener, Order};
-use crate::server::storage::{Storage, own_id};
+use crate::server::storage::{GRAPH_LABEL, Storage, own_id, users_part};
 use crate::server::wire::{self, Narrator, Sight};
 use crate::server::{Caller, Refusal};
 use crate::state::StateUpdate;
-use crate::{CheckpointId, Definition, Diagram, Error, Event, Events, RunError, Thread};
+use crate::{CheckpointId, Definition, Diagram, Error, Event, Events, RunError, Store, Thread};
 use async_trait::async_trait;
 use futures_util::{FutureExt, StreamExt, TryStreamExt};
 use serde_json::Value;
@@ -36,10 +36,13 @@ impl<F: Factory> Typed<F> {
         at: Option<CheckpointId>,
         step_limit: Option<u64>,
     ) -> Result<Thread<F::Graph>, Fault> {
-        let store = storage.store_of(caller.identity());
+        let identity = caller.identity.clone();
+        let store =
+            |own: Option<Store>| users_part(own.as_ref().unwrap_or(&storage.store), identity.as_deref());
         let built = AssertUnwindSafe(self.factory.build(caller)).catch_unwind().await;
         let graph = built.unwrap_or_else(|panic| Err(Error::from_panic(panic))).map_err(Fault::Factory)?;
         let thread = graph.hosted(storage.threads.clone(), store, step_limit).thread(id);
+        let thread = thread.labelled(GRAPH_LABEL, self.name.clone());
         Ok(at.into_iter().fold(thread, |thread, at| thread.at(at)))
     }
 }

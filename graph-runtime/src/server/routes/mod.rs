@@ -2,6 +2,7 @@
 
 mod assistants;
 mod body;
+mod checkpoint;
 mod listing;
 mod params;
 mod reply;

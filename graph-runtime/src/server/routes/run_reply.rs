@@ -92,6 +92,8 @@ impl Following {
         let path = self.path();
         let metadata = json!({ "run_id": self.run, "thread_id": self.thread.own, "attempt": 1 });
         let metadata = is_first.then(|| event("metadata", metadata.to_string().as_bytes()));
+        // A client that loses the connection before the run's first event needs an id to come back with.
+        let metadata = metadata.map(|event| if is_resumable { event.id("0") } else { event });
         let reading = Reading { following: self, items, lacks_values: modes.include(Modes::VALUES) };
         let events = stream::unfold(Some(reading), |reading| async { Some(reading?.next().await) });
         let events =

@@ -1,7 +1,7 @@
 //! The body of a request for a run.
 
 use super::body::Unsupported;
-use super::state::{Checkpoint, chosen};
+use super::checkpoint::{Checkpoint, chosen, configured};
 use super::visit::Visit;
 use crate::checkpoint::Metadata;
 use crate::server::graphs::Hosted;
@@ -106,9 +106,17 @@ enum OnDisconnect {
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum OnCompletion {
+enum OnCompletion {
     Delete,
     Keep,
+}
+
+/// How the caller takes the run's result.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Manner {
+    Background,
+    Stream,
+    Wait,
 }
 
 /// A request, divided between the log and the route.
@@ -118,11 +126,21 @@ pub(super) struct Plan {
     pub modes: Modes,
     pub creates_thread: bool,
     pub cancels_on_disconnect: bool,
-    pub on_completion: Option<OnCompletion>,
 }
 
 impl RunRequest {
-    pub fn plan(self, visit: &Visit, graph: &dyn Hosted, is_awaited: bool) -> Result<Plan, Refusal> {
+    pub fn plan(
+        self,
+        visit: &Visit,
+        graph: &dyn Hosted,
+        manner: Manner,
+        has_thread: bool,
+    ) -> Result<Plan, Refusal> {
+        let deletes_thread = self.deletes_thread(manner, has_thread)?;
+        let cancels_on_disconnect = self.on_disconnect == Some(OnDisconnect::Cancel);
+        if manner == Manner::Background && cancels_on_disconnect {
+            return Err(Refusal::invalid("on_disconnect: a background run has no connection to lose"));
+        }
         if self.after_seconds.is_some_and(|delay| delay != 0.0) {
             return Err(Refusal::unsupported("a delay (`after_seconds`)"));
         }
@@ -132,7 +150,7 @@ impl RunRequest {
         let Config { configurable, recursion_limit, metadata: config_metadata, tags } =
             self.config.map(|config| *config).unwrap_or_default();
         let mut config = configurable.unwrap_or_default();
-        let in_config = config.get("checkpoint_id").and_then(Value::as_str).map(String::from);
+        let in_config = configured(&config)?;
         config.extend(self.context.into_iter().flatten());
         let nodes = |names: Option<Names>| match names.map(|names| names.0).unwrap_or_default() {
             names if names == ["*"] => graph.node_names(),
@@ -143,20 +161,24 @@ impl RunRequest {
         if self.stream_subgraphs == Some(true) {
             modes = modes | Modes::SUBGRAPHS;
         }
+        let asks_for_exit = self
+            .durability
+            .map(|asked| asked == Durability::Exit)
+            .or(self.checkpoint_during.map(|during| !during));
         let order = Order {
             graph: graph.name().clone(),
             caller: Caller { identity: visit.identity.clone(), config },
             action: action(self.input, self.command)?,
-            at: chosen(self.checkpoint, self.checkpoint_id.or(in_config))?,
+            at: chosen(self.checkpoint, self.checkpoint_id)?.or(in_config),
             pause_before: nodes(self.interrupt_before),
             pause_after: nodes(self.interrupt_after),
-            saves_on_exit: self
-                .durability
-                .map_or(self.checkpoint_during == Some(false), |asked| asked == Durability::Exit),
+            // Nobody could go on from the steps of a thread that is known only to a caller who waits.
+            saves_on_exit: asks_for_exit.unwrap_or(deletes_thread && manner != Manner::Background),
             step_limit: recursion_limit,
             reveal: visit.app.reveal,
             binds_thread: false,
-            is_awaited,
+            is_awaited: manner == Manner::Wait,
+            deletes_thread,
             kept: (self.stream_resumable == Some(true)).then_some(modes),
         };
         let about = About {
@@ -171,10 +193,26 @@ impl RunRequest {
             order,
             about,
             modes,
-            creates_thread: self.if_not_exists == Some(IfNotExists::Create),
-            cancels_on_disconnect: self.on_disconnect == Some(OnDisconnect::Cancel),
-            on_completion: self.on_completion,
+            creates_thread: !has_thread || self.if_not_exists == Some(IfNotExists::Create),
+            cancels_on_disconnect,
         })
+    }
+
+    fn deletes_thread(&self, manner: Manner, has_thread: bool) -> Result<bool, Refusal> {
+        let deletes = match (has_thread, self.on_completion) {
+            (true, Some(OnCompletion::Delete)) => {
+                return Err(Refusal::invalid("on_completion: only a run without a thread can delete it"));
+            }
+            (true, _) | (false, Some(OnCompletion::Keep)) => false,
+            // A background run's result could not be fetched from a thread that was gone.
+            (false, asked) => asked.is_some() || manner != Manner::Background,
+        };
+        if deletes && self.stream_resumable == Some(true) {
+            return Err(Refusal::invalid(
+                "stream_resumable: the run's thread is deleted when it ends; give it one, or `on_completion: \"keep\"`",
+            ));
+        }
+        Ok(deletes)
     }
 }
 

@@ -128,7 +128,7 @@ pub(super) async fn join_stream(visit: Visit, path: Path, headers: HeaderMap, mu
         after: last_event.map(|id| id.max(0).unsigned_abs()),
     };
     let items = runner.watch(&run.thread, &run.id, reader).await?;
-    following.stream(items, reader.modes, false, reader.after.is_none_or(|id| id == 0))
+    following.stream(items, reader.modes, false, last_event.is_none_or(|id| id < 0))
 }
 
 pub(super) async fn cancel(visit: Visit, path: Path, mut params: Params) -> Reply {
@@ -145,9 +145,13 @@ pub(super) async fn cancel(visit: Visit, path: Path, mut params: Params) -> Repl
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 
-/// Newest first, so that no queued run starts on the way.
-pub(super) async fn cancel_all(app: &App, thread: &str) -> Result<(), Refusal> {
-    for run in app.storage.unfinished_runs(thread, app.limits.runs).await? {
+/// The thread's runs, or those that came `before` one of them. Newest first, so that no queued run starts on the way.
+pub(super) async fn cancel_all(app: &App, thread: &str, before: Option<&str>) -> Result<(), Refusal> {
+    let mut runs = app.storage.unfinished_runs(thread, app.limits.runs).await?.into_iter();
+    if let Some(id) = before {
+        runs.find(|run| run.id == id);
+    }
+    for run in runs {
         app.runner.cancel(thread, &run.id).await?;
     }
     Ok(())

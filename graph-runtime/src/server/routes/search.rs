@@ -146,12 +146,15 @@ pub(super) async fn search(visit: Visit, Body(search): Body<Search>) -> Reply {
     let mut page = Page::new(search.select);
     for (thread, status) in found.iter().skip(offset).take(limit) {
         let id = own_id(visit.identity.as_deref(), &thread.id).unwrap_or_default();
-        page.push_written(describe(&visit, id, thread, *status, with_state).await)?;
+        page.push_written(describe(&visit, id, thread, *status, with_state).await?)?;
     }
     page.reply()
 }
 
 pub(super) async fn count(visit: Visit, Body(search): Body<Search>) -> Reply {
+    if search.limit.or(search.offset).is_some() {
+        return Err(Refusal::unsupported("counting a page (`limit`, `offset`)"));
+    }
     let mut count = 0_u64;
     scan(&visit, &search, SCAN_PAGE, |_, _| {
         count += 1;

@@ -4,9 +4,9 @@ use super::body::Body;
 use super::params::Path;
 use super::reply::{self, Reply};
 use super::run_reply::Following;
-use super::run_request::{OnCompletion, Plan, RunRequest};
-use super::runs;
+use super::run_request::{Manner, Plan, RunRequest};
 use super::visit::{ThreadId, Visit};
+use super::{runs, state};
 use crate::checkpoint::Status;
 use crate::checkpoint::runs::{Admission, NewRun, RunRecord};
 use crate::server::Refusal;
@@ -17,13 +17,6 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
 use uuid::Uuid;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Manner {
-    Background,
-    Stream,
-    Wait,
-}
 
 pub(super) async fn background(visit: Visit, path: Path, Body(request): Body<RunRequest>) -> Reply {
     let Accepted { following, record, .. } = accept_whole(visit, path, request, Manner::Background).await?;
@@ -83,21 +76,8 @@ async fn accept(
 ) -> Result<Accepted, Refusal> {
     let (app, graph) = (&visit.app, visit.assistant(&request.assistant_id)?);
     let slot = app.slots.take(&visit.identity)?;
-    let mut plan = request.plan(&visit, &**graph, manner == Manner::Wait)?;
+    let mut plan = request.plan(&visit, &**graph, manner, thread.is_some())?;
     let (checked, about) = (graph.check(&plan.order)?, plan.encoded_about()?);
-    if manner == Manner::Background && plan.cancels_on_disconnect {
-        return Err(Refusal::invalid("on_disconnect: a background run has no connection to lose"));
-    }
-    // A background run's result could not be fetched from a thread that was gone.
-    let deletes_thread = match (&thread, plan.on_completion) {
-        (Some(_), Some(OnCompletion::Delete)) => {
-            return Err(Refusal::invalid("on_completion: only a run without a thread can delete it"));
-        }
-        (Some(_), _) | (None, Some(OnCompletion::Keep)) => false,
-        (None, asked) => asked.is_some() || manner != Manner::Background,
-    };
-    plan.order.saves_on_exit |= deletes_thread && manner != Manner::Background;
-    plan.creates_thread |= thread.is_none();
     let thread = visit.thread_id(thread.unwrap_or_else(|| Uuid::now_v7().to_string()))?;
     make_way(&visit, &thread, &mut plan).await?;
 
@@ -109,13 +89,13 @@ async fn accept(
         order: if app.storage.is_durable { order.encode()? } else { Bytes::new() },
         queues: strategy != Strategy::Reject,
     };
-    let Admission::New(record) = app.storage.runs.admit(run).await? else { return Err(busy()) };
+    let Admission::New(record) = app.storage.runs.admit(run).await? else { return Err(Refusal::busy()) };
     let reader = match manner {
         Manner::Background => None,
         Manner::Stream => Some(Watch { modes, after: None }),
         Manner::Wait => Some(Watch::END),
     };
-    let is_resumable = order.kept.is_some();
+    let (is_resumable, deletes_thread) = (order.kept.is_some(), order.deletes_thread);
     let admitted = Admitted { record: record.clone(), order, checked, slot: slot.clone() };
     let items = app
         .runner
@@ -131,10 +111,16 @@ async fn accept(
         deletes_thread,
         _slot: slot,
     };
+    // Only now, so that of two such runs the later one wins. The run is accepted, whatever comes of this.
+    if strategy == Strategy::Interrupt
+        && let Err(error) = runs::cancel_all(&following.visit.app, &record.thread, Some(&record.id)).await
+    {
+        tracing::warn!(run = record.id, %error, "a run waits behind those that it was to interrupt");
+    }
     Ok(Accepted { following, record, items, modes, is_resumable })
 }
 
-/// Sees that the thread exists and is this graph's, and deals with its runs as the strategy says.
+/// Sees that the thread exists, is this graph's, and can take the run.
 async fn make_way(visit: &Visit, id: &ThreadId, plan: &mut Plan) -> Result<(), Refusal> {
     let thread = match visit.app.storage.threads.info(&id.stored).await? {
         Some(thread) => thread,
@@ -146,12 +132,11 @@ async fn make_way(visit: &Visit, id: &ThreadId, plan: &mut Plan) -> Result<(), R
     };
     plan.order.binds_thread = needs_binding(&thread, &plan.order.graph)?;
     match plan.about.strategy {
-        Strategy::Reject if thread.status == Status::Running => Err(busy()),
-        Strategy::Interrupt => runs::cancel_all(&visit.app, &id.stored).await,
-        Strategy::Reject | Strategy::Enqueue => Ok(()),
+        Strategy::Reject if thread.status == Status::Running => Err(Refusal::busy()),
+        // A run that cannot start must not cost the others theirs.
+        Strategy::Interrupt if plan.order.at.is_some() => {
+            state::view(visit, &thread, plan.order.at).await.map(drop)
+        }
+        _ => Ok(()),
     }
-}
-
-fn busy() -> Refusal {
-    Refusal::conflict("the thread is busy with a run; send `multitask_strategy: \"enqueue\"` to wait for it")
 }

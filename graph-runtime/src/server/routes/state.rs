@@ -1,6 +1,7 @@
 //! Reads and edits a thread's state, and reads its history.
 
 use super::body::{Body, Unsupported};
+use super::checkpoint::{Checkpoint, chosen, configured};
 use super::listing::{self, Page, Select};
 use super::params::{Params, Path};
 use super::reply::{self, Reply};
@@ -8,6 +9,7 @@ use super::visit::{ThreadId, Visit};
 use crate::checkpoint::{Metadata, ThreadInfo};
 use crate::server::graphs::{Edit, View, Views};
 use crate::server::runs::Fault;
+use crate::server::storage::graph_of;
 use crate::server::{Caller, Refusal, wire};
 use crate::{CheckpointId, RunError};
 use futures_util::{StreamExt, stream};
@@ -15,33 +17,13 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-/// A checkpoint as the SDKs name one. Its `thread_id` and `checkpoint_map` repeat what the path and the id say.
-#[derive(Default, Deserialize)]
-pub(super) struct Checkpoint {
-    checkpoint_id: Option<String>,
-    checkpoint_ns: Option<String>,
-}
-
-/// The checkpoint that a request names in either of its two ways.
-pub(super) fn chosen(
-    checkpoint: Option<Checkpoint>,
-    id: Option<String>,
-) -> Result<Option<CheckpointId>, Refusal> {
-    let Checkpoint { checkpoint_id, checkpoint_ns } = checkpoint.unwrap_or_default();
-    if checkpoint_ns.is_some_and(|namespace| !namespace.is_empty()) {
-        return Err(Refusal::unsupported("a subgraph's checkpoint (`checkpoint_ns`)"));
-    }
-    if checkpoint_id.is_some() && id.is_some() && checkpoint_id != id {
-        return Err(Refusal::invalid("the request names two different checkpoints"));
-    }
-    let parse = |id: String| id.parse().map_err(|_| Refusal::not_found("the thread has no such checkpoint"));
-    checkpoint_id.or(id).map(parse).transpose()
-}
-
-fn views(visit: &Visit, thread: &ThreadInfo, at: Option<CheckpointId>) -> Views {
+pub(super) fn views(visit: &Visit, thread: &ThreadInfo, at: Option<CheckpointId>) -> Views {
     match visit.graph(thread).filter(|_| at != Some(CheckpointId::BLANK)) {
         Some(graph) => graph.history(&visit.app.storage, &thread.id, at, visit.app.reveal),
-        None => stream::empty().boxed(),
+        None => match graph_of(thread).filter(|_| at != Some(CheckpointId::BLANK)) {
+            Some(graph) => stream::iter([Err(RunError::UnknownGraph { graph: graph.into() })]).boxed(),
+            None => stream::empty().boxed(),
+        },
     }
 }
 
@@ -49,6 +31,9 @@ fn views(visit: &Visit, thread: &ThreadInfo, at: Option<CheckpointId>) -> Views 
 async fn next(visit: &Visit, views: &mut Views) -> Result<Option<Box<dyn View>>, Refusal> {
     match views.next().await.transpose() {
         Err(RunError::ThreadNotFound { .. }) => Ok(None),
+        Err(RunError::UnknownGraph { graph }) => Err(Refusal::conflict(format_args!(
+            "the thread belongs to the assistant `{graph}`, which this server lacks"
+        ))),
         view => view.map_err(|error| Fault::from(error).into_refusal(visit.app.reveal.errors)),
     }
 }
@@ -125,7 +110,7 @@ pub(super) async fn update(visit: Visit, path: Path, Body(update): Body<Update>)
         || Refusal::conflict("the thread has no assistant yet: run it first, or create it with a `graph_id`");
     let graph = visit.graph(&visit.thread(&id).await?).ok_or_else(unbound)?;
     if !app.storage.unfinished_runs(&id.stored, 1).await?.is_empty() {
-        return Err(Refusal::conflict("the thread is busy with a run"));
+        return Err(Refusal::busy());
     }
     let edit = Edit {
         storage: &app.storage,
@@ -160,7 +145,7 @@ pub(super) struct History {
 #[serde(untagged, expecting = "expected a checkpoint, its id, or a config that holds it")]
 enum Before {
     Id(String),
-    Config { configurable: Checkpoint },
+    Config { configurable: Metadata },
     Checkpoint(Checkpoint),
 }
 
@@ -168,9 +153,8 @@ pub(super) async fn history(visit: Visit, path: Path, Body(history): Body<Histor
     let (id, limit) = (visit.thread_id(path.get("thread"))?, listing::limit(history.limit)?);
     let before = match history.before {
         Some(Before::Id(id)) => chosen(None, Some(id))?,
-        Some(Before::Config { configurable: checkpoint } | Before::Checkpoint(checkpoint)) => {
-            chosen(Some(checkpoint), None)?
-        }
+        Some(Before::Config { configurable }) => configured(&configurable)?,
+        Some(Before::Checkpoint(checkpoint)) => chosen(Some(checkpoint), None)?,
         None => None,
     };
     let from = before.into_iter().chain(chosen(history.checkpoint, None)?).min();

@@ -6,6 +6,7 @@ use super::params::Params;
 use super::reply::{self, Reply};
 use super::store_options::{Index, filters};
 use super::visit::Visit;
+use crate::server::storage::users_part;
 use crate::server::{Refusal, wire};
 use crate::store::{Item, Namespace, NamespaceQuery, Put, Search, Store, StoreError};
 use axum::http::StatusCode;
@@ -20,7 +21,7 @@ const MAX_OFFSET: usize = 100_000;
 const SEPARATOR: char = '.';
 
 fn store_of(visit: &Visit) -> Store {
-    visit.app.storage.store_of(visit.identity.as_deref())
+    users_part(&visit.app.storage.store, visit.identity.as_deref())
 }
 
 impl From<StoreError> for Refusal {

@@ -4,12 +4,15 @@ use super::body::{Body, Unsupported};
 use super::params::{Params, Path};
 use super::reply::{self, Reply};
 use super::visit::{ThreadId, Visit};
-use crate::checkpoint::{Metadata, Status, ThreadInfo, When};
+use crate::RunError;
+use crate::checkpoint::{Metadata, Status, StorageError, ThreadInfo, When};
+use crate::server::graphs::View;
 use crate::server::storage::{GRAPH_LABEL, OWNER_LABEL, graph_labels, graph_of, other_graphs_thread};
 use crate::server::{Refusal, wire};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
 use bytes::Bytes;
+use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -48,15 +51,29 @@ struct ThreadJson<'a, Time> {
     interrupts: Box<RawValue>,
 }
 
-/// A state that cannot be read is left out, so that the thread can still be listed and deleted.
+/// A state that does not fit its graph, or is damaged, is left out, so that the thread can still be listed and deleted.
 pub(super) async fn describe(
     visit: &Visit,
     own_id: &str,
     thread: &ThreadInfo,
     status: ThreadStatus,
     with_state: bool,
+) -> Result<serde_json::Result<Bytes>, Refusal> {
+    let view = match if with_state { super::state::views(visit, thread, None).next().await } else { None } {
+        Some(Err(RunError::Storage(error))) if !matches!(error, StorageError::Damaged(_)) => {
+            return Err(error.into());
+        }
+        view => view.and_then(Result::ok),
+    };
+    Ok(write(own_id, thread, status, view))
+}
+
+fn write(
+    own_id: &str,
+    thread: &ThreadInfo,
+    status: ThreadStatus,
+    view: Option<Box<dyn View>>,
 ) -> serde_json::Result<Bytes> {
-    let view = if with_state { super::state::view(visit, thread, None).await.ok().flatten() } else { None };
     let values = view.as_ref().and_then(|view| view.values().ok());
     let thread = ThreadJson {
         thread_id: own_id,
@@ -75,7 +92,7 @@ async fn answer(visit: &Visit, id: &ThreadId) -> Reply {
     // Runs first: one that ended between the two reads would otherwise leave a stale status.
     let has_runs = !visit.app.storage.unfinished_runs(&id.stored, 1).await?.is_empty();
     let thread = visit.thread(id).await?;
-    reply::written(describe(visit, &id.own, &thread, ThreadStatus::of(&thread, has_runs), true).await)
+    reply::written(describe(visit, &id.own, &thread, ThreadStatus::of(&thread, has_runs), true).await?)
 }
 
 fn check_owner(visit: &Visit, labels: &Metadata) -> Result<(), Refusal> {
@@ -115,9 +132,7 @@ pub(super) async fn create(visit: Visit, Body(create): Body<Create>) -> Reply {
         Some(name) => labels.extend(graph_labels(visit.assistant(name.as_str().unwrap_or_default())?.name())),
     }
     match (visit.make_thread(&id, labels).await?, create.if_exists) {
-        (Some(thread), _) => {
-            reply::written(describe(&visit, &id.own, &thread, ThreadStatus::Idle, false).await)
-        }
+        (Some(thread), _) => reply::written(write(&id.own, &thread, ThreadStatus::Idle, None)),
         (None, Some(IfExists::DoNothing)) => answer(&visit, &id).await,
         (None, _) => Err(Refusal::conflict(format_args!("thread `{}` exists already", id.own))),
     }
@@ -169,7 +184,7 @@ pub(super) async fn delete(visit: Visit, path: Path, params: Params) -> Reply {
     params.finish()?;
     let id = visit.thread_id(path.get("thread"))?;
     visit.thread(&id).await?;
-    super::runs::cancel_all(&visit.app, &id.stored).await?;
+    super::runs::cancel_all(&visit.app, &id.stored, None).await?;
     visit.app.storage.delete_thread(&id.stored).await?;
     Ok(StatusCode::NO_CONTENT.into_response())
 }

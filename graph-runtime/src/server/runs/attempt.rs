@@ -3,7 +3,7 @@
 use super::{End, Fault, Listener, Order, Outcome};
 use crate::checkpoint::runs::{RunStatus, Turn};
 use crate::checkpoint::{StorageError, When, settled};
-use crate::engine::RunTag;
+use crate::engine::{Fence, RunTag};
 use crate::server::graphs::{Checked, Finish, Hosted, Job};
 use crate::server::storage::{Storage, graph_labels, needs_binding};
 use crate::{Error, RunError};
@@ -13,6 +13,9 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
+
+/// After this many lost attempts at one step, a run is given up.
+pub(crate) const MAX_LOSSES: u64 = 5;
 
 /// Any number of attempts may be made at a run, also at once. Its request takes effect once.
 pub(crate) struct Attempt<'a> {
@@ -46,8 +49,31 @@ impl Attempt<'_> {
             Turn::NotYet => return Ok(Attempted::Queued),
             Turn::Over => return self.logged_end().await.map(Attempted::Ended),
         };
-        let tag = RunTag { id: self.run.into(), first_since, stop: self.stop.clone(), fence: None };
+        let fence = self.storage.is_durable.then(|| self.fence(first_since.is_none()));
+        let tag = RunTag { id: self.run.into(), first_since, stop: self.stop.clone(), fence };
         self.settle(self.run_graph(tag, checked.take()).await, None).await
+    }
+
+    /// Another process may have cancelled the run before it had a claim to take away. And a run that crashes its
+    /// process would otherwise do so at every start.
+    fn fence(&self, takes_over: bool) -> Fence {
+        let (runs, thread, id) = (self.storage.runs.clone(), self.thread.to_owned(), self.run.to_owned());
+        Arc::new(move || {
+            let (runs, thread, id) = (runs.clone(), thread.clone(), id.clone());
+            Box::pin(async move {
+                let losses = match takes_over {
+                    true => runs.count_loss(&thread, &id).await?,
+                    false => {
+                        runs.run(&thread, &id).await?.filter(|run| run.status.is_unfinished()).map(|_| 0)
+                    }
+                };
+                match losses {
+                    None => Err(RunError::Cancelled { thread }),
+                    Some(attempts @ MAX_LOSSES..) => Err(RunError::WorkersLost { thread, attempts }),
+                    Some(_) => Ok(()),
+                }
+            })
+        })
     }
 
     /// Ends the run, if that is what the result of [`run_graph`](Self::run_graph) calls for.

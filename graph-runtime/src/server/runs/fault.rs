@@ -56,10 +56,11 @@ impl Fault {
             State { step: 0, node: None, path, source, .. } if path.is_empty() => {
                 ("InvalidUpdateError", invalid_update(source)?)
             }
-            Busy { .. } => ("ThreadBusyError", Refusal::conflict("the thread is busy with a run")),
-            ThreadNotFound { .. } => {
-                ("EmptyInputError", Refusal::conflict("the thread has no state to go on from: send input"))
-            }
+            Busy { .. } => ("ThreadBusyError", Refusal::busy()),
+            ThreadNotFound { .. } => (
+                "EmptyInputError",
+                Refusal::conflict("the thread has no state to go on from, or has been deleted"),
+            ),
             CheckpointNotFound { checkpoint, .. } => (
                 "NotFoundError",
                 Refusal::not_found(format_args!("the thread has no checkpoint {checkpoint}")),

@@ -10,6 +10,8 @@ mod local;
 mod order;
 mod slots;
 
+#[cfg(feature = "temporal")]
+pub(crate) use attempt::MAX_LOSSES;
 pub(crate) use attempt::{Attempt, Attempted};
 pub(crate) use fault::{Failure, Fault};
 pub(crate) use local::Local;

@@ -34,6 +34,8 @@ pub(crate) struct Order {
     pub binds_thread: bool,
     /// Its starter waits for the output, and reads no events.
     pub is_awaited: bool,
+    /// The thread was made for this run, and is deleted after it.
+    pub deletes_thread: bool,
     /// The events to keep for readers that reconnect.
     pub kept: Option<Modes>,
 }

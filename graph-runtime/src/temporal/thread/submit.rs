@@ -48,6 +48,7 @@ impl<G: Definition> RemoteThread<G> {
             reveal: Default::default(),
             binds_thread,
             is_awaited: false,
+            deletes_thread: false,
             kept: None,
         };
         let strategy = if queues { Strategy::Enqueue } else { Strategy::Reject };

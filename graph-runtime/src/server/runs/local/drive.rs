@@ -12,6 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
+const LONGEST_WAIT_IN_POLLS: u32 = 60;
 /// After this many errors in a row, the run is left for the next search for stray runs.
 const STORAGE_TRIES: u32 = 8;
 
@@ -31,12 +32,27 @@ impl Local {
             });
             // Before the readers hear of the end, since their next request may follow at once.
             drop(slot);
+            if run.is_adopted && order.deletes_thread && !end.status.is_unfinished() {
+                self.delete_soon(&run.thread);
+            }
             self.leave(&run, end);
         }));
         // Its starter has nothing to do but wait, so a run that never waits itself needs no task.
         if !is_awaited || task.as_mut().now_or_never().is_none() {
             tokio::spawn(task);
         }
+    }
+
+    /// The request that would have deleted the thread went with its server. If that is alive after all, it has
+    /// time to read the result first.
+    fn delete_soon(&self, thread: &str) {
+        let (storage, thread) = (self.storage.clone(), thread.to_owned());
+        self.tasks.spawn(async move {
+            tokio::time::sleep(2 * POLL).await;
+            if let Err(error) = storage.delete_thread(&thread).await {
+                tracing::warn!(%error, "could not delete a run's temporary thread");
+            }
+        });
     }
 
     async fn drive(&self, run: &Live, order: &Order, checked: Option<Checked>) -> Result<End, StorageError> {
@@ -53,7 +69,7 @@ impl Local {
         };
         // A run that lost its task would block its thread.
         let attempts = AssertUnwindSafe(self.attempt_until_ended(run, &attempt, checked)).catch_unwind();
-        let (status, failure) = match attempts.await {
+        let (mut status, mut failure) = match attempts.await {
             Ok(Some(end)) => return end,
             Ok(None) => (RunStatus::Cancelled, None),
             Err(_) => (RunStatus::Failed, Some(Failure::new("InternalError", "the run panicked"))),
@@ -61,7 +77,14 @@ impl Local {
         // A dropped attempt saves its finished tasks and frees the thread in the background.
         settled(&run.thread).await;
         if failure.is_none() && !run.is_cancelled.load(Relaxed) {
-            return Ok(End::for_shutdown());
+            if self.storage.is_durable {
+                return Ok(End::for_shutdown());
+            }
+            failure = Some(Failure::new(
+                "ServerShuttingDown",
+                "the server is shutting down, and the run is lost with it",
+            ));
+            status = RunStatus::Failed;
         }
         attempt.end(End { status, outcome: Outcome { failure, ..Outcome::default() }, output: None }).await
     }
@@ -80,13 +103,15 @@ impl Local {
                 biased;
                 attempted = attempt.make(&mut checked) => attempted,
                 () = self.must_drop(run, &mut was_nudged) => return None,
+                () = self.cancelled_elsewhere(run), if self.storage.is_durable => return None,
             };
             errors = if attempted.is_err() { errors + 1 } else { 0 };
             match attempted {
                 Ok(Attempted::Ended(end)) => return Some(Ok(end)),
                 Err(error) if errors == STORAGE_TRIES => return Some(Err(error)),
                 Ok(Attempted::Stopped) => return None,
-                Ok(Attempted::Queued) => pause = POLL,
+                // Its turn brings a nudge, unless the run before it is another process's.
+                Ok(Attempted::Queued) => pause = POLL * self.place_in_line(run).min(LONGEST_WAIT_IN_POLLS),
                 Ok(Attempted::Busy) | Err(_) => pause = POLL.min(pause * 2),
             }
             if !was_nudged {
@@ -94,6 +119,26 @@ impl Local {
             }
         }
         None
+    }
+
+    /// From 1, among the thread's runs in this process.
+    fn place_in_line(&self, run: &Live) -> u32 {
+        let live = self.live.lock();
+        let ahead =
+            live.get(&run.thread).into_iter().flatten().filter(|other| other.created_at < run.created_at);
+        1 + ahead.count() as u32
+    }
+
+    /// A cancel from another process takes the claim away and then ends the run, so it misses a claim made in between.
+    /// That can only be at the start of an attempt.
+    async fn cancelled_elsewhere(&self, run: &Live) {
+        tokio::time::sleep(POLL).await;
+        match self.storage.runs.run(&run.thread, &run.id).await {
+            Ok(Some(record)) if record.status == RunStatus::Cancelled => {
+                run.is_cancelled.store(true, Relaxed)
+            }
+            _ => std::future::pending().await,
+        }
     }
 
     async fn must_drop(&self, run: &Live, was_nudged: &mut bool) {

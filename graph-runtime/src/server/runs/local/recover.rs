@@ -1,7 +1,7 @@
 //! Takes up runs that were accepted and that nobody runs.
 
 use super::Local;
-use crate::checkpoint::runs::RunRecord;
+use crate::checkpoint::runs::OpenRun;
 use crate::checkpoint::{Status, StorageError};
 use crate::server::runs::feed::Feed;
 use crate::server::runs::{About, Order};
@@ -15,8 +15,8 @@ const SWEEP: Duration = Duration::from_secs(20);
 impl Local {
     /// Adopts every unfinished run now, and stray ones from then on.
     pub(super) async fn recover(self: &Arc<Self>) -> Result<(), StorageError> {
-        for record in self.storage.runs.unfinished().await? {
-            self.adopt(record).await?;
+        for run in self.storage.runs.unfinished().await? {
+            self.adopt(run).await?;
         }
         let local = Arc::downgrade(self);
         tokio::spawn(async move {
@@ -32,12 +32,12 @@ impl Local {
     }
 
     async fn sweep(self: &Arc<Self>) -> Result<(), StorageError> {
-        for record in self.storage.runs.unfinished().await? {
-            let is_old = record.updated_at.elapsed().is_ok_and(|age| age > SWEEP);
-            if is_old && self.find(&record.thread, &record.id).is_none() {
-                let thread = self.storage.threads.info(&record.thread).await?;
+        for run in self.storage.runs.unfinished().await? {
+            let is_old = run.updated_at.elapsed().is_ok_and(|age| age > SWEEP);
+            if is_old && self.find(&run.thread, &run.id).is_none() {
+                let thread = self.storage.threads.info(&run.thread).await?;
                 if thread.is_none_or(|thread| thread.status != Status::Running) {
-                    self.adopt(record).await?;
+                    self.adopt(run).await?;
                 }
             }
         }
@@ -46,7 +46,8 @@ impl Local {
 
     /// A run of another graph is left to the servers that have it, and so is one that a later release wrote. A run
     /// on a queue is left to its workers.
-    async fn adopt(self: &Arc<Self>, record: RunRecord) -> Result<(), StorageError> {
+    async fn adopt(self: &Arc<Self>, run: OpenRun) -> Result<(), StorageError> {
+        let Some(record) = self.storage.runs.run(&run.thread, &run.id).await? else { return Ok(()) };
         let about = About::decode(&record.about);
         if about.queue.is_some() || self.graphs.get(&about.graph).is_none() {
             return Ok(());
