@@ -33,7 +33,7 @@ pub(super) struct Following {
     pub run: String,
     pub cancels_on_disconnect: bool,
     pub deletes_thread: bool,
-    pub _slot: Arc<Slot>,
+    pub slot: Arc<Slot>,
 }
 
 impl Following {
@@ -49,7 +49,11 @@ impl Following {
     pub async fn wait(mut self, mut items: Items) -> Reply {
         let path = self.path();
         let body = match tokio::time::timeout(HEADERS_AFTER, next_end(&mut items)).await {
-            Ok(end) => Body::from(self.result(end).await),
+            Ok(end) => {
+                let result = self.result(end).await;
+                self.slot.give_way().await;
+                Body::from(result)
+            }
             Err(_) => Body::from_stream(stream::unfold(Some((self, items)), |waiting| async {
                 let (mut this, mut items) = waiting?;
                 Some(match tokio::time::timeout(HEARTBEAT, next_end(&mut items)).await {

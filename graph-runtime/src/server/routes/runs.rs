@@ -92,14 +92,7 @@ async fn follow(visit: Visit, path: &Path, mut params: Params) -> Result<(Follow
     let slot = visit.app.slots.take(&visit.identity)?;
     let (thread, run) = find(&visit, path).await?;
     Ok((
-        Following {
-            visit,
-            thread,
-            run: run.id.clone(),
-            cancels_on_disconnect,
-            deletes_thread: false,
-            _slot: slot,
-        },
+        Following { visit, thread, run: run.id.clone(), cancels_on_disconnect, deletes_thread: false, slot },
         run,
     ))
 }

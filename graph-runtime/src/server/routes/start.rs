@@ -97,20 +97,15 @@ async fn accept(
     };
     let (is_resumable, deletes_thread) = (order.kept.is_some(), order.deletes_thread);
     let admitted = Admitted { record: record.clone(), order, checked, slot: slot.clone() };
+    slot.give_way().await;
     let items = app
         .runner
         .clone()
         .start(admitted, reader)
         .await?
         .unwrap_or_else(|| futures_util::stream::empty().boxed());
-    let following = Following {
-        visit,
-        thread,
-        run: record.id.clone(),
-        cancels_on_disconnect,
-        deletes_thread,
-        _slot: slot,
-    };
+    let following =
+        Following { visit, thread, run: record.id.clone(), cancels_on_disconnect, deletes_thread, slot };
     // Only now, so that of two such runs the later one wins. The run is accepted, whatever comes of this.
     if strategy == Strategy::Interrupt
         && let Err(error) = runs::cancel_all(&following.visit.app, &record.thread, Some(&record.id)).await
