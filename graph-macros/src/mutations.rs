@@ -44,7 +44,7 @@ fn survives<Output: syn::parse::Parse>(expand: fn(TokenStream) -> TokenStream, v
         quote!(#valid r#type _ self Self crate 'a "text" 0 1e999s 99999999999999999999999h é),
         &mut spares,
     );
-    for seed in 0..ROUNDS {
+    for seed in 0..ROUNDS * std::env::var("GRAPH_TEST_FUZZ").map_or(1, |factor| factor.parse().unwrap()) {
         let mut rng = fastrand::Rng::with_seed(seed);
         let input = damage(valid.clone(), &spares, spares.len() / rng.usize(1..6), &mut rng);
         let output = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| expand(input.clone())));

@@ -64,7 +64,7 @@ fn every_prefix_of_a_value_is_refused() {
 #[test]
 fn random_and_mutated_bytes_never_panic() {
     let mut rng = fastrand::Rng::with_seed(3);
-    for _ in 0..5000 {
+    for _ in 0..crate::rounds::rounds(5000) {
         try_everything(&(0..rng.usize(..12)).map(|_| rng.u8(..)).collect::<Vec<_>>());
 
         let mut bytes = encoded(&random::list(&mut rng, 2));

@@ -8,6 +8,8 @@ mod nesting;
 mod patch;
 mod random;
 mod round_trip;
+#[path = "../support/rounds.rs"]
+mod rounds;
 
 use graph_runtime::__private::codec::encode;
 

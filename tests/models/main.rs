@@ -8,6 +8,8 @@ mod mutate;
 mod providers;
 mod reducer;
 mod retries;
+#[path = "../support/rounds.rs"]
+mod rounds;
 mod run_events;
 mod scripted;
 mod structured;

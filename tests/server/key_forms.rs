@@ -43,7 +43,7 @@ struct Cart {
 }
 
 fn change(cart: &Cart, cx: &Context) -> Update![Cart] {
-    drop(cx.emit(RawValue::from_string("{\r\n\"pretty\": true\n}".into()).unwrap()));
+    _ = cx.emit(RawValue::from_string("{\r\n\"pretty\": true\n}".into()).unwrap());
     let (update, line) = (Cart::update().password("hunter2"), |count| [Line { count }]);
     match cart.colour {
         1 => update

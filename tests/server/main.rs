@@ -27,3 +27,5 @@ mod mutate;
 #[cfg(feature = "postgres")]
 #[path = "../support/postgres.rs"]
 mod postgres;
+#[path = "../support/rounds.rs"]
+mod rounds;

@@ -6,8 +6,6 @@ use graph_runtime::model::{Scripted, say};
 use graph_runtime::prelude::*;
 use serde_json::Value;
 
-const ROUNDS: u64 = 1200;
-
 /// A request for each route that takes a body, where the threads `t` and `chat` exist.
 pub fn valid_requests() -> Vec<(&'static str, Value)> {
     let options = json!({
@@ -69,6 +67,7 @@ pub fn with_agent(server: graph_runtime::server::Server) -> graph_runtime::serve
 
 #[tokio::test]
 async fn damaged_bodies_are_answered_or_refused() {
+    let rounds = crate::rounds::rounds(1200);
     let (site, _) = start_with(&memory(), with_agent).await;
     site.post("/threads/t/runs/wait", job("ask")).await;
     site.post(
@@ -80,7 +79,7 @@ async fn damaged_bodies_are_answered_or_refused() {
     for (line, body) in &requests {
         site.ok(line, body.clone()).await;
     }
-    for seed in 0..ROUNDS {
+    for seed in 0..rounds {
         let rng = &mut fastrand::Rng::with_seed(seed);
         let (line, mut body) = rng.choice(&requests).unwrap().clone();
         (0..rng.u8(1..3)).for_each(|_| mutate_json(&mut body, rng));
@@ -91,5 +90,5 @@ async fn damaged_bodies_are_answered_or_refused() {
         );
         accepted += u64::from(status < 300);
     }
-    assert!((ROUNDS / 10..ROUNDS).contains(&accepted), "{accepted} requests were accepted");
+    assert!((rounds / 10..rounds).contains(&accepted), "{accepted} requests were accepted");
 }

@@ -39,5 +39,7 @@ mod postgres;
 #[cfg(feature = "postgres")]
 #[path = "../support/proxy.rs"]
 mod proxy;
+#[path = "../support/rounds.rs"]
+mod rounds;
 #[path = "../support/trace.rs"]
 mod trace;

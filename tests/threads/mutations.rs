@@ -12,7 +12,6 @@ use graph_runtime::{Definition, Thread};
 use std::sync::Arc;
 
 pub const THREADS: [&str; 5] = ["finished", "paused", "nested", "forked", "tools"];
-const ROUNDS: u64 = 1500;
 
 /// A record in format 1.
 pub fn sealed(number: u64, body: &[u8]) -> Record {
@@ -94,10 +93,11 @@ pub async fn survives(id: &str, steps: Vec<Record>, notes: Vec<Record>, choice: 
 
 #[tokio::test]
 async fn changed_records_never_panic() {
+    let rounds = crate::rounds::rounds(1500);
     let source = Spy::new(Arc::new(InMemory::new()));
     write_threads(&source).await;
     let mut unharmed = 0;
-    for seed in 0..ROUNDS {
+    for seed in 0..rounds {
         let (rng, id) = (&mut Rng::with_seed(seed), THREADS[seed as usize % THREADS.len()]);
         let Contents { mut steps, mut notes, .. } = source.contents(id).await;
         for _ in 0..rng.u8(1..3) {
@@ -107,7 +107,7 @@ async fn changed_records_never_panic() {
         let outcome = tokio::spawn(survives(id, steps, notes, rng.u8(..))).await;
         unharmed += u64::from(outcome.unwrap_or_else(|_| panic!("seed {seed} panics")));
     }
-    assert!((ROUNDS / 20..ROUNDS).contains(&unharmed), "{unharmed} threads still worked");
+    assert!((rounds / 20..rounds).contains(&unharmed), "{unharmed} threads still worked");
 }
 
 #[tokio::test]

@@ -44,9 +44,9 @@ async fn labels_are_merged(backend: Backend, thread: String) -> Result<()> {
 async fn conditions_decide_a_label(backend: Backend, thread: String) -> Result<()> {
     same!(label(&backend, &thread, json!({"a": 1}), When::IfPresent).await?, None);
     same!(backend.info(&thread).await?, None);
-    like!(label(&backend, &thread, json!({}), When::IfAbsent).await?, Some(_));
+    like!(label(&backend, &thread, json!({}), When::IfAbsent).await?, Some(ThreadInfo { .. }));
     same!(label(&backend, &thread, json!({"b": 1}), When::IfAbsent).await?, None);
-    like!(label(&backend, &thread, json!({"c": 1}), When::IfPresent).await?, Some(_));
+    like!(label(&backend, &thread, json!({"c": 1}), When::IfPresent).await?, Some(ThreadInfo { .. }));
     same!(stored(&backend, &thread).await?, json!({"c": 1}));
     Ok(())
 }

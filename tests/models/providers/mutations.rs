@@ -9,8 +9,6 @@ use super::mock::{Answer, Mock, PROTOCOLS, Rendered, Step, render};
 use crate::mutate::mutate_json;
 use crate::watch;
 
-const ROUNDS: u64 = 400;
-
 fn damaged(Rendered { whole, events }: &Rendered, rng: &mut Rng) -> Step {
     let is_streamed = rng.u8(..4) > 0;
     let mut reply = if is_streamed { json!(events) } else { whole.clone() };
@@ -31,6 +29,7 @@ fn damaged(Rendered { whole, events }: &Rendered, rng: &mut Rng) -> Step {
 
 #[tokio::test]
 async fn damaged_replies_give_an_error_or_a_usable_message() {
+    let rounds = crate::rounds::rounds(400);
     let answer =
         Answer::text("서울 it is").after_thinking("Hm, so").and_call("x", r#"{"a":1}"#).and_call("y", "{}");
     for name in PROTOCOLS {
@@ -39,16 +38,16 @@ async fn damaged_replies_give_an_error_or_a_usable_message() {
         let valid = render(&sample.last(), &answer, &mut |text| {
             text.split_inclusive([' ', ':']).map(Into::into).collect()
         });
-        let mock = Mock::start((0..ROUNDS).map(|seed| damaged(&valid, &mut Rng::with_seed(seed)))).await;
+        let mock = Mock::start((0..rounds).map(|seed| damaged(&valid, &mut Rng::with_seed(seed)))).await;
         let (model, mut survivors) = (mock.model(name).with_retries(0), 0);
-        for seed in 0..ROUNDS {
+        for seed in 0..rounds {
             let Ok(reply) = watch(model.stream("Go")).await.reply else { continue };
             let mut stored = Vec::new();
             codec::encode(&reply, &mut stored).unwrap();
             assert_eq!(codec::decode::<Message>(&stored).unwrap(), reply, "{name}, seed {seed}");
             survivors += 1;
         }
-        assert!((ROUNDS / 10..ROUNDS).contains(&survivors), "{name}: {survivors} replies were read");
+        assert!((rounds / 10..rounds).contains(&survivors), "{name}: {survivors} replies were read");
     }
 }
 
