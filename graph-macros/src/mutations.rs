@@ -124,3 +124,8 @@ fn a_tool_survives_damaged_input() {
 fn a_list_of_tools_survives_damaged_input() {
     survives::<syn::Expr>(crate::tool::list, quote!(add, path::divide, ..search, ..vec![a, b]));
 }
+
+#[test]
+fn a_field_without_a_name_is_left_to_rustc() {
+    assert!(syn::parse2::<syn::File>(crate::state::derive(quote!(struct Name { _: u8, a: u8 }))).is_ok());
+}

@@ -43,7 +43,7 @@ async fn the_cause_of_a_failure_is_hidden_until_the_server_reveals_it() {
     for request in [job("fail"), job("panic"), factory("fail"), factory("panic")] {
         let (site, _) = start(&memory()).await;
         let seen = everything(&site, request.clone()).await;
-        assert!(!seen.contains(SECRET) && seen.contains("the server's log has the cause"), "{seen}");
+        assert!(!seen.contains(SECRET) && seen.contains("the log has the cause"), "{seen}");
         let (site, _) = start_with(&memory(), |server| server.reveal_errors()).await;
         assert!(everything(&site, request).await.contains(SECRET));
     }

@@ -73,3 +73,20 @@ scenario!(
         assert_eq!(output.log, [all_steps("a"), all_steps("b")].concat());
     }
 );
+
+scenario!(
+    async fn an_id_that_named_one_call_does_not_swallow_the_next() {
+        let cluster = Cluster::new(ENDLESS_LEASE).await;
+        let _worker = cluster.start_worker().await;
+        let (asking, answering) =
+            (cluster.steps("t").with_request_id("1"), cluster.steps("t").with_request_id("2"));
+        let pause = asking.invoke(job("a", Plan::Ask)).await.unwrap().paused().unwrap();
+        let answer = || [pause.interrupts[0].answer("yes")];
+
+        let error = asking.resume(answer()).await.unwrap_err();
+        assert!(error.to_string().contains("names another call"), "{error}");
+        let outcome = answering.resume(answer()).await.unwrap();
+        assert_eq!(answering.resume(answer()).await.unwrap(), outcome);
+        assert!(answering.invoke(job("b", Plan::Pass)).await.is_err());
+    }
+);

@@ -92,3 +92,33 @@ scenario!(
         assert!(matches!(others, Err(RunError::ThreadNotFound { .. })));
     }
 );
+
+scenario!(
+    async fn a_question_is_read_and_given_up_and_its_thread_deleted() {
+        let cluster = Cluster::new(ENDLESS_LEASE).await;
+        let _worker = cluster.start_worker().await;
+        let thread = cluster.steps("t").with_identity("a b");
+        assert!(thread.values().await.unwrap().log.is_empty() && thread.info().await.unwrap().is_none());
+
+        let pause = thread.invoke(job("a", Plan::Ask)).await.unwrap().paused().unwrap();
+        assert_eq!(thread.interrupts().await.unwrap(), pause.interrupts);
+        assert_eq!(thread.info().await.unwrap().unwrap().id, thread.stored_id());
+        thread.abandon().await.unwrap();
+        assert!(thread.interrupts().await.unwrap().is_empty());
+
+        let run = thread.start(cluster.gated("b")).await.unwrap();
+        assert!(thread.delete().await.unwrap());
+        assert!(run.wait().await.is_err() && thread.info().await.unwrap().is_none());
+        assert!(!thread.delete().await.unwrap());
+    }
+);
+
+scenario!(
+    async fn a_misspelt_graph_does_not_take_the_thread() {
+        let cluster = Cluster::new(ENDLESS_LEASE).await;
+        let _worker = cluster.start_worker().await;
+        let astray = cluster.client.thread::<Steps>("stpes", "t").start(job("a", Plan::Pass)).await.unwrap();
+        assert!(astray.cancel().await.unwrap());
+        assert!(cluster.steps("t").invoke(job("b", Plan::Pass)).await.is_ok());
+    }
+);

@@ -115,7 +115,8 @@ fn key(field: syn::Field, state: &Ident, report: &mut Report) -> Option<Key> {
         }
     }
     Some(Key {
-        name: field.ident?,
+        // rustc refuses a field named `_`, and syn lets it through.
+        name: field.ident.filter(|name| name != "_")?,
         ty: report.take(syn::parse2(replace_self(field.ty.to_token_stream(), state)))?,
         serde: SerdeOptions::from_attributes(&field.attrs),
         reducer,

@@ -14,6 +14,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 /// The types of a graph. [`graph!`](crate::graph) implements it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a graph",
+    label = "not a graph",
+    note = "name the type that a `graph!` block declares, not its state"
+)]
 pub trait Definition: Send + Sync + 'static {
     /// The state that the nodes read.
     type State: State;

@@ -61,7 +61,8 @@ pub enum RunError {
     Stopped { thread: String },
     /// Another run owns the thread, or did when its process died and its claim has yet to run out.
     #[error(
-        "thread `{thread}` is busy with another run, or one that was killed moments ago; use `queued()` to wait for it"
+        "thread `{thread}` is busy with another run, or one that was killed moments ago; use `queued()` to wait for it, \
+         or `cancel()` to stop it"
     )]
     #[non_exhaustive]
     Busy { thread: String },

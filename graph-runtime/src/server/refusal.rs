@@ -4,6 +4,7 @@ use crate::checkpoint::StorageError;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use std::fmt::Display;
+use std::io::Write;
 
 /// An error whose text is meant for the API's caller. Return one from the auth hook, a factory or a node;
 /// any other error stays in the log.
@@ -58,11 +59,20 @@ impl Refusal {
     /// Logs the cause, and tells the caller only where to find it.
     pub(crate) fn internal(cause: impl Display) -> Self {
         let reference = uuid::Uuid::new_v4().simple();
-        tracing::error!(%reference, cause = %format_args!("{cause:#}"), "a request failed");
+        log_cause("request", reference, format_args!("{cause:#}"));
         Self::new(
             StatusCode::INTERNAL_SERVER_ERROR,
             format_args!("internal error; the server's log has it as {reference}"),
         )
+    }
+}
+
+/// This is the only record of what its caller is not told, so it is written even if the program has set up no log.
+pub(super) fn log_cause(what: &str, id: impl Display, cause: impl Display) {
+    if tracing::dispatcher::get_default(|log| log.is::<tracing::subscriber::NoSubscriber>()) {
+        writeln!(std::io::stderr(), "{what} {id} failed: {:?}", cause.to_string()).ok();
+    } else {
+        tracing::error!(%id, %cause, "a {what} failed");
     }
 }
 

@@ -76,11 +76,11 @@ impl Storage {
         self.runs.runs(thread, &[RunStatus::Pending, RunStatus::Running], 0, limit).await
     }
 
-    /// Waits for the thread's owner, if it has one.
-    pub async fn delete_thread(&self, thread: &str) -> Result<(), StorageError> {
+    /// Waits for the thread's owner, if it has one. False if there was no thread.
+    pub async fn delete_thread(&self, thread: &str) -> Result<bool, StorageError> {
         match Lease::acquire(self.threads.clone(), thread, false, true).await? {
-            Acquired::Granted(lease, _) => lease.delete().await,
-            Acquired::Busy | Acquired::Missing => self.runs.forget(thread, None).await,
+            Acquired::Granted(lease, _) => lease.delete().await.map(|()| true),
+            Acquired::Busy | Acquired::Missing => self.runs.forget(thread, None).await.map(|()| false),
         }
     }
 }
@@ -122,5 +122,5 @@ pub(crate) fn needs_binding(thread: &ThreadInfo, graph: &str) -> Result<bool, Re
 }
 
 pub(super) fn other_graphs_thread(graph: &str) -> Refusal {
-    Refusal::conflict(format_args!("the thread belongs to the assistant `{graph}`"))
+    Refusal::conflict(format_args!("the thread belongs to the graph `{graph}`"))
 }

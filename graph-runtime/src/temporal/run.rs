@@ -4,6 +4,7 @@ use super::Client;
 use super::detail::Detail;
 use super::poller::RETRY;
 use super::workflow::RunName;
+use crate::backend::postgres::dispatch::News;
 use crate::checkpoint::StorageError;
 use crate::checkpoint::runs::RunStatus;
 use crate::engine::Archive;
@@ -50,7 +51,7 @@ impl<G: Definition> RemoteRun<G> {
         let run = patiently(|| async { Ok(self.client.postgres.dispatch(thread, id).await?) });
         let run = run.await?.ok_or_else(not_found)?;
         let (status, outcome) = match run.record.status.is_unfinished() {
-            true => self.client.wait_for_end(run.key).await.map(|news| (news.status, news.outcome))?,
+            true => self.wait_for_end(run.key).await.map(|news| (news.status, news.outcome))?,
             false => (Some(run.record.status), run.record.outcome),
         };
         if status.ok_or_else(not_found)? == RunStatus::Cancelled {
@@ -74,6 +75,24 @@ impl<G: Definition> RemoteRun<G> {
             ))
             .into()),
         }
+    }
+
+    /// A wrong task queue or database would otherwise look like a long run.
+    async fn wait_for_end(&self, key: i64) -> Result<News, StorageError> {
+        let client = &self.client;
+        if let Ok(news) = tokio::time::timeout(client.lease(), client.wait_for_end(key)).await {
+            return news;
+        }
+        if let Ok(Some(first)) = client.postgres.first_in_line(&self.name.thread).await
+            && (first.key, first.shift) == (key, 0)
+        {
+            tracing::warn!(
+                run = self.name.id,
+                queue = client.queue(),
+                "no worker has taken the run; does one with its graph and a free slot use this queue and database?"
+            );
+        }
+        client.wait_for_end(key).await
     }
 
     /// Stops the run, queued or running, and returns when it has ended. False if it ended in some other way.

@@ -119,6 +119,22 @@ impl<G: Definition> Archive<G> {
         self.history().next().await.unwrap_or(Err(RunError::ThreadNotFound { thread }))
     }
 
+    pub async fn values(self) -> Result<G::State, RunError> {
+        Ok(self.state_if_any().await?.map(|snapshot| snapshot.values).unwrap_or_default())
+    }
+
+    pub async fn interrupts(self) -> Result<Vec<Interrupt>, RunError> {
+        Ok(self.state_if_any().await?.map(|snapshot| snapshot.interrupts).unwrap_or_default())
+    }
+
+    async fn state_if_any(self) -> Result<Option<Snapshot<G::State>>, RunError> {
+        let wants_newest = self.at.is_none();
+        match self.state().await {
+            Err(RunError::ThreadNotFound { .. }) if wants_newest => Ok(None),
+            snapshot => snapshot.map(Some),
+        }
+    }
+
     pub fn history(self) -> History<G::State> {
         let cursor = Cursor { archive: self, previous: None, lineage: Lineage::default() };
         let snapshots = futures_util::stream::unfold(cursor, |mut cursor| async move {

@@ -184,12 +184,12 @@ impl<G: Definition> Thread<G> {
 
     /// The values of [`state`](Self::state). A thread that does not exist yet has the defaults.
     pub async fn values(&self) -> Result<G::State, RunError> {
-        Ok(self.state_if_any().await?.map(|snapshot| snapshot.values).unwrap_or_default())
+        self.archive().values().await
     }
 
     /// The open questions of [`state`](Self::state). A thread that does not exist yet has none.
     pub async fn interrupts(&self) -> Result<Vec<Interrupt>, RunError> {
-        Ok(self.state_if_any().await?.map(|snapshot| snapshot.interrupts).unwrap_or_default())
+        self.archive().interrupts().await
     }
 
     /// Every snapshot up to [`state`](Self::state)'s, on every branch, newest first.
@@ -271,13 +271,6 @@ impl<G: Definition> Thread<G> {
             let ending = session::run(self, request, sink, backup).await?;
             Ok(ending.pause.map_or_else(|| Outcome::Done(G::output(ending.state)), Outcome::Paused))
         })
-    }
-
-    async fn state_if_any(&self) -> Result<Option<Snapshot<G::State>>, RunError> {
-        match self.state().await {
-            Err(RunError::ThreadNotFound { .. }) if self.at.is_none() => Ok(None),
-            snapshot => snapshot.map(Some),
-        }
     }
 
     fn archive(&self) -> history::Archive<G> {

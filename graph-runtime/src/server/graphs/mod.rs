@@ -28,6 +28,7 @@ use std::sync::Arc;
     message = "this is not a function that builds a graph for a caller",
     label = "not a factory",
     note = "write `async move |caller: Caller| Ok(MyGraph::new(deps))`, without `with_checkpointer`",
+    note = "it returns `graph_runtime::Result`, so use `?` on other errors",
     note = "what the closure captures must be `Clone + Send + Sync`"
 )]
 pub trait Factory: Clone + Send + Sync + 'static {

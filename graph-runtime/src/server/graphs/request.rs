@@ -24,8 +24,14 @@ pub(super) fn request<G: Definition>(order: &Order, sight: Sight) -> Result<Requ
         }
         Action::End { update } => Command::End { edit: edit(update)? },
         Action::TypedInput(input) => {
-            let input =
-                input.clone().decode().map_err(|error| Refusal::invalid(format_args!("input: {error}")))?;
+            let misfit = |error| {
+                Refusal::invalid(format_args!(
+                    "the input does not fit the workers' graph `{}`, so check the name and the type that \
+                     `Client::thread` was given ({error})",
+                    order.graph
+                ))
+            };
+            let input = input.clone().decode().map_err(misfit)?;
             return Ok(Request::Input(input));
         }
         Action::TypedResume(answers) => {

@@ -188,6 +188,7 @@ impl RunRequest {
             metadata: config_metadata.into_iter().chain(self.metadata).flatten().collect(),
             tags: tags.unwrap_or_default(),
             queue: visit.app.runner.queue(),
+            answers: None,
         };
         Ok(Plan {
             order,

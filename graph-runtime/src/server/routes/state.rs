@@ -32,7 +32,7 @@ async fn next(visit: &Visit, views: &mut Views) -> Result<Option<Box<dyn View>>,
     match views.next().await.transpose() {
         Err(RunError::ThreadNotFound { .. }) => Ok(None),
         Err(RunError::UnknownGraph { graph }) => Err(Refusal::conflict(format_args!(
-            "the thread belongs to the assistant `{graph}`, which this server lacks"
+            "the thread belongs to the graph `{graph}`, which this server lacks"
         ))),
         view => view.map_err(|error| Fault::from(error).into_refusal(visit.app.reveal.errors)),
     }

@@ -113,9 +113,11 @@ impl Attempt<'_> {
     }
 
     /// Only once the run has its turn.
-    pub async fn run_graph(&self, tag: RunTag, checked: Option<Checked>) -> Result<Finish, Fault> {
+    pub async fn run_graph(&self, tag: RunTag, mut checked: Option<Checked>) -> Result<Finish, Fault> {
         let Self { storage, graph, thread, order, listener, .. } = *self;
         if order.binds_thread {
+            // An order that was meant for another graph must not tie the thread to this one.
+            checked = Some(checked.map_or_else(|| graph.check(order), Ok)?);
             Box::pin(self.bind_thread()).await?;
         }
         // The `Serialize` of a user's type runs here, outside any node.

@@ -2,6 +2,7 @@
 
 use crate::checkpoint::StorageError;
 use crate::server::Refusal;
+use crate::server::refusal::log_cause;
 use crate::state::StateError;
 use crate::{Error, RunError};
 use axum::http::StatusCode;
@@ -59,7 +60,9 @@ impl Fault {
             Busy { .. } => ("ThreadBusyError", Refusal::busy()),
             ThreadNotFound { .. } => (
                 "EmptyInputError",
-                Refusal::conflict("the thread has no state to go on from, or has been deleted"),
+                Refusal::conflict(
+                    "the thread has been deleted, or has no state to go on from and needs `input`",
+                ),
             ),
             CheckpointNotFound { checkpoint, .. } => (
                 "NotFoundError",
@@ -71,6 +74,9 @@ impl Fault {
                     "the limit of {limit} steps was reached; a run with no input goes on from there"
                 )),
             ),
+            NoSoleQuestion { open: 0, .. } => {
+                ("UnknownInterruptError", Refusal::conflict("the thread has no open question"))
+            }
             Finished { .. } | UnknownQuestion { .. } | AlreadyAnswered { .. } | NoSoleQuestion { .. } => {
                 ("UnknownInterruptError", Refusal::conflict(error))
             }
@@ -87,19 +93,18 @@ impl Fault {
         if let Some((error, refusal)) = self.for_caller() {
             return Failure::new(error, refusal);
         }
-        tracing::error!(run, cause = %self, "a run failed");
+        log_cause("run", run, &self);
         let task = if let Self::Run(error) = &self { error.task() } else { None };
         let error = if task.is_some() { "NodeError" } else { "InternalError" };
         match task {
             _ if reveals => Failure::new(error, &self),
             Some(task) => Failure::new(
                 error,
-                format_args!("node `{task}` failed; the server's log has the cause under run {run}"),
+                format_args!("node `{task}` failed; the log has the cause under run {run}"),
             ),
-            None => Failure::new(
-                error,
-                format_args!("the run failed; the server's log has the cause under run {run}"),
-            ),
+            None => {
+                Failure::new(error, format_args!("the run failed; the log has the cause under run {run}"))
+            }
         }
     }
 

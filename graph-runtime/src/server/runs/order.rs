@@ -94,6 +94,9 @@ pub(crate) struct About {
     /// Temporal's namespace and task queue, for a run that workers run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub queue: Option<String>,
+    /// For a typed client's call without input, a checksum of the ids of the questions that it answers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answers: Option<u32>,
 }
 
 /// What a run does about its thread's unfinished runs.

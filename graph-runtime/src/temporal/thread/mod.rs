@@ -4,11 +4,12 @@ mod submit;
 
 use super::workflow::RunName;
 use super::{Client, RemoteRun};
+use crate::checkpoint::ThreadInfo;
 use crate::engine::{AnswerList, Archive};
 use crate::server::Caller;
 use crate::server::runs::Action;
 use crate::server::storage::stored_id;
-use crate::{Answer, CheckpointId, Definition, History, Outcome, RunError, Snapshot, StateUpdate};
+use crate::{Answer, CheckpointId, Definition, History, Interrupt, Outcome, RunError, Snapshot, StateUpdate};
 use serde_json::Value;
 use std::fmt;
 use std::marker::PhantomData;
@@ -82,13 +83,14 @@ impl<G: Definition> RemoteThread<G> {
     }
 
     /// Names the run that this handle starts. If the thread has a run of that name, ended or not, nothing new is
-    /// started and the call is about that run, whatever its input.
+    /// started and the call is about that run, whatever its input. The id names one call, so it is an error to
+    /// use it for both input and answers, or for answers to other questions.
     #[must_use]
     pub fn with_request_id(&self, id: impl Into<String>) -> Self {
         self.with(|options| options.request_id = Some(id.into()))
     }
 
-    /// Adds to what the factory gets as [`Caller::config`]. It is kept in the database until the run ends.
+    /// Adds to what the factory gets as [`Caller::config`], as in `with_config([("formal", true)])`. It is kept in the database until the run ends.
     #[must_use]
     pub fn with_config(
         &self,
@@ -187,6 +189,35 @@ impl<G: Definition> RemoteThread<G> {
         self.archive().state().await
     }
 
+    /// As [`Thread::values`](crate::Thread::values).
+    pub async fn values(&self) -> Result<G::State, RunError> {
+        self.archive().values().await
+    }
+
+    /// As [`Thread::interrupts`](crate::Thread::interrupts).
+    pub async fn interrupts(&self) -> Result<Vec<Interrupt>, RunError> {
+        self.archive().interrupts().await
+    }
+
+    /// As [`Thread::info`](crate::Thread::info).
+    pub async fn info(&self) -> Result<Option<ThreadInfo>, RunError> {
+        Ok(self.client.storage.threads.info(&self.stored_id()).await?)
+    }
+
+    /// Has a worker do what [`Thread::abandon`](crate::Thread::abandon) does, and waits for that.
+    pub async fn abandon(&self) -> Result<(), RunError> {
+        self.clone().submit(Ok(Action::End { update: None })).await?.wait().await.map(drop)
+    }
+
+    /// Cancels the thread's runs, and removes it with all its history. False if it did not exist.
+    pub async fn delete(&self) -> Result<bool, RunError> {
+        let (storage, thread) = (&self.client.storage, self.stored_id());
+        for run in storage.unfinished_runs(&thread, usize::MAX).await? {
+            self.run(run.id).cancel().await?;
+        }
+        Ok(storage.delete_thread(&thread).await?)
+    }
+
     /// As [`Thread::history`](crate::Thread::history).
     pub fn history(&self) -> History<G::State> {
         self.archive().history()
@@ -196,7 +227,9 @@ impl<G: Definition> RemoteThread<G> {
         Archive::new(self.client.storage.threads.clone(), self.stored_id(), self.options.at)
     }
 
-    fn stored_id(&self) -> String {
+    /// The id that a local [`Thread`](crate::Thread) on the same database knows it by. With an identity, that
+    /// begins with the user's name.
+    pub fn stored_id(&self) -> String {
         stored_id(self.options.caller.identity(), &self.id)
     }
 }

@@ -5,10 +5,10 @@ use crate::checkpoint::Status;
 use crate::checkpoint::runs::{Admission, NewRun};
 use crate::engine::check_breakpoints;
 use crate::server::runs::{About, Action, Order, Strategy};
-use crate::server::storage::{graph_labels, needs_binding};
+use crate::server::storage::needs_binding;
 use crate::state::stored::StoredWrites;
 use crate::state::update::Writes;
-use crate::{Definition, Path, RunError};
+use crate::{Definition, Error, Path, RunError};
 
 impl<G: Definition> RemoteThread<G> {
     pub(super) async fn submit(self, action: Result<Action, RunError>) -> Result<RemoteRun<G>, RunError> {
@@ -16,17 +16,25 @@ impl<G: Definition> RemoteThread<G> {
         check_breakpoints(G::BLUEPRINT.wiring, pause_before.iter().chain(pause_after))?;
         let (client, thread) = (&self.client, self.stored_id());
         let id = request_id.clone().unwrap_or_else(|| uuid::Uuid::now_v7().to_string());
-        let is_new = match self.admit(&thread, &id, action?).await {
+        let action = action?;
+        let answers = answered(&action);
+        let is_new = match self.admit(&thread, &id, action).await {
             Ok(is_new) => is_new,
             // The run in the way may be this very one.
             Err(RunError::Busy { .. }) if client.storage.runs.run(&thread, &id).await?.is_some() => false,
             Err(error) => return Err(error),
         };
-        if let Some(run) = client.postgres.dispatch(&thread, &id).await?
-            && run.record.status.is_unfinished()
-            && About::decode(&run.record.about).queue == Some(client.queue())
-        {
-            client.hand_over(run, is_new).await;
+        if let Some(run) = client.postgres.dispatch(&thread, &id).await? {
+            let about = About::decode(&run.record.about);
+            if about.answers != answers {
+                let source = Error::msg(format_args!(
+                    "the request id `{id}` names another call on this thread; give each `invoke` and `resume` its own"
+                ));
+                return Err(RunError::Setup { source });
+            }
+            if run.record.status.is_unfinished() && about.queue == Some(client.queue()) {
+                client.hand_over(run, is_new).await;
+            }
         }
         Ok(self.run(id))
     }
@@ -36,6 +44,7 @@ impl<G: Definition> RemoteThread<G> {
         let Options { caller, at, queues, pause_before, pause_after, .. } = self.options.clone();
         let binds_thread =
             self.prepare(thread, matches!(action, Action::TypedInput(_)) && at.is_none()).await?;
+        let answers = answered(&action);
         let order = Order {
             graph: self.graph.clone(),
             caller,
@@ -56,6 +65,7 @@ impl<G: Definition> RemoteThread<G> {
             graph: self.graph.clone(),
             strategy,
             queue: Some(self.client.queue()),
+            answers,
             ..About::default()
         };
         let run = NewRun {
@@ -77,8 +87,9 @@ impl<G: Definition> RemoteThread<G> {
     async fn prepare(&self, thread: &str, creates: bool) -> Result<bool, RunError> {
         let (storage, identity) = (&self.client.storage, self.options.caller.identity());
         let info = match storage.threads.info(thread).await? {
+            // The worker names its graph, since the name given here may be one that no worker has.
             None if creates => {
-                return Ok(storage.make_thread(thread, identity, graph_labels(&self.graph)).await?.is_none());
+                return Ok(storage.make_thread(thread, identity, Default::default()).await.map(|_| true)?);
             }
             None => return Err(RunError::ThreadNotFound { thread: thread.into() }),
             Some(info) => info,
@@ -89,6 +100,17 @@ impl<G: Definition> RemoteThread<G> {
             return Err(RunError::Busy { thread: thread.into() });
         }
         Ok(binds_thread)
+    }
+}
+
+/// Tells a repeat of a call from the next call. Input is not compared, since equal values can have other bytes.
+fn answered(action: &Action) -> Option<u32> {
+    match action {
+        Action::TypedInput(_) => None,
+        Action::TypedResume(answers) => {
+            Some(answers.iter().fold(0, |sum, (id, _)| sum.wrapping_add(crc32fast::hash(id.as_bytes()))))
+        }
+        _ => Some(u32::MAX),
     }
 }
 
