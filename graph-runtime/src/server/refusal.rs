@@ -4,7 +4,6 @@ use crate::checkpoint::StorageError;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use std::fmt::Display;
-use std::io::Write;
 
 /// An error whose text is meant for the API's caller. Return one from the auth hook, a factory or a node;
 /// any other error stays in the log.
@@ -70,7 +69,7 @@ impl Refusal {
 /// This is the only record of what its caller is not told, so it is written even if the program has set up no log.
 pub(super) fn log_cause(what: &str, id: impl Display, cause: impl Display) {
     if tracing::dispatcher::get_default(|log| log.is::<tracing::subscriber::NoSubscriber>()) {
-        writeln!(std::io::stderr(), "{what} {id} failed: {:?}", cause.to_string()).ok();
+        eprintln!("{what} {id} failed: {:?}", cause.to_string());
     } else {
         tracing::error!(%id, %cause, "a {what} failed");
     }
