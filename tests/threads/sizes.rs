@@ -85,7 +85,7 @@ impl Measured {
             let (bytes, reads) = cold.read();
             assert!(bytes <= 2 * held + SLACK, "opening step {} read {bytes} bytes", step.number);
             assert!(
-                reads <= 4 + 2 * held.max(SLACK) / 4096,
+                reads <= 4 + 2 * held.max(SLACK) / (16 * 1024),
                 "opening step {} took {reads} reads",
                 step.number
             );

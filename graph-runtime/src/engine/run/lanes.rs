@@ -15,6 +15,7 @@ use crate::engine::wiring::NodeId;
 use crate::engine::{Context, Deps, RunError};
 use crate::state::State;
 use parking_lot::Mutex;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
 use std::task::Poll;
@@ -121,9 +122,8 @@ impl<S: State, D> Pool<S, D> {
         self: &Arc<Self>,
         state: &Arc<S>,
         home: usize,
-        work: impl Future<Output = T>,
+        mut work: Pin<&mut impl Future<Output = T>>,
     ) -> T {
-        let mut work = std::pin::pin!(work);
         if let Poll::Ready(result) =
             std::future::poll_fn(|waker| Poll::Ready(work.as_mut().poll(waker))).await
         {
@@ -190,10 +190,14 @@ impl<S: State, D> Lane<S, D> {
                 .filter(|_| !cx.seat.ledger().is_thread())
             {
                 Some(function) => {
-                    pool.overlapping(state, home, call_bare(blueprint, function, state, &mut cx, &mut job))
-                        .await
+                    pool.overlapping(
+                        state,
+                        home,
+                        pin!(call_bare(blueprint, function, state, &mut cx, &mut job)),
+                    )
+                    .await
                 }
-                None => pool.overlapping(state, home, pool.perform_and_save(state, &mut cx, job)).await,
+                None => pool.overlapping(state, home, pin!(pool.perform_and_save(state, &mut cx, job))).await,
             };
             pool.queue.end(index, outcome);
             // Slow nodes that never wait would keep the lane that commits from being polled.

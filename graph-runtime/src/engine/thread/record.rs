@@ -66,7 +66,7 @@ impl Wear {
     /// What reading a record costs besides its changes.
     const STEP: u64 = 384;
     /// What one more round trip to the checkpointer costs, which each fork adds.
-    const FORK: u64 = 4096;
+    const FORK: u64 = 16 * 1024;
     /// Less waste than this is not worth a snapshot.
     const TOLERATED: u64 = 64 * 1024;
 
