@@ -62,7 +62,7 @@ pub fn Update(input: TokenStream) -> TokenStream {
 /// | `node s = graph Child(logs = errors) -> (failures = report);` | A subgraph over another state. |
 ///
 /// A node takes the attributes `retry(..)`, `timeout(5s)`, `cache(key = f)`, `defer`, `on_error(handler)`,
-/// `pause_before`, `pause_after` and `alias(old_name)`.
+/// `pause_before`, `pause_after`, `replayable` and `alias(old_name)`.
 ///
 /// The declared type has `new`, `diagram` and the `with_*` methods, and dereferences to a `Graph`.
 #[proc_macro]

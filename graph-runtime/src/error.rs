@@ -43,12 +43,11 @@ impl Error {
         Self(Arc::new(Kind::Fatal(error.into())))
     }
 
-    /// Whether the error was made by [`Error::fatal`].
-    pub fn is_fatal(&self) -> bool {
+    pub(crate) fn is_marked_fatal(&self) -> bool {
         match &*self.0 {
-            Kind::Plain(_) => false,
+            Kind::Plain(_) => self.downcast_ref().is_some_and(|Standard(wrapped)| wrapped.is_marked_fatal()),
             Kind::Fatal(_) => true,
-            Kind::Handled { error, .. } => error.is_fatal(),
+            Kind::Handled { error, .. } => error.is_marked_fatal(),
         }
     }
 

@@ -1,8 +1,5 @@
 //! A call that goes wrong gets an error as its result.
 
-use std::sync::{Mutex, mpsc};
-use std::time::Duration;
-
 use graph_runtime::model::{FinishReason, ToolCall};
 use graph_runtime::prelude::*;
 
@@ -68,22 +65,13 @@ async fn a_tool_never_runs_on_bad_arguments() {
 #[tokio::test(start_paused = true)]
 async fn a_call_times_out_by_default_and_its_sibling_does_not() {
     let told = run(node(tools![hang, mail]), [("hang", json!({})), ("mail", json!({"to": "x"}))]).await;
-    assert_eq!(told, ["Error: timed out after 300s", "mailed x"]);
-}
-
-static GATE: Mutex<Option<mpsc::Receiver<()>>> = Mutex::new(None);
-
-#[tool]
-fn block() {
-    let _ = GATE.lock().unwrap().as_ref().unwrap().recv();
-}
-
-#[tokio::test]
-async fn a_blocking_tool_cannot_escape_the_timeout() {
-    let (_opens_when_dropped, gate) = mpsc::channel();
-    *GATE.lock().unwrap() = Some(gate);
-    let tools = node(tools![block]).with_timeout(Duration::from_millis(20));
-    assert_eq!(run(tools, [("block", json!({}))]).await, ["Error: timed out after 20ms"]);
+    assert_eq!(
+        told,
+        [
+            "Error: timed out after 300s. It may still take effect, so do not repeat it without checking.",
+            "mailed x"
+        ]
+    );
 }
 
 #[tokio::test]

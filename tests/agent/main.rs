@@ -1,10 +1,12 @@
 //! Tools, the tool node and the ready-made agent.
 
 mod approval;
+mod blocking;
 mod declaring;
 mod delegation;
 mod failures;
 mod history;
+mod open_calls;
 mod parallel;
 mod pauses;
 mod react;

@@ -58,7 +58,10 @@ async fn waiting_for_a_person_is_not_a_timeout() {
     let pause = thread.invoke(asking(calls)).await.unwrap().paused().unwrap();
     tokio::time::sleep(Duration::from_secs(3600)).await;
     let chat = thread.resume([pause.interrupts[0].answer("yes")]).await.unwrap().done().unwrap();
-    assert_eq!(results(&chat.messages), ["yes", "Error: timed out after 5s"]);
+    assert_eq!(
+        results(&chat.messages),
+        ["yes", "Error: timed out after 5s. It may still take effect, so do not repeat it without checking."]
+    );
 }
 
 #[tool]

@@ -19,9 +19,9 @@ async fn a_question_is_answered_bare_or_by_id(database: Database) {
     let by_id =
         go_on(json!({"command": {"resume": { second["__interrupt__"][0]["id"].as_str().unwrap(): "two" }}}));
     assert_eq!(site.post(WAIT, by_id.clone()).await, done("one two"));
-    for stray in [by_id, go_on(json!({"command": {"resume": "three"}}))] {
-        assert_eq!(site.post(WAIT, stray).await["__error__"]["error"], "UnknownInterruptError");
-    }
+    site.refuses(&format!("POST {WAIT}"), by_id, 409, "already answered").await;
+    let bare = go_on(json!({"command": {"resume": "three"}}));
+    site.refuses(&format!("POST {WAIT}"), bare, 409, "no open question").await;
     assert_eq!(site.post(WAIT, go_on(json!({}))).await, done("one two"));
 }
 
@@ -54,7 +54,7 @@ async fn an_edit_goes_with_its_answer_or_not_at_all() {
     let (site, _) = start(&memory()).await;
     site.post(WAIT, job("ask")).await;
     let stray = json!({"command": {"update": {"done": ["lost"]}, "resume": {"0".repeat(32): "x"}}});
-    assert_eq!(site.post(WAIT, go_on(stray)).await["__error__"]["error"], "UnknownInterruptError");
+    site.refuses(&format!("POST {WAIT}"), go_on(stray), 409, "no open question").await;
     let both = json!({"input": {}, "command": {"update": {"done": ["edit"]}, "resume": "answer"}});
     assert_eq!(site.post(WAIT, go_on(both)).await, done("edit answer"));
 }

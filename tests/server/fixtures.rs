@@ -37,12 +37,13 @@ async fn write_runs(database: &Database) {
     shutdown.await.unwrap();
 }
 
-async fn finish_runs(database: &Database) {
+/// `last_step` is what the last run does after its edit.
+async fn finish_runs(database: &Database, last_step: &str) {
     let (site, bench) = start(database).await;
     let last = site.get("/threads/t/runs").await[0]["run_id"].clone();
     let output = site.get(&format!("/threads/t/runs/{}/join", last.as_str().unwrap())).await;
-    assert_eq!(output, done(&format!("a yes gate b {} c edit d", long_word())));
-    assert_eq!(bench.begun(), ["b", &long_word(), "c", "d"]);
+    assert_eq!(output, done(&format!("a yes gate b {} c edit {last_step}", long_word())));
+    assert_eq!(bench.begun().join(" "), format!("b {} c {last_step}", long_word()).trim());
     assert!(bench.callers().iter().any(|caller| caller.config().get("tone") == Some(&json!("dry"))));
 
     let runs = site.get("/threads/t/runs").await;
@@ -61,7 +62,8 @@ async fn todays_runs_go_on() {
     if let Ok(fixture) = std::env::var("GRAPH_TEST_NEW_FIXTURE") {
         rusqlite::Connection::open(path).unwrap().execute("VACUUM INTO ?", [fixture]).unwrap();
     }
-    finish_runs(&database).await;
+    // The last run was accepted before the breakpoint was reached, so it does not pass it.
+    finish_runs(&database, "").await;
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
@@ -70,6 +72,6 @@ async fn released_runs_go_on() {
         let (database, path) = empty_database();
         std::fs::copy(format!("{}/tests/server/fixtures/{fixture}", env!("CARGO_MANIFEST_DIR")), path)
             .unwrap();
-        finish_runs(&database).await;
+        finish_runs(&database, "d").await;
     }
 }

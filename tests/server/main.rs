@@ -4,7 +4,9 @@
 mod site;
 mod graphs;
 
+mod approvals;
 mod commands;
+mod effects;
 mod fixtures;
 mod guards;
 mod key_forms;
@@ -12,6 +14,7 @@ mod limits;
 mod message_forms;
 mod message_streams;
 mod mutations;
+mod operators;
 mod privacy;
 mod queues;
 mod readers;

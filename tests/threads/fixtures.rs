@@ -175,6 +175,21 @@ async fn released_threads_open_and_resume_on_sqlite() {
     }
 }
 
+/// Such a step may have sent its effect with the task's key, and have been cut off before it stored the result.
+#[tokio::test]
+async fn the_first_effect_of_a_step_from_before_effects_had_keys_gets_its_tasks_key() {
+    async fn pay(_: &Trace, cx: &Context) -> Logged {
+        let key_of = async |name| cx.once(name, async { Ok(cx.idempotency_key()) }).await;
+        Ok(Trace::update().log([key_of("first").await?, key_of("second").await?]))
+    }
+    graph! { Later<Trace> { node pay, label = pass; START -> [pay, label] -> END; } }
+    let folder = tempfile::tempdir().unwrap();
+    let thread = copy_of("format-1.sqlite", &folder).await.thread(&Later::new(), "paused");
+    let tasks_key = thread.interrupts().await.unwrap().remove(0).question;
+    let keys = approve(thread).await.log;
+    assert!(keys[0] == tasks_key && keys[1] != tasks_key, "{keys:?}");
+}
+
 #[cfg(feature = "postgres")]
 #[tokio::test]
 #[ignore = "needs PostgreSQL: set GRAPH_TEST_POSTGRES"]

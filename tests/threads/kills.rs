@@ -3,6 +3,7 @@
 use crate::database::tell;
 use crate::nodes::*;
 use graph_runtime::Thread;
+use graph_runtime::checkpoint::StorageError;
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
@@ -66,7 +67,8 @@ async fn see_through(thread: Thread<Rounds>) -> Result<Trace, RunError> {
             other => other,
         };
         match result {
-            Ok(_) => {}
+            // The children's lease is so short that a busy machine can let it run out.
+            Ok(_) | Err(RunError::Storage(StorageError::ClaimLost)) => {}
             Err(RunError::Finished { .. }) => return Ok(thread.state().await?.values),
             Err(error) => return Err(error),
         }

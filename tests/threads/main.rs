@@ -10,6 +10,7 @@ mod cancelling;
 mod damage;
 mod deploys;
 mod edits;
+mod effects;
 mod failures;
 #[cfg(feature = "sqlite")]
 mod fixtures;
@@ -19,11 +20,13 @@ mod kills;
 mod listing;
 #[cfg(feature = "postgres")]
 mod lost_connections;
+mod migrations;
 #[cfg(feature = "sqlite")]
 mod mutations;
 mod once;
 mod ownership;
 mod questions;
+mod races;
 mod reloading;
 mod sizes;
 mod streams;

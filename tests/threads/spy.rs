@@ -21,6 +21,7 @@ struct Meters {
     reads: AtomicUsize,
     commits_left: AtomicUsize,
     is_frozen: AtomicBool,
+    is_stalled: AtomicBool,
 }
 
 pub fn size(records: &[Record]) -> usize {
@@ -62,7 +63,13 @@ impl Spy {
         self
     }
 
-    /// Stops renewing claims, as a process that is suspended does.
+    /// Renewals get no answer, as over a link that is down.
+    pub fn stalled(self) -> Self {
+        self.meters.is_stalled.store(true, SeqCst);
+        self
+    }
+
+    /// Lets claims lapse while their owner believes that they are renewed, so that only the backend can stop it.
     pub fn frozen(self) -> Self {
         self.meters.is_frozen.store(true, SeqCst);
         self
@@ -90,6 +97,9 @@ impl Checkpointer for Spy {
     }
 
     async fn renew(&self, claims: &[(&str, Owner)]) -> Result<Vec<Standing>, StorageError> {
+        if self.meters.is_stalled.load(SeqCst) {
+            return std::future::pending().await;
+        }
         if self.meters.is_frozen.load(SeqCst) {
             return Ok(vec![Standing::Held; claims.len()]);
         }

@@ -54,6 +54,7 @@ pub(super) struct Options {
     pub cache: Option<(Expr, Option<TokenStream>)>,
     pub defer: Option<Span>,
     pub on_error: Option<Ident>,
+    pub replayable: bool,
     pub pause_before: bool,
     pub pause_after: bool,
     pub aliases: Vec<Ident>,

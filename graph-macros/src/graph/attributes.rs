@@ -8,8 +8,8 @@ use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Attribute, Expr, ExprLit, Lit, Meta, Token};
 
-const ATTRIBUTES: [&str; 8] =
-    ["retry", "timeout", "cache", "defer", "on_error", "pause_before", "pause_after", "alias"];
+const ATTRIBUTES: [&str; 9] =
+    ["retry", "timeout", "cache", "defer", "on_error", "pause_before", "pause_after", "replayable", "alias"];
 const RETRY_OPTIONS: [&str; 6] = ["attempts", "backoff", "factor", "max_backoff", "jitter", "when"];
 const UNITS: [(&str, f64); 4] = [("ms", 1e-3), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
 
@@ -39,6 +39,7 @@ impl Options {
             "defer" => flag().map(|_| self.defer.replace(span).is_some())?,
             "pause_before" => flag().map(|_| std::mem::replace(&mut self.pause_before, true))?,
             "pause_after" => flag().map(|_| std::mem::replace(&mut self.pause_after, true))?,
+            "replayable" => flag().map(|_| std::mem::replace(&mut self.replayable, true))?,
             "alias" => {
                 let names =
                     attribute.parse_args_with(Punctuated::<Ident, Token![,]>::parse_separated_nonempty);

@@ -74,16 +74,8 @@ pub(super) fn tool(tool: &Tool, function: &ItemFn) -> TokenStream {
         }
         None => quote!(#rt::tool::Output::plain(__done)),
     };
-    let (work, borrows) =
-        (work(tool, function, &values), tool.parameters.iter().any(|p| matches!(p, Parameter::Lent(_))));
-    let work = match function.sig.asyncness.is_some() || borrows {
-        true => quote!(#work),
-        false => {
-            let takes_call = tool.parameters.iter().any(|parameter| matches!(parameter, Parameter::Call));
-            let call = takes_call.then(|| quote!(let __call = ::core::clone::Clone::clone(__call);));
-            quote!({ #call #rt::tool::blocking(move || ::core::result::Result::Ok(#work)).await? })
-        }
-    };
+    let work = work(tool, function, &values);
+    let borrows = tool.parameters.iter().any(|parameter| matches!(parameter, Parameter::Lent(_)));
     let spec = quote! {
         static SPEC: ::std::sync::LazyLock<::graph_runtime::model::ToolSpec> = ::std::sync::LazyLock::new(|| {
             ::graph_runtime::model::ToolSpec::of::<__Arguments>(#name, #rt::tool::description(&[#(#docs),*]))
@@ -91,13 +83,17 @@ pub(super) fn tool(tool: &Tool, function: &ItemFn) -> TokenStream {
         ::core::clone::Clone::clone(&*SPEC)
     };
     let check = quote!(#rt::tool::arguments::<__Arguments>(__call).map(::core::mem::drop));
-    let start = quote! {
-        let #rt::tool::Input { call: __call, state: __state, cx: __cx } = __input;
-        ::std::boxed::Box::pin(async move {
-            let __arguments: __Arguments = #rt::tool::arguments(__call)?;
-            let __done = #work;
-            ::core::result::Result::Ok(#output)
-        })
+    let run = quote!({
+        let __arguments: __Arguments = #rt::tool::arguments(__call)?;
+        let __done = #work;
+        ::core::result::Result::Ok(#output)
+    });
+    let start = match function.sig.asyncness.is_some() || borrows {
+        true => quote! {
+            let #rt::tool::Input { call: __call, state: __state, cx: __cx } = __input;
+            #rt::tool::Running::Async(::std::boxed::Box::pin(async move #run))
+        },
+        false => quote!(#rt::tool::Running::Blocking(|__call| #run)),
     };
     let (twin, items) = (twin(function), &demands.items);
     let implementation = implementation(function, &demands, [&spec, &check, &start]);

@@ -98,9 +98,9 @@ impl<S: State, D, T: Tool> Runnable<S, D> for Value<T> {
     }
 
     fn start<'a>(&'a self, Input { call, .. }: Input<'a, S, D>) -> Running<'a, S> {
-        Box::pin(async move {
+        Running::Async(Box::pin(async move {
             call.parse_arguments::<IgnoredAny>()?;
             self.0.call(call).await.map(Output::plain)
-        })
+        }))
     }
 }

@@ -16,6 +16,8 @@ mod warm;
 pub use checkpointer::{Checkpointer, Claim, DEFAULT_LEASE, Owner, Standing};
 pub use error::StorageError;
 pub use labels::{Metadata, When, merge_labels};
+#[cfg(feature = "server")]
+pub(crate) use lease::released;
 pub(crate) use lease::{Acquired, Ended, Lease, cancel, settled};
 pub use listing::{ThreadPage, ThreadQuery};
 #[cfg(any(feature = "sqlite", feature = "postgres"))]

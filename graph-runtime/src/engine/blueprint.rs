@@ -52,6 +52,12 @@ pub struct Blueprint<S: State, D: 'static> {
     pub start_router: Option<Callable<S, D, Arms>>,
     pub senders: &'static [Callable<S, D, Vec<Payload>>],
     pub has_breakpoints: bool,
+    /// The nodes that a server's signed-in callers may run again from an earlier checkpoint.
+    pub replayable: &'static [NodeId],
+    /// Which things can be pending at once. They are numbered: a task of each node, then each deferred node as it
+    /// waits, then each source of each join once it has arrived. The pair `low < high` is bit
+    /// `high * (high - 1) / 2 + low`, and bits past the end are zero.
+    pub pending_pairs: &'static [u8],
     pub input: KeySet,
     pub output: KeySet,
 }

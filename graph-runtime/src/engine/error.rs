@@ -108,6 +108,14 @@ pub enum RunError {
     #[error("node `{node}` picks its own arm, so an update cannot stand in for it")]
     #[non_exhaustive]
     ChoosesItself { node: &'static str },
+    /// `update_state_as` would have done what no run of the graph can, and so escaped the race check.
+    #[error("the edit cannot stand in for node `{node}`: {reason}")]
+    #[non_exhaustive]
+    InvalidEdit { node: &'static str, reason: String },
+    /// A server's caller who is not an operator asked for something that could get round the graph's checks.
+    #[error("only an operator may {action}")]
+    #[non_exhaustive]
+    NeedsOperator { action: String },
     /// `update_state_as` named a node that was not due, and its router asked a question.
     #[error(
         "the node's router asks a question, and an edit that reroutes a thread cannot wait for the answer"
@@ -173,6 +181,19 @@ impl RunError {
     }
 }
 
+// Here, since the module that defines `Error` knows nothing of runs.
+impl Error {
+    /// Whether the error was made by [`Error::fatal`], or wraps one that was. So a graph that fails for a fatal error
+    /// is fatal to the node or tool that ran it.
+    pub fn is_fatal(&self) -> bool {
+        self.is_marked_fatal()
+            || matches!(
+                self.downcast_ref(),
+                Some(RunError::Node { source, .. } | RunError::Router { source, .. }) if source.is_fatal()
+            )
+    }
+}
+
 /// The message, because this is what `unwrap` and a failing `main` print.
 impl std::fmt::Debug for RunError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -215,10 +236,22 @@ pub enum Unreadable {
     )]
     #[non_exhaustive]
     UnknownNode { graph: &'static str, node: String },
-    /// The step in progress relies on a payload, an arm or a join that has changed.
-    #[error("the graph has changed under the step in progress: {detail}")]
+    /// The step in progress relies on a payload, an arm or a join that has changed, or would now race or run a node
+    /// twice.
+    #[error(
+        "the graph has changed under the step in progress: {detail}; let the earlier version finish the step, or \
+         `abandon` it and choose where to go on with `update_state_as`"
+    )]
     #[non_exhaustive]
     GraphChanged { detail: String },
+    /// The step in progress has stored `what` under an earlier version of the `state`, and the migration does not say
+    /// what that means today.
+    #[error(
+        "the step in progress holds {what} from version {version} of `{state}`; have the migration convert it, or \
+         call `keep_in_progress` there if its meaning is the same"
+    )]
+    #[non_exhaustive]
+    NotMigrated { what: String, state: &'static str, version: u32 },
     /// A later release of this crate wrote it, in format `found`.
     #[error("it is stored in format {found}, and this release reads up to {known}: upgrade graph-runtime")]
     #[non_exhaustive]

@@ -3,6 +3,7 @@
 use super::events::Sink;
 use super::ledger::Ledger;
 use super::run::{Frame, Keeper, Run, Shared};
+use super::settings::Settings;
 use super::{Cache, Context, Definition, Deps, Events, RunError, Thread};
 use crate::checkpoint::{Checkpointer, ThreadPage, ThreadQuery};
 use crate::state::StateUpdate;
@@ -11,8 +12,6 @@ use crate::store::Store;
 use futures_util::future::BoxFuture;
 use std::marker::PhantomData;
 use std::sync::Arc;
-
-const DEFAULT_STEP_LIMIT: u64 = 1000;
 
 /// Marks a graph that has no checkpointer.
 pub enum Unsaved {}
@@ -41,22 +40,6 @@ pub trait HasNoCheckpointer {}
 
 #[diagnostic::do_not_recommend]
 impl HasNoCheckpointer for Unsaved {}
-
-#[derive(Clone)]
-pub(super) struct Settings {
-    pub checkpointer: Option<Arc<dyn Checkpointer>>,
-    pub store: Option<Store>,
-    pub cache: Cache,
-    pub step_limit: u64,
-    pub max_concurrency: Option<usize>,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        let cache = Cache::new();
-        Self { checkpointer: None, store: None, cache, step_limit: DEFAULT_STEP_LIMIT, max_concurrency: None }
-    }
-}
 
 /// The calls that every graph has. A type declared by [`graph!`](crate::graph) dereferences to this, and
 /// has the `with_*` methods itself. Clones are cheap, and share everything.
@@ -108,7 +91,7 @@ impl<G: Definition, Mode> Graph<G, Mode> {
     /// Allows this many steps in one call, and in each run of a subgraph. The default is 1,000.
     #[must_use]
     pub fn with_step_limit(self, steps: usize) -> Self {
-        self.set(|settings| settings.step_limit = steps as u64)
+        self.set(|settings| settings.step_limit = Some(steps as u64))
     }
 
     /// Runs at most this many nodes of one run at a time, counting those in subgraphs. Zero counts as one.
@@ -173,7 +156,7 @@ impl<G: Definition> Graph<G> {
         let set = |settings: &mut Settings| {
             settings.checkpointer = Some(checkpointer);
             settings.store = Some(store(settings.store.take()));
-            settings.step_limit = settings.step_limit.min(step_limit.unwrap_or(u64::MAX));
+            settings.step_limit = Some(settings.step_limit().min(step_limit.unwrap_or(u64::MAX)));
         };
         self.set(set).in_mode()
     }

@@ -13,6 +13,7 @@ mod graph;
 mod ledger;
 mod retry;
 mod run;
+mod settings;
 pub(crate) mod subgraph;
 mod task;
 mod thread;
@@ -21,8 +22,8 @@ pub mod wiring;
 pub use blueprint::Definition;
 pub use cache::Cache;
 pub use cache::{CacheKey, CachePolicy};
+pub(crate) use context::{BlockingEnd, Deps, Part, PartEnd};
 pub use context::{Context, Emitting};
-pub(crate) use context::{Deps, Part, PartEnd};
 pub use draw::Diagram;
 pub use error::{RunError, Unreadable};
 pub(crate) use events::tokens;
@@ -34,6 +35,9 @@ pub use retry::Retry;
 pub use task::{Path, Task};
 pub use thread::{Answer, CheckpointId, History, Origin, Outcome, Pause, Snapshot, Thread};
 #[cfg(feature = "server")]
-pub(crate) use thread::{Answers, Archive, Command, Ending, Fence, Request, RunTag, check_breakpoints};
+pub(crate) use thread::{
+    Answers, Archive, CheckWrites, Command, Ending, Fence, Position, Request, RunTag, Waiting,
+    check_breakpoints, not_open,
+};
 #[cfg(feature = "temporal")]
 pub(crate) use {task::Visit, thread::AnswerList};

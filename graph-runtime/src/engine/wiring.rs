@@ -54,6 +54,13 @@ pub struct Exits {
     pub passes_empty_to: &'static [NodeId],
 }
 
+impl Exits {
+    /// The fixed targets, and those of every arm.
+    pub(crate) fn targets(&self) -> impl Iterator<Item = &'static Target> {
+        self.fixed.iter().chain(self.arms.iter().flat_map(|arm| arm.targets))
+    }
+}
+
 /// One arm of a `match`.
 #[derive(Debug)]
 pub struct Arm {

@@ -23,6 +23,11 @@ impl<'a> LastTurn<'a> {
         self.reply.tool_calls().filter(move |call| !answered.contains(call.id()))
     }
 
+    /// What a step files the call under. Providers may reuse a call's id in another reply.
+    pub fn name_of(self, call: &ToolCall) -> String {
+        [self.reply.id(), call.id(), call.name()].join(" ")
+    }
+
     /// The results that answer no call, or one that has been answered before.
     pub fn stray_results(self) -> impl Iterator<Item = &'a Message> {
         let mut open: HashSet<_> = self.reply.tool_calls().map(ToolCall::id).collect();

@@ -1,6 +1,7 @@
 //! Messages and chat models.
 
 pub(crate) mod attempts;
+mod call_results;
 mod chat_model;
 mod edit;
 mod error;

@@ -1,16 +1,15 @@
 //! The `messages` reducer.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash, Hasher};
 
-use super::{LastTurn, Message, MessageEdit, ToolCall};
+use super::{LastTurn, Message, MessageEdit, ToolCall, call_results};
 use crate::Result;
+use crate::state::abandoned::Abandoned;
 use crate::state::journal::Effects;
 use crate::state::key::Undo;
 use crate::state::memo::Memo;
 use crate::state::reducer::{Reducer, Rule, restore_copy};
-
-const CANCELLED: &str = "This call was cancelled before it gave a result. It may have run in part.";
 
 /// The type of a key with `#[reducer(messages)]`.
 #[diagnostic::on_unimplemented(
@@ -44,30 +43,42 @@ impl Reducer<Vec<Message>, Vec<MessageEdit>> for MessagesReducer {
         let new = edits
             .iter()
             .filter(|edit| matches!(edit, MessageEdit::Put(message) if seen.insert(message.id())));
-        if new.count() == edits.len() {
+        let (only_appends, count) = (new.count() == edits.len(), edits.len());
+        let may_repeat_a_result =
+            answered_calls(&edits).filter(|call| !seen.insert(Answered(call))).count() > 0;
+        if only_appends {
             append(messages, edits.into_iter().filter_map(MessageEdit::into_message).collect(), effects);
         } else {
             Changes::plan(messages, &edits)?.apply(messages, effects);
+        }
+        if may_repeat_a_result {
+            let slots = call_results::without_duplicates(messages, count);
+            Changes { clears: false, slots }.apply(messages, effects);
         }
         Ok(())
     }
 
     fn undo(messages: &Vec<Message>, edits: &Vec<MessageEdit>, memo: Memo<'_>) -> Undo<Vec<Message>> {
         let (seen, length) = (SeenIds::kept(memo, messages), messages.len());
-        if !edits.iter().all(|edit| matches!(edit, MessageEdit::Put(message) if seen.is_new(message.id()))) {
+        if !edits.iter().all(|edit| matches!(edit, MessageEdit::Put(message) if seen.is_new(message.id())))
+            || answered_calls(edits).any(|call| !seen.is_new(Answered(call)))
+        {
             return restore_copy(messages);
         }
         Box::new(move |messages, memo| {
             let seen = memo.or_build(|| SeenIds::of(messages));
-            messages.drain(length..).for_each(|message| seen.remove(message.id()));
+            for message in messages.drain(length.min(messages.len())..) {
+                seen.remove(message.id());
+                message.tool_call_id().into_iter().for_each(|call| seen.remove(Answered(call)));
+            }
         })
     }
 
     /// Answers the open calls of the last assistant message, without which providers reject the history.
-    fn settle(messages: &Vec<Message>) -> Option<Vec<MessageEdit>> {
+    fn settle(messages: &Vec<Message>, step: &Abandoned) -> Option<Vec<MessageEdit>> {
         let turn = LastTurn::of(messages)?;
         let cancel =
-            |call: &ToolCall| Message::tool_error(call.id(), CANCELLED).with_name(call.name()).into();
+            |call: &ToolCall| call_results::for_abandoned(call, step.fate(&turn.name_of(call))).into();
         let mut edits: Vec<MessageEdit> = turn.open_calls().map(cancel).collect();
         // A call may have finished before an edit took it away, or answered it.
         edits.extend(turn.stray_results().map(|result| MessageEdit::remove(result.id())));
@@ -77,6 +88,13 @@ impl Reducer<Vec<Message>, Vec<MessageEdit>> for MessagesReducer {
         edits.extend(turn.make_way());
         Some(edits)
     }
+}
+
+fn answered_calls(edits: &[MessageEdit]) -> impl Iterator<Item = &str> {
+    edits.iter().filter_map(|edit| match edit {
+        MessageEdit::Put(message) => message.tool_call_id(),
+        _ => None,
+    })
 }
 
 fn append(messages: &mut Vec<Message>, mut added: Vec<Message>, effects: &mut Effects<'_, Vec<Message>>) {
@@ -90,31 +108,43 @@ fn append(messages: &mut Vec<Message>, mut added: Vec<Message>, effects: &mut Ef
 /// certain, which lets the usual update append without a search.
 struct SeenIds(HashSet<u64>);
 
+/// The id of a call that has a result. It hashes unlike a message's id with the same text.
+struct Answered<'a>(&'a str);
+
+impl Hash for Answered<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(self.0.as_bytes());
+    }
+}
+
 impl SeenIds {
     fn of(messages: &[Message]) -> Self {
         let mut seen = SeenIds(HashSet::with_capacity(messages.len()));
         for message in messages {
             seen.insert(message.id());
+            if let Some(call) = message.tool_call_id() {
+                seen.insert(Answered(call));
+            }
         }
         seen
     }
 
-    fn insert(&mut self, id: &str) -> bool {
+    fn insert(&mut self, id: impl Hash) -> bool {
         self.0.insert(self.0.hasher().hash_one(id))
     }
 
-    fn is_new(&self, id: &str) -> bool {
+    fn is_new(&self, id: impl Hash) -> bool {
         !self.0.contains(&self.0.hasher().hash_one(id))
     }
 
-    fn remove(&mut self, id: &str) {
+    fn remove(&mut self, id: impl Hash) {
         self.0.remove(&self.0.hasher().hash_one(id));
     }
 
     /// The list's own, rebuilt once it is mostly of ids that have left.
     fn kept<'a>(memo: Memo<'a>, messages: &[Message]) -> &'a mut Self {
         let seen = memo.or_build(|| SeenIds::of(messages));
-        if seen.0.len() > 2 * messages.len() + 64 {
+        if seen.0.len() > 4 * messages.len() + 64 {
             *seen = SeenIds::of(messages);
         }
         seen

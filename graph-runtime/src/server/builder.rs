@@ -4,10 +4,10 @@ use super::graphs::{Factory, Graphs, Reveal};
 use super::guard::Guard;
 use super::runs::Runner;
 use super::storage::{Backend, Storage};
-use super::{Limits, ServeError, Service};
+use super::{Identity, Limits, ServeError, Service};
 use crate::{Result, Store};
 use axum::http::request::Parts;
-use futures_util::FutureExt;
+use futures_util::{FutureExt, TryFutureExt};
 use std::fmt;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
@@ -65,10 +65,21 @@ impl Server {
 
     /// Asks `identify` who is behind each request. `None` is a 401, and a [`Refusal`](super::Refusal) is
     /// passed on. Each user then has threads and store items of their own, and cannot reach any others.
-    pub fn auth<F, Fut>(mut self, identify: F) -> Self
+    ///
+    /// Each is an [`Identity::user`], and so cannot steer a thread past its graph's checks.
+    pub fn auth<F, Fut>(self, identify: F) -> Self
     where
         F: FnOnce(Parts) -> Fut + Clone + Send + Sync + 'static,
         Fut: Future<Output = Result<Option<String>>> + Send + 'static,
+    {
+        self.auth_with_operators(move |request| identify(request).map_ok(|name| name.map(Identity::user)))
+    }
+
+    /// [`auth`](Self::auth), with a hook that can name a caller as an [`Identity::operator`].
+    pub fn auth_with_operators<F, Fut>(mut self, identify: F) -> Self
+    where
+        F: FnOnce(Parts) -> Fut + Clone + Send + Sync + 'static,
+        Fut: Future<Output = Result<Option<Identity>>> + Send + 'static,
     {
         self.guard.identify = Some(Arc::new(move |request| identify.clone()(request).boxed()));
         self
@@ -86,7 +97,7 @@ impl Server {
         self
     }
 
-    /// Lets callers read and edit the keys that are neither input nor output.
+    /// Lets callers read the keys that are neither input nor output, and operators edit them.
     pub fn reveal_private_keys(mut self) -> Self {
         self.reveal.keys = true;
         self

@@ -1,6 +1,6 @@
 //! Decides whether a request is let in, and whose it is.
 
-use super::{Refusal, ServeError};
+use super::{Identity, Refusal, ServeError};
 use axum::extract::ConnectInfo;
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
@@ -12,7 +12,7 @@ use tower_http::cors::{AllowHeaders, AllowMethods, CorsLayer};
 
 const MAX_IDENTITY_BYTES: usize = 200;
 
-type Identify = dyn Fn(Parts) -> BoxFuture<'static, crate::Result<Option<String>>> + Send + Sync;
+type Identify = dyn Fn(Parts) -> BoxFuture<'static, crate::Result<Option<Identity>>> + Send + Sync;
 
 #[derive(Default)]
 pub(super) struct Guard {
@@ -100,10 +100,10 @@ impl Guard {
     }
 
     /// `None` on a server without users.
-    pub async fn identity(&self, request: &Parts) -> Result<Option<Arc<str>>, Refusal> {
+    pub async fn identity(&self, request: &Parts) -> Result<Option<Identity>, Refusal> {
         let Some(identify) = &self.identify else { return Ok(None) };
         match identify(request.clone()).await {
-            Ok(Some(user)) if (1..=MAX_IDENTITY_BYTES).contains(&user.len()) => Ok(Some(user.into())),
+            Ok(Some(user)) if (1..=MAX_IDENTITY_BYTES).contains(&user.name.len()) => Ok(Some(user)),
             Ok(Some(_)) => Err(Refusal::internal(format_args!(
                 "the auth hook must name a user in 1 to {MAX_IDENTITY_BYTES} bytes"
             ))),

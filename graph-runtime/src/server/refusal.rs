@@ -51,6 +51,10 @@ impl Refusal {
         )
     }
 
+    pub(crate) fn needs_operator(action: &str) -> Self {
+        Self::forbidden(crate::RunError::NeedsOperator { action: action.into() })
+    }
+
     pub(crate) fn unsupported(option: impl Display) -> Self {
         Self::invalid(format_args!("{option} is not supported by this server"))
     }

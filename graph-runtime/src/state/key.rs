@@ -1,5 +1,6 @@
 //! One key of a state, and the ways to write it.
 
+use super::abandoned::Abandoned;
 use super::codec::CodecError;
 use super::journal::Effects;
 use super::live::Writer;
@@ -126,7 +127,7 @@ pub trait Setter<S: State>: Sync {
     fn mark(&self, state: &S) -> Option<usize>;
     /// The write that the state has taken since its mark.
     fn reread(&self, state: &S, mark: usize) -> S::Write;
-    fn settle(&self, state: &S) -> Option<S::Write>;
+    fn settle(&self, state: &S, step: &Abandoned) -> Option<S::Write>;
     fn encode_value(&self, state: &S, out: &mut Vec<u8>) -> Result<(), CodecError>;
     fn encode_write(&self, write: &S::Write, out: &mut Vec<u8>) -> Result<(), CodecError>;
     fn decode_write(&self, bytes: &[u8]) -> Result<S::Write, CodecError>;
@@ -158,8 +159,8 @@ impl<S: State, T: Clone + Send + 'static, U: 'static, K> Setter<S> for Key<S, T,
         (self.wrap)((reread.update)((self.field.get)(state), mark))
     }
 
-    fn settle(&self, state: &S) -> Option<S::Write> {
-        (self.rule.settle)((self.field.get)(state)).map(self.wrap)
+    fn settle(&self, state: &S, step: &Abandoned) -> Option<S::Write> {
+        (self.rule.settle)((self.field.get)(state), step).map(self.wrap)
     }
 
     fn encode_value(&self, state: &S, out: &mut Vec<u8>) -> Result<(), CodecError> {

@@ -1,5 +1,7 @@
 //! Sets of keys that work in constants, where the race check runs.
 
+use super::key::KeyInfo;
+
 /// The most keys that a state may have. The derive refuses more.
 pub const MAX_KEYS: usize = 1024;
 const WORDS: usize = MAX_KEYS / 128;
@@ -76,6 +78,18 @@ impl WriteSet {
         self.overwritten.add(&other.overwritten);
         self.unlisted |= other.unlisted;
         self
+    }
+
+    /// The first of `keys` on which this set races with another.
+    pub(crate) fn race_among<'a>(&self, other: &Self, keys: &'a [KeyInfo]) -> Option<&'a KeyInfo> {
+        keys.iter().find(|key| {
+            other.touched.has(key.slot) && self.races_with(key.slot, other.overwritten.has(key.slot))
+        })
+    }
+
+    /// Whether a node with this set may use the setter.
+    pub(crate) fn allows(&self, setter: &KeyInfo) -> bool {
+        if setter.overwrites() { self.overwritten.has(setter.slot) } else { self.touched.has(setter.slot) }
     }
 
     /// Whether one more write to `slot`, in the same step, would lose data.

@@ -1,5 +1,6 @@
 //! The state of a run in progress.
 
+use super::abandoned::Abandoned;
 use super::journal::Journal;
 use super::key::Undo;
 use super::memo::Memos;
@@ -76,8 +77,8 @@ impl<S: State> Live<S> {
     }
 
     /// The writes with which the reducers tidy their keys after a step was abandoned.
-    pub(crate) fn settling(&self) -> Writes<S> {
-        Writes(S::SCHEMA.setters.iter().filter_map(|setter| setter.settle(&self.value)).collect())
+    pub(crate) fn settling(&self, step: &Abandoned) -> Writes<S> {
+        Writes(S::SCHEMA.setters.iter().filter_map(|setter| setter.settle(&self.value, step)).collect())
     }
 
     #[inline]

@@ -1,17 +1,20 @@
 //! Brings values stored by an earlier version of a state up to date.
 
 use super::probe::Codec;
-use super::stored::Entry;
+use super::stored::{Entry, StoredWrites};
 use super::{State, StateError};
 use crate::Result;
 use crate::error::catching;
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use std::collections::VecDeque;
 
 /// The changes between a stored version of a state and today's, described by its `migrate` function.
 ///
-/// The function runs when an older thread is read: once for the state, and once for each finished task
-/// whose update is still waiting for its step. Storage changes only when the thread next moves on.
+/// The function runs when an older thread is read: for the state, for each finished task whose update is still
+/// waiting for its step, and for whatever else that step has stored. Storage changes only when the thread next
+/// moves on.
 ///
 /// ```
 /// use graph_runtime::prelude::*;
@@ -27,6 +30,7 @@ use serde::de::DeserializeOwned;
 ///     if stored.version() < 1 {
 ///         stored.rename("euros", "cents");
 ///         stored.convert("cents", |euros: u64| Ok(euros * 100))?;
+///         stored.convert_payloads("pay", |euros: u64| Ok(euros * 100))?;
 ///     }
 ///     Ok(())
 /// }
@@ -35,16 +39,61 @@ pub struct Migration {
     version: u32,
     values: StoredValues,
     whole_state: bool,
+    /// For each call of `compute`, in order, the keys that it reads from the whole state.
+    computed_from: VecDeque<Vec<String>>,
+    in_progress: InProgress,
+}
+
+/// What a step in progress has stored, besides updates.
+#[derive(Default)]
+pub(crate) struct InProgress {
+    pub payloads: Vec<Held>,
+    pub once_results: Vec<Held>,
+    /// Whether whatever was not converted still means the same.
+    pub is_kept: bool,
+}
+
+/// A value that belongs to no key, under the name of its node or its effect.
+pub(crate) struct Held {
+    pub name: String,
+    pub bytes: Vec<u8>,
+    pub is_converted: bool,
+}
+
+impl Held {
+    pub fn new(name: &str, bytes: &[u8]) -> Self {
+        Self { name: name.into(), bytes: bytes.into(), is_converted: false }
+    }
+
+    fn convert<Old, New>(&mut self, convert: impl FnOnce(Old) -> Result<New>) -> Result<()>
+    where
+        Old: DeserializeOwned,
+        New: Serialize + DeserializeOwned,
+    {
+        let misfit = |error| format!("what is stored for `{}` has another type: {error}", self.name);
+        let old = super::codec::decode(&self.bytes).map_err(misfit)?;
+        self.bytes = Codec::SERDE.to_bytes(&convert(old)?)?;
+        self.is_converted = true;
+        Ok(())
+    }
 }
 
 /// The stored values that [`Migration::compute`] can read.
-pub struct StoredValues(Vec<Entry<'static>>);
+pub struct StoredValues {
+    entries: Vec<Entry<'static>>,
+    keys_read: Mutex<Vec<String>>,
+}
 
 impl StoredValues {
+    fn new(entries: Vec<Entry<'_>>) -> Self {
+        Self { entries: entries.into_iter().map(Entry::into_owned).collect(), keys_read: Mutex::default() }
+    }
+
     /// The value of a key, as the type that it was stored with.
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<T, StateError> {
+        self.keys_read.lock().push(key.into());
         let entry =
-            self.0.iter().rev().find(|entry| entry.key == key).filter(|entry| entry.reducer.is_none());
+            self.entries.iter().rev().find(|entry| entry.key == key).filter(|entry| entry.reducer.is_none());
         read(entry.ok_or_else(|| StateError::Missing { key: key.into() })?)
     }
 }
@@ -62,7 +111,7 @@ impl Migration {
     /// Gives a key another name.
     pub fn rename(&mut self, from: &str, to: &str) {
         self.values
-            .0
+            .entries
             .iter_mut()
             .filter(|entry| entry.key == from)
             .for_each(|entry| entry.key = to.to_owned().into());
@@ -70,7 +119,7 @@ impl Migration {
 
     /// Drops a key and its data.
     pub fn remove(&mut self, key: &str) {
-        self.values.0.retain(|entry| entry.key != key);
+        self.values.entries.retain(|entry| entry.key != key);
     }
 
     /// Rewrites a key's value, and any waiting addition to it.
@@ -79,39 +128,112 @@ impl Migration {
         Old: DeserializeOwned,
         New: Serialize + DeserializeOwned,
     {
-        for entry in self.values.0.iter_mut().filter(|entry| entry.key == key) {
+        for entry in self.values.entries.iter_mut().filter(|entry| entry.key == key) {
             entry.value = Codec::SERDE.to_bytes(&convert(read(entry)?)?)?.into();
         }
         Ok(())
     }
 
-    /// Sets a key from other stored values. A waiting update gets the key too, if it sets all the
-    /// values that `compute` reads.
+    /// Sets a key from other stored values. A waiting update gets the key too, if it sets all the values that
+    /// `compute` reads. One that changes only some of them would leave the key wrong, so its step is refused.
     pub fn compute<T>(&mut self, key: &str, compute: impl Fn(&StoredValues) -> Result<T>) -> Result<()>
     where
         T: Serialize + DeserializeOwned,
     {
-        // What can be computed from nothing belongs to the state, not to each waiting update.
-        if !self.whole_state && compute(&StoredValues(Vec::new())).is_ok() {
-            return Ok(());
-        }
-        let value = match compute(&self.values) {
-            Err(error)
-                if !self.whole_state && matches!(error.downcast_ref(), Some(StateError::Missing { .. })) =>
-            {
-                return Ok(());
-            }
-            value => Codec::SERDE.to_bytes(&value?)?,
+        let value = if self.whole_state {
+            let value = compute(&self.values)?;
+            self.computed_from.push_back(std::mem::take(self.values.keys_read.get_mut()));
+            value
+        } else {
+            let Some(value) = self.compute_for_update(key, compute)? else { return Ok(()) };
+            value
         };
+        let value = Codec::SERDE.to_bytes(&value)?.into();
         self.remove(key);
-        self.values.0.push(Entry {
-            key: key.to_owned().into(),
-            reducer: None,
-            value: value.into(),
-            last_op: None,
-        });
+        self.values.entries.push(Entry { key: key.to_owned().into(), reducer: None, value, last_op: None });
         Ok(())
     }
+
+    fn compute_for_update<T>(
+        &mut self,
+        key: &str,
+        compute: impl Fn(&StoredValues) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let sources = self.computed_from.pop_front().unwrap_or_default();
+        // What can be computed from nothing belongs to the state, not to each waiting update.
+        if compute(&StoredValues::new(Vec::new())).is_ok() {
+            return Ok(None);
+        }
+        match compute(&self.values) {
+            Err(error) if matches!(error.downcast_ref(), Some(StateError::Missing { .. })) => {
+                match self.values.entries.iter().find(|entry| sources.iter().any(|source| *source == entry.key)) {
+                    None => Ok(None),
+                    Some(Entry { key: changed, .. }) => Err(format!(
+                        "an update that waits for its step changes `{changed}`, and does not set all that `{key}` is \
+                         computed from; let the earlier version finish the step, or `abandon` it"
+                    )
+                    .into()),
+                }
+            }
+            value => value.map(Some),
+        }
+    }
+
+    /// Rewrites the payloads that the step in progress has for `node`, which is named as it is today.
+    pub fn convert_payloads<Old, New>(
+        &mut self,
+        node: &str,
+        mut convert: impl FnMut(Old) -> Result<New>,
+    ) -> Result<()>
+    where
+        Old: DeserializeOwned,
+        New: Serialize + DeserializeOwned,
+    {
+        let mut payloads = self.in_progress.payloads.iter_mut().filter(|payload| payload.name == node);
+        payloads.try_for_each(|payload| payload.convert(&mut convert))
+    }
+
+    /// Rewrites the `once` results of the step in progress whose names pass `is_named`.
+    pub fn convert_once_results<Old, New>(
+        &mut self,
+        is_named: impl Fn(&str) -> bool,
+        mut convert: impl FnMut(Old) -> Result<New>,
+    ) -> Result<()>
+    where
+        Old: DeserializeOwned,
+        New: Serialize + DeserializeOwned,
+    {
+        let mut results = self.in_progress.once_results.iter_mut().filter(|result| is_named(&result.name));
+        results.try_for_each(|result| result.convert(&mut convert))
+    }
+
+    /// Says that all else in a step in progress still means the same: payloads and `once` results that were not
+    /// converted, answers, and the states of subgraphs. Without this, a step that holds any of them is refused.
+    pub fn keep_in_progress(&mut self) {
+        self.in_progress.is_kept = true;
+    }
+
+    fn new(version: u32, entries: Vec<Entry<'_>>, whole_state: bool) -> Self {
+        let values = StoredValues::new(entries);
+        Self {
+            version,
+            values,
+            whole_state,
+            computed_from: VecDeque::new(),
+            in_progress: InProgress::default(),
+        }
+    }
+
+    fn run(mut self, migrate: fn(&mut Self) -> Result<()>) -> Result<Self, StateError> {
+        let migrated = catching(|| migrate(&mut self)).flatten();
+        migrated.map_err(|source| StateError::Migration { from: self.version, source })?;
+        Ok(self)
+    }
+}
+
+/// The function to run on what was stored under `version`, if there is any.
+pub(crate) fn needed<S: State>(version: u32) -> Option<fn(&mut Migration) -> Result<()>> {
+    S::SCHEMA.migrate.filter(|_| version < S::SCHEMA.version)
 }
 
 pub(super) fn run<S: State>(
@@ -123,11 +245,26 @@ pub(super) fn run<S: State>(
     if version > schema.version {
         return Err(StateError::NewerVersion { state: schema.name, stored: version, known: schema.version });
     }
-    let Some(migrate) = schema.migrate.filter(|_| version < schema.version) else { return Ok(entries) };
-    let values = StoredValues(entries.into_iter().map(Entry::into_owned).collect());
-    let mut migration = Migration { version, values, whole_state };
-    catching(|| migrate(&mut migration))
-        .flatten()
-        .map_err(|source| StateError::Migration { from: version, source })?;
-    Ok(migration.values.0)
+    let Some(migrate) = needed::<S>(version) else { return Ok(entries) };
+    Ok(Migration::new(version, entries, whole_state).run(migrate)?.values.entries)
+}
+
+pub(crate) fn run_on_step<S: State>(in_progress: InProgress, version: u32) -> Result<InProgress, StateError> {
+    let Some(migrate) = needed::<S>(version) else { return Ok(InProgress { is_kept: true, ..in_progress }) };
+    Ok(Migration { in_progress, ..Migration::new(version, Vec::new(), false) }.run(migrate)?.in_progress)
+}
+
+/// Fails if one of the updates that wait for a step would leave a key wrong which is computed from the `state`.
+pub(crate) fn check_updates<S: State>(
+    state: Vec<Entry<'_>>,
+    version: u32,
+    updates: impl Iterator<Item = StoredWrites>,
+) -> Result<(), StateError> {
+    let Some(migrate) = needed::<S>(version) else { return Ok(()) };
+    let computed_from = Migration::new(version, state, true).run(migrate)?.computed_from;
+    for update in updates.filter(|update| update.version == version) {
+        Migration { computed_from: computed_from.clone(), ..Migration::new(version, update.writes, false) }
+            .run(migrate)?;
+    }
+    Ok(())
 }

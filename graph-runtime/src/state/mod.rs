@@ -2,6 +2,8 @@
 
 // Much of what is `pub` in these modules is so only for generated code.
 #[allow(missing_docs)]
+pub(crate) mod abandoned;
+#[allow(missing_docs)]
 pub(crate) mod codec;
 mod error;
 #[allow(missing_docs)]
@@ -20,7 +22,7 @@ pub(crate) mod key_set;
 pub(crate) mod live;
 #[allow(missing_docs)]
 pub(crate) mod memo;
-mod migration;
+pub(crate) mod migration;
 #[allow(missing_docs)]
 pub(crate) mod probe;
 pub(crate) mod receipt;

@@ -1,5 +1,6 @@
 //! How a write combines with a key's value.
 
+use super::abandoned::Abandoned;
 use super::journal::Effects;
 use super::key::Undo;
 use super::memo::Memo;
@@ -21,7 +22,7 @@ pub trait Reducer<T: Clone + Send + 'static, U> {
     }
 
     /// The update that makes `value` fit for new input after a step was abandoned midway.
-    fn settle(_value: &T) -> Option<U> {
+    fn settle(_value: &T, _step: &Abandoned) -> Option<U> {
         None
     }
 }
@@ -53,7 +54,7 @@ pub struct Rule<T, U> {
     reduce: Reduce<T, U>,
     pub(super) undo: fn(&T, &U, Memo<'_>) -> Undo<T>,
     pub(super) reread: Option<Reread<T, U>>,
-    pub(super) settle: fn(&T) -> Option<U>,
+    pub(super) settle: fn(&T, &Abandoned) -> Option<U>,
 }
 
 enum Reduce<T, U> {
@@ -85,7 +86,7 @@ impl<T: Clone + Send + 'static, U> Rule<T, U> {
             reduce: Reduce::Custom(reduce),
             undo: |value, _, _| restore_copy(value),
             reread: None,
-            settle: |_| None,
+            settle: |_, _| None,
         }
     }
 

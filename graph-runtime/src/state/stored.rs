@@ -136,7 +136,7 @@ pub(crate) fn size<S: State>(state: &S) -> Result<usize, StateError> {
 /// The writes of a task whose step has not committed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct StoredWrites {
-    version: u32,
+    pub version: u32,
     pub writes: Vec<Entry<'static>>,
 }
 

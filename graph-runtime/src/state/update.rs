@@ -30,6 +30,10 @@ impl<S: State> Writes<S> {
         self.0.is_empty()
     }
 
+    pub(crate) fn write_set(&self) -> WriteSet {
+        self.keys().fold(WriteSet::NONE, |set, key| set.with(key.slot, key.overwrites()))
+    }
+
     pub(crate) fn keys(&self) -> impl Iterator<Item = &'static super::key::KeyInfo> {
         self.0.iter().map(|write| schema::setter::<S>(write).info())
     }

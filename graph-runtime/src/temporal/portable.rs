@@ -84,6 +84,8 @@ by_variant!(RunError {
     InvalidAnswer { id, source }
     UnknownNode { graph, node }
     ChoosesItself { node }
+    InvalidEdit { node, reason }
+    NeedsOperator { action }
     CannotPause {}
     Unstorable { reason }
     Unreadable { thread, checkpoint, source }
@@ -110,6 +112,7 @@ by_variant!(Unreadable {
     State { 0: source }
     UnknownNode { graph, node }
     GraphChanged { detail }
+    NotMigrated { what, state, version }
     NewerFormat { found, known }
     Damaged { detail }
 });

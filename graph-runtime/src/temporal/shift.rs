@@ -6,7 +6,7 @@ use super::relay::Relay;
 use super::workflow::{Ticket, Verdict};
 use crate::RunError;
 use crate::backend::postgres::dispatch::{Dispatch, Question, Shift};
-use crate::checkpoint::{StorageError, settled};
+use crate::checkpoint::{StorageError, released, settled};
 use crate::engine::{Fence, RunTag};
 use crate::server::graphs::Hosted;
 use crate::server::runs::{Attempt, Attempted, Fault, Listener, Order};
@@ -64,7 +64,10 @@ impl Crew {
             result = attempt.run_graph(tag, None) => Ok(result),
         };
         // A dropped engine saves its finished tasks and frees the thread in the background.
-        settled(thread).await;
+        match result {
+            Err(Ok(Interruption::Cancelled)) => released(thread).await,
+            _ => settled(thread).await,
+        }
         // Readers stop at the run's end, so its frames come first.
         tokio::select! {
             () = relay.finish() => {}

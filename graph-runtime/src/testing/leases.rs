@@ -93,7 +93,7 @@ async fn a_blocked_owner_keeps_its_claim(backend: Backend, thread: String) -> Re
     let (lease, _) = own(&backend, &thread).await?;
     std::thread::sleep(past_the_lease(&backend));
     like!(backend.claim(&thread, Owner::random(), true).await?, Claim::Busy(_));
-    same!(lease.is_ending(), false);
+    same!(lease.ending(), None);
     Ok(lease.commit(&step(1, "x")).await?)
 }
 

@@ -10,6 +10,7 @@ mod digraph;
 mod doom;
 mod endless;
 mod flow;
+mod pending_pairs;
 mod row_set;
 mod rules;
 mod search;
@@ -33,6 +34,8 @@ pub(crate) struct Analysis {
     pub(crate) exact: bool,
     /// Every pair of distinct nodes that can share a step, sorted.
     pub(crate) together: Vec<Pair>,
+    /// The same, also for deferred nodes that wait and for arrivals at joins.
+    pub(crate) pending_pairs: Vec<u8>,
     /// A tree of the steps that the pairs refer to, parents before children.
     pub(crate) trail: Vec<TrailStep>,
     /// Nodes that can never run, apart from those that only a starved join or an endless loop holds up.
@@ -88,6 +91,7 @@ impl Flow {
         Analysis {
             exact: search.is_complete(),
             together,
+            pending_pairs: pending_pairs::table(rules, &seen),
             trail,
             unreached: self.unreached(),
             starved: starved(rules, &seen, &fired),

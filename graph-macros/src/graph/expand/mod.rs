@@ -12,7 +12,7 @@ use super::analysis::Analysis;
 use super::model::Graph;
 use crate::tokens::{generated_at, optional, runtime, shareable};
 use crate::update::{key_handle, update_type};
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 
@@ -62,6 +62,8 @@ pub(super) fn graph(graph: &Graph, analysis: &Analysis) -> TokenStream {
     let (wiring, races) = (wiring::wiring(graph), races::races(graph, analysis));
     let has_breakpoints =
         graph.nodes.iter().any(|node| node.options.pause_before || node.options.pause_after);
+    let replayable = (0..graph.nodes.len()).filter(|&node| graph.nodes[node].options.replayable);
+    let pending_pairs = Literal::byte_string(&analysis.pending_pairs);
     let (input_keys, output_keys) = (key_set(header.input.as_deref()), key_set(header.output.as_deref()));
     quote! {
         #declarations
@@ -100,6 +102,8 @@ pub(super) fn graph(graph: &Graph, analysis: &Analysis) -> TokenStream {
                     start_router: #start_router,
                     senders: &[#(#senders),*],
                     has_breakpoints: #has_breakpoints,
+                    replayable: &[#(#replayable),*],
+                    pending_pairs: #pending_pairs,
                     input: #input_keys,
                     output: #output_keys,
                 };

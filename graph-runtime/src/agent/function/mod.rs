@@ -13,7 +13,7 @@ use crate::engine::adapt::{IsContext, IsState};
 use crate::model::{ArgumentsError, Content, ToolCall, ToolSpec};
 use crate::state::update::Writes;
 use crate::state::{State, StateUpdate};
-use crate::{Context, Error, Result};
+use crate::{Context, Result};
 
 /// Everything that a tool may ask for.
 pub struct Input<'a, S, D: 'static> {
@@ -35,7 +35,12 @@ impl<S: State> Output<S> {
     }
 }
 
-pub type Running<'a, S> = BoxFuture<'a, Result<Output<S>>>;
+/// A call that is ready to run.
+pub enum Running<'a, S: State> {
+    Async(BoxFuture<'a, Result<Output<S>>>),
+    /// A tool that is not async. It gets a thread where it holds up neither its siblings nor its timeout.
+    Blocking(fn(&ToolCall) -> Result<Output<S>>),
+}
 
 /// Implemented by the type that `#[tool]` declares under its function's name. `M` is inferred.
 #[diagnostic::on_unimplemented(
@@ -119,12 +124,4 @@ pub fn arguments<T: DeserializeOwned>(call: &ToolCall) -> Result<T> {
 pub fn description(lines: &[&str]) -> String {
     let lines = lines.iter().map(|line| line.strip_prefix(' ').unwrap_or(line));
     lines.collect::<Vec<_>>().join("\n").trim().into()
-}
-
-/// Runs a tool that is not async on a thread where it holds up neither its siblings nor its timeout.
-pub async fn blocking<T: Send + 'static>(tool: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    let span = tracing::Span::current();
-    tokio::task::spawn_blocking(move || span.in_scope(|| crate::error::catching(tool).flatten()))
-        .await
-        .map_err(Error::fatal)?
 }

@@ -4,12 +4,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Agent, AgentState, ReAct};
+use crate::Result;
 use crate::agent::function::{Input, Output, Running, arguments};
 use crate::agent::tools::Runnable;
 use crate::agent::{IntoTools, Tools};
 use crate::model::{ToolCall, ToolSpec};
 use crate::state::{State, StateUpdate};
-use crate::{Error, Result, RunError};
 
 /// An agent as a tool, from [`Agent::into_tool`].
 #[derive(Clone, Debug)]
@@ -52,25 +52,16 @@ impl<S: State, D> Runnable<S, D> for AgentTool {
     }
 
     fn start<'a>(&'a self, Input { call, cx, .. }: Input<'a, S, D>) -> Running<'a, S> {
-        Box::pin(async move {
+        Running::Async(Box::pin(async move {
             let Assignment { task } = arguments(call)?;
-            let state =
-                cx.call(&self.spec.name, &self.agent, AgentState::ask(task)).await.map_err(keep_fatal)?;
+            let state = cx.call(&self.spec.name, &self.agent, AgentState::ask(task)).await?;
             let result =
                 state.answer.as_ref().map_or_else(|| state.reply().into_owned(), ToString::to_string);
             Ok(Output::plain(result.into()))
-        })
+        }))
     }
 
     fn keeps_own_time(&self) -> bool {
         true
-    }
-}
-
-/// What no model of the inner agent may hear of, the outer one may not either.
-fn keep_fatal(error: Error) -> Error {
-    match error.downcast_ref() {
-        Some(RunError::Node { source, .. }) if source.is_fatal() => Error::fatal(error),
-        _ => error,
     }
 }

@@ -85,6 +85,7 @@ graph! {
     /// # Ok(()) }
     /// ```
     pub ReAct<AgentState, Agent> {
+        #[replayable]
         node model = nodes::model;
         node tools = nodes::tools;
         node answer = nodes::answer;

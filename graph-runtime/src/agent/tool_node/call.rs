@@ -4,13 +4,15 @@ use std::pin::pin;
 use std::task::Poll;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::{ToolNode, result};
-use crate::agent::function::{Input, Output};
+use crate::agent::function::{Input, Output, Running};
 use crate::agent::tools::Runnable;
 use crate::agent::{Approval, ApprovalRequest, HasMessages};
-use crate::engine::{Part, PartEnd};
+use crate::engine::{BlockingEnd, Part, PartEnd};
+use crate::error::catching;
 use crate::model::ToolCall;
 use crate::state::update::Writes;
 use crate::state::{State, StateUpdate};
@@ -23,44 +25,78 @@ impl<D, U: StateUpdate<State: HasMessages>> ToolNode<D, U> {
         call: &ToolCall,
         state: &U::State,
     ) -> PartEnd<U::State> {
-        if let Some(end) = part.recall() {
+        if let Some(end) = part.recall().await {
             return end;
         }
         let mut edited = None;
-        let input = Input { call, state, cx: part.context() };
-        let output = part.supervise(pin!(self.attempt(input, &mut edited))).await;
-        let (outcome, own_writes) = match output {
-            Ok(Output { content, writes }) => (Ok(content), writes),
-            Err(error) if error.is_fatal() => return part.end(Err(error)).await,
-            Err(error) => (Err(error), Writes::default()),
-        };
-        let message = result::message(call, outcome, self.max_result_bytes, edited.as_ref());
-        let mut writes = Writes::default();
-        writes.push(U::State::write(vec![message.into()]));
-        writes.append(own_writes);
-        part.end(Ok(writes)).await
+        let attempted = part.supervise(pin!(self.attempt(&part, call, state, &mut edited))).await;
+        let writes = attempted
+            .or_else(|error| result::writes(call, Err(error), self.max_result_bytes, edited.as_ref()));
+        part.end(writes).await
     }
 
     /// Sets `edited` if a person changes the arguments.
     async fn attempt(
         &self,
-        input: Input<'_, U::State, D>,
+        part: &Part<'_, D>,
+        call: &ToolCall,
+        state: &U::State,
         edited: &mut Option<Value>,
-    ) -> Result<Output<U::State>> {
-        let position = self.table.find(input.call.name())?;
+    ) -> Result<Writes<U::State>> {
+        let input = Input { call, state, cx: part.context() };
+        let position = self.table.find(call.name())?;
         let tool = &*self.table.tools[position];
         let approved = match self.needs_approval.contains(&position) {
             true => Some(Box::pin(approve(tool, &input, edited)).await?),
             false => None,
         };
-        let mut running = tool.start(Input { call: approved.as_ref().unwrap_or(input.call), ..input });
-        // A timer would cost a call that is ready at once more than all the rest.
-        if let Poll::Ready(output) = std::future::poll_fn(|cx| Poll::Ready(running.as_mut().poll(cx))).await {
-            return output;
+        let call = approved.as_ref().unwrap_or(call);
+        part.start().await?;
+        match tool.start(Input { call, ..input }) {
+            Running::Async(running) => {
+                let timeout = if tool.keeps_own_time() { Duration::MAX } else { self.timeout };
+                result::writes(call, within(timeout, running).await, self.max_result_bytes, edited.as_ref())
+            }
+            Running::Blocking(function) => {
+                Box::pin(self.run_blocking(part, function, call.clone(), edited.clone())).await
+            }
         }
-        let after = if tool.keeps_own_time() { Duration::MAX } else { self.timeout };
-        Box::pin(tokio::time::timeout(after, running)).await.map_err(|_| TimedOut { after })?
     }
+
+    async fn run_blocking(
+        &self,
+        part: &Part<'_, D>,
+        function: fn(&ToolCall) -> Result<Output<U::State>>,
+        call: ToolCall,
+        edited: Option<Value>,
+    ) -> Result<Writes<U::State>> {
+        let (after, max_bytes) = (self.timeout, self.max_result_bytes);
+        // The result is made on that thread too, since the task may be gone by then.
+        let work =
+            move || result::writes(&call, catching(|| function(&call)).flatten(), max_bytes, edited.as_ref());
+        match part.run_blocking(after, work).await {
+            BlockingEnd::Returned(writes) => writes,
+            BlockingEnd::TimedOut => Err(timed_out(
+                after,
+                "It is still running and may still take effect, so do not repeat it without checking.",
+            )),
+            BlockingEnd::NotStarted => Err(timed_out(after, "It did not run.")),
+        }
+    }
+}
+
+async fn within<T>(timeout: Duration, mut running: BoxFuture<'_, Result<T>>) -> Result<T> {
+    // A timer would cost a call that is ready at once more than all the rest.
+    if let Poll::Ready(output) = std::future::poll_fn(|cx| Poll::Ready(running.as_mut().poll(cx))).await {
+        return output;
+    }
+    // Dropping the future does not call back a request that it has sent.
+    let stopped = |_| timed_out(timeout, "It may still take effect, so do not repeat it without checking.");
+    Box::pin(tokio::time::timeout(timeout, running)).await.map_err(stopped)?
+}
+
+fn timed_out(after: Duration, consequence: &str) -> Error {
+    Error::msg(format_args!("{}. {consequence}", TimedOut { after }))
 }
 
 /// The call as a person allows it to run.

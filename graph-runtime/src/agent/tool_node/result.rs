@@ -3,14 +3,30 @@
 use serde_json::Value;
 
 use crate::Result;
+use crate::agent::HasMessages;
+use crate::agent::function::Output;
 use crate::model::{Block, Content, Message, ToolCall};
+use crate::state::update::Writes;
 
-pub(super) fn message(
+/// The call's result, followed by the tool's own writes. Only a fatal error stays an error.
+pub(super) fn writes<S: HasMessages>(
     call: &ToolCall,
-    outcome: Result<Content>,
+    output: Result<Output<S>>,
     max_bytes: usize,
     edited: Option<&Value>,
-) -> Message {
+) -> Result<Writes<S>> {
+    let (outcome, own_writes) = match output {
+        Ok(Output { content, writes }) => (Ok(content), writes),
+        Err(error) if error.is_fatal() => return Err(error),
+        Err(error) => (Err(error), Writes::default()),
+    };
+    let mut writes = Writes::default();
+    writes.push(S::write(vec![message(call, outcome, max_bytes, edited).into()]));
+    writes.append(own_writes);
+    Ok(writes)
+}
+
+fn message(call: &ToolCall, outcome: Result<Content>, max_bytes: usize, edited: Option<&Value>) -> Message {
     let message = match outcome {
         Ok(content) => Message::tool(call.id(), content),
         Err(error) => Message::tool_error(call.id(), format!("Error: {error:#}")),

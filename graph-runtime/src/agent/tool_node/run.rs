@@ -23,12 +23,9 @@ impl<D, U: StateUpdate<State: HasMessages>> ToolNode<D, U> {
             return Ok(U::from_writes(Writes::default()));
         };
         let calls: SmallVec<[&ToolCall; 4]> = turn.open_calls().collect();
-        let parts = cx.parts(calls.len());
-        let answer = |order: usize| {
-            // Providers may reuse a call's id in another reply.
-            let name = [turn.reply.id(), calls[order].id(), calls[order].name()].join(" ");
-            self.answer(parts.open(order, &name, deps), calls[order], state)
-        };
+        let name_of = |order: usize| turn.name_of(calls[order]);
+        let parts = cx.parts(calls.len(), &name_of);
+        let answer = |order: usize| self.answer(parts.open(order, deps), calls[order], state);
         let ends = match calls.len() {
             0 => return Ok(U::from_writes(Writes::default())),
             1 => smallvec![answer(0).await],

@@ -6,12 +6,15 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
+use super::clock::SentAt;
 use super::holder::{Ended, FinishOnDrop, Holder, identity};
 use super::{Lease, keeper, line};
 use crate::checkpoint::{Checkpointer, Claim, Commit, Head, Owner, StorageError, check_thread_id};
 
 const FIRST_POLL: Duration = Duration::from_millis(5);
 const SLOWEST_POLL: Duration = Duration::from_millis(500);
+/// How long a read waits for the tasks of a dropped run. Those that are aborted end well within it.
+const DRAIN_WAIT: Duration = Duration::from_millis(500);
 
 pub(crate) enum Acquired {
     /// The head's status is the one from before this claim.
@@ -43,7 +46,7 @@ impl Lease {
                 Claim::Busy(rival) => rival,
             };
             match keeper::find(rival) {
-                Some(local) if local.is_abandoned() => local.finished().await,
+                Some(local) if local.is_leaving() => local.finished().await,
                 // The rival may have been one of ours, whose release landed just after the claim was refused.
                 None if !looked_twice => looked_twice = true,
                 _ if queue => waiter.wait_for(rival).await,
@@ -69,8 +72,18 @@ pub(crate) async fn cancel(backend: &Arc<dyn Checkpointer>, thread: &str) -> Res
 }
 
 /// Waits for the background release of any run on this thread that this process dropped, so that a read which
-/// follows sees its last commit.
+/// follows sees its last commit. A run with a task that blocks is still running, and is read as such.
 pub(crate) async fn settled(thread: &str) {
+    for holder in keeper::abandoned(thread) {
+        if holder.is_abandoned() || tokio::time::timeout(DRAIN_WAIT, holder.drained()).await.is_ok() {
+            holder.finished().await;
+        }
+    }
+}
+
+/// As [`settled`], but also waits for the tasks that block.
+#[cfg(feature = "server")]
+pub(crate) async fn released(thread: &str) {
     for holder in keeper::abandoned(thread) {
         holder.finished().await;
     }
@@ -95,13 +108,27 @@ impl Attempt {
         let answer = self.claim.as_mut().expect("only this call and drop take the claim").await;
         self.claim = None;
         match answer {
-            Ok(Claim::Granted(_)) => self.holder.grant(),
+            Ok(Claim::Granted(_)) => {
+                renew_if_slow(&self.holder).await?;
+                self.holder.grant();
+            }
             Ok(Claim::Busy(_) | Claim::Missing) => self.holder.finish(),
             Err(_) => return answer,
         }
         self.may_have_landed = false;
         answer
     }
+}
+
+/// The owner's clock runs from when the claim was sent, so a claim that had to wait has little time left.
+async fn renew_if_slow(holder: &Holder) -> Result<(), StorageError> {
+    if holder.age() > keeper::interval(holder) {
+        let sent = SentAt::now();
+        for standing in holder.backend.renew(&[(&holder.thread, holder.owner)]).await? {
+            holder.renewed(sent, standing);
+        }
+    }
+    Ok(())
 }
 
 impl Drop for Attempt {

@@ -4,8 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+use super::clock::{SentAt, usable_part};
 use super::keeper;
 use crate::checkpoint::{Checkpointer, Commit, Owner, Standing};
 
@@ -27,12 +29,16 @@ const RELEASING: u8 = 1 << 3;
 /// The release is in the background's hands, so it is worth waiting for.
 const ABANDONED: u8 = 1 << 4;
 const FINISHED: u8 = 1 << 5;
+/// The run was dropped, and the lease is abandoned once the last of its tasks has ended.
+const DRAINING: u8 = 1 << 6;
 
 pub(super) struct Holder {
     pub(super) backend: Arc<dyn Checkpointer>,
     pub(super) thread: Box<str>,
     pub(super) owner: Owner,
     pub(super) duration: Duration,
+    /// The last claim or renewal that the backend granted.
+    confirmed: Mutex<SentAt>,
     flags: AtomicU8,
     changed: Notify,
 }
@@ -45,6 +51,7 @@ impl Holder {
             backend,
             thread: thread.into(),
             owner: Owner::random(),
+            confirmed: Mutex::new(SentAt::now()),
             flags: AtomicU8::new(0),
             changed: Notify::new(),
         });
@@ -83,6 +90,25 @@ impl Holder {
         self.set(RELEASING);
     }
 
+    pub(super) fn age(&self) -> Duration {
+        self.confirmed.lock().age()
+    }
+
+    pub(super) fn renewed(&self, sent: SentAt, standing: Standing) {
+        if standing != Standing::Lost {
+            let mut confirmed = self.confirmed.lock();
+            *confirmed = confirmed.later(sent);
+        }
+        self.learn(standing);
+    }
+
+    /// An owner that is frozen or cut off never hears that its claim was taken, so it goes by its own clock.
+    pub(super) fn end_if_expired(&self) {
+        if self.age() >= usable_part(self.duration) {
+            self.learn(Standing::Lost);
+        }
+    }
+
     pub(super) fn learn(&self, standing: Standing) {
         match standing {
             Standing::CancelRequested => self.end(Ended::Cancelled),
@@ -99,13 +125,33 @@ impl Holder {
         self.changed.notify_waiters();
     }
 
-    pub(super) fn is_ending(&self) -> bool {
-        self.has(CANCELLED | LOST)
+    pub(super) fn ending(&self) -> Option<Ended> {
+        self.end_if_expired();
+        self.has(CANCELLED | LOST).then(|| self.reason())
     }
 
     pub(super) async fn ended(&self) -> Ended {
         self.wait_for(CANCELLED | LOST).await;
+        self.reason()
+    }
+
+    fn reason(&self) -> Ended {
         if self.has(LOST) { Ended::Lost } else { Ended::Cancelled }
+    }
+
+    pub(super) fn begin_draining(&self) {
+        if self.set(DRAINING) & FINISHED == 0 {
+            keeper::note_abandoned(self.owner);
+        }
+    }
+
+    pub(super) async fn drained(&self) {
+        self.wait_for(ABANDONED | FINISHED).await;
+    }
+
+    /// Whether the run was dropped, so that the release is only a matter of time.
+    pub(super) fn is_leaving(&self) -> bool {
+        self.has(DRAINING | ABANDONED)
     }
 
     /// True for the one caller that must go on to release.
@@ -113,6 +159,7 @@ impl Holder {
         let is_first = self.set(ABANDONED | RELEASING) & (ABANDONED | FINISHED) == 0;
         if is_first {
             keeper::note_abandoned(self.owner);
+            self.changed.notify_waiters();
         }
         is_first
     }

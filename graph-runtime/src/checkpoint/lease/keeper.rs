@@ -9,10 +9,10 @@ use parking_lot::Mutex;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::Notify;
 
+use super::clock::{RENEWALS_PER_LEASE, SentAt};
 use super::holder::{Holder, identity};
 use crate::checkpoint::{Owner, StorageError};
 
-const RENEWALS_PER_LEASE: u32 = 5;
 const MIN_INTERVAL: Duration = Duration::from_millis(1);
 const MAX_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -90,7 +90,7 @@ pub(super) fn find(owner: Owner) -> Option<Arc<Holder>> {
     SCHEDULE.lock().leases.get(&owner).map(|entry| entry.holder.clone())
 }
 
-fn interval(holder: &Holder) -> Duration {
+pub(super) fn interval(holder: &Holder) -> Duration {
     (holder.duration / RENEWALS_PER_LEASE).clamp(MIN_INTERVAL, MAX_INTERVAL)
 }
 
@@ -114,6 +114,9 @@ fn take_due() -> impl Iterator<Item = Vec<Arc<Holder>>> {
     let mut batches = HashMap::<_, Vec<_>>::new();
     let mut schedule = SCHEDULE.lock();
     for Entry { holder, due, renewing_until } in schedule.leases.values_mut() {
+        if holder.is_granted() {
+            holder.end_if_expired();
+        }
         let interval = interval(holder);
         if *due > now + interval / 2 {
             continue;
@@ -130,8 +133,11 @@ fn take_due() -> impl Iterator<Item = Vec<Arc<Holder>>> {
 
 async fn renew(batch: Vec<Arc<Holder>>) {
     let claims: Vec<_> = batch.iter().map(|holder| (&*holder.thread, holder.owner)).collect();
+    let sent = SentAt::now();
     match batch[0].backend.renew(&claims).await {
-        Ok(standings) => batch.iter().zip(standings).for_each(|(holder, standing)| holder.learn(standing)),
+        Ok(standings) => {
+            batch.iter().zip(standings).for_each(|(holder, standing)| holder.renewed(sent, standing))
+        }
         Err(error) => tracing::warn!(%error, threads = batch.len(), "could not renew claims; trying again"),
     }
     let mut schedule = SCHEDULE.lock();

@@ -1,6 +1,7 @@
 //! Owning a thread: claiming it, keeping the claim alive, and giving it up whatever becomes of the run.
 
 mod acquire;
+mod clock;
 mod holder;
 mod keeper;
 mod line;
@@ -10,6 +11,8 @@ mod tests;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+#[cfg(feature = "server")]
+pub(crate) use acquire::released;
 pub(crate) use acquire::{Acquired, cancel, settled};
 pub(crate) use holder::Ended;
 use holder::Holder;
@@ -56,9 +59,15 @@ impl Lease {
         self.holder.ended().await
     }
 
-    /// Whether [`Lease::ended`] would resolve now.
-    pub(crate) fn is_ending(&self) -> bool {
-        self.holder.is_ending()
+    /// Why the run should stop now, if it should. This looks at the clock, so it is right even straight after
+    /// the process was frozen.
+    pub(crate) fn ending(&self) -> Option<Ended> {
+        self.holder.ending()
+    }
+
+    /// Tells the process's other callers that [`Lease::abandon`] follows when the run's last task has ended.
+    pub(crate) fn begin_draining(&self) {
+        self.holder.begin_draining();
     }
 
     pub(crate) async fn delete(self) -> Result<(), StorageError> {

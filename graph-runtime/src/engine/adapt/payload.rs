@@ -6,7 +6,7 @@ use crate::engine::gate::Then;
 use crate::state::probe::Codec;
 pub use crate::state::probe::Probe;
 use crate::state::stored::StoredWrites;
-use crate::state::{StateUpdate, codec};
+use crate::state::{State, StateUpdate, codec};
 use crate::{Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -18,6 +18,10 @@ pub trait PayloadKind: Sync {
     fn decode(&self, bytes: &[u8]) -> Result<Payload>;
     fn unstorable_type(&self) -> Option<&'static str> {
         None
+    }
+    /// Whether the stored payload needs nothing from a migration of the graph's state.
+    fn migrates_itself(&self, _bytes: &[u8]) -> bool {
+        false
     }
 }
 
@@ -178,6 +182,10 @@ impl<U: StateUpdate + 'static> PayloadKind for Input<U> {
     fn decode(&self, bytes: &[u8]) -> Result<Payload> {
         Ok(Box::new(U::from_writes(codec::decode::<StoredWrites>(bytes)?.decode()?)))
     }
+
+    fn migrates_itself(&self, bytes: &[u8]) -> bool {
+        codec::decode::<StoredWrites>(bytes).is_ok_and(|input| input.version < U::State::SCHEMA.version)
+    }
 }
 
 /// The error that a handler takes. Storage keeps its text, not its type.
@@ -210,5 +218,9 @@ impl PayloadKind for Failure {
         let failures = codec::decode::<Vec<(&str, &str)>>(bytes)?;
         Self::gather(failures.into_iter().map(|(node, text)| (node, Error::msg(text))))
             .ok_or_else(|| Error::msg("no error is stored for the handler"))
+    }
+
+    fn migrates_itself(&self, _: &[u8]) -> bool {
+        true
     }
 }

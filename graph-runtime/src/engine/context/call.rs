@@ -10,7 +10,7 @@ use crate::{Error, Result};
 
 impl<D> Context<D> {
     /// Runs another graph as a part of this run, with the same checkpoints, pauses, events and settings.
-    /// The graph keeps its own dependencies.
+    /// The graph keeps its own dependencies and cache. Where it has limits of its own, the lower ones hold.
     ///
     /// When the node starts over, the call with this `name` goes on from where it stopped, with the input
     /// that it first had. Calls that run at the same time need different names. A failure is a
@@ -28,7 +28,7 @@ impl<D> Context<D> {
             return Err(seat.halt(RunError::unstorable_type(reason).into()).await);
         }
         let scope = scope::call(&seat.scope(), name, seat.count_use(&format!("call {name}")));
-        let frame = seat.frame.called::<G>(seat, name, scope).map_err(Error::fatal)?;
+        let frame = seat.frame.called::<G>(seat, name, scope, &graph.settings).map_err(Error::fatal)?;
         let mut live = Live::new(G::State::default());
         let alive = seat.keep_alive();
         let child = Context::new(graph.deps.clone(), frame);

@@ -1,5 +1,6 @@
 //! What a node can reach besides the state.
 
+mod blocking;
 mod call;
 mod deps;
 mod interrupt;
@@ -7,15 +8,16 @@ mod once;
 mod part;
 mod seat;
 
+pub(crate) use blocking::BlockingEnd;
 pub use deps::Deps;
 pub(crate) use part::{Part, PartEnd};
 pub(super) use seat::Seat;
 
 use super::Task;
 use super::events::{Custom, Emitted, Kinds};
-use super::graph::Settings;
 use super::ledger::Ledger;
 use super::run::{Frame, Shared};
+use super::settings::Settings;
 use crate::store::Store;
 use crate::{Error, Result};
 use std::any::Any;
@@ -81,14 +83,8 @@ impl<D> Context<D> {
 
     /// The graph's store. It is an error if the graph was built without `with_store`.
     pub fn store(&self) -> Result<&Store> {
-        let store = self.seat.frame.shared.settings.store.as_ref();
+        let store = self.seat.frame.settings.store.as_ref();
         store.ok_or_else(|| Error::fatal("the graph has no store; build it with `with_store(..)`"))
-    }
-
-    /// A key that is the same for every attempt at this task, across retries, pauses and restarts, and
-    /// differs for every other task. Give it to a service that can drop repeated requests.
-    pub fn idempotency_key(&self) -> String {
-        self.seat.ledger().idempotency_key(&self.seat.scope())
     }
 
     /// Sends a value to the run's stream, as [`Event::Custom`](super::Event::Custom), if it has a reader.
@@ -123,7 +119,7 @@ impl<D: Send + Sync> Context<D> {
     pub fn with_answer(self, answer: impl Into<serde_json::Value>) -> Self {
         let mut answers = self.seat.ledger().take_test_answers();
         answers.push(answer.into());
-        Self::for_test(self.held_deps, (*self.seat.frame.shared.settings).clone(), answers)
+        Self::for_test(self.held_deps, (*self.seat.frame.settings).clone(), answers)
     }
 
     fn for_test(deps: Deps<D>, settings: Settings, answers: Vec<serde_json::Value>) -> Self {

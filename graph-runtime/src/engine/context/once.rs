@@ -1,51 +1,128 @@
-//! Side effects that are not repeated when a node starts over.
+//! Side effects that are not repeated when a node starts over, and their idempotency keys.
 
 use super::Context;
+use crate::engine::ledger::scope;
 use crate::state::probe::Codec;
 use crate::{Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use std::collections::{HashMap, HashSet};
+
+/// What one attempt at a task has done with effects. A key is named by the scope that it derives from, which is
+/// `None` for the task's own.
+#[derive(Default)]
+pub(super) struct Effects {
+    /// Those that are running or have succeeded.
+    names: HashSet<String>,
+    first: Option<String>,
+    /// The key of the effect whose code is being polled.
+    current_key: Option<String>,
+    /// The key that was read since the last call of `once`, and is presumably meant for the next.
+    read_key: Option<Option<String>>,
+    /// The effect that each key was handed to from outside.
+    key_users: HashMap<Option<String>, String>,
+}
+
+impl Effects {
+    /// Notes a call of `once`. The error is the name of another effect that was handed the same key.
+    fn hand_over_key(&mut self, name: &str) -> Result<(), String> {
+        self.first.get_or_insert_with(|| name.into());
+        let Some(key) = self.read_key.take().filter(|key| *key == self.current_key) else { return Ok(()) };
+        match self.key_users.entry(key).or_insert_with(|| name.into()) {
+            user if user == name => Ok(()),
+            other => Err(other.clone()),
+        }
+    }
+}
 
 impl<D> Context<D> {
-    /// Runs `effect` unless this task has already done so under `name`, and returns its stored result.
+    /// A key to give to a service that drops repeated requests. It is the same for every attempt, across retries,
+    /// pauses and restarts.
+    ///
+    /// Inside the `async` block of a [`once`](Self::once) it is that effect's own. Anywhere else it is the task's,
+    /// which can serve only one effect.
+    pub fn idempotency_key(&self) -> String {
+        let effect = self.seat.with_attempt(|attempt| {
+            attempt.effects.read_key.insert(attempt.effects.current_key.clone()).clone()
+        });
+        self.seat.ledger().idempotency_key(&effect.unwrap_or_else(|| self.seat.scope()))
+    }
+
+    /// Runs `effect` unless an earlier attempt at this task has done so under `name`, and returns its stored result.
     ///
     /// It covers retries, pauses and restarts. An error is not stored, so a failed effect runs again. A
     /// crash between the effect and its record repeats it too; [`idempotency_key`](Self::idempotency_key)
-    /// closes that gap. The name is what identifies the effect: in a loop, put the item in it.
+    /// closes that gap.
+    ///
+    /// # Errors
+    ///
+    /// Besides the effect's own, there is a [fatal](Error::fatal) error if the task uses one name, or one idempotency
+    /// key, for two effects. In a loop, put the item in the name.
     ///
     /// ```
     /// # use graph_runtime::prelude::*;
     /// # #[derive(State, Clone, Default)]
-    /// # struct Order { receipt: String }
-    /// # async fn charge_card(_key: &str) -> std::io::Result<String> { Ok("r-1".into()) }
-    /// async fn pay(_: &Order, cx: &Context) -> Result<Update![Order: receipt]> {
-    ///     let receipt = cx.once("charge", async { Ok(charge_card(&cx.idempotency_key()).await?) }).await?;
-    ///     let _: bool = cx.interrupt(format!("Mail receipt {receipt}?")).await?;
-    ///     Ok(Order::update().receipt(receipt))
+    /// # struct Payroll { payees: Vec<String>, receipts: Vec<String> }
+    /// # async fn transfer(_payee: &str, _key: &str) -> Result<String> { Ok("r-1".into()) }
+    /// async fn pay(payroll: &Payroll, cx: &Context) -> Result<Update![Payroll: receipts]> {
+    ///     let mut receipts = Vec::new();
+    ///     for payee in &payroll.payees {
+    ///         let payment = async { transfer(payee, &cx.idempotency_key()).await };
+    ///         receipts.push(cx.once(&format!("pay {payee}"), payment).await?);
+    ///     }
+    ///     Ok(Payroll::update().receipts(receipts))
     /// }
     /// ```
-    pub async fn once<T>(&self, name: &str, effect: impl Future<Output = Result<T>>) -> Result<T>
+    pub fn once<T>(
+        &self,
+        name: &str,
+        effect: impl Future<Output = Result<T>>,
+    ) -> impl Future<Output = Result<T>>
+    where
+        T: Serialize + DeserializeOwned,
+    {
+        // Not in the future: several may be made, each after a read of the key, before any is polled.
+        let key_is_free = self.seat.with_attempt(|attempt| attempt.effects.hand_over_key(name));
+        async move {
+            if !self.seat.with_attempt(|attempt| attempt.effects.names.insert(name.into())) {
+                return Err(misuse(
+                    name,
+                    "is used twice by one task, so the second effect would get the first one's result; in a loop, \
+                     put the item in the name, as in `cx.once(&format!(\"pay {payee}\"), ..)`",
+                ));
+            }
+            let mut claim = NameClaim { cx: self, name, is_kept: false };
+            if let Err(other) = key_is_free {
+                return Err(misuse(
+                    name,
+                    format_args!(
+                        "would share an idempotency key with `once({other:?})`; read the key inside each effect, as \
+                         in `cx.once(name, async {{ pay(&cx.idempotency_key()).await }})`"
+                    ),
+                ));
+            }
+            let result = self.recall_or_run(name, effect).await;
+            claim.is_kept = result.is_ok();
+            result
+        }
+    }
+
+    async fn recall_or_run<T>(&self, name: &str, effect: impl Future<Output = Result<T>>) -> Result<T>
     where
         T: Serialize + DeserializeOwned,
     {
         let (seat, scope) = (&self.seat, self.seat.scope());
-        let fatal = |problem: String| Error::fatal(format!("`once({name:?})` {problem}"));
-        let claim = format!("once {name}");
-        if seat.count_use(&claim) > 0 {
-            return Err(fatal("is already running; give each effect a name of its own".into()));
-        }
-        let _running = Running(self, &claim);
         if let Some(stored) = seat.ledger().once_result(&scope, name) {
-            return Codec::SERDE
-                .decode(&stored)
-                .map_err(|error| fatal(format!("stored another type: {error}")));
+            let decoded = Codec::SERDE.decode(&stored);
+            return decoded.map_err(|error| misuse(name, format_args!("stored another type: {error}")));
         }
-        let result = seat.see_through(effect).await?;
+        seat.prepare_effect().await?;
+        let result = seat.see_through(self.with_key_of(name, effect)).await?;
         let alive = seat.keep_alive();
-        let stored =
-            Codec::SERDE.to_bytes(&result).map_err(|error| fatal(format!("cannot be stored: {error}")))?;
+        let stored = Codec::SERDE.to_bytes(&result);
+        let stored = stored.map_err(|error| misuse(name, format_args!("cannot be stored: {error}")))?;
         let saved = match seat.ledger().save_once(scope, name, stored) {
-            Ok(()) => seat.ledger().flush().await,
+            Ok(()) => seat.ledger().flush_for_effect().await,
             Err(error) => Err(error),
         };
         drop(alive);
@@ -54,13 +131,41 @@ impl<D> Context<D> {
             Err(error) => Err(seat.halt(error.into()).await),
         }
     }
+
+    /// Runs `effect` so that `idempotency_key` gives the key of `name` whenever the effect's code asks.
+    async fn with_key_of<T>(&self, name: &str, effect: impl Future<Output = T>) -> T {
+        let seat = &self.seat;
+        let is_first = seat.with_attempt(|attempt| attempt.effects.first.as_deref() == Some(name));
+        let may_have_used_tasks_key = is_first && !seat.ledger().has_keys_for_effects();
+        let mut key = (!may_have_used_tasks_key).then(|| scope::effect(&seat.scope(), name));
+        let mut swap_keys =
+            || seat.with_attempt(|attempt| std::mem::swap(&mut attempt.effects.current_key, &mut key));
+        let mut effect = std::pin::pin!(effect);
+        let polled = std::future::poll_fn(|cx| {
+            swap_keys();
+            let poll = effect.as_mut().poll(cx);
+            swap_keys();
+            poll
+        });
+        polled.await
+    }
 }
 
-/// Holds an effect's name while it runs, so that two at once cannot both miss the stored result.
-struct Running<'a, D: 'static>(&'a Context<D>, &'a str);
+fn misuse(name: &str, problem: impl std::fmt::Display) -> Error {
+    Error::fatal(format!("`once({name:?})` {problem}"))
+}
 
-impl<D> Drop for Running<'_, D> {
+/// Holds an effect's name. One that fails or is dropped gives its name back, so that the node can try it again.
+struct NameClaim<'a, D: 'static> {
+    cx: &'a Context<D>,
+    name: &'a str,
+    is_kept: bool,
+}
+
+impl<D> Drop for NameClaim<'_, D> {
     fn drop(&mut self) {
-        self.0.seat.with_attempt(|attempt| attempt.names.remove(self.1));
+        if !self.is_kept {
+            self.cx.seat.with_attempt(|attempt| attempt.effects.names.remove(self.name));
+        }
     }
 }

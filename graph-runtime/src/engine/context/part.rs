@@ -1,16 +1,16 @@
 //! Parts of a task that pause and are saved each on their own, such as tool calls.
 
 use super::{Context, Deps, Seat};
-use crate::engine::RunError;
 use crate::engine::ledger::{Finished, scope};
-use crate::engine::run::Halt;
+use crate::engine::run::{Frame, Halt};
+use crate::engine::{RunError, Task};
 use crate::state::State;
 use crate::state::stored::StoredWrites;
 use crate::state::update::{Writes, find_clash};
 use crate::{Error, Result};
 use smallvec::SmallVec;
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 /// Parts that run side by side inside one task.
 pub(crate) struct Parts<'a> {
@@ -19,11 +19,16 @@ pub(crate) struct Parts<'a> {
     /// The scopes of the parts that earlier attempts began, by name.
     known: parking_lot::Mutex<HashMap<String, String>>,
     unfinished: AtomicUsize,
+    /// Identifies a part by its order among its siblings, which an edit can change.
+    name_of: &'a (dyn Fn(usize) -> String + Sync),
+    /// Whether each part has started. Empty once they are all joined.
+    started: SmallVec<[AtomicBool; 4]>,
 }
 
 /// One part. Its context has questions, `once` names and an idempotency key of its own.
 pub(crate) struct Part<'a, D: 'static> {
     parts: &'a Parts<'a>,
+    order: usize,
     cx: Context<D>,
 }
 
@@ -39,28 +44,33 @@ impl<D> Context<D> {
         &self.held_deps
     }
 
-    pub(crate) fn parts(&self, count: usize) -> Parts<'_> {
+    pub(crate) fn parts<'a>(
+        &'a self,
+        count: usize,
+        name_of: &'a (dyn Fn(usize) -> String + Sync),
+    ) -> Parts<'a> {
         let (seat, task) = (&self.seat, self.seat.scope());
         let known = if seat.ledger().has_entries() { seat.ledger().parts_of(&task) } else { HashMap::new() };
-        Parts { seat, task, known: known.into(), unfinished: count.into() }
+        let started = (0..count).map(|_| AtomicBool::new(false)).collect();
+        Parts { seat, task, known: known.into(), unfinished: count.into(), name_of, started }
     }
 }
 
 impl Parts<'_> {
-    /// `name` identifies the part, even if an edit has changed its `order` among its siblings.
-    pub fn open<D>(&self, order: usize, name: &str, deps: &Deps<D>) -> Part<'_, D> {
-        let scope = self.known.lock().remove(name).unwrap_or_else(|| scope::part(&self.task, order, name));
+    pub fn open<D>(&self, order: usize, deps: &Deps<D>) -> Part<'_, D> {
+        let name = (self.name_of)(order);
+        let scope = self.known.lock().remove(&name).unwrap_or_else(|| scope::part(&self.task, order, &name));
         let (outer, mut seat) = (self.seat, Seat::new(self.seat.frame.clone()));
         seat.enter(outer.node, outer.step, outer.index);
         (seat.part, seat.spare_permit) = (Some(scope.into()), outer.spare_permit.clone());
         seat.may_retry = outer.may_retry;
-        Part { parts: self, cx: Context { held_deps: deps.clone(), seat } }
+        Part { parts: self, order, cx: Context { held_deps: deps.clone(), seat } }
     }
 
     /// The writes of all parts, in order. If one failed this fails, and if one paused the task stops here.
     /// `describe` names a part in the error for two that write one plain key.
     pub async fn join<S: State>(
-        &self,
+        mut self,
         ends: impl IntoIterator<Item = PartEnd<S>>,
         describe: impl Fn(usize) -> String,
     ) -> Result<SmallVec<[Writes<S>; 1]>> {
@@ -76,11 +86,23 @@ impl Parts<'_> {
             return Err(self.seat.halt(halt).await);
         }
         let Some(clash) = (written.len() > 1).then(|| find_clash(written.iter())).flatten() else {
+            self.started.clear();
             return Ok(written);
         };
         let (path, step) = (self.seat.frame.path.clone(), self.seat.step);
         let (first, second) = (describe(clash.first).into(), describe(clash.second).into());
         Err(Error::fatal(RunError::Conflict { path, step, key: clash.key, first, second }))
+    }
+}
+
+impl Drop for Parts<'_> {
+    fn drop(&mut self) {
+        let Some(thread) = self.seat.ledger().thread().filter(|_| !self.started.is_empty()) else { return };
+        thread.note_started(|started| {
+            for (order, has_started) in self.started.iter().enumerate() {
+                *started.parts.entry((self.name_of)(order)).or_default() |= has_started.load(Relaxed);
+            }
+        });
     }
 }
 
@@ -90,11 +112,13 @@ impl<D> Part<'_, D> {
     }
 
     /// How the part ended in an earlier attempt, unless it has to run again.
-    pub fn recall<S: State>(&self) -> Option<PartEnd<S>> {
+    pub async fn recall<S: State>(&self) -> Option<PartEnd<S>> {
         let (ledger, scope) = (self.cx.seat.ledger(), self.cx.seat.part.as_deref()?);
         if !ledger.has_entries() {
             return None;
         }
+        // An attempt that timed out may have left the part running.
+        Box::pin(ledger.blocking_calls.wait_for(scope)).await;
         let end = match ledger.recall(scope) {
             Ok(Some(finished)) => match finished.writes.decode() {
                 Ok(writes) => PartEnd::Done(writes),
@@ -103,8 +127,20 @@ impl<D> Part<'_, D> {
             Ok(None) => PartEnd::Done(ledger.recall_unsaved(scope)?),
             Err(halt) => PartEnd::Halted(halt),
         };
+        self.set_started(matches!(end, PartEnd::Done(_)));
         self.parts.unfinished.fetch_sub(1, Relaxed);
         Some(end)
+    }
+
+    /// Returns when the part may start on its side effects, and stops it if it may not.
+    pub async fn start(&self) -> Result<()> {
+        self.cx.seat.prepare_effect().await?;
+        self.set_started(true);
+        Ok(())
+    }
+
+    pub(super) fn set_started(&self, has_started: bool) {
+        self.parts.started[self.order].store(has_started, Relaxed);
     }
 
     /// Runs users' code, which a pause elsewhere in the task does not cut short. A panic is its error. After
@@ -127,25 +163,37 @@ impl<D> Part<'_, D> {
                 return PartEnd::Halted(noted.map_or_else(Into::into, |()| halt));
             }
         };
-        if outer.ledger().is_thread() {
-            // The last part to end is stored by its step's commit, or by whatever prevents that commit.
-            let waits = !is_last || outer.is_busy_or_halted();
-            if let Err(error) = Box::pin(self.save(&writes, waits)).await {
+        if (outer.ledger().is_thread() || outer.may_retry)
+            && let Err(error) = keep_result(&outer.frame, &outer.task(), self.cx.seat.scope(), &writes)
+        {
+            return PartEnd::Halted(error.into());
+        }
+        // The last part to end is stored by its step's commit, or by whatever prevents that commit.
+        if outer.ledger().is_thread() && (!is_last || outer.is_busy_or_halted()) {
+            let _alive = outer.keep_alive();
+            if let Err(error) = Box::pin(outer.ledger().flush()).await {
                 return PartEnd::Halted(error.into());
             }
-        } else if outer.may_retry {
-            outer.ledger().keep_unsaved(self.cx.seat.scope(), writes.clone());
         }
         PartEnd::Done(writes)
     }
+}
 
-    async fn save<S: State>(&self, writes: &Writes<S>, waits: bool) -> Result<(), RunError> {
-        let outer = self.parts.seat;
-        let writes = StoredWrites::encode(writes).map_err(|source| outer.frame.state_error(outer, source))?;
-        let own_state = outer.frame.has_threads_state::<S>();
-        let finished = Finished { writes, own_state, is_part: true, arm: None, failure: None };
-        outer.ledger().finish(self.cx.seat.scope(), finished)?;
-        let _alive = outer.keep_alive();
-        if waits { outer.ledger().flush().await } else { Ok(()) }
+/// Notes a part's result, so that no later attempt at its task runs it again.
+pub(super) fn keep_result<S: State>(
+    frame: &Frame,
+    task: &Task,
+    scope: String,
+    writes: &Writes<S>,
+) -> Result<(), RunError> {
+    let ledger = &frame.shared.ledger;
+    if !ledger.is_thread() {
+        ledger.keep_unsaved(scope, writes.clone());
+        return Ok(());
     }
+    let unstorable =
+        |source| RunError::State { path: task.path.clone(), step: task.step, node: Some(task.node), source };
+    let writes = StoredWrites::encode(writes).map_err(unstorable)?;
+    let own_state = frame.has_threads_state::<S>();
+    ledger.finish(scope, Finished { writes, own_state, is_part: true, arm: None, failure: None })
 }

@@ -40,6 +40,7 @@ pub(super) struct Attempt {
     halt: Option<Box<Halt>>,
     pub asked: Vec<serde_json::Value>,
     pub names: std::collections::HashMap<String, usize>,
+    pub effects: super::once::Effects,
 }
 
 impl Seat {
@@ -117,6 +118,17 @@ impl Seat {
         self.with_attempt(|attempt| Halt::gather(&mut attempt.halt, halt));
         self.halts.fetch_add(1, Relaxed);
         std::future::pending().await
+    }
+
+    /// Returns when a side effect may start, and stops the task if none may.
+    pub(super) async fn prepare_effect(&self) -> Result<()> {
+        let alive = self.keep_alive();
+        let prepared = self.ledger().prepare_effect().await;
+        drop(alive);
+        match prepared {
+            Ok(()) => Ok(()),
+            Err(error) => Err(self.halt(error.into()).await),
+        }
     }
 
     /// Keeps the task alive through a halt, until the result is dropped.

@@ -1,7 +1,7 @@
 //! What a step's notes add up to. Writing a note and loading it go through the same code.
 
 use super::note::{ChildStep, Finished, Interrupt, Note, Place};
-use super::scope;
+use super::{Started, scope};
 use crate::engine::thread::RunMark;
 use crate::state::stored::StoredWrites;
 use serde_json::Value;
@@ -14,6 +14,10 @@ pub(in crate::engine) struct Book {
     pub(super) scopes: BTreeMap<String, Box<Page>>,
     pub(super) questions: HashMap<String, Question>,
     pub(super) open: Vec<String>,
+    /// The questions that this call has answered.
+    pub(super) new_answers: HashSet<String>,
+    /// What had started when the last call stopped, unless a crash may have come since.
+    pub started: Option<Started>,
     /// The named run that last took up the step.
     pub run: Option<RunMark>,
 }
@@ -56,7 +60,7 @@ impl Book {
             Note::Answered { id, answer } => self.set_answer(&id, Some(answer)),
             Note::Reopened { id } => self.set_answer(&id, None),
             Note::Waiting { scope, ids } => self.page(scope).waiting = ids,
-            Note::Open { ids } => self.open = ids,
+            Note::Open { ids, started } => (self.open, self.started) = (ids, started),
             Note::Held { scope } => _ = self.page(scope),
             Note::Once { scope, name, result } => _ = self.page(scope).once.insert(name, result.into_vec()),
             Note::Finished { scope, finished } => self.page(scope).finished = Some(finished),
@@ -67,7 +71,12 @@ impl Book {
                 let has_asked = voided.fold(false, |so_far, page| so_far | page.has_asked);
                 let page = self.page(scope);
                 page.has_asked |= has_asked;
-                page.steps.push(step);
+                let version = Some(step.version());
+                match page.steps.last_mut().filter(|last| last.number == step.number) {
+                    Some(migrated) => (migrated.agenda, migrated.version) = (step.agenda, version),
+                    // An edit may rewrite the writes under a later version.
+                    None => page.steps.push(ChildStep { version, ..step }),
+                }
             }
             Note::Rewritten { place, writes } => {
                 let page = self.page(place.scope);
@@ -106,6 +115,11 @@ impl Book {
     /// Whether a question is open, or a breakpoint holds the run.
     pub fn is_paused(&self) -> bool {
         !self.open_questions().is_empty() || self.scopes.keys().any(|scope| scope.ends_with('!'))
+    }
+
+    /// Whether any task of the step has left a note.
+    pub fn has_progress(&self) -> bool {
+        self.scopes.keys().any(|inner| *inner != scope::breakpoint("", 0))
     }
 
     pub fn open_questions(&self) -> Vec<Interrupt> {
@@ -160,6 +174,42 @@ impl Book {
             pending.extend(finished.map(|task| (place(None), task.writes.clone())));
         }
         pending
+    }
+}
+
+/// What a task has stored that it will use when it goes on, and that belongs to no key.
+#[derive(Default)]
+pub(in crate::engine) struct Reused {
+    /// Each with its scope and name.
+    pub once_results: Vec<(String, String, Vec<u8>)>,
+    /// Whether it has answers from before this call. Those of this call were given to today's program.
+    pub has_answers: bool,
+    /// The graphs that it runs, by scope, each with the version of its state.
+    pub graphs: Vec<(String, u32)>,
+}
+
+impl Book {
+    /// Leaves out what has finished, and whatever is inside another graph.
+    pub fn reused_by(&self, task: &str) -> Reused {
+        let (mut reused, mut skipped) = (Reused::default(), Vec::new());
+        for (inner, page) in self.under(task) {
+            if skipped.iter().any(|outer: &&String| scope::is_in_body_of(inner, outer)) {
+                continue;
+            }
+            if page.finished.is_some() {
+                skipped.push(inner);
+            } else if let Some(step) = page.steps.last() {
+                skipped.push(inner);
+                reused.graphs.push((inner.clone(), step.version()));
+            } else {
+                let results =
+                    page.once.iter().map(|(name, result)| (inner.clone(), name.clone(), result.clone()));
+                reused.once_results.extend(results);
+                reused.has_answers |=
+                    page.asked.iter().any(|id| self.is_answered(id) && !self.new_answers.contains(id));
+            }
+        }
+        reused
     }
 }
 

@@ -2,27 +2,32 @@
 //!
 //! On a thread every entry is also stored, so that the step can be picked up in another process.
 
+mod blocking_calls;
 mod book;
 pub(super) mod envelope;
 mod note;
+mod on_thread;
 mod outbox;
 pub(super) mod scope;
+mod started;
 
 pub(super) use book::Book;
 pub use note::Interrupt;
 pub(super) use note::{ChildStep, Finished, Note};
-pub(super) use outbox::Outbox;
+pub(super) use on_thread::{OnThread, Release};
+pub(super) use outbox::{Outbox, Saving};
+pub(super) use started::Started;
 
 use super::run::Halt;
 use super::{CheckpointId, RunError, Task, Unreadable};
-use crate::checkpoint::{Ended, StorageError};
+use crate::checkpoint::Commit;
 use crate::state::stored::StoredWrites;
+use blocking_calls::BlockingCalls;
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 use std::any::Any;
 use std::collections::{HashMap, VecDeque};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use uuid::Uuid;
 
 pub(crate) struct Ledger {
@@ -30,8 +35,8 @@ pub(crate) struct Ledger {
     /// Lets a step that noted nothing, which is nearly every one, skip the lock.
     has_entries: AtomicBool,
     book: Mutex<Book>,
-    /// What the step's idempotency keys derive from.
-    step_key: Mutex<Option<Uuid>>,
+    step_key: Mutex<Option<StepKey>>,
+    pub(super) blocking_calls: BlockingCalls,
 }
 
 enum Mode {
@@ -40,41 +45,25 @@ enum Mode {
     Thread(Box<OnThread>),
 }
 
-pub(super) struct OnThread {
-    pub id: String,
-    pub outbox: Outbox,
-    /// The checkpoint that the step in progress follows.
-    pub checkpoint: AtomicU64,
-    /// Nodes to stop at in this run alone, by path.
-    pub pause_before: Vec<String>,
-    pub pause_after: Vec<String>,
-    /// Ends the run at its next step boundary, once set.
-    pub stop: Option<Arc<AtomicBool>>,
-    /// Each spawned lane holds a receiver, so that the end of the last one can be awaited.
-    pub lanes: tokio::sync::watch::Sender<()>,
-}
-
-impl OnThread {
-    pub fn check_stop(&self) -> Result<(), RunError> {
-        match &self.stop {
-            Some(stop) if stop.load(Relaxed) => Err(RunError::Stopped { thread: self.id.clone() }),
-            _ => Ok(()),
-        }
-    }
-
-    /// Resolves when the run is cancelled or loses its claim.
-    pub async fn ended(&self) -> RunError {
-        match self.outbox.lease.ended().await {
-            Ended::Cancelled => RunError::Cancelled { thread: self.id.clone() },
-            Ended::Lost => StorageError::ClaimLost.into(),
-        }
-    }
+/// What a step's idempotency keys derive from.
+#[derive(Clone, Copy)]
+pub(super) struct StepKey {
+    pub seed: [u8; 16],
+    /// False for a step stored before effects had keys of their own. Its effects may have used their task's key.
+    pub covers_effects: bool,
 }
 
 impl Ledger {
     fn new(mode: Mode, book: Book) -> Self {
-        let has_entries = AtomicBool::new(!book.scopes.is_empty() || book.run.is_some());
-        Self { mode, has_entries, book: Mutex::new(book), step_key: Mutex::new(None) }
+        let has_entries =
+            AtomicBool::new(!book.scopes.is_empty() || book.run.is_some() || book.started.is_some());
+        Self {
+            mode,
+            has_entries,
+            book: Mutex::new(book),
+            step_key: Mutex::new(None),
+            blocking_calls: BlockingCalls::default(),
+        }
     }
 
     pub(super) fn unsaved() -> Self {
@@ -130,17 +119,28 @@ impl Ledger {
 
     pub(super) fn write(&self, note: Note) -> Result<(), RunError> {
         if let Some(thread) = self.thread() {
-            let record = envelope::seal(0, &note, 0)?;
-            // A question or an answer can nest more deeply than it can be read.
-            if let Note::Asked { .. } | Note::Answered { .. } = note {
-                envelope::open::<Note>(&record)
-                    .map_err(|error| RunError::Unstorable { reason: error.to_string() })?;
-            }
-            thread.outbox.add_note(record);
+            thread.outbox.add_notes([note.seal()?]);
         }
-        self.has_entries.store(true, Relaxed);
-        self.book().enter(note);
+        self.enter(note);
         Ok(())
+    }
+
+    /// Writes notes that must reach storage in one commit.
+    pub(super) fn write_all(&self, notes: Vec<Note>) -> Result<(), RunError> {
+        if let Some(thread) = self.thread() {
+            thread.outbox.add_notes(notes.iter().map(Note::seal).collect::<Result<Vec<_>, _>>()?);
+        }
+        notes.into_iter().for_each(|note| self.enter(note));
+        Ok(())
+    }
+
+    fn enter(&self, note: Note) {
+        self.expect_entries();
+        let mut book = self.book();
+        if let Note::Answered { id, .. } = &note {
+            book.new_answers.insert(id.clone());
+        }
+        book.enter(note);
     }
 
     pub(super) async fn flush(&self) -> Result<(), RunError> {
@@ -148,6 +148,56 @@ impl Ledger {
             Some(thread) => thread.outbox.flush().await,
             None => Ok(()),
         }
+    }
+
+    /// Like [`Self::flush`], also in a run that otherwise saves only on exit.
+    pub(super) async fn flush_for_effect(&self) -> Result<(), RunError> {
+        match self.thread() {
+            Some(thread) => thread.outbox.flush_for_effect().await,
+            None => Ok(()),
+        }
+    }
+
+    /// Waits until a side effect may start: the step that it belongs to is stored, so that a run which is taken up
+    /// again comes to the same effect with the same key, and the run still owns its thread.
+    pub(super) async fn prepare_effect(&self) -> Result<(), RunError> {
+        let Some(thread) = self.thread() else { return Ok(()) };
+        if thread.outbox.saving == Saving::OnExit {
+            Box::pin(thread.outbox.flush_for_effect()).await?;
+        }
+        thread.check_lease()
+    }
+
+    /// Stores what has started, or with `None` withdraws that, since more is about to.
+    pub(super) fn write_started(&self, started: Option<Started>) -> Result<(), RunError> {
+        let ids = self.book().open.clone();
+        self.write(Note::Open { ids, started })
+    }
+
+    /// The last commit of a run.
+    pub(super) fn closing(&self, thread: &OnThread, Release { status, is_finished }: Release) -> Commit {
+        let started = thread.started.lock().take();
+        if status.is_none() {
+            thread.outbox.discard();
+        } else if !is_finished && started.is_some() {
+            // Without the note, open calls are only reported with more caution.
+            self.write_started(started).ok();
+        }
+        thread.outbox.closing(status)
+    }
+
+    /// Frees the thread of a run that was dropped, unless one of its tasks is still running.
+    pub(super) fn release_if_idle(&self) {
+        let Some(thread) = self.thread() else { return };
+        let release = thread.release.lock().take_if(|_| !thread.has_running_tasks());
+        if let Some(release) = release {
+            thread.outbox.lease.abandon(self.closing(thread, release));
+        }
+    }
+
+    /// Has the step's end look at the ledger, although nothing has been noted.
+    pub(super) fn expect_entries(&self) {
+        self.has_entries.store(true, Relaxed);
     }
 
     /// Forgets a step of the outermost graph that has ended.
@@ -160,18 +210,25 @@ impl Ledger {
 
     #[cold]
     fn clear(&self) {
+        self.blocking_calls.clear();
         self.has_entries.store(false, Relaxed);
         *self.book() = Book::default();
         *self.step_key.lock() = None;
     }
 
-    pub(super) fn set_step_key(&self, key: Uuid) {
+    pub(super) fn set_step_key(&self, key: StepKey) {
         *self.step_key.lock() = Some(key);
     }
 
     pub(super) fn idempotency_key(&self, scope: &str) -> String {
-        self.has_entries.store(true, Relaxed);
-        Uuid::new_v5(self.step_key.lock().get_or_insert_with(Uuid::new_v4), scope.as_bytes()).to_string()
+        self.expect_entries();
+        let random = || StepKey { seed: Uuid::new_v4().into_bytes(), covers_effects: true };
+        let seed = self.step_key.lock().get_or_insert_with(random).seed;
+        Uuid::new_v5(&Uuid::from_bytes(seed), scope.as_bytes()).to_string()
+    }
+
+    pub(super) fn has_keys_for_effects(&self) -> bool {
+        self.step_key.lock().is_none_or(|key| key.covers_effects)
     }
 
     pub(super) fn unreadable(&self, cause: impl Into<Unreadable>) -> RunError {
@@ -203,12 +260,14 @@ impl Ledger {
         parts.map(|(name, scope)| (name.into(), scope.into())).collect()
     }
 
-    /// The writes of a task's parts that have ended, in order.
-    pub(super) fn finished_parts(&self, task: &str) -> Vec<StoredWrites> {
+    /// The scopes and writes of a task's parts that have ended, in order.
+    pub(super) fn finished_parts(&self, task: &str) -> Vec<(String, StoredWrites)> {
         let (book, prefix) = (self.book(), scope::parts(task));
         let is_part = |inner: &str| scope::part_around(inner, &prefix).is_some_and(|(_, part)| part == inner);
         let parts = book.under(&prefix).filter(|(inner, _)| is_part(inner));
-        parts.filter_map(|(_, page)| Some(page.finished.as_ref()?.writes.clone())).collect()
+        parts
+            .filter_map(|(scope, page)| Some((scope.clone(), page.finished.as_ref()?.writes.clone())))
+            .collect()
     }
 
     pub(super) fn finish(&self, scope: String, finished: Finished) -> Result<(), RunError> {
@@ -216,7 +275,7 @@ impl Ledger {
     }
 
     pub(super) fn keep_unsaved(&self, scope: String, writes: impl Any + Send) {
-        self.has_entries.store(true, Relaxed);
+        self.expect_entries();
         self.book().page(scope).unsaved = Some(Box::new(writes));
     }
 

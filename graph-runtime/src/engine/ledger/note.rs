@@ -1,8 +1,10 @@
 //! What is stored about a step before it commits.
 
-use crate::engine::Answer;
+use super::{Started, envelope};
+use crate::checkpoint::Record;
 use crate::engine::run::StoredAgenda;
 use crate::engine::thread::RunMark;
+use crate::engine::{Answer, RunError};
 use crate::state::stored::StoredWrites;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -59,9 +61,11 @@ pub(in crate::engine) enum Note {
         scope: String,
         ids: Vec<String>,
     },
-    /// The questions that the run stopped with.
+    /// The questions that the run stopped with, and what it had started by then.
     Open {
         ids: Vec<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        started: Option<Started>,
     },
     /// The run stopped at this breakpoint, and passes it next time.
     Held {
@@ -76,7 +80,7 @@ pub(in crate::engine) enum Note {
         scope: String,
         finished: Finished,
     },
-    /// A subgraph committed a step.
+    /// A subgraph committed a step. A second note on one step is a migration, and replaces its agenda.
     Stepped {
         scope: String,
         step: ChildStep,
@@ -86,6 +90,18 @@ pub(in crate::engine) enum Note {
         place: Place,
         writes: StoredWrites,
     },
+}
+
+impl Note {
+    pub(super) fn seal(&self) -> Result<Record, RunError> {
+        let record = envelope::seal(0, self, 0)?;
+        // A question or an answer can nest more deeply than it can be read.
+        if let Note::Asked { .. } | Note::Answered { .. } = self {
+            envelope::open::<Note>(&record)
+                .map_err(|error| RunError::Unstorable { reason: error.to_string() })?;
+        }
+        Ok(record)
+    }
 }
 
 /// Where waiting writes are filed: as the result in a scope, or as one of the steps of the subgraph there.
@@ -116,4 +132,13 @@ pub(in crate::engine) struct ChildStep {
     pub writes: StoredWrites,
     pub own_state: bool,
     pub agenda: StoredAgenda,
+    /// The version of the state that the agenda and the next step's notes are in, if not that of the writes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<u32>,
+}
+
+impl ChildStep {
+    pub fn version(&self) -> u32 {
+        self.version.unwrap_or(self.writes.version)
+    }
 }

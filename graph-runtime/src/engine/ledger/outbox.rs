@@ -4,10 +4,19 @@ use crate::checkpoint::{Commit, Lease, Record, Status};
 use crate::engine::RunError;
 use parking_lot::Mutex;
 
+/// When a call's records are committed.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::engine) enum Saving {
+    EachStep,
+    /// When the run stops, and around its side effects.
+    OnExit,
+    /// All at once or not at all, as an edit is.
+    Atomically,
+}
+
 pub(in crate::engine) struct Outbox {
     pub lease: Lease,
-    /// False if the user chose to save only when the run stops.
-    each_step: bool,
+    pub saving: Saving,
     /// Whoever holds this commits for all who wait. It holds the commit, so that its lists are reused.
     turn: tokio::sync::Mutex<Commit>,
     unsaved: Mutex<Unsaved>,
@@ -21,19 +30,21 @@ struct Unsaved {
 }
 
 impl Outbox {
-    pub fn new(lease: Lease, stored_notes: &[Record], each_step: bool) -> Self {
+    pub fn new(lease: Lease, stored_notes: &[Record], saving: Saving) -> Self {
         let next_note = stored_notes.last().map_or(1, |note| note.number + 1);
         // A thread that is left in this status reads as stopped.
         let commit = Commit { status: Some(Status::Running), ..Commit::default() };
         let unsaved = Unsaved { commit, next_note, has_notes: !stored_notes.is_empty() };
-        Self { lease, each_step, turn: tokio::sync::Mutex::default(), unsaved: Mutex::new(unsaved) }
+        Self { lease, saving, turn: tokio::sync::Mutex::default(), unsaved: Mutex::new(unsaved) }
     }
 
-    pub(super) fn add_note(&self, mut note: Record) {
+    pub(super) fn add_notes(&self, notes: impl IntoIterator<Item = Record>) {
         let mut unsaved = self.unsaved.lock();
-        note.number = unsaved.next_note;
-        (unsaved.next_note, unsaved.has_notes) = (note.number + 1, true);
-        unsaved.commit.notes.push(note);
+        for mut note in notes {
+            note.number = unsaved.next_note;
+            (unsaved.next_note, unsaved.has_notes) = (note.number + 1, true);
+            unsaved.commit.notes.push(note);
+        }
     }
 
     pub fn add_step(&self, step: Record, keep_notes: bool) {
@@ -50,11 +61,16 @@ impl Outbox {
         self.unsaved.lock().commit.status.is_none()
     }
 
-    /// Returns when all that was added before the call is durable.
     pub(super) async fn flush(&self) -> Result<(), RunError> {
-        if !self.each_step {
-            return Ok(());
-        }
+        if self.saving == Saving::EachStep { self.commit().await } else { Ok(()) }
+    }
+
+    pub(super) async fn flush_for_effect(&self) -> Result<(), RunError> {
+        if self.saving == Saving::Atomically { Ok(()) } else { self.commit().await }
+    }
+
+    /// Returns when all that was added before the call is durable.
+    async fn commit(&self) -> Result<(), RunError> {
         let commit = &mut *match self.turn.try_lock() {
             Ok(turn) => turn,
             Err(_) => self.turn.lock().await,

@@ -44,3 +44,32 @@ pub fn part_around<'a>(inner: &'a str, parts: &str) -> Option<(&'a str, &'a str)
 pub fn call(task: &str, name: &str, repeat: usize) -> String {
     format!("{task}@{}:{name}:{repeat};", name.len())
 }
+
+/// What the idempotency key of one of a task's effects derives from.
+pub fn effect(task: &str, name: &str) -> String {
+    format!("{task}${}:{name}", name.len())
+}
+
+/// The task and the name of the part that a scope is, if it is one.
+pub fn as_part(scope: &str) -> Option<(&str, &str)> {
+    let mut rest = scope;
+    loop {
+        let (before, segment) = rest.split_at(rest.find(['#', '@'])?);
+        let task = &scope[..scope.len() - rest.len() + before.len()];
+        let named = match segment.strip_prefix('#') {
+            Some(part) => part.split_once(':')?.1,
+            None => &segment[1..],
+        };
+        let (length, named) = named.split_once(':')?;
+        let (name, after) = named.split_at_checked(length.parse().ok()?)?;
+        if after.is_empty() {
+            return Some((task, name));
+        }
+        rest = after;
+    }
+}
+
+/// Whether `inner` lies in `outer`, other than in its routers, which run after it has finished.
+pub fn is_in_body_of(inner: &str, outer: &str) -> bool {
+    inner.strip_prefix(outer).is_some_and(|rest| !rest.starts_with('?'))
+}

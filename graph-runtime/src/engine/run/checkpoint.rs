@@ -2,7 +2,7 @@
 
 use super::route::Effort;
 use super::{Agenda, Halt, Run, StoredAgenda};
-use crate::engine::blueprint::{Done, Exit};
+use crate::engine::blueprint::{Body, Done, Exit};
 use crate::engine::events::Emitted;
 use crate::engine::ledger::{ChildStep, Ledger, Note};
 use crate::engine::thread::{NewStep, Trail};
@@ -53,6 +53,17 @@ impl<S: State, D> Run<'_, S, D> {
         self.steps_left = self.steps_left.saturating_sub(steps);
     }
 
+    /// Begins a step on a thread, if the run still owns it.
+    pub(super) fn note_start(&mut self) -> Result<(), RunError> {
+        let Some(thread) = self.cx.seat.ledger().thread() else { return Ok(()) };
+        thread.check_lease()?;
+        let nodes = self.blueprint.nodes;
+        self.is_started =
+            self.agenda.jobs.iter().any(|job| matches!(nodes[job.node].body, Body::Function(_)));
+        thread.note_started(|started| started.steps += u64::from(self.is_started));
+        Ok(())
+    }
+
     /// An async router can take long, fail or pause, so a thread's input is stored before it runs.
     pub(super) async fn save_unrouted_input(&mut self) -> Result<bool, RunError> {
         let (Keeper::Thread(trail), Effort::Async) =
@@ -76,7 +87,19 @@ impl<S: State, D> Run<'_, S, D> {
         self.agenda.jobs.clear();
         self.agenda.ghosts.clear();
         self.cx.seat.enter(self.blueprint.name(node), self.step, 0);
+        let keeps_work = !self.agenda.deferred.is_empty() || !self.agenda.arrivals.is_empty();
         self.finish_alone(node, Done::plain(update)).await?;
+        let wiring = self.blueprint.wiring;
+        self.agenda.close(wiring);
+        if let Some((one, other)) = self.agenda.unreachable_pairs(self.blueprint).pop().filter(|_| keeps_work)
+        {
+            let reason = format!(
+                "it would leave {} pending beside {}, which no run of the graph does; `abandon` the step first",
+                other.describe(wiring),
+                one.describe(wiring)
+            );
+            return Err(RunError::InvalidEdit { node: self.blueprint.name(node), reason }.into());
+        }
         self.commit_edit().await
     }
 
@@ -84,12 +107,12 @@ impl<S: State, D> Run<'_, S, D> {
     pub async fn commit_finished(&mut self) -> Result<(), Box<Halt>> {
         self.step += 1;
         self.step_together().await?;
+        self.agenda.close(self.blueprint.wiring);
         self.commit_edit().await
     }
 
     async fn commit_edit(&mut self) -> Result<(), Box<Halt>> {
         self.agenda.pause_after = None;
-        self.agenda.close(self.blueprint.wiring);
         self.checkpoint(Origin::Edit).await
     }
 
@@ -102,17 +125,13 @@ impl<S: State, D> Run<'_, S, D> {
             {
                 // A task that outlasts its subgraph's timeout must not leave its notes in the next step.
                 thread.lanes.closed().await;
+                ledger.blocking_calls.clear();
             }
             is_last = self.record(origin)?;
             let frame = &self.cx.seat.frame;
             // The last step goes with the commit that follows it at once, unless a reader could see it first.
             if !(is_last || self.is_foregone(origin)) || frame.shared.sink.is_some() {
                 frame.shared.ledger.flush().await?;
-            }
-            if let Some(thread) =
-                frame.shared.ledger.thread().filter(|thread| !is_last && thread.outbox.lease.is_ending())
-            {
-                return Err(thread.ended().await.into());
             }
         } else {
             self.keeper.forget_step(self.cx.seat.ledger());
@@ -171,8 +190,12 @@ impl<S: State, D> Run<'_, S, D> {
                     writes,
                     own_state: frame.has_threads_state::<S>(),
                     agenda,
+                    version: None,
                 };
                 frame.shared.ledger.write(Note::Stepped { scope: frame.scope.clone(), step })?;
+                if let Some(thread) = frame.shared.ledger.thread() {
+                    thread.note_started(|started| started.steps -= u64::from(self.is_started));
+                }
             }
         }
         Ok(is_last)

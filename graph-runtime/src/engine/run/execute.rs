@@ -204,7 +204,7 @@ async fn under_policy<S: State, D>(
     mut payload: Option<Payload>,
 ) -> Result<Done<S>, Fault> {
     let frame = cx.seat.frame.clone();
-    let (cache, mut address) = (&frame.shared.settings.cache, None);
+    let (cache, mut address) = (&frame.settings.cache, None);
     if let Some(caching) = &policy.cache {
         let key = call!(&caching.key, state, cx, &mut payload);
         let key = judge(cx, key)?;
@@ -252,6 +252,9 @@ async fn attempt<S: State, D>(
     mut payload: Option<Payload>,
     timeout: Option<std::time::Duration>,
 ) -> Result<Done<S>, Fault> {
+    if let Some(thread) = cx.seat.ledger().thread() {
+        thread.check_lease().map_err(|error| Fault::Halted(error.into()))?;
+    }
     let tokens = cx.seat.frame.sink(Kinds::TOKENS).map(|sink| TokenSink::new(sink.clone(), cx.seat.task()));
     let mut child_halt = None;
     let body = async {

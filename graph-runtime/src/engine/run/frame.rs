@@ -1,15 +1,16 @@
 //! What the tasks of a run, and of each graph inside it, have in common.
 
+use super::concurrency::ConcurrencyLimit;
 use crate::engine::context::Seat;
 use crate::engine::events::Sink;
-use crate::engine::graph::Settings;
 use crate::engine::ledger::Ledger;
+use crate::engine::settings::Settings;
 use crate::engine::task::Visit;
 use crate::engine::{Definition, Kinds, Path, RunError};
 use crate::state::{State, StateError};
 use std::any::TypeId;
 use std::sync::Arc;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::OwnedSemaphorePermit;
 use tracing::Span;
 
 /// Graphs that call each other can nest without end, and each level takes stack.
@@ -17,7 +18,7 @@ const MAX_DEPTH: usize = 32;
 
 /// One for a whole run.
 pub(crate) struct Shared {
-    pub(in crate::engine) settings: Arc<Settings>,
+    settings: Arc<Settings>,
     pub(in crate::engine) sink: Option<Arc<Sink>>,
     pub(in crate::engine) ledger: Ledger,
     graph: TypeId,
@@ -36,6 +37,7 @@ impl Shared {
 /// One for each time that a graph or subgraph runs.
 pub(crate) struct Frame {
     pub shared: Arc<Shared>,
+    pub(in crate::engine) settings: Arc<Settings>,
     pub path: Path,
     pub scope: String,
     pub span: Span,
@@ -44,8 +46,7 @@ pub(crate) struct Frame {
     pub is_quiet: bool,
     /// The type of the thread's state, if this graph's writes end up in it as they are.
     threads_state: Option<TypeId>,
-    /// The run's permits, then one from each node that is waiting for this graph.
-    permits: Vec<Arc<Semaphore>>,
+    limit: Option<Arc<ConcurrencyLimit>>,
     graph: TypeId,
     depth: usize,
 }
@@ -63,18 +64,18 @@ impl Frame {
     }
 
     fn new(shared: Arc<Shared>, span: Span) -> Self {
-        let permits: Vec<_> =
-            shared.settings.max_concurrency.map(Semaphore::new).map(Arc::new).into_iter().collect();
+        let limit = shared.settings.max_concurrency.map(|nodes| ConcurrencyLimit::of(nodes, None));
         Self {
-            is_quiet: shared.sink.is_none() && permits.is_empty() && span.is_disabled(),
+            is_quiet: shared.sink.is_none() && limit.is_none() && span.is_disabled(),
             graph: shared.graph,
+            settings: shared.settings.clone(),
             shared,
             path: Path::default(),
             scope: String::new(),
             span,
             may_retry: false,
             threads_state: None,
-            permits,
+            limit,
             depth: 0,
         }
     }
@@ -84,13 +85,17 @@ impl Frame {
         let visit = Visit { step: seat.step, index: seat.index, shares_state: threads_state.is_some() };
         Self {
             shared: self.shared.clone(),
+            settings: self.settings.clone(),
             path: self.path.join(seat.node, visit),
             scope,
             span: if self.span.is_disabled() { Span::none() } else { tracing::info_span!("run", graph) },
             may_retry: seat.may_retry,
             is_quiet: self.is_quiet,
             threads_state,
-            permits: self.permits.iter().chain(&seat.spare_permit).cloned().collect(),
+            limit: match &seat.spare_permit {
+                Some(lent) => Some(ConcurrencyLimit::with_lent(lent.clone(), self.limit.clone())),
+                None => self.limit.clone(),
+            },
             graph: self.graph,
             depth: self.depth + 1,
         }
@@ -101,14 +106,28 @@ impl Frame {
         Arc::new(self.inside(seat, G::BLUEPRINT.wiring.name, seat.scope(), same_state))
     }
 
-    pub fn called<G: Definition>(&self, seat: &Seat, name: &str, scope: String) -> Result<Arc<Self>, String> {
+    /// For `cx.call`. `own` is what the called graph was built with.
+    pub(in crate::engine) fn called<G: Definition>(
+        &self,
+        seat: &Seat,
+        name: &str,
+        scope: String,
+        own: &Settings,
+    ) -> Result<Arc<Self>, String> {
         if self.depth >= MAX_DEPTH {
             return Err(format!("graphs may call each other at most {MAX_DEPTH} deep"));
         }
         // One task may make many calls of one name, and only their scopes differ.
         let visit = Visit { step: 0, index: crc32fast::hash(scope.as_bytes()) as usize, shares_state: false };
         let frame = self.inside(seat, G::BLUEPRINT.wiring.name, scope, false);
+        let limit = match own.max_concurrency {
+            Some(nodes) => Some(ConcurrencyLimit::of(nodes, frame.limit.clone())),
+            None => frame.limit.clone(),
+        };
         Ok(Arc::new(Self {
+            settings: Arc::new(own.called_from(&self.settings)),
+            is_quiet: frame.is_quiet && limit.is_none(),
+            limit,
             path: frame.path.join(name.to_owned(), visit),
             graph: TypeId::of::<G>(),
             ..frame
@@ -136,12 +155,8 @@ impl Frame {
     }
 
     /// Waits for a place under the concurrency limit, if there is one.
-    pub async fn permit(&self) -> Option<OwnedSemaphorePermit> {
-        if self.permits.is_empty() {
-            return None;
-        }
-        let pools = self.permits.iter().rev().map(|pool| Box::pin(pool.clone().acquire_owned()));
-        futures_util::future::select_all(pools).await.0.ok()
+    pub async fn permit(&self) -> Option<Vec<OwnedSemaphorePermit>> {
+        Some(self.limit.as_ref()?.acquire().await)
     }
 
     pub fn state_error(&self, seat: &Seat, source: StateError) -> RunError {

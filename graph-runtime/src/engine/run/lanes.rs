@@ -8,7 +8,7 @@ use super::execute::{Access, Outcome, bare_function, call_bare, perform};
 use super::pace::Pace;
 use super::plan::Job;
 use super::queue::Queue;
-use super::{Frame, Halt, saved};
+use super::{Frame, Halt, ThreadGuard, saved};
 use crate::Error;
 use crate::engine::blueprint::{Blueprint, Done};
 use crate::engine::wiring::NodeId;
@@ -50,7 +50,7 @@ pub(super) async fn run_all<S: State, D>(
     cx: &Context<D>,
     jobs: Vec<Job>,
 ) -> Result<Vec<(NodeId, Done<S>)>, Box<Halt>> {
-    let max_lanes = cx.seat.frame.shared.settings.max_concurrency.unwrap_or(usize::MAX);
+    let max_lanes = cx.seat.frame.settings.max_concurrency.unwrap_or(usize::MAX);
     let cores = tokio::runtime::Handle::current().metrics().num_workers();
     let first_lanes = cores.min(max_lanes).min(jobs.len());
     let pool = Arc::new(Pool {
@@ -93,7 +93,7 @@ impl<S: State, D> Drop for CancelOnDrop<'_, S, D> {
 /// Fields drop in order, so the state is let go of before the lane counts as ended.
 struct Lane<S: State, D: 'static> {
     state: Arc<S>,
-    _counted: Option<tokio::sync::watch::Receiver<()>>,
+    _guard: Option<ThreadGuard>,
     membership: Membership<S, D>,
 }
 
@@ -110,8 +110,8 @@ impl<S: State, D> Drop for Membership<S, D> {
 impl<S: State, D> Pool<S, D> {
     /// The caller has counted the lane in `lanes`.
     fn spawn_lane(self: &Arc<Self>, state: &Arc<S>, home: usize) {
-        let counted = self.frame.shared.ledger.thread().map(|thread| thread.lanes.subscribe());
-        let lane = Lane { state: state.clone(), membership: Membership(self.clone()), _counted: counted };
+        let guard = ThreadGuard::new(&self.frame, |thread| &thread.lanes);
+        let lane = Lane { state: state.clone(), membership: Membership(self.clone()), _guard: guard };
         let handle = tokio::spawn(lane.run(home)).abort_handle();
         let mut handles = self.handles.lock();
         if self.cancelled.load(Relaxed) { handle.abort() } else { handles.push(handle) }

@@ -105,7 +105,7 @@ impl<S: State, D> Run<'_, S, D> {
             (index, decision)
         };
         if !waiting.is_empty() {
-            let at_once = cx.seat.frame.shared.settings.max_concurrency.unwrap_or(MAX_VIEWS);
+            let at_once = cx.seat.frame.settings.max_concurrency.unwrap_or(MAX_VIEWS);
             let routers = futures_util::stream::iter(waiting).map(on_own_view).buffer_unordered(at_once);
             outcomes.extend(routers.collect::<Vec<_>>().await);
             outcomes.sort_by_key(|(index, _)| *index);

@@ -3,12 +3,17 @@
 mod alone;
 mod breakpoint;
 mod checkpoint;
+mod concurrency;
 mod execute;
 mod frame;
+mod guard;
 mod halt;
+mod hazards;
 mod lanes;
 mod merge;
+mod migrate;
 mod pace;
+mod pending;
 mod plan;
 mod queue;
 mod route;
@@ -19,7 +24,9 @@ mod stored_agenda;
 pub(super) use checkpoint::Keeper;
 pub use execute::Access;
 pub(super) use frame::{Frame, Shared};
+pub(super) use guard::ThreadGuard;
 pub use halt::Halt;
+pub(super) use migrate::{StoredStep, migrate_step};
 pub(super) use plan::Agenda;
 pub(super) use stored_agenda::{StoredAgenda, node_called};
 
@@ -48,6 +55,8 @@ pub(super) struct Run<'a, S: State, D: 'static> {
     pace: Pace,
     on_thread: bool,
     has_breakpoints: bool,
+    /// Whether the thread counts this step among those that have started a node.
+    is_started: bool,
 }
 
 impl<'a, S: State, D> Run<'a, S, D> {
@@ -61,7 +70,7 @@ impl<'a, S: State, D> Run<'a, S, D> {
         let for_this_run =
             thread.is_some_and(|thread| !thread.pause_before.is_empty() || !thread.pause_after.is_empty());
         let (on_thread, has_breakpoints) = (thread.is_some(), blueprint.has_breakpoints || for_this_run);
-        let (steps_left, pace) = (cx.seat.frame.shared.settings.step_limit, Pace::default());
+        let (steps_left, pace) = (cx.seat.frame.settings.step_limit(), Pace::default());
         Self {
             blueprint,
             live,
@@ -73,6 +82,7 @@ impl<'a, S: State, D> Run<'a, S, D> {
             pace,
             on_thread,
             has_breakpoints,
+            is_started: false,
         }
     }
 
@@ -99,6 +109,9 @@ impl<'a, S: State, D> Run<'a, S, D> {
         let is_observed = self.on_thread || self.cx.seat.frame.shared.sink.is_some();
         let may_sprint = !is_observed && !self.has_breakpoints && self.cx.seat.frame.is_quiet;
         while self.plan(&mut last_steps)? {
+            if self.on_thread {
+                self.note_start()?;
+            }
             if let [Job { node, .. }] = self.agenda.jobs[..] {
                 let is_free = may_sprint && self.agenda.ghosts.is_empty() && !self.live.is_shared();
                 match self.blueprint.sprinter(node).filter(|_| is_free) {
@@ -146,7 +159,7 @@ impl<'a, S: State, D> Run<'a, S, D> {
     fn near_limit(&self, last: &mut Vec<Vec<&'static str>>) -> Result<(), RunError> {
         let frame = &self.cx.seat.frame;
         if self.steps_left == 0 {
-            let limit = frame.shared.settings.step_limit;
+            let limit = frame.settings.step_limit();
             return Err(RunError::StepLimit { path: frame.path.clone(), limit, last: std::mem::take(last) });
         }
         let mut nodes: Vec<_> = self.agenda.jobs.iter().map(|job| self.blueprint.name(job.node)).collect();

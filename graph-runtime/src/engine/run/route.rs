@@ -30,8 +30,7 @@ impl<S: State, D> Blueprint<S, D> {
         if matches!(exit, Exit::Failed(_)) || (!exits.has_sends && self.router(from).is_none()) {
             return Effort::None;
         }
-        let all_targets = exits.fixed.iter().chain(exits.arms.iter().flat_map(|arm| arm.targets));
-        let mut senders = all_targets.filter_map(|target| match target {
+        let mut senders = exits.targets().filter_map(|target| match target {
             Target::Send { sender, .. } => Some(&self.senders[*sender]),
             _ => None,
         });

@@ -46,6 +46,11 @@ impl StoredAgenda {
             && (self.reached_end || self.joins.is_empty())
     }
 
+    /// Whether the tasks are all that is pending.
+    pub fn has_only_tasks(&self) -> bool {
+        self.sent_nothing.is_empty() && self.joins.is_empty() && self.deferred.is_empty()
+    }
+
     pub fn encode<S: State, D>(agenda: &Agenda, blueprint: &Blueprint<S, D>) -> Result<Self, RunError> {
         let name = |node: &NodeId| Name::from(blueprint.name(*node));
         let task = |job: &Job| -> Result<_, RunError> {
@@ -111,6 +116,7 @@ impl StoredAgenda {
         agenda.ghosts = nodes_called(wiring, &self.sent_nothing)?;
         agenda.deferred = nodes_called(wiring, &self.deferred)?;
         agenda.deferred.sort_unstable();
+        agenda.deferred.dedup();
         agenda.reached_end = self.reached_end;
         agenda.pause_after = nodes_called(wiring, &self.pause_after)?.pop();
         Ok(agenda)

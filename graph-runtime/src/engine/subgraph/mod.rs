@@ -1,23 +1,27 @@
 //! A graph as a node of another.
 
 mod deps;
+mod finished_parts;
 mod mapping;
+mod progress;
 mod salvage;
 
 pub use deps::*;
+pub(super) use finished_parts::without_conflicts;
 pub use mapping::*;
+pub(super) use progress::check_stored_step;
 pub(super) use salvage::salvage_step;
 
 use super::blueprint::{Blueprint, Body, Done, Exit, Node, Payload};
-use super::context::Seat;
-use super::ledger::ChildStep;
-use super::run::{Access, Agenda, Frame, Halt, Keeper, Run, saved};
+use super::run::{Access, Frame, Halt, Keeper, Run};
 use super::{Context, Definition, Deps, RunError};
+use crate::state::abandoned::Abandoned;
 use crate::state::key_set::WriteSet;
 use crate::state::live::Live;
 use crate::state::update::Writes;
 use crate::state::{State, StateUpdate};
 use futures_util::future::BoxFuture;
+use progress::{Progress, stored_progress};
 use std::sync::Arc;
 
 pub trait Subgraph<S: State, D>: Sync {
@@ -30,6 +34,8 @@ pub trait Subgraph<S: State, D>: Sync {
 
     fn check_storable(&self) -> Result<(), String>;
 
+    fn state_version(&self) -> u32;
+
     /// [`Blueprint::writes_at`], if the child runs over its parent's state.
     #[cfg(feature = "server")]
     fn writes_at(&self, path: &[&str]) -> Option<&'static WriteSet>;
@@ -38,7 +44,7 @@ pub trait Subgraph<S: State, D>: Sync {
     fn check_stored(&self, cx: &Context<D>) -> Result<(), RunError>;
 
     /// What to keep of the task in `cx` now that its step is given up.
-    fn salvage(&self, parent: &S, cx: &Context<D>) -> crate::Result<Writes<S>>;
+    fn salvage(&self, parent: &S, cx: &Context<D>, abandoned: &mut Abandoned) -> crate::Result<Writes<S>>;
 }
 
 type Lend<Parent, Child> = fn(Lender<'_, Parent, Child>) -> Deps<Child>;
@@ -182,13 +188,17 @@ impl<G: Definition, S: State, D> Subgraph<S, D> for Child<G, S, D> {
         G::BLUEPRINT.check_storable()
     }
 
+    fn state_version(&self) -> u32 {
+        G::State::SCHEMA.version
+    }
+
     #[cfg(feature = "server")]
     fn writes_at(&self, path: &[&str]) -> Option<&'static WriteSet> {
         matches!(self.bridge, Bridge::Same(_)).then(|| G::BLUEPRINT.writes_at(path))?
     }
 
-    fn salvage(&self, parent: &S, cx: &Context<D>) -> crate::Result<Writes<S>> {
-        self.salvage_run(parent, cx)
+    fn salvage(&self, parent: &S, cx: &Context<D>, abandoned: &mut Abandoned) -> crate::Result<Writes<S>> {
+        self.salvage_run(parent, cx, abandoned)
     }
 
     fn check_stored(&self, cx: &Context<D>) -> Result<(), RunError> {
@@ -202,59 +212,21 @@ impl<G: Definition, S: State, D> Subgraph<S, D> for Child<G, S, D> {
     }
 }
 
-/// Reads all that is stored about a step in progress, so that a mismatch shows before anything is written.
-pub(super) fn check_stored_step<S: State, D>(
-    blueprint: &Blueprint<S, D>,
-    cx: &mut Context<D>,
-    agenda: &Agenda,
-    step: u64,
-) -> Result<(), RunError> {
-    for (index, job) in agenda.jobs.iter().enumerate() {
-        cx.seat.enter(blueprint.name(job.node), step, index);
-        match (saved::recall(blueprint, job.node, &cx.seat), &blueprint.nodes[job.node].body) {
-            (Err(halt), _) => halt.error.map_or(Ok(()), Err)?,
-            (Ok(None), Body::Subgraph(child)) => child.check_stored(cx)?,
-            (Ok(_), _) => {}
-        }
-    }
-    Ok(())
-}
-
-struct Progress<S: State> {
-    input: Writes<S>,
-    written: Writes<S>,
-    agenda: Agenda,
-    step: u64,
-}
-
-fn stored_progress<S: State, D>(
-    blueprint: &Blueprint<S, D>,
-    seat: &Seat,
-) -> Result<Option<Progress<S>>, RunError> {
-    let ledger = seat.ledger();
-    let steps = if ledger.has_entries() { ledger.child_steps(&seat.frame.scope) } else { Vec::new() };
-    let Some(last) = steps.last() else { return Ok(None) };
-    let agenda = last.agenda.decode(blueprint).map_err(|cause| ledger.unreadable(cause))?;
-    let mut progress =
-        Progress { input: Writes::default(), written: Writes::default(), agenda, step: last.number };
-    for ChildStep { number, writes, .. } in steps {
-        let into = if number == 0 { &mut progress.input } else { &mut progress.written };
-        into.append(writes.decode().map_err(|cause| ledger.unreadable(cause))?);
-    }
-    Ok(Some(progress))
-}
-
 /// Runs a graph inside a task, from where it stopped if it has run before. Returns what its nodes wrote.
 pub(super) async fn run_child<S: State, D>(
     blueprint: &'static Blueprint<S, D>,
     live: &mut Live<S>,
-    cx: Context<D>,
+    mut cx: Context<D>,
     input: Writes<S>,
 ) -> Result<Writes<S>, Box<Halt>> {
-    let progress = stored_progress(blueprint, &cx.seat)?;
+    let mut progress = stored_progress(blueprint, &cx.seat)?;
+    if let Some(Progress { agenda, step, migration, .. }) = &mut progress {
+        check_stored_step(blueprint, &mut cx, agenda, *step + 1)?;
+        cx.seat.ledger().write_all(std::mem::take(migration))?;
+    }
     let mut run = Run::new(blueprint, live, cx, Keeper::Parent { written: Writes::default(), saved: 0 });
     let written = match progress {
-        Some(Progress { input, written, agenda, step }) => {
+        Some(Progress { input, written, agenda, step, .. }) => {
             run.restore(agenda, step);
             run.replay(input)?;
             run.replay(written.clone())?;

@@ -3,12 +3,13 @@
 //! A reducer key that goes into such a subgraph and back is as good as shared, so its additions are kept,
 //! like the writes of a subgraph over the thread's own state.
 
-use super::{Bridge, Child, Progress, stored_progress};
+use super::{Bridge, Child, Progress, stored_progress, without_conflicts};
 use crate::Result;
 use crate::engine::blueprint::{Blueprint, Body};
 use crate::engine::run::Agenda;
 use crate::engine::{Context, Definition};
 use crate::state::State;
+use crate::state::abandoned::Abandoned;
 use crate::state::live::Live;
 use crate::state::update::Writes;
 
@@ -19,16 +20,21 @@ pub(in crate::engine) fn salvage_step<S: State, D>(
     agenda: &Agenda,
     step: u64,
     state: &S,
+    abandoned: &mut Abandoned,
 ) -> Result<Writes<S>> {
     let mut writes = Writes::default();
     for (index, job) in agenda.jobs.iter().enumerate() {
         cx.seat.enter(blueprint.name(job.node), step, index);
         match blueprint.nodes[job.node].body {
-            Body::Subgraph(child) if job.payload.is_none() => writes.append(child.salvage(state, cx)?),
+            Body::Subgraph(child) if job.payload.is_none() => {
+                writes.append(child.salvage(state, cx, abandoned)?)
+            }
             Body::Function(_) if !cx.seat.frame.has_threads_state::<S>() => {
-                for part in cx.seat.ledger().finished_parts(&cx.seat.scope()) {
-                    writes.append(part.decode()?);
+                let mut parts = Vec::new();
+                for (scope, stored) in cx.seat.ledger().finished_parts(&cx.seat.scope()) {
+                    parts.push((scope, stored.decode()?));
                 }
+                writes.append(without_conflicts(parts, abandoned));
             }
             _ => {}
         }
@@ -37,7 +43,12 @@ pub(in crate::engine) fn salvage_step<S: State, D>(
 }
 
 impl<G: Definition, S: State, D> Child<G, S, D> {
-    pub(super) fn salvage_run(&self, parent: &S, cx: &Context<D>) -> Result<Writes<S>> {
+    pub(super) fn salvage_run(
+        &self,
+        parent: &S,
+        cx: &Context<D>,
+        abandoned: &mut Abandoned,
+    ) -> Result<Writes<S>> {
         let mut cx = self.context(cx, matches!(self.bridge, Bridge::Same(_)));
         let Some(Progress { mut written, agenda, step, .. }) = stored_progress(G::BLUEPRINT, &cx.seat)?
         else {
@@ -45,7 +56,7 @@ impl<G: Definition, S: State, D> Child<G, S, D> {
         };
         let mut live = Live::new(self.bridge.start(parent));
         live.apply(written.clone())?;
-        let unfinished = salvage_step(G::BLUEPRINT, &mut cx, &agenda, step + 1, &live.value)?;
+        let unfinished = salvage_step(G::BLUEPRINT, &mut cx, &agenda, step + 1, &live.value, abandoned)?;
         if cx.seat.frame.has_threads_state::<G::State>() {
             written = Writes::default();
         }
@@ -55,7 +66,7 @@ impl<G: Definition, S: State, D> Child<G, S, D> {
             Bridge::Mapped { outputs, .. } => {
                 // The parent's reducers would not see what one of several subgraphs left open.
                 live.apply(unfinished)?;
-                let settling = live.settling();
+                let settling = live.settling(abandoned);
                 written.append(settling.clone());
                 live.apply(settling)?;
                 let mut writes = Writes::default();

@@ -1,6 +1,7 @@
 //! Changes to a thread's state that no node made.
 
 use super::Origin;
+use super::deploy::CurrentStep;
 use super::session::Session;
 use crate::engine::blueprint::Done;
 use crate::engine::ledger::{Note, scope};
@@ -15,13 +16,16 @@ use crate::state::update::Writes;
 impl<G: Definition> Session<G> {
     pub(super) async fn edit(&mut self, update: Writes<G::State>) -> Result<(), RunError> {
         self.load().await?;
+        self.permit_edit(&update)?;
+        let CurrentStep { agenda, migration } = self.current_step().await?;
         let keep_notes = !self.trail.forks();
         if keep_notes {
             self.override_waiting_writes(&update)?;
         }
         let applied = self.live.apply(update).and_then(|()| self.live.validate());
         applied.map_err(|source| self.state_error(source))?;
-        self.append(Origin::Edit, self.position().0, keep_notes)
+        self.append(Origin::Edit, agenda, keep_notes)?;
+        self.ledger().write_all(migration.unwrap_or_default())
     }
 
     /// Where a finished task has set a key that the edit sets too, the edit came later and wins. One that
@@ -54,19 +58,22 @@ impl<G: Definition> Session<G> {
         if blueprint.chooses(node) {
             return Err(RunError::ChoosesItself { node: blueprint.name(node) }.into());
         }
-        let (stored, step) = self.position();
-        let agenda = if stored.is_finished() { Agenda::default() } else { self.decode(&stored)? };
-        self.load().await?;
-
-        let is_due = agenda.jobs.iter().any(|job| job.node == node);
-        if is_due {
-            if self.trail.forks() {
-                self.append(Origin::Fork, stored, false)?;
-            }
+        let (mut stored, step) = self.position();
+        let is_due = stored
+            .tasks
+            .iter()
+            .any(|(name, _)| node_called(blueprint.wiring, name).is_ok_and(|due| due == node));
+        let agenda = if is_due {
+            let agenda = self.take_up_step().await?;
             if !self.finish_tasks(&agenda, node, update.clone())? {
                 return Ok(());
             }
-        }
+            agenda
+        } else {
+            self.load().await?;
+            stored.tasks.clear();
+            if self.trail.is_finished() { Agenda::default() } else { self.decode(&stored)? }
+        };
         let mut run = self.run();
         run.restore(agenda, step);
         if is_due { run.commit_finished().await } else { run.act_as(node, update).await }
@@ -93,8 +100,19 @@ impl<G: Definition> Session<G> {
         if own.iter().any(|(_, has_finished)| !has_finished) {
             own.retain(|(_, has_finished)| !has_finished);
         }
-        if has_others_left {
+        // The race check has allowed for the node's write set alone. With no sibling, there is nothing to race with.
+        let allowed = &G::BLUEPRINT.nodes[node].writes;
+        let unlisted = update.keys().find(|key| !allowed.allows(key)).filter(|_| agenda.jobs.len() > 1);
+        if has_others_left || unlisted.is_some() {
             self.live.would_accept(&update).map_err(|source| self.state_error(source))?;
+        }
+        if let Some(key) = unlisted {
+            let reason = format!(
+                "it shares its step with other tasks, and its return type does not list `{}`; set that with \
+                 `update_state`",
+                key.setter
+            );
+            return Err(RunError::InvalidEdit { node: G::BLUEPRINT.name(node), reason });
         }
 
         let (mut cx, mut update, step) = (self.context(), update, self.position().1 + 1);
@@ -104,6 +122,6 @@ impl<G: Definition> Session<G> {
         }
         let ids = self.ledger().book().open_outside(&own.iter().map(|&(index, _)| task(index)).collect());
         self.has_begun = true;
-        self.ledger().write(Note::Open { ids }).map(|()| !has_others_left)
+        self.ledger().write(Note::Open { ids, started: None }).map(|()| !has_others_left)
     }
 }

@@ -97,7 +97,7 @@ const REREADS: usize = 2;
 pub(crate) struct Archive<G> {
     backend: Arc<dyn Checkpointer>,
     thread: String,
-    at: Option<CheckpointId>,
+    pub(super) at: Option<CheckpointId>,
     graph: PhantomData<fn() -> G>,
 }
 
@@ -112,6 +112,10 @@ struct Cursor<G: Definition> {
 impl<G: Definition> Archive<G> {
     pub fn new(backend: Arc<dyn Checkpointer>, thread: String, at: Option<CheckpointId>) -> Self {
         Self { backend, thread, at, graph: PhantomData }
+    }
+
+    pub(super) fn reader(&self) -> Reader<'_> {
+        Reader { backend: &*self.backend, thread: &self.thread }
     }
 
     pub async fn state(self) -> Result<Snapshot<G::State>, RunError> {

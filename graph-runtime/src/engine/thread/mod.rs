@@ -1,6 +1,7 @@
 //! Threads: runs whose every step is saved, so that they can pause, fail, fork and go on.
 
 mod backup;
+mod deploy;
 mod edit;
 mod history;
 mod lineage;
@@ -10,9 +11,13 @@ mod outcome;
 mod prune;
 mod reader;
 mod record;
+#[cfg_attr(not(feature = "server"), allow(dead_code, reason = "only the server has such callers"))]
+mod restricted;
 mod serve;
 mod session;
 mod trail;
+#[cfg_attr(not(feature = "server"), allow(dead_code, reason = "only the server binds answers"))]
+mod waiting;
 
 pub use history::{History, Snapshot};
 pub use outcome::{Answer, CheckpointId, Origin, Outcome, Pause};
@@ -22,7 +27,9 @@ pub(super) use trail::{NewStep, Trail};
 pub(crate) use {
     history::Archive,
     named::{Answers, Command, Fence, RunTag},
+    restricted::CheckWrites,
     session::{Ending, Request},
+    waiting::{Position, Waiting, not_open},
 };
 
 use super::events::Sink;
@@ -73,6 +80,8 @@ pub struct Thread<G: Definition> {
     id: String,
     at: Option<CheckpointId>,
     options: Options,
+    /// Set for a caller who may not steer the thread.
+    restriction: Option<restricted::CheckWrites<G::State>>,
 }
 
 #[derive(Clone, Default)]
@@ -88,7 +97,7 @@ struct Options {
 
 impl<G: Definition> Clone for Thread<G> {
     fn clone(&self) -> Self {
-        Self { graph: self.graph.clone(), id: self.id.clone(), at: self.at, options: self.options.clone() }
+        Self { graph: self.graph.clone(), id: self.id.clone(), options: self.options.clone(), ..*self }
     }
 }
 
@@ -101,7 +110,7 @@ impl<G: Definition> std::fmt::Debug for Thread<G> {
 /// Each of these returns a second handle on the thread, and leaves this one as it is.
 impl<G: Definition> Thread<G> {
     pub(super) fn new(graph: Graph<G, Saved>, id: String) -> Self {
-        Self { graph, id, at: None, options: Options::default() }
+        Self { graph, id, at: None, options: Options::default(), restriction: None }
     }
 
     fn with(&self, change: impl FnOnce(&mut Self)) -> Self {
@@ -123,7 +132,8 @@ impl<G: Definition> Thread<G> {
         self.with(|thread| thread.options.queues = true)
     }
 
-    /// Saves only when a run ends, fails or pauses. A crash then loses the whole run, input included.
+    /// Saves only when a run ends, fails or pauses, and around its `once` effects and tool calls. A crash loses the
+    /// steps since then, or the whole call if it had none.
     #[must_use]
     pub fn saving_on_exit(&self) -> Self {
         self.with(|thread| thread.options.saves_on_exit = true)
@@ -207,6 +217,11 @@ impl<G: Definition> Thread<G> {
     ///
     /// If `node` is due, the update stands for its unfinished tasks, and the step commits once the other
     /// nodes' have finished too. Any other node reroutes the thread, and the step in progress is dropped.
+    ///
+    /// # Errors
+    ///
+    /// [`RunError::InvalidEdit`] if the node shares its step and may not write one of the keys, or if a deferred node
+    /// or a join would be left waiting where no run of the graph has it wait.
     pub async fn update_state_as(&self, node: &str, update: Edit<G>) -> Result<CheckpointId, RunError> {
         Box::pin(session::edit(self.clone(), session::Request::EditAs(node.into(), update.into_writes())))
             .await

@@ -4,8 +4,9 @@
 use super::record::{RunMark, StepRecord};
 use super::session::{self, Ending, Request, Session};
 use super::trail::Trail;
+use super::waiting::Position;
 use super::{Answer, CheckpointId, Thread, backup};
-use crate::checkpoint::{Head, Status};
+use crate::checkpoint::{Head, Owner, Status};
 use crate::engine::run::Halt;
 use crate::engine::{Definition, Events, RunError};
 use crate::state::State;
@@ -14,6 +15,7 @@ use futures_util::future::BoxFuture;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
+use uuid::Uuid;
 
 /// A first attempt that stalls for longer than this before its claim may have been overtaken by a second
 /// attempt and by later runs too. Until then, a look at the thread's last step is enough.
@@ -44,8 +46,12 @@ pub(crate) enum Command<S: State> {
 
 pub(crate) enum Answers {
     ById(Vec<Answer>),
-    /// The answer to the only open question.
+    /// The answer to the only open question, from a run that an earlier release accepted without binding it to one.
     Sole(serde_json::Value),
+    /// No answer, which passes a breakpoint only if the thread is still where its caller found it.
+    PassPause(Position),
+    /// What that comes to when the thread has paused somewhere else since.
+    StayPaused,
 }
 
 impl RunTag {
@@ -94,6 +100,17 @@ impl<G: Definition> Thread<G> {
         Events::new(|sink| backup::with_backup(|backup| session::run(self, request, Some(sink), backup)))
     }
 
+    /// What the idempotency keys of the call's first step derive from. A run that saves on exit may be attempted
+    /// again with nothing stored, so its keys go by its id. Only a server makes such runs, and its ids are unique.
+    pub(super) fn key_seed(&self, claim: Owner) -> u128 {
+        match &self.options.run {
+            Some(run) if self.options.saves_on_exit => {
+                Uuid::new_v5(&Uuid::nil(), run.id.as_bytes()).as_u128()
+            }
+            _ => claim.0,
+        }
+    }
+
     /// If the thread has taken this run's request before, turns the request into one to go on, and returns the
     /// step after which the run began.
     pub(super) async fn allow_for_earlier_attempt(
@@ -103,6 +120,13 @@ impl<G: Definition> Thread<G> {
     ) -> Result<Option<u64>, RunError> {
         if let Some(RunTag { fence: Some(fence), .. }) = &self.options.run {
             fence().await?;
+        }
+        if let Request::Command(Command::Continue { answers, .. }) = request
+            && matches!(answers, Answers::PassPause(seen) if *seen != Position::of(head))
+            && head.info.status == Status::Paused
+            && self.at.is_none()
+        {
+            *answers = Answers::StayPaused;
         }
         let (Some(RunTag { id, first_since, .. }), Some(last)) = (&self.options.run, &head.last_step) else {
             return Ok(None);
@@ -134,6 +158,12 @@ impl<G: Definition> Session<G> {
     pub(super) async fn obey(&mut self, command: Command<G::State>) -> Result<(), Box<Halt>> {
         let (edit, answers) = match command {
             Command::Restart(input) => return self.take_input(input).await,
+            Command::Continue { edit, answers: Answers::StayPaused } => {
+                if !edit.is_empty() {
+                    self.edit(edit).await.map_err(as_input)?;
+                }
+                return self.go_on(true).await;
+            }
             Command::Continue { edit, answers } => {
                 (edit, Some(self.check_answers(self.addressed(answers)?).await?))
             }
@@ -152,6 +182,7 @@ impl<G: Definition> Session<G> {
     fn addressed(&self, answers: Answers) -> Result<Vec<Answer>, RunError> {
         match (answers, &self.open_questions()[..]) {
             (Answers::ById(answers), _) => Ok(answers),
+            (Answers::PassPause(_) | Answers::StayPaused, _) => Ok(Vec::new()),
             (Answers::Sole(answer), [id]) => Ok(vec![Answer::new(id, answer)]),
             (Answers::Sole(_), open) => {
                 Err(RunError::NoSoleQuestion { thread: self.thread.id.clone(), open: open.len() })

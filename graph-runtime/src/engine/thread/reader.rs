@@ -99,12 +99,26 @@ impl Reader<'_> {
         Ok(newest_first)
     }
 
-    /// Whether a step up to `last` took an answer to the question.
-    pub async fn was_answered(self, id: &str, last: u64) -> Result<bool, RunError> {
+    /// The error for an answer to a question that is not open, in a thread that ends at the step `last`.
+    pub async fn not_open(
+        self,
+        id: String,
+        is_answered_in_step: bool,
+        last: u64,
+        is_finished: bool,
+    ) -> RunError {
         let took_answer = |_, step: StepRecord<'_>| {
             step.answered.iter().any(|(question, _)| question.id == id).then_some(())
         };
-        Ok(self.find_back(last, took_answer).await?.is_some())
+        let thread = self.thread.into();
+        let answered =
+            if is_answered_in_step { Ok(Some(())) } else { self.find_back(last, took_answer).await };
+        match answered {
+            Err(error) => error,
+            Ok(Some(())) => RunError::AlreadyAnswered { thread, id },
+            Ok(None) if is_finished => RunError::Finished { thread },
+            Ok(None) => RunError::UnknownQuestion { thread, id },
+        }
     }
 
     /// What `test` makes of the newest readable step up to `last` that it makes anything of.

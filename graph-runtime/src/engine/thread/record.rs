@@ -27,6 +27,9 @@ pub(super) struct StepRecord<'a> {
     /// What the idempotency keys of the next step derive from.
     #[serde(with = "serde_bytes")]
     pub key: [u8; 16],
+    /// Whether each `once` effect of the next step has a key of its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keyed: bool,
     /// The state's own version.
     pub version: u32,
     pub wear: Wear,

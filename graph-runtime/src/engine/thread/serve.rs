@@ -3,11 +3,13 @@
 use super::session::{Request, Session};
 use super::trail::NewStep;
 use super::{Answer, Origin};
+use crate::Error;
 use crate::engine::ledger::Note;
 use crate::engine::run::{Agenda, Halt, StoredAgenda};
-use crate::engine::subgraph::{check_stored_step, salvage_step};
+use crate::engine::subgraph::{salvage_step, without_conflicts};
 use crate::engine::{Definition, Path, RunError};
 use crate::state::StateError;
+use crate::state::abandoned::Abandoned;
 use crate::state::update::Writes;
 use std::collections::HashSet;
 
@@ -42,7 +44,8 @@ impl<G: Definition> Session<G> {
 
     pub(super) async fn take_input(&mut self, input: Writes<G::State>) -> Result<(), Box<Halt>> {
         self.load().await?;
-        self.give_up_step()?;
+        self.give_up_step().await?;
+        self.permit_writes(&input)?;
         let mut run = self.run();
         run.begin(input).await?;
         run.drive().await
@@ -52,21 +55,15 @@ impl<G: Definition> Session<G> {
         if self.trail.is_finished() {
             return Err(RunError::Finished { thread: self.thread.id.clone() }.into());
         }
-        let (stored, step) = self.position();
-        let agenda = self.decode(&stored)?;
-        self.load().await?;
-        let is_unrouted = stored.unrouted;
-        if self.trail.forks() {
-            self.append(Origin::Fork, stored, false)?;
-        } else {
-            check_stored_step(G::BLUEPRINT, &mut self.context(), &agenda, step + 1)?;
-        }
+        self.permit_replay()?;
+        let agenda = self.take_up_step().await?;
+        let (StoredAgenda { unrouted: is_unrouted, .. }, step) = self.position();
         let mark = self.trail.run.as_ref().map(|(mark, _)| mark.clone());
         let taken = mark.as_ref().map_or(0, |mark| step.saturating_sub(mark.from));
         answers.extend(mark.map(|run| Note::Resumed { run }));
         answers.into_iter().try_for_each(|answer| self.ledger().write(answer))?;
         self.has_begun = true;
-        self.ledger().flush().await?;
+        self.store_resumption().await?;
         let mut run = self.run();
         run.restore(agenda, step);
         run.count_taken(taken);
@@ -82,6 +79,15 @@ impl<G: Definition> Session<G> {
         Ok(())
     }
 
+    /// Stores the answers, and withdraws the note on what has started, which a crash would leave untrue.
+    async fn store_resumption(&self) -> Result<(), RunError> {
+        let ledger = self.ledger();
+        let Some(started) = ledger.book().started.take() else { return ledger.flush().await };
+        ledger.write_started(None)?;
+        // A tool call commits before it starts, in every saving mode. A node that runs calls by itself does not.
+        if started.steps == 0 { ledger.flush_for_effect().await } else { ledger.flush().await }
+    }
+
     /// Takes all of the answers or none.
     pub(super) async fn check_answers(&self, answers: Vec<Answer>) -> Result<Vec<Note>, RunError> {
         let mut open: HashSet<String> = self.open_questions().into_iter().collect();
@@ -95,14 +101,11 @@ impl<G: Definition> Session<G> {
             let in_this_call =
                 notes.iter().any(|note| matches!(note, Note::Answered { id: other, .. } if *other == id));
             let in_this_step = in_this_call || self.ledger().book().is_answered(&id);
-            let thread = self.thread.id.clone();
-            return Err(if in_this_step || self.thread.reader().was_answered(&id, self.trail.last).await? {
-                RunError::AlreadyAnswered { thread, id }
-            } else if self.trail.is_finished() {
-                RunError::Finished { thread }
-            } else {
-                RunError::UnknownQuestion { thread, id }
-            });
+            return Err(self
+                .thread
+                .reader()
+                .not_open(id, in_this_step, self.trail.last, self.trail.is_finished())
+                .await);
         }
         Ok(notes)
     }
@@ -112,40 +115,53 @@ impl<G: Definition> Session<G> {
             return Err(RunError::Finished { thread: self.thread.id.clone() });
         }
         self.load().await?;
-        self.give_up_step()?;
+        self.give_up_step().await?;
         self.live.validate().map_err(|source| self.state_error(source))?;
         self.append(Origin::Abandon, StoredAgenda::default(), false)
     }
 
     /// Keeps what has already happened in a step that will never commit: the steps of its subgraphs over
     /// this state, and its finished tool calls. Reducers then close what was left open.
-    fn give_up_step(&mut self) -> Result<(), RunError> {
+    async fn give_up_step(&mut self) -> Result<(), RunError> {
         if self.trail.is_finished() {
             return Ok(());
         }
-        let pending =
-            if self.trail.forks() { Vec::new() } else { self.ledger().book().pending_writes(false) };
-        let mut salvaged = Writes::default();
-        for (_, writes) in pending {
-            salvaged.append(writes.decode().map_err(|cause| self.ledger().unreadable(cause))?);
+        let mut abandoned = Abandoned::default();
+        if !self.trail.forks() && fits(Box::pin(self.check_waiting_updates(false)).await)?.is_some() {
+            let started = self.ledger().thread().and_then(|thread| thread.started.lock().clone());
+            abandoned = started.map(|started| started.abandoned()).unwrap_or_default();
+            let mut pending = Vec::new();
+            let stored = self.ledger().book().pending_writes(false);
+            for (place, writes) in stored {
+                pending
+                    .push((place.scope, writes.decode().map_err(|cause| self.ledger().unreadable(cause))?));
+            }
+            let mut salvaged = without_conflicts(pending, &mut abandoned);
+            match fits(Box::pin(self.current_step()).await)? {
+                Some(current) => salvaged.append(self.salvage_subgraphs(&current.agenda, &mut abandoned)),
+                None => abandoned = Abandoned::default(),
+            }
+            // They may be the very writes that the step failed on, and must not block the thread for good.
+            if self.live.would_accept(&salvaged).is_ok() {
+                self.live.apply(salvaged).map_err(|source| self.state_error(source))?;
+            } else {
+                abandoned = Abandoned::default();
+            }
         }
-        salvaged.append(self.salvage_subgraphs());
-        // They may be the very writes that the step failed on, and must not block the thread for good.
-        if self.live.would_accept(&salvaged).is_ok() {
-            self.live.apply(salvaged).map_err(|source| self.state_error(source))?;
-        }
-        self.live.apply(self.live.settling()).map_err(|source| self.state_error(source))
+        self.live.apply(self.live.settling(&abandoned)).map_err(|source| self.state_error(source))
     }
 
     /// Nothing if the step no longer fits the graph, since giving it up is the way past such a step.
-    fn salvage_subgraphs(&self) -> Writes<G::State> {
-        let (stored, step) = self.position();
-        let Some(agenda) = self.decode(&stored).ok().filter(|_| !self.trail.forks()) else {
-            return Writes::default();
-        };
-        salvage_step(G::BLUEPRINT, &mut self.context(), &agenda, step + 1, &self.live.value)
-            .inspect_err(|error| tracing::warn!(%error, "a subgraph's unfinished work is dropped"))
-            .unwrap_or_default()
+    fn salvage_subgraphs(&self, stored: &StoredAgenda, abandoned: &mut Abandoned) -> Writes<G::State> {
+        let step = self.position().1;
+        let salvaged = self.decode(stored).map_err(Error::from).and_then(|agenda| {
+            salvage_step(G::BLUEPRINT, &mut self.context(), &agenda, step + 1, &self.live.value, abandoned)
+        });
+        salvaged.unwrap_or_else(|error| {
+            tracing::warn!(%error, "a subgraph's unfinished work is dropped");
+            *abandoned = Abandoned::default();
+            Writes::default()
+        })
     }
 
     /// What runs next, and the number of the step before it.
@@ -173,5 +189,16 @@ impl<G: Definition> Session<G> {
 
     pub(super) fn state_error(&self, source: StateError) -> RunError {
         RunError::State { path: Path::default(), step: self.position().1, node: None, source }
+    }
+}
+
+/// `None` for what no longer fits the program, since giving a step up is the way past that.
+fn fits<T>(result: Result<T, RunError>) -> Result<Option<T>, RunError> {
+    match result {
+        Err(error @ RunError::Unreadable { .. }) => {
+            tracing::warn!(%error, "unfinished work of a step that is given up is dropped");
+            Ok(None)
+        }
+        result => result.map(Some),
     }
 }

@@ -5,9 +5,9 @@ use super::lineage::Lineage;
 use super::named::Command;
 use super::trail::{Tip, Trail};
 use super::{Answer, CheckpointId, Pause, Thread, check_breakpoints, history, releasing_on_error};
-use crate::checkpoint::{Head, Owner, Record, Status};
+use crate::checkpoint::{Head, Owner, Record, Status, StorageError};
 use crate::engine::events::Sink;
-use crate::engine::ledger::{Book, Ledger, Note, OnThread, Outbox};
+use crate::engine::ledger::{Book, Ledger, Note, OnThread, Outbox, Release, Saving};
 use crate::engine::run::{Frame, Halt, Keeper, Run, Shared};
 use crate::engine::{Context, Definition, RunError};
 use crate::state::journal::Journal;
@@ -57,7 +57,7 @@ pub(super) struct Session<G: Definition> {
 /// A decoded state, kept beside the checkpointer for the thread's next run.
 struct Warm<S> {
     number: u64,
-    key: [u8; 16],
+    seed: [u8; 16],
     live: Live<S>,
 }
 
@@ -136,18 +136,26 @@ impl<G: Definition> Session<G> {
         };
         let (start, trail, book) = releasing_on_error(&lease, found.await).await?;
 
+        let saving = match (is_draft, thread.options.saves_on_exit) {
+            (true, _) => Saving::Atomically,
+            (false, true) => Saving::OnExit,
+            (false, false) => Saving::EachStep,
+        };
         let on_thread = OnThread {
             id: thread.id.clone(),
-            outbox: Outbox::new(lease, &head.notes, !thread.options.saves_on_exit && !is_draft),
+            outbox: Outbox::new(lease, &head.notes, saving),
             checkpoint: trail.tip.as_ref().map_or(0, |tip| tip.number).into(),
             pause_before: thread.options.pause_before.clone(),
             pause_after: thread.options.pause_after.clone(),
             stop: thread.options.run.as_ref().map(|run| run.stop.clone()),
+            started: book.started.clone().into(),
             lanes: tokio::sync::watch::Sender::new(()),
+            blocking: tokio::sync::watch::Sender::new(()),
+            release: None.into(),
         };
         let ledger = Ledger::on_thread(on_thread, book);
         if let Some(tip) = &trail.tip {
-            ledger.set_step_key(uuid::Uuid::from_bytes(tip.key));
+            ledger.set_step_key(tip.key);
         }
         let frame = Frame::outermost::<G>(Shared::new::<G>(thread.graph.settings.clone(), sink, ledger));
         let mut live = Live::new(G::State::default());
@@ -171,7 +179,7 @@ impl<G: Definition> Session<G> {
             None if creates => None,
             None => return Err(thread.not_found()),
         };
-        let trail = Trail::new(last, tip, owner);
+        let trail = Trail::new(last, tip, thread.key_seed(owner));
         let book = match reader.book(last, &head.notes) {
             // A fork drops the notes, so it is also the way past ones that cannot be read.
             Err(_) if trail.forks() => Book::default(),
@@ -199,7 +207,7 @@ impl<G: Definition> Session<G> {
         let warm = reader.backend.warm_threads().and_then(|warm| warm.take(reader.thread));
         let warm = warm.and_then(|warm| warm.downcast::<Warm<G::State>>().ok());
         (self.live, self.trail.needs_snapshot) =
-            match warm.filter(|warm| (warm.number, warm.key) == (tip.number, tip.key)) {
+            match warm.filter(|warm| (warm.number, warm.seed) == (tip.number, tip.key.seed)) {
                 Some(warm) => (warm.live, false),
                 None => Lineage::read(reader, start).await?.values(reader, stored::restore)?,
             };
@@ -219,7 +227,11 @@ impl<G: Definition> Session<G> {
             let shared = Live::new(self.live.value.clone());
             let mut live = std::mem::replace(&mut self.live, shared);
             let weight = tip.wear.state_size() + live.journal.as_mut().map_or(0, |journal| journal.rest());
-            warm.put(&self.thread.id, Box::new(Warm { number: tip.number, key: tip.key, live }), weight);
+            warm.put(
+                &self.thread.id,
+                Box::new(Warm { number: tip.number, seed: tip.key.seed, live }),
+                weight,
+            );
         }
     }
 
@@ -232,16 +244,18 @@ impl<G: Definition> Session<G> {
         let shared = self.frame.shared.clone();
         let thread = on_thread(&shared);
         thread.lanes.closed().await;
+        if result.is_err() && thread.check_lease().is_err() {
+            thread.blocking.closed().await;
+        }
+        shared.ledger.blocking_calls.clear();
         let (status, result) = match result {
             Ok(()) => (success, Ok(None)),
             Err(halt) => self.stopped(*halt),
         };
         self.ending = Some(status);
         let status = self.ending.filter(|_| self.has_changed());
-        if status.is_none() {
-            thread.outbox.discard();
-        }
-        match thread.outbox.lease.commit(&thread.outbox.closing(status)).await {
+        let last = shared.ledger.closing(thread, Release { status, is_finished: self.trail.is_finished() });
+        match thread.outbox.lease.commit(&last).await {
             Ok(()) => result,
             Err(error) => {
                 // If nothing of this call was stored, the thread is as it was.
@@ -266,7 +280,7 @@ impl<G: Definition> Session<G> {
         };
         let mut result = error.map_or(Ok(()), Err);
         if result.is_ok() || !questions.is_empty() {
-            result = result.and(self.ledger().write(Note::Open { ids: questions }));
+            result = result.and(self.ledger().write(Note::Open { ids: questions, started: None }));
         }
         let hold = |scope| self.ledger().write(Note::Held { scope });
         result = result.and_then(|()| breakpoints.into_iter().try_for_each(hold));
@@ -275,7 +289,11 @@ impl<G: Definition> Session<G> {
         let status = match result {
             Err(RunError::Cancelled { .. }) if self.trail.is_finished() => Status::Done,
             Err(RunError::Cancelled { .. }) => Status::Cancelled,
-            Err(RunError::StepLimit { .. } | RunError::Stopped { .. }) => Status::Stopped,
+            Err(
+                RunError::StepLimit { .. }
+                | RunError::Stopped { .. }
+                | RunError::Storage(StorageError::ClaimLost),
+            ) => Status::Stopped,
             Ok(()) | Err(RunError::InvalidAnswer { .. }) => Status::Paused,
             Err(_) => Status::Failed,
         };
@@ -284,15 +302,16 @@ impl<G: Definition> Session<G> {
     }
 }
 
-/// A run that is dropped keeps what its tasks had finished, and frees its thread.
+/// A run that is dropped keeps what its tasks have finished, and frees its thread when none is running.
 impl<G: Definition> Drop for Session<G> {
     fn drop(&mut self) {
-        let outbox = &on_thread(&self.frame.shared).outbox;
-        if !self.has_changed() {
-            outbox.discard();
+        let thread = on_thread(&self.frame.shared);
+        let is_finished = self.trail.is_finished();
+        let status = self.ending.unwrap_or(if is_finished { Status::Done } else { Status::Cancelled });
+        if thread.has_running_tasks() {
+            thread.outbox.lease.begin_draining();
         }
-        let status =
-            self.ending.unwrap_or(if self.trail.is_finished() { Status::Done } else { Status::Cancelled });
-        outbox.lease.abandon(outbox.closing(Some(status).filter(|_| self.has_changed())));
+        *thread.release.lock() = Some(Release { status: self.has_changed().then_some(status), is_finished });
+        self.ledger().release_if_idle();
     }
 }

@@ -2,15 +2,13 @@
 
 use super::Origin;
 use super::record::{RunMark, StepRecord, Wear};
-use crate::checkpoint::Owner;
-use crate::engine::ledger::{Ledger, Note, envelope, scope};
+use crate::engine::ledger::{Ledger, Note, Started, StepKey, envelope, scope};
 use crate::engine::run::StoredAgenda;
 use crate::engine::{Path, RunError};
 use crate::state::live::Live;
 use crate::state::{State, stored};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
-use uuid::Uuid;
 
 pub(in crate::engine) struct Trail {
     /// The highest step number in the thread.
@@ -25,7 +23,7 @@ pub(in crate::engine) struct Trail {
     pub(super) is_new: bool,
     /// A named run's mark, and when it began its current step.
     pub(super) run: Option<(RunMark, Instant)>,
-    /// The claim's random token, so that no two runs ever give out the same idempotency key.
+    /// Differs for each call, so that no two ever give out the same idempotency key.
     seed: u128,
 }
 
@@ -35,15 +33,17 @@ pub(super) struct Tip {
     pub number: u64,
     pub since: u64,
     pub step: u64,
-    pub key: [u8; 16],
+    pub key: StepKey,
+    pub version: u32,
     pub wear: Wear,
     pub agenda: StoredAgenda,
 }
 
 impl Tip {
     pub fn new(number: u64, record: StepRecord<'_>) -> Self {
-        let StepRecord { since, step, key, wear, next, .. } = record;
-        Self { number, since, step, key, wear, agenda: next }
+        let StepRecord { since, step, key, keyed, version, wear, next, .. } = record;
+        let key = StepKey { seed: key, covers_effects: keyed };
+        Self { number, since, step, key, version, wear, agenda: next }
     }
 }
 
@@ -56,7 +56,7 @@ pub(in crate::engine) struct NewStep {
 }
 
 impl Trail {
-    pub(super) fn new(last: u64, tip: Option<Tip>, owner: Owner) -> Self {
+    pub(super) fn new(last: u64, tip: Option<Tip>, seed: u128) -> Self {
         Self {
             last,
             is_new: tip.is_none(),
@@ -64,7 +64,7 @@ impl Trail {
             tip,
             has_grown: false,
             run: None,
-            seed: owner.0,
+            seed,
         }
     }
 
@@ -74,6 +74,20 @@ impl Trail {
 
     pub(super) fn is_finished(&self) -> bool {
         self.tip.as_ref().is_none_or(|tip| tip.agenda.is_finished())
+    }
+
+    /// A step's key follows from its parent's, so a run that lost unsaved steps in a crash comes to the same keys
+    /// again. Input, forks and edits begin a new series.
+    fn next_key(&self, origin: Origin, keep_notes: bool) -> StepKey {
+        let seed = match &self.tip {
+            Some(tip) if keep_notes => return tip.key,
+            Some(tip) if origin == Origin::Step && !self.forks() => {
+                u128::from_be_bytes(tip.key.seed).wrapping_add(1)
+            }
+            // Far enough from the series that an earlier step of this call began.
+            _ => self.seed.wrapping_add(u128::from(self.last) << 64),
+        };
+        StepKey { seed: seed.to_be_bytes(), covers_effects: true }
     }
 
     /// Queues the state's changes as the thread's next step.
@@ -108,6 +122,7 @@ impl Trail {
         if !keep_notes && ledger.has_entries() {
             (answered, abandoned) = ledger.book().closing_questions();
         }
+        let key = self.next_key(origin, keep_notes);
         let record = StepRecord {
             parent: tip.map(|tip| tip.number),
             since: tip.filter(|_| !snapshot && !forks).map_or(number, |tip| tip.since),
@@ -115,9 +130,8 @@ impl Trail {
             origin,
             step,
             at: SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_millis() as u64),
-            key: tip
-                .filter(|_| keep_notes)
-                .map_or(self.seed.wrapping_add(number.into()).to_be_bytes(), |tip| tip.key),
+            key: key.seed,
+            keyed: key.covers_effects,
             version: S::SCHEMA.version,
             wear,
             changes: journal.changes::<S>().collect(),
@@ -136,12 +150,13 @@ impl Trail {
         thread.checkpoint.store(number, Relaxed);
         if !keep_notes {
             ledger.turn_page();
+            *thread.started.lock() = Some(Started::default());
             // Whoever edits or forks has seen what runs next, and expects `resume` to run it.
             if matches!(origin, Origin::Edit | Origin::Fork) && !tip.agenda.is_finished() {
                 ledger.write(Note::Held { scope: scope::breakpoint("", step) })?;
             }
         }
-        ledger.set_step_key(Uuid::from_bytes(tip.key));
+        ledger.set_step_key(tip.key);
         (self.last, self.tip, self.needs_snapshot, self.has_grown) = (number, Some(tip), false, true);
         Ok(())
     }

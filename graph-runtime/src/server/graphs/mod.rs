@@ -1,6 +1,7 @@
 //! The graphs that a server or a worker has, with their types erased.
 
 mod request;
+mod restricted;
 mod typed;
 mod view;
 
@@ -92,6 +93,7 @@ pub(crate) struct Edit<'a> {
     pub as_node: Option<&'a str>,
     pub at: Option<CheckpointId>,
     pub reveal: Reveal,
+    pub is_restricted: bool,
 }
 
 pub(crate) type Views = BoxStream<'static, Result<Box<dyn View>, RunError>>;
@@ -106,6 +108,8 @@ pub(crate) trait Hosted: Send + Sync {
     fn check_storable(&self) -> Result<(), RunError>;
     /// Refuses an order that could never run.
     fn check(&self, order: &Order) -> Result<Checked, Refusal>;
+    /// Refuses an order that replays from where its caller may not.
+    async fn check_replay(&self, storage: &Storage, thread: &str, order: &Order) -> Result<(), RunError>;
     async fn run(&self, job: Job<'_>) -> Result<Finish, Fault>;
     async fn edit(&self, edit: Edit<'_>) -> Result<CheckpointId, Fault>;
     /// A thread's snapshots up to `at`, newest first.

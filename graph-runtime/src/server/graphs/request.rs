@@ -1,26 +1,33 @@
 //! Gives an order the types of its graph.
 
-use crate::engine::{Answers, Command, Request};
+use super::restricted::refuse_system_messages;
+use crate::engine::{Answers, Command, Position, Request};
 use crate::server::Refusal;
-use crate::server::runs::{Action, Json, Order};
+use crate::server::runs::{Action, Json, Order, answers_by_id};
 use crate::server::wire::{self, Sight};
 use crate::state::update::Writes;
 use crate::{Answer, Definition};
 use serde_json::Value;
 
 pub(super) fn request<G: Definition>(order: &Order, sight: Sight) -> Result<Request<G::State>, Refusal> {
+    let permitted = |writes| match order.is_restricted {
+        true => refuse_system_messages(&writes).map(|()| writes),
+        false => Ok(writes),
+    };
     let edit = |update: &Option<Json>| match update {
-        Some(json) => wire::read_edit::<G>(&json.0, sight)
-            .map_err(|error| Refusal::invalid(format_args!("command.update: {error}"))),
+        Some(json) => permitted(
+            wire::read_edit::<G>(&json.0, sight)
+                .map_err(|error| Refusal::invalid(format_args!("command.update: {error}")))?,
+        ),
         None => Ok(Writes::default()),
     };
     Ok(Request::Command(match &order.action {
-        Action::Input(json) => Command::Restart(
+        Action::Input(json) => Command::Restart(permitted(
             wire::read_input::<G>(&json.0)
                 .map_err(|error| Refusal::invalid(format_args!("input: {error}")))?,
-        ),
+        )?),
         Action::Continue { update, resume } => {
-            Command::Continue { edit: edit(update)?, answers: answers(resume.clone()) }
+            Command::Continue { edit: edit(update)?, answers: answers(resume.as_ref(), order.seen) }
         }
         Action::End { update } => Command::End { edit: edit(update)? },
         Action::TypedInput(input) => {
@@ -40,14 +47,10 @@ pub(super) fn request<G: Definition>(order: &Order, sight: Sight) -> Result<Requ
     }))
 }
 
-/// A map whose keys all look like the ids of questions answers those. Anything else is one answer.
-fn answers(resume: Option<Value>) -> Answers {
-    let is_id = |key: &String| key.len() == 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
-    match resume {
-        None => Answers::ById(Vec::new()),
-        Some(Value::Object(map)) if !map.is_empty() && map.keys().all(is_id) => {
-            Answers::ById(map.into_iter().map(|(id, answer)| Answer::new(id, answer)).collect())
-        }
-        Some(answer) => Answers::Sole(answer),
+fn answers(resume: Option<&Value>, seen: Option<Position>) -> Answers {
+    let Some(resume) = resume else { return seen.map_or(Answers::ById(Vec::new()), Answers::PassPause) };
+    match answers_by_id(resume) {
+        Some(answers) => Answers::ById(answers.iter().map(|(id, answer)| Answer::new(id, answer)).collect()),
+        None => Answers::Sole(resume.clone()),
     }
 }

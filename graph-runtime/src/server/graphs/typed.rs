@@ -1,6 +1,7 @@
 //! The one place where a served graph's types are known.
 
 use super::request::request;
+use super::restricted::{check_for, refuse_system_messages};
 use super::view::Seen;
 use super::{Checked, Edit, Factory, Finish, Hosted, Job, Reveal, View, Views};
 use crate::engine::{Archive, Ending, Request, check_breakpoints};
@@ -79,6 +80,13 @@ impl<F: Factory> Hosted for Typed<F> {
         Ok(Checked(Box::new(request::<F::Graph>(order, Self::sight(order.reveal))?)))
     }
 
+    async fn check_replay(&self, storage: &Storage, thread: &str, order: &Order) -> Result<(), RunError> {
+        if !order.is_restricted || order.at.is_none() {
+            return Ok(());
+        }
+        Archive::<F::Graph>::new(storage.threads.clone(), thread.into(), order.at).permit_replay().await
+    }
+
     async fn run(&self, job: Job<'_>) -> Result<Finish, Fault> {
         let Job { storage, thread: id, order, checked, tag, listener } = job;
         let sight = Self::sight(order.reveal);
@@ -88,6 +96,7 @@ impl<F: Factory> Hosted for Typed<F> {
         };
         let thread = self.thread(storage, id, order.caller.clone(), order.at, order.step_limit).await?;
         let thread = thread.steered(&order.pause_before, &order.pause_after, order.saves_on_exit);
+        let thread = thread.restricted(check_for(order.is_restricted));
         let ending = match listener {
             None => thread.perform(tag, request).await?,
             Some(listener) => {
@@ -105,8 +114,13 @@ impl<F: Factory> Hosted for Typed<F> {
         let writes =
             edit.values.map(|json| wire::read_edit::<F::Graph>(json, Self::sight(edit.reveal))).transpose();
         let writes = writes.map_err(|error| Refusal::invalid(format_args!("values: {error}")))?;
-        let update = StateUpdate::from_writes(writes.unwrap_or_default());
+        let writes = writes.unwrap_or_default();
+        if edit.is_restricted {
+            refuse_system_messages(&writes)?;
+        }
+        let update = StateUpdate::from_writes(writes);
         let thread = self.thread(edit.storage, edit.thread, edit.caller, edit.at, None).await?;
+        let thread = thread.restricted(check_for(edit.is_restricted));
         Ok(match edit.as_node {
             Some(node) => thread.update_state_as(node, update).await?,
             None => thread.update_state(update).await?,

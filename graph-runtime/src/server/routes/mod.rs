@@ -6,6 +6,7 @@ mod checkpoint;
 mod listing;
 mod params;
 mod reply;
+mod resume;
 mod run_reply;
 mod run_request;
 mod runs;

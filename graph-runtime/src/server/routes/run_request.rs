@@ -165,6 +165,9 @@ impl RunRequest {
             .durability
             .map(|asked| asked == Durability::Exit)
             .or(self.checkpoint_during.map(|during| !during));
+        // Nobody reads a thread that is known only to a caller who waits, unless the run is taken up after a crash.
+        let steps_are_of_no_use =
+            deletes_thread && manner != Manner::Background && !visit.app.storage.is_durable;
         let order = Order {
             graph: graph.name().clone(),
             caller: Caller { identity: visit.identity.clone(), config },
@@ -172,15 +175,19 @@ impl RunRequest {
             at: chosen(self.checkpoint, self.checkpoint_id)?.or(in_config),
             pause_before: nodes(self.interrupt_before),
             pause_after: nodes(self.interrupt_after),
-            // Nobody could go on from the steps of a thread that is known only to a caller who waits.
-            saves_on_exit: asks_for_exit.unwrap_or(deletes_thread && manner != Manner::Background),
+            saves_on_exit: asks_for_exit.unwrap_or(steps_are_of_no_use),
             step_limit: recursion_limit,
             reveal: visit.app.reveal,
             binds_thread: false,
             is_awaited: manner == Manner::Wait,
             deletes_thread,
             kept: (self.stream_resumable == Some(true)).then_some(modes),
+            is_restricted: !visit.is_operator,
+            seen: None,
         };
+        if !order.pause_before.is_empty() || !order.pause_after.is_empty() {
+            visit.require_operator("set breakpoints (`interrupt_before`, `interrupt_after`)")?;
+        }
         let about = About {
             graph: graph.name().clone(),
             strategy: self.multitask_strategy.unwrap_or_default(),

@@ -6,11 +6,11 @@ use super::reply::{self, Reply};
 use super::run_reply::Following;
 use super::run_request::{Manner, Plan, RunRequest};
 use super::visit::{ThreadId, Visit};
-use super::{runs, state};
+use super::{resume, runs, state};
 use crate::checkpoint::Status;
 use crate::checkpoint::runs::{Admission, NewRun, RunRecord};
 use crate::server::Refusal;
-use crate::server::runs::{About, Admitted, Items, Strategy, Watch};
+use crate::server::runs::{About, Action, Admitted, Fault, Items, Strategy, Watch};
 use crate::server::storage::{graph_labels, needs_binding};
 use crate::server::wire::Modes;
 use bytes::Bytes;
@@ -77,19 +77,33 @@ async fn accept(
     let (app, graph) = (&visit.app, visit.assistant(&request.assistant_id)?);
     let slot = app.slots.take(&visit.identity)?;
     let mut plan = request.plan(&visit, &**graph, manner, thread.is_some())?;
-    let (checked, about) = (graph.check(&plan.order)?, plan.encoded_about()?);
+    let (mut checked, about) = (graph.check(&plan.order)?, plan.encoded_about()?);
     let thread = visit.thread_id(thread.unwrap_or_else(|| Uuid::now_v7().to_string()))?;
+    let mut id = None;
+    if let Action::Continue { .. } = plan.order.action {
+        let refusal = |fault: Fault| fault.into_refusal(app.reveal.errors);
+        id = Box::pin(resume::bind(&visit, &thread, &mut plan)).await.map_err(refusal)?;
+        graph
+            .check_replay(&app.storage, &thread.stored, &plan.order)
+            .await
+            .map_err(|error| refusal(error.into()))?;
+        checked = graph.check(&plan.order)?;
+    }
     make_way(&visit, &thread, &mut plan).await?;
 
     let Plan { order, about: About { strategy, .. }, modes, cancels_on_disconnect, .. } = plan;
     let run = NewRun {
-        id: Uuid::now_v7().to_string(),
+        id: id.unwrap_or_else(Uuid::now_v7).to_string(),
         thread: thread.stored.clone(),
         about,
         order: if app.storage.is_durable { order.encode()? } else { Bytes::new() },
         queues: strategy != Strategy::Reject,
     };
-    let Admission::New(record) = app.storage.runs.admit(run).await? else { return Err(Refusal::busy()) };
+    let record = match app.storage.runs.admit(run).await? {
+        Admission::New(record) => record,
+        Admission::Known(_) => return Err(resume::already_resumed()),
+        Admission::Busy => return Err(Refusal::busy()),
+    };
     let reader = match manner {
         Manner::Background => None,
         Manner::Stream => Some(Watch { modes, after: None }),

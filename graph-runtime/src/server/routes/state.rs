@@ -106,6 +106,9 @@ pub(super) struct Update {
 
 pub(super) async fn update(visit: Visit, path: Path, Body(update): Body<Update>) -> Reply {
     let (id, app) = (visit.thread_id(path.get("thread"))?, &visit.app);
+    if update.as_node.is_some() {
+        visit.require_operator("edit a thread as a node (`as_node`)")?;
+    }
     let unbound =
         || Refusal::conflict("the thread has no assistant yet: run it first, or create it with a `graph_id`");
     let graph = visit.graph(&visit.thread(&id).await?).ok_or_else(unbound)?;
@@ -120,6 +123,7 @@ pub(super) async fn update(visit: Visit, path: Path, Body(update): Body<Update>)
         as_node: update.as_node.as_deref(),
         at: chosen(update.checkpoint, update.checkpoint_id)?,
         reveal: app.reveal,
+        is_restricted: !visit.is_operator,
     };
     let made = graph.edit(edit).await.map_err(|fault| fault.into_refusal(app.reveal.errors))?;
     // The Python SDK reads `checkpoint`, and the JS one `configurable`.

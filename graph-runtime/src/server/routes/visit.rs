@@ -14,6 +14,8 @@ const MAX_THREAD_ID_BYTES: usize = 256;
 pub(super) struct Visit {
     pub app: Arc<App>,
     pub identity: Option<Arc<str>>,
+    /// True for everyone on a server without an auth hook, which answers only its own machine.
+    pub is_operator: bool,
 }
 
 /// One thread's two names.
@@ -28,11 +30,17 @@ impl FromRequestParts<Arc<App>> for Visit {
 
     async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self, Refusal> {
         app.guard.check_route(request)?;
-        Ok(Self { app: app.clone(), identity: app.guard.identity(request).await? })
+        let identity = app.guard.identity(request).await?;
+        let is_operator = identity.as_ref().is_none_or(|identity| identity.is_operator);
+        Ok(Self { app: app.clone(), identity: identity.map(|identity| identity.name.into()), is_operator })
     }
 }
 
 impl Visit {
+    pub fn require_operator(&self, action: &str) -> Result<(), Refusal> {
+        if self.is_operator { Ok(()) } else { Err(Refusal::needs_operator(action)) }
+    }
+
     pub fn thread_id(&self, own: String) -> Result<ThreadId, Refusal> {
         // These would be taken for other parts of a URL.
         let is_reserved = ["", ".", "..", "search", "count"].contains(&&*own);

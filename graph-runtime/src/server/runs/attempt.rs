@@ -2,7 +2,7 @@
 
 use super::{End, Fault, Listener, Order, Outcome};
 use crate::checkpoint::runs::{RunStatus, Turn};
-use crate::checkpoint::{StorageError, When, settled};
+use crate::checkpoint::{StorageError, When, released};
 use crate::engine::{Fence, RunTag};
 use crate::server::graphs::{Checked, Finish, Hosted, Job};
 use crate::server::storage::{Storage, graph_labels, needs_binding};
@@ -126,7 +126,7 @@ impl Attempt<'_> {
             Ok(result) => result,
             Err(panic) => {
                 // The thread is freed in the background, and the next run may follow this one's end at once.
-                Box::pin(settled(thread)).await;
+                Box::pin(released(thread)).await;
                 Err(Fault::Unwritable(serde::ser::Error::custom(Error::from_panic(panic))))
             }
         }

@@ -80,9 +80,12 @@ impl Fault {
             Finished { .. } | UnknownQuestion { .. } | AlreadyAnswered { .. } | NoSoleQuestion { .. } => {
                 ("UnknownInterruptError", Refusal::conflict(error))
             }
-            InvalidAnswer { .. } | UnknownNode { .. } | ChoosesItself { .. } | CannotPause => {
-                ("InvalidUpdateError", Refusal::invalid(error))
-            }
+            InvalidAnswer { .. }
+            | UnknownNode { .. }
+            | ChoosesItself { .. }
+            | InvalidEdit { .. }
+            | CannotPause => ("InvalidUpdateError", Refusal::invalid(error)),
+            NeedsOperator { .. } => ("ForbiddenError", Refusal::forbidden(error)),
             UnknownGraph { .. } | WorkersLost { .. } => ("WorkerError", Refusal::conflict(error)),
             _ => return None,
         })

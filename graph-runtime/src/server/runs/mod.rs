@@ -15,7 +15,7 @@ pub(crate) use attempt::MAX_LOSSES;
 pub(crate) use attempt::{Attempt, Attempted};
 pub(crate) use fault::{Failure, Fault};
 pub(crate) use local::Local;
-pub(crate) use order::{About, Action, Json, Order, Outcome, Strategy};
+pub(crate) use order::{About, Action, Json, Order, Outcome, Strategy, answers_by_id};
 pub(crate) use slots::{Slot, Slots};
 
 use super::Refusal;

@@ -3,6 +3,7 @@
 use super::Failure;
 use crate::CheckpointId;
 use crate::checkpoint::StorageError;
+use crate::engine::Position;
 use crate::server::Caller;
 use crate::server::graphs::Reveal;
 use crate::server::wire::Modes;
@@ -38,6 +39,12 @@ pub(crate) struct Order {
     pub deletes_thread: bool,
     /// The events to keep for readers that reconnect.
     pub kept: Option<Modes>,
+    /// Its caller is signed in, and is not an operator.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_restricted: bool,
+    /// For a run with no input and no answers, where its thread was when it was accepted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen: Option<Position>,
 }
 
 /// `Caller` itself has no serde traits, since its config may hold keys.
@@ -63,6 +70,12 @@ pub(crate) enum Action {
     TypedInput(StoredWrites),
     /// As `Thread::resume`.
     TypedResume(Vec<(String, Value)>),
+}
+
+/// The answers in a `command.resume` that names their questions: a map whose keys all look like the ids of questions.
+pub(crate) fn answers_by_id(resume: &Value) -> Option<&Map<String, Value>> {
+    let is_id = |key: &String| key.len() == 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
+    resume.as_object().filter(|map| !map.is_empty() && map.keys().all(is_id))
 }
 
 /// JSON as the caller wrote it, stored as text.

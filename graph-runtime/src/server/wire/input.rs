@@ -3,6 +3,7 @@
 use super::Sight;
 use super::keys::OVERWRITE;
 use crate::model::{Message, MessageEdit, langchain};
+use crate::state::json::Part;
 use crate::state::key::{KeyInfo, Setter};
 use crate::state::key_set::KeySet;
 use crate::state::update::Writes;
@@ -26,6 +27,12 @@ pub(crate) fn read_input<G: Definition>(json: &RawValue) -> Result<Writes<G::Sta
 
 pub(crate) fn read_edit<G: Definition>(json: &RawValue, sight: Sight) -> Result<Writes<G::State>, BadInput> {
     read(json, "state", &|key| sight.shows(key))
+}
+
+/// Whether there is one at any depth. It is looked for in the form that we send, where it has only one spelling.
+pub(crate) fn has_system_message<S: State>(writes: &Writes<S>) -> serde_json::Result<bool> {
+    let json = super::written(|out| Part::of_writes(writes).try_for_each(|part| part.write_json(out)))?;
+    Ok(String::from_utf8_lossy(&json).contains(langchain::SYSTEM_MESSAGE_START))
 }
 
 fn read<S: State>(

@@ -10,7 +10,7 @@ mod sight;
 mod snapshot;
 
 pub(crate) use drawing::drawing;
-pub(crate) use input::{read_edit, read_input};
+pub(crate) use input::{has_system_message, read_edit, read_input};
 pub(crate) use keys::{output, values, with_values};
 pub(crate) use modes::{Frame, Modes};
 pub(crate) use narrator::Narrator;

@@ -59,6 +59,8 @@ impl<G: Definition> RemoteThread<G> {
             is_awaited: false,
             deletes_thread: false,
             kept: None,
+            is_restricted: false,
+            seen: None,
         };
         let strategy = if queues { Strategy::Enqueue } else { Strategy::Reject };
         let about = About {

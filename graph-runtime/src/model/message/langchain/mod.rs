@@ -11,7 +11,7 @@ mod write;
 use std::cell::Cell;
 
 pub(crate) use read::read;
-pub(crate) use write::{Accounts, write, write_edit};
+pub(crate) use write::{Accounts, SYSTEM_MESSAGE_START, write, write_edit};
 
 /// The id by which a removal means every message.
 const REMOVE_ALL: &str = "__remove_all__";

@@ -8,6 +8,9 @@ use super::layout::Layout;
 use super::{REMOVE_ALL, content};
 use crate::model::{Block, FinishReason, Message, MessageEdit, Role, ToolCall};
 
+/// How [`write`] begins a system message. Text cannot imitate it, since quotes in a string are escaped.
+pub(crate) const SYSTEM_MESSAGE_START: &str = r#"{"type":"system","id":"#;
+
 pub(crate) fn write_edit<S: Serializer>(edit: &MessageEdit, serializer: S) -> Result<S::Ok, S::Error> {
     let id = match edit {
         MessageEdit::Put(message) => return write(message, serializer),

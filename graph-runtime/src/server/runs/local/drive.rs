@@ -2,7 +2,7 @@
 
 use super::{Live, Local, POLL};
 use crate::checkpoint::runs::RunStatus;
-use crate::checkpoint::{StorageError, settled};
+use crate::checkpoint::{StorageError, released, settled};
 use crate::server::graphs::Checked;
 use crate::server::runs::{Attempt, Attempted, End, Failure, Listener, Order, Outcome, Slot};
 use futures_util::FutureExt;
@@ -75,8 +75,11 @@ impl Local {
             Err(_) => (RunStatus::Failed, Some(Failure::new("InternalError", "the run panicked"))),
         };
         // A dropped attempt saves its finished tasks and frees the thread in the background.
-        settled(&run.thread).await;
-        if failure.is_none() && !run.is_cancelled.load(Relaxed) {
+        if failure.is_some() || run.is_cancelled.load(Relaxed) {
+            released(&run.thread).await;
+        } else {
+            // The grace is over, so a task that blocks is not waited for.
+            settled(&run.thread).await;
             if self.storage.is_durable {
                 return Ok(End::for_shutdown());
             }

@@ -1,0 +1,87 @@
+//! What a caller may do who is not trusted to steer a thread.
+//!
+//! The rule is that nothing such a caller sends may run a node without the nodes and routers that lead to it.
+
+use super::history::Archive;
+use super::session::Session;
+use crate::engine::run::{StoredAgenda, node_called};
+use crate::engine::{Definition, RunError, Thread};
+use crate::state::live::Live;
+use crate::state::update::Writes;
+
+/// Looks at what the caller's writes would do to the state. Its error says what only an operator may do.
+pub(crate) type CheckWrites<S> = fn(&mut Live<S>, &Writes<S>) -> Result<(), String>;
+
+fn needs_operator(action: impl Into<String>) -> RunError {
+    RunError::NeedsOperator { action: action.into() }
+}
+
+impl<G: Definition> Thread<G> {
+    pub(crate) fn restricted(self, check: Option<CheckWrites<G::State>>) -> Self {
+        Self { restriction: check, ..self }
+    }
+}
+
+impl<G: Definition> Session<G> {
+    pub(super) fn permit_writes(&mut self, writes: &Writes<G::State>) -> Result<(), RunError> {
+        self.thread.restriction.map_or(Ok(()), |check| check(&mut self.live, writes).map_err(needs_operator))
+    }
+
+    /// An edit must come before all that the turn decides, or after its end.
+    pub(super) fn permit_edit(&mut self, writes: &Writes<G::State>) -> Result<(), RunError> {
+        if self.thread.restriction.is_none() {
+            return Ok(());
+        }
+        if let Some(key) = writes.keys().find(|key| !G::BLUEPRINT.input.has(key.slot)) {
+            return Err(needs_operator(format!("edit `{}`, which is not an input key", key.name)));
+        }
+        let start_decides = G::BLUEPRINT.start_router.is_some() || G::BLUEPRINT.wiring.start.has_sends;
+        let has_progress = !self.trail.forks() && self.ledger().book().has_progress();
+        if !self.trail.is_finished() && (self.position().1 > 0 || start_decides || has_progress) {
+            return Err(needs_operator("edit a turn that is under way; send new input instead"));
+        }
+        self.permit_writes(writes)
+    }
+
+    pub(super) fn permit_replay(&self) -> Result<(), RunError> {
+        if self.thread.restriction.is_none() || !self.trail.forks() {
+            return Ok(());
+        }
+        let (agenda, step) = self.position();
+        check_replay::<G>(&agenda, step)
+    }
+}
+
+impl<G: Definition> Archive<G> {
+    /// Refuses early what a restricted run from this snapshot would refuse in its turn.
+    pub async fn permit_replay(&self) -> Result<(), RunError> {
+        let reader = self.reader();
+        let last = reader.backend.head(reader.thread).await?.and_then(|head| head.last_step);
+        let newest = last.as_ref().map(|last| last.number);
+        match reader.chosen(self.at, last).await? {
+            Some(start) if Some(start.number) != newest => {
+                let start = reader.parse(&start)?;
+                check_replay::<G>(&start.next, start.step)
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// `step` is the number of steps between the turn's input and `agenda`.
+fn check_replay<G: Definition>(agenda: &StoredAgenda, step: u64) -> Result<(), RunError> {
+    let blueprint = G::BLUEPRINT;
+    let is_replayable = |name: &str| {
+        node_called(blueprint.wiring, name).is_ok_and(|node| blueprint.replayable.contains(&node))
+    };
+    if step == 0 || agenda.is_finished() {
+        return Ok(());
+    }
+    match agenda.tasks.iter().find(|(name, _)| !is_replayable(name)) {
+        None if agenda.has_only_tasks() => Ok(()),
+        None => Err(needs_operator("replay from a checkpoint where a join or a deferred node waits")),
+        Some((name, _)) => Err(needs_operator(format!(
+            "replay from node `{name}`, which is not `#[replayable]`; start from the turn's input instead"
+        ))),
+    }
+}

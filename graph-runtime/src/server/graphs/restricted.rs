@@ -1,0 +1,67 @@
+//! What a caller who is not an operator may not do to a conversation: speak as the system, or call tools.
+
+use crate::engine::CheckWrites;
+use crate::model::{LastTurn, Message, Role};
+use crate::server::{Refusal, wire};
+use crate::state::State;
+use crate::state::json::Part;
+use crate::state::key_set::KeySet;
+use crate::state::live::Live;
+use crate::state::update::Writes;
+use std::collections::HashSet;
+
+pub(super) fn refuse_system_messages<S: State>(writes: &Writes<S>) -> Result<(), Refusal> {
+    match wire::has_system_message(writes).map_err(Refusal::internal)? {
+        true => Err(Refusal::needs_operator("send a system message")),
+        false => Ok(()),
+    }
+}
+
+pub(super) fn check_for<S: State>(is_restricted: bool) -> Option<CheckWrites<S>> {
+    is_restricted.then_some(check_conversations)
+}
+
+/// Goes by the outcome, since a call is also opened by removing or replacing its result.
+fn check_conversations<S: State>(live: &mut Live<S>, writes: &Writes<S>) -> Result<(), String> {
+    let written = writes.write_set().touched;
+    let before = Privileged::in_keys(&*live.value, &written);
+    let mut undo = Vec::new();
+    let after = live.try_out(writes.clone(), &mut undo).map(|()| Privileged::in_keys(&*live.value, &written));
+    live.undo(undo);
+    match after {
+        Ok(after) if after.system_messages != before.system_messages => {
+            Err("change or remove a system message".into())
+        }
+        Ok(after) if !after.open_calls.is_subset(&before.open_calls) => {
+            Err("add a tool call that has no result, or take a call's result away".into())
+        }
+        // Writes that do not apply are refused when they are applied, with the reducer's own error.
+        Ok(_) | Err(_) => Ok(()),
+    }
+}
+
+#[derive(Default)]
+struct Privileged {
+    system_messages: Vec<Message>,
+    /// The key, and the id, tool and arguments of each call without a result.
+    open_calls: HashSet<(usize, [String; 3])>,
+}
+
+impl Privileged {
+    fn in_keys<S: State>(state: &S, keys: &KeySet) -> Self {
+        let mut found = Self::default();
+        for Part { key, value, .. } in Part::of_state(state).filter(|part| keys.has(part.key.slot)) {
+            let Some(messages) = value.downcast_ref::<Vec<Message>>() else { continue };
+            found
+                .system_messages
+                .extend(messages.iter().filter(|message| message.role() == Role::System).cloned());
+            for turn in messages.chunk_by(|_, next| next.role() != Role::Assistant) {
+                let open = LastTurn::of(turn).into_iter().flat_map(LastTurn::open_calls);
+                let open =
+                    open.map(|call| (key.slot, [call.id(), call.name(), call.arguments()].map(String::from)));
+                found.open_calls.extend(open);
+            }
+        }
+        found
+    }
+}
