@@ -20,6 +20,8 @@ mod random_calls;
 mod refusals;
 mod scopes;
 #[cfg(feature = "sqlite")]
+mod sqlite_erasure;
+#[cfg(feature = "sqlite")]
 mod sqlite_faults;
 #[cfg(feature = "sqlite")]
 mod sqlite_files;

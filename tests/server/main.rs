@@ -7,6 +7,7 @@ mod graphs;
 mod approvals;
 mod commands;
 mod effects;
+mod erasure;
 mod fixtures;
 mod guards;
 mod key_forms;

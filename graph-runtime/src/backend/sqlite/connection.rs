@@ -34,6 +34,10 @@ pub(super) fn open(path: &Path) -> Result<Connection, StorageError> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let mut connection = Connection::open_with_flags(path, flags)?;
         connection.busy_handler(Some(wait_for_lock))?;
+        // Without the last two, a sync on macOS stops at the drive's cache. Other systems ignore them.
+        connection.execute_batch(
+            "PRAGMA secure_delete = ON; PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON",
+        )?;
         connection.set_prepared_statement_cache_capacity(64);
         connection.create_scalar_function("graph_now", 0, FunctionFlags::SQLITE_UTF8, |_| Ok(now()))?;
         connection.create_scalar_function("graph_similarity", 2, FunctionFlags::SQLITE_UTF8, |call| {
@@ -105,7 +109,7 @@ fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
 }
 
 /// SQLite's own handler backs off to 100 ms, and so starves behind a process that writes without pause.
-fn wait_for_lock(waits: i32) -> bool {
+pub(super) fn wait_for_lock(waits: i32) -> bool {
     std::thread::sleep(Duration::from_micros(fastrand::u64(100..1900)));
     waits < MAX_BUSY_WAITS
 }
@@ -120,4 +124,21 @@ fn similarity(call: &Context<'_>) -> f64 {
         bytes.as_chunks().0.iter().map(|&float| f32::from_le_bytes(float)).collect()
     };
     best_similarity(&floats(0), &floats(1)).into()
+}
+
+/// Setters became fallible within the range of rusqlite versions that we accept.
+pub(crate) trait IntoResult: Sized {
+    fn into_result(self) -> rusqlite::Result<()> {
+        Ok(())
+    }
+}
+
+impl IntoResult for () {}
+
+impl IntoResult for i32 {}
+
+impl<T> IntoResult for rusqlite::Result<T> {
+    fn into_result(self) -> rusqlite::Result<()> {
+        self.map(drop)
+    }
 }

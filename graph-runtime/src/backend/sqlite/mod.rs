@@ -1,6 +1,8 @@
 mod commit;
 pub(crate) mod connection;
+mod eraser;
 pub(crate) mod query;
+mod rewrite;
 mod writer;
 
 use std::fmt;

@@ -1,13 +1,14 @@
 //! The one thread that writes. Whatever queues up while it waits for the disk shares the next transaction.
 
 use std::path::PathBuf;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use rusqlite::Connection;
 use tokio::sync::oneshot;
 
+use super::eraser::Eraser;
 use super::{connection, query};
 use crate::checkpoint::StorageError;
 
@@ -70,10 +71,10 @@ impl Writer {
     pub(super) async fn start(path: PathBuf) -> Result<Self, StorageError> {
         let (jobs, queue) = mpsc::channel();
         let (report, opened) = oneshot::channel();
-        let serve = move || match connection::open_for_writing(&path) {
-            Ok(connection) => {
+        let serve = move || match Session::open(path) {
+            Ok(session) => {
                 report.send(Ok(())).ok();
-                Session { connection, path, durability: Durability::Disk }.serve(&queue);
+                session.serve(&queue);
             }
             Err(error) => drop(report.send(Err(error))),
         };
@@ -110,27 +111,47 @@ impl Drop for Writer {
 }
 
 /// A run's next commit often follows within microseconds, and waking this thread would add a tenth to its cost.
-fn next_job(queue: &Receiver<Box<dyn Job>>) -> Option<Box<dyn Job>> {
+fn next_job(
+    queue: &Receiver<Box<dyn Job>>,
+    deadline: Option<Instant>,
+) -> Result<Box<dyn Job>, RecvTimeoutError> {
     let idle_since = Instant::now();
     while idle_since.elapsed() < STAY_AWAKE {
         if let Ok(job) = queue.try_recv() {
-            return Some(job);
+            return Ok(job);
         }
         std::thread::yield_now();
     }
-    queue.recv().ok()
+    match deadline {
+        Some(deadline) => queue.recv_timeout(deadline.saturating_duration_since(Instant::now())),
+        None => Ok(queue.recv()?),
+    }
 }
 
 struct Session {
     connection: Connection,
     path: PathBuf,
     durability: Durability,
+    eraser: Eraser,
 }
 
 impl Session {
+    fn open(path: PathBuf) -> Result<Self, StorageError> {
+        let mut connection = connection::open_for_writing(&path)?;
+        let eraser = Eraser::start(&mut connection).map_err(|error| query::explain(&error, &path))?;
+        Ok(Self { connection, path, durability: Durability::Disk, eraser })
+    }
+
     fn serve(mut self, queue: &Receiver<Box<dyn Job>>) {
-        while let Some(first) = next_job(queue) {
-            self.settle(std::iter::once(first).chain(queue.try_iter()).take(MAX_BATCH).collect());
+        loop {
+            match next_job(queue, self.eraser.due()) {
+                Ok(first) => {
+                    self.settle(std::iter::once(first).chain(queue.try_iter()).take(MAX_BATCH).collect())
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return self.eraser.finish(&mut self.connection),
+            }
+            self.eraser.erase_if_due(&mut self.connection);
         }
     }
 
@@ -147,6 +168,11 @@ impl Session {
                     return batch.into_iter().for_each(|job| self.settle(vec![job]));
                 }
             }
+        }
+        if self.eraser.take_delete() {
+            self.eraser.erase_now(&mut self.connection);
+        } else if durability == Durability::Disk {
+            self.eraser.note_write();
         }
         let outcome = outcome.map_err(|error| query::explain(&error, &self.path));
         batch.into_iter().for_each(|job| job.answer(outcome.clone()));
