@@ -130,3 +130,97 @@ async fn a_role_that_can_reach_the_server_is_refused() {
     let error = SqlDatabase::postgres(url.replace(&role, "nobody")).await.unwrap_err();
     assert!(!format!("{error} {error:?} {database:?}").contains(PASSWORD));
 }
+
+impl Shop {
+    /// Makes things that the toolkit's role may read.
+    async fn create(&self, sql: &str) {
+        let role = &self.role;
+        let grants = format!(
+            "GRANT USAGE ON SCHEMA sales TO {role}; GRANT SELECT ON ALL TABLES IN SCHEMA public, sales TO {role}"
+        );
+        self.admin.batch_execute(&format!("CREATE SCHEMA sales; {sql}; {grants}")).await.unwrap();
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: set GRAPH_TEST_POSTGRES"]
+async fn a_name_means_the_table_that_it_would_in_a_query() {
+    let shop = shop().await;
+    shop.create(
+        r#"CREATE TABLE sales.orders (a int); CREATE TABLE "Orders" (b int); CREATE TABLE "sales.orders" (c int);
+           CREATE TABLE sales."it's \ ""x""" (d int); CREATE TABLE "1259" (e int);
+           CREATE SCHEMA closed; CREATE TABLE closed.orders (f int); CREATE TABLE sales.leads (g int)"#,
+    )
+    .await;
+    let whole = format!("{}.sales.orders", shop.url.rsplit('/').next().unwrap());
+    let sales_first =
+        SqlDatabase::postgres(format!("{}?options=-csearch_path%3Dsales,public", shop.url)).await.unwrap();
+    for database in [&shop.database, &sales_first] {
+        for name in [
+            "orders",
+            "Orders",
+            "public.orders",
+            "SALES . Orders",
+            r#""sales"."orders""#,
+            r#"public."Orders""#,
+            r#""sales.orders""#,
+            r#"sales."it's \ ""x""""#,
+            "information_schema.tables",
+            &whole,
+        ] {
+            let column = &database.query(&format!("SELECT * FROM {name}")).await.unwrap().columns[0];
+            assert_says!(database.schema(&[name]).await.unwrap(), &format!("(\n  {column} "));
+        }
+    }
+    assert_says!(shop.database.schema(&["1259"]).await.unwrap(), "e integer");
+    for name in
+        ["leads", r#""ORDERS""#, "closed.orders", "a.b.c.d", "\"", "", "numbers", r"\') OR true --", "a\0"]
+    {
+        assert_says!(shop.database.schema(&[name]).await.unwrap_err(), "there is no table named");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: set GRAPH_TEST_POSTGRES"]
+async fn definitions_hold_comments_and_the_types_of_their_columns() {
+    let shop = shop().await;
+    shop.create(
+        "CREATE TYPE stage AS ENUM ('new', 'won''t'); ALTER TYPE stage ADD VALUE 'open' BEFORE 'won''t';
+         CREATE TYPE sales.tag AS ENUM ('hot'); CREATE TYPE currency AS ENUM ('eur'); CREATE TYPE unused AS ENUM ();
+         CREATE DOMAIN cents AS bigint NOT NULL CHECK (VALUE >= 0); COMMENT ON DOMAIN cents IS 'Not euros';
+         CREATE TYPE price AS (amount cents, unit currency);
+         CREATE TABLE deals (
+             year int DEFAULT 2020, stage stage, tags sales.tag[], price price,
+             next int GENERATED ALWAYS AS (year + 1) STORED
+         ) PARTITION BY RANGE (year);
+         CREATE TABLE old_deals PARTITION OF deals FOR VALUES FROM (0) TO (2000);
+         COMMENT ON TABLE deals IS 'Ada''s deals'; COMMENT ON COLUMN deals.year IS 'Fiscal */ year';
+         CREATE VIEW fresh AS SELECT stage FROM deals WHERE year > 2020; COMMENT ON VIEW fresh IS 'Recent';
+         CREATE MATERIALIZED VIEW totals AS SELECT count(*) FROM deals; COMMENT ON MATERIALIZED VIEW totals IS 'Nightly'",
+    )
+    .await;
+    let database = shop.database.with_sample_rows(0);
+    let deals = "CREATE TABLE deals (
+  year integer DEFAULT 2020 /* Fiscal * / year */,
+  stage stage,
+  tags sales.tag[],
+  price price,
+  next integer GENERATED ALWAYS AS (year + 1)
+) PARTITION BY RANGE (year);
+COMMENT ON TABLE deals IS 'Ada''s deals';
+CREATE DOMAIN cents AS bigint NOT NULL CHECK ((VALUE >= 0));
+COMMENT ON DOMAIN cents IS 'Not euros';
+CREATE TYPE currency AS ENUM ('eur');
+CREATE TYPE price AS (amount cents, unit currency);
+CREATE TYPE sales.tag AS ENUM ('hot');
+CREATE TYPE stage AS ENUM ('new', 'open', 'won''t');";
+    assert_eq!(database.schema(&["deals"]).await.unwrap(), deals);
+    for (name, piece) in [
+        ("old_deals", "PARTITION OF deals FOR VALUES FROM (0) TO (2000);"),
+        ("fresh", "year > 2020;\nCOMMENT ON VIEW fresh IS 'Recent';\nCREATE TYPE stage AS ENUM"),
+        ("totals", "COMMENT ON MATERIALIZED VIEW totals IS 'Nightly';"),
+    ] {
+        assert_says!(database.schema(&[name]).await.unwrap(), piece);
+    }
+    assert!(!database.tables().await.unwrap().contains(&"old_deals".into()));
+}

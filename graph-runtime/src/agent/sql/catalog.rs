@@ -18,18 +18,16 @@ impl SqlDatabase {
         Ok(self.catalog().await?.into_iter().map(|table| table.in_sql).collect())
     }
 
-    /// The definitions of these tables, each with a few of its rows. Names may be quoted or not.
+    /// The definitions of these tables, each with a few of its rows. A name means what it would in a query.
     pub async fn schema(&self, tables: &[impl AsRef<str>]) -> Result<String, SqlError> {
-        let catalog = self.catalog().await?;
-        let tables =
-            tables.iter().map(|name| find(&catalog, name.as_ref())).collect::<Result<Vec<_>, _>>()?;
         let mut text = String::new();
-        for table in tables {
+        for name in tables {
             if text.len() > self.limits.bytes {
                 break;
             }
+            let table = self.find(name.as_ref()).await?;
             let definition = self.read_catalog(&self.engine.definition_query(table.number)).await?;
-            text += &format!("{};\n{}\n", definition.concat().concat(), self.sample(table).await?);
+            text += &format!("{};\n{}\n", definition.concat().join(";\n"), self.sample(&table).await?);
         }
         Ok(self.capped(text.trim_end(), "ask for fewer tables"))
     }
@@ -57,12 +55,30 @@ impl SqlDatabase {
         }
     }
 
+    /// The database has the first say. Failing that, a name may lack the quotes that a query would need.
+    async fn find(&self, name: &str) -> Result<Table, SqlError> {
+        if let Some(sql) = self.engine.lookup_query(name) {
+            match self.read_tables(&sql).await.map(|mut tables| tables.pop()) {
+                Ok(Some(table)) => return Ok(table),
+                // Postgres rejects a name that is malformed, or in a schema that is off limits.
+                Ok(None) | Err(SqlError::Rejected(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        let alike = self.catalog().await?.into_iter().filter(|table| table.name.eq_ignore_ascii_case(name));
+        alike.min_by_key(|table| table.name != name).ok_or_else(|| SqlError::NoSuchTable(name.into()))
+    }
+
     async fn catalog(&self) -> Result<Vec<Table>, SqlError> {
+        self.read_tables(&self.engine.tables_query()).await
+    }
+
+    async fn read_tables(&self, sql: &str) -> Result<Vec<Table>, SqlError> {
         let table = |row: Vec<String>| {
             let [name, in_sql, number] = row.try_into().ok()?;
             Some(Table { name, in_sql, number: number.parse().ok()? })
         };
-        Ok(self.read_catalog(self.engine.tables_query()).await?.into_iter().filter_map(table).collect())
+        Ok(self.read_catalog(sql).await?.into_iter().filter_map(table).collect())
     }
 
     async fn read_catalog(&self, sql: &str) -> Result<Vec<Vec<String>>, SqlError> {
@@ -73,11 +89,4 @@ impl SqlDatabase {
         }
         Ok(found.rows.into_iter().map(|row| row.into_iter().flatten().collect()).collect())
     }
-}
-
-fn find<'a>(catalog: &'a [Table], name: &str) -> Result<&'a Table, SqlError> {
-    (catalog.iter().find(|table| table.in_sql == name))
-        .or_else(|| catalog.iter().find(|table| table.name == name))
-        .or_else(|| catalog.iter().find(|table| table.name.eq_ignore_ascii_case(name.trim_matches('"'))))
-        .ok_or_else(|| SqlError::NoSuchTable(name.into()))
 }

@@ -29,9 +29,12 @@ trait Engine: Send + Sync {
     fn dialect(&self) -> &'static str;
 
     /// A query for each table's name, its name as SQL spells it, and a number that identifies it.
-    fn tables_query(&self) -> &'static str;
+    fn tables_query(&self) -> String;
 
-    /// A query for the text that defines the table of this number.
+    /// The same for the one table that `name` would mean in a query. `None` if it cannot mean any.
+    fn lookup_query(&self, name: &str) -> Option<String>;
+
+    /// A query for the statements that define the table of this number.
     fn definition_query(&self, table: i64) -> String;
 
     async fn run(&self, sql: &str, goal: Goal, limits: Limits) -> Result<Rows, SqlError>;
@@ -84,7 +87,7 @@ impl SqlDatabase {
     async fn open(engine: impl Engine + 'static) -> Result<Self, SqlError> {
         let limits = Limits { rows: 100, bytes: 32_000, cell_bytes: 2000, time: Duration::from_secs(30) };
         let database = SqlDatabase { engine: Arc::new(engine), limits, sample_rows: 3 };
-        database.check(database.engine.tables_query()).await?;
+        database.check(&database.engine.tables_query()).await?;
         Ok(database)
     }
 

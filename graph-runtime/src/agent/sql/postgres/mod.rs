@@ -17,6 +17,7 @@ use crate::backend::postgres::pool::{Pool, Work};
 use crate::backend::postgres::url;
 use crate::checkpoint::StorageError;
 
+const TABLES: &str = include_str!("tables.sql");
 const CONNECTIONS: usize = 4;
 const ROWS_PER_FETCH: usize = 128;
 /// How long past the server's own timeout the pool waits, before it cancels and drops the connection.
@@ -41,12 +42,21 @@ impl Engine for Server {
         "PostgreSQL"
     }
 
-    fn tables_query(&self) -> &'static str {
-        include_str!("tables.sql")
+    fn tables_query(&self) -> String {
+        format!(
+            "{TABLES} AND NOT relispartition AND nspname !~ '^pg_' AND nspname <> 'information_schema' ORDER BY 1"
+        )
+    }
+
+    fn lookup_query(&self, name: &str) -> Option<String> {
+        // `to_regclass` would take digits for a table's number.
+        let is_number = name.bytes().all(|byte| byte.is_ascii_digit());
+        let text = name.replace('\\', r"\\").replace('\'', "''");
+        (!is_number).then(|| format!("{TABLES} AND class.oid = to_regclass(E'{text}')"))
     }
 
     fn definition_query(&self, table: i64) -> String {
-        format!("{} WHERE class.oid = {table}", include_str!("definition.sql"))
+        include_str!("definition.sql").replace("{table}", &table.to_string())
     }
 
     async fn run(&self, sql: &str, goal: Goal, limits: Limits) -> Result<Rows, SqlError> {

@@ -2,7 +2,5 @@ SELECT CASE WHEN pg_table_is_visible(class.oid) THEN relname::text ELSE nspname 
        class.oid::regclass,
        class.oid
 FROM pg_class AS class JOIN pg_namespace AS namespace ON namespace.oid = relnamespace
-WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition
-  AND nspname !~ '^pg_' AND nspname <> 'information_schema'
+WHERE relkind IN ('r', 'p', 'v', 'm', 'f')
   AND has_schema_privilege(namespace.oid, 'USAGE') AND has_any_column_privilege(class.oid, 'SELECT')
-ORDER BY 1

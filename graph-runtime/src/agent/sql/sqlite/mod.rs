@@ -1,5 +1,8 @@
 //! SQLite, on a read-only connection that lasts for one query.
 
+mod maths;
+mod names;
+
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
@@ -14,7 +17,7 @@ use rusqlite::{Batch, Connection, Error, ErrorCode, OpenFlags};
 
 use super::rows::Collector;
 use super::{Engine, Goal, Limits, Rows, SqlError};
-use crate::backend::sqlite::connection::resolve;
+use crate::backend::sqlite::connection::{IntoResult, resolve};
 use crate::backend::sqlite::query::explain;
 use crate::checkpoint::StorageError;
 
@@ -22,6 +25,9 @@ use crate::checkpoint::StorageError;
 const MAX_ROW_BYTES: usize = 256 << 20;
 const MAX_VALUE_BYTES: usize = 64 << 20;
 const STEPS_BETWEEN_CHECKS: i32 = 100;
+
+const TABLES: &str =
+    r#"SELECT name, printf('"%w"', name), rowid FROM sqlite_master WHERE type IN ('table', 'view')"#;
 
 const ONLY_READS: &str = "the database is read-only, and this statement is not a plain read";
 const DESCRIBING_PRAGMAS: [&str; 7] = [
@@ -54,9 +60,12 @@ impl Engine for File {
         "SQLite"
     }
 
-    fn tables_query(&self) -> &'static str {
-        r#"SELECT name, printf('"%w"', name), rowid FROM sqlite_master
-           WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY name"#
+    fn tables_query(&self) -> String {
+        format!("{TABLES} AND name NOT GLOB 'sqlite_*' ORDER BY name")
+    }
+
+    fn lookup_query(&self, name: &str) -> Option<String> {
+        Some(format!("{TABLES} AND name = '{}' COLLATE NOCASE", names::table(name)?.replace('\'', "''")))
     }
 
     fn definition_query(&self, table: i64) -> String {
@@ -85,8 +94,9 @@ fn open(path: &Path, caller: Weak<()>, limits: Limits) -> rusqlite::Result<Conne
     let mut connection = Connection::open_with_flags(path, flags)?;
     connection.busy_timeout(limits.time)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
-    // A misspelt "column" would otherwise be a string, and the query would give a wrong answer.
-    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
+    // Existing views may hold strings in double quotes. `check_names` keeps them out of the query itself.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, true)?;
+    maths::register(&connection)?;
     connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0).into_result()?;
     connection.set_limit(Limit::SQLITE_LIMIT_LIKE_PATTERN_LENGTH, 1000).into_result()?;
     connection
@@ -130,6 +140,7 @@ fn read(
     if !statement.readonly() || width == 0 {
         return Err(SqlError::rejected(ONLY_READS));
     }
+    check_names(connection, path, sql)?;
     let value_bytes = MAX_VALUE_BYTES.min(MAX_ROW_BYTES / width) as i32;
     connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, value_bytes).into_result().map_err(failed)?;
     #[allow(clippy::useless_conversion, reason = "older versions of rusqlite return a `Vec`")]
@@ -145,6 +156,19 @@ fn read(
         }
     }
     Ok(collector.finish())
+}
+
+/// A misspelt "column" would otherwise be a string, and the query would give a wrong answer.
+fn check_names(connection: &Connection, path: &Path, sql: &str) -> Result<(), SqlError> {
+    if !sql.contains('"') {
+        return Ok(());
+    }
+    match Batch::new(connection, &names::with_backticks(sql)).next().map_err(|error| blame(&error, path)) {
+        Err(SqlError::Rejected(reason)) => Err(SqlError::Rejected(format!(
+            "{reason}. Double quotes are for names, and single quotes for text."
+        ))),
+        compiled => compiled.map(drop),
+    }
 }
 
 /// Copies just enough of a long value to show that it is past `limit`.
@@ -172,22 +196,5 @@ fn blame(error: &Error, path: &Path) -> SqlError {
             explain(error, path).into()
         }
         _ => SqlError::rejected(&error.to_string()),
-    }
-}
-
-/// Setters became fallible within the range of rusqlite versions that we accept.
-trait IntoResult: Sized {
-    fn into_result(self) -> rusqlite::Result<()> {
-        Ok(())
-    }
-}
-
-impl IntoResult for () {}
-
-impl IntoResult for i32 {}
-
-impl<T> IntoResult for rusqlite::Result<T> {
-    fn into_result(self) -> rusqlite::Result<()> {
-        self.map(drop)
     }
 }
