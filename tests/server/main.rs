@@ -23,6 +23,7 @@ mod restarts;
 mod runs;
 mod store;
 mod subgraph_streams;
+mod task_results;
 mod threads;
 mod users;
 

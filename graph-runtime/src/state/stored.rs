@@ -11,7 +11,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 /// One key's stored value, or one write that is waiting for its step to commit.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Entry<'a> {
     pub key: Cow<'a, str>,
     /// The reducer that `value` has yet to go through.
@@ -134,7 +134,7 @@ pub(crate) fn size<S: State>(state: &S) -> Result<usize, StateError> {
 }
 
 /// The writes of a task whose step has not committed.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct StoredWrites {
     pub version: u32,
     pub writes: Vec<Entry<'static>>,

@@ -175,6 +175,20 @@ impl Book {
         }
         pending
     }
+
+    /// The same writes, under the outermost graph's tasks. A task's result stands for all that is inside it.
+    pub fn writes_by_task(&self) -> HashMap<String, Vec<StoredWrites>> {
+        let mut by_task: HashMap<String, Vec<StoredWrites>> = HashMap::new();
+        let mut finished: Option<String> = None;
+        for (place, writes) in self.pending_writes(true) {
+            if finished.as_ref().is_some_and(|outer| place.scope.starts_with(outer)) {
+                continue;
+            }
+            by_task.entry(scope::outermost_task(&place.scope).into()).or_default().push(writes);
+            finished = place.step.is_none().then_some(place.scope);
+        }
+        by_task
+    }
 }
 
 /// What a task has stored that it will use when it goes on, and that belongs to no key.

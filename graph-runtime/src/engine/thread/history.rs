@@ -8,9 +8,10 @@ use crate::engine::ledger::{Book, scope};
 use crate::engine::run::{StoredAgenda, node_called};
 use crate::engine::wiring::Wiring;
 use crate::engine::{Definition, Interrupt, RunError, Unreadable};
-use crate::state::stored;
+use crate::state::stored::{self, StoredWrites};
 use futures_util::stream::BoxStream;
 use futures_util::{Stream, StreamExt};
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::pin::Pin;
@@ -46,6 +47,18 @@ pub struct Snapshot<S> {
     pub run_id: Option<String>,
     /// How long that run took to get here from the snapshot before.
     pub took: Option<Duration>,
+    /// The tasks of the next step, finished ones included.
+    pub(crate) tasks: Vec<TaskProgress>,
+}
+
+/// How far a task of the step in progress has got.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct TaskProgress {
+    pub node: String,
+    /// Whether the step still waits for it.
+    pub is_due: bool,
+    /// What it has written to the thread's state so far, such as the results of its finished tool calls.
+    pub writes: Vec<StoredWrites>,
 }
 
 /// A thread's snapshots, newest first, read as they are asked for.
@@ -224,6 +237,7 @@ fn snapshot<G: Definition>(
         parent: record.parent.map(CheckpointId),
         values: values?,
         next: unfinished(G::BLUEPRINT.wiring, &record.next, &book),
+        tasks: progress(G::BLUEPRINT.wiring, &record.next, &book),
         interrupts: book.open_questions(),
         origin: record.origin,
         step: record.step,
@@ -237,13 +251,22 @@ fn snapshot<G: Definition>(
 
 /// The nodes that a step still waits for. If its routers are all that is left, that is every node.
 pub(super) fn unfinished(wiring: &Wiring, agenda: &StoredAgenda, book: &Book) -> Vec<String> {
+    progress(wiring, agenda, book).into_iter().filter(|task| task.is_due).map(|task| task.node).collect()
+}
+
+fn progress(wiring: &Wiring, agenda: &StoredAgenda, book: &Book) -> Vec<TaskProgress> {
     if agenda.unrouted {
-        return vec!["START".into()];
+        return vec![TaskProgress { node: "START".into(), is_due: true, writes: Vec::new() }];
     }
     let has_finished = |index| book.has_finished(&scope::task("", 0, index, false));
     let all_finished = (0..agenda.tasks.len()).all(has_finished);
-    let waiting = agenda.tasks.iter().enumerate().filter(|(index, _)| all_finished || !has_finished(*index));
     let today =
         |name: &str| node_called(wiring, name).map_or(name.to_owned(), |node| wiring.nodes[node].name.into());
-    waiting.map(|(_, (name, _))| today(name)).collect()
+    let mut writes = book.writes_by_task();
+    let task = |(index, (name, _)): (usize, &(Cow<str>, _))| TaskProgress {
+        node: today(name),
+        is_due: all_finished || !has_finished(index),
+        writes: writes.remove(&*scope::task("", 0, index, false)).unwrap_or_default(),
+    };
+    agenda.tasks.iter().enumerate().map(task).collect()
 }

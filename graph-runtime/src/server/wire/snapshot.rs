@@ -1,10 +1,15 @@
 //! A snapshot, as the SDKs' `ThreadState`.
 
-use super::keys::{Question, questions};
+use super::keys::{Question, Spliced, Update, questions};
 use super::{Sight, values, with_values};
+use crate::state::State;
+use crate::state::json::Part;
+use crate::state::stored::StoredWrites;
+use crate::state::update::Writes;
 use crate::{CheckpointId, Definition, Interrupt, Origin, Snapshot};
 use bytes::Bytes;
 use serde::{Serialize, Serializer};
+use serde_json::value::{RawValue, to_raw_value};
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::time::SystemTime;
@@ -24,9 +29,13 @@ pub(crate) fn state<G: Definition>(
     };
     // Front ends edit a message by sending new input from the checkpoint before it, so the first needs one too.
     let parent = snapshot.parent.or((snapshot.origin == Origin::Input).then_some(CheckpointId::BLANK));
+    let mut tasks = tasks(snapshot);
+    for (task, progress) in tasks.iter_mut().zip(&snapshot.tasks) {
+        task.result = result::<G::State>(&progress.writes, sight);
+    }
     let rest = ThreadState {
         next: snapshot.next.iter().map(|node| node_name(node)).collect(),
-        tasks: tasks(snapshot),
+        tasks,
         interrupts: questions(&snapshot.interrupts),
         checkpoint: Checkpoint::new(thread_id, snapshot.id),
         parent_checkpoint: parent.map(|parent| Checkpoint::new(thread_id, parent)),
@@ -123,25 +132,41 @@ struct Task<'a> {
     error: (),
     checkpoint: (),
     state: (),
-    result: (),
+    result: Option<Box<RawValue>>,
 }
 
 fn tasks<S>(snapshot: &Snapshot<S>) -> Vec<Task<'_>> {
     let asker = |asked: &Interrupt| asked.path.first().unwrap_or(&asked.node).clone();
     let shares = share(&snapshot.next, snapshot.interrupts.iter().map(|asked| (asker(asked), asked)));
-    let tasks = snapshot.next.iter().zip(shares).enumerate().map(|(index, (node, asked))| {
+    let mut shares = shares.into_iter();
+    let tasks = snapshot.tasks.iter().enumerate().map(|(index, task)| {
+        let asked = if task.is_due { shares.next().unwrap_or_default() } else { Vec::new() };
         let place = format!("{:?} {} {index}", snapshot.created_at, snapshot.id);
         Task {
             id: Text(Uuid::new_v5(&Uuid::NAMESPACE_OID, place.as_bytes())),
-            name: node_name(node),
+            name: node_name(&task.node),
             interrupts: questions(asked),
             error: (),
             checkpoint: (),
             state: (),
-            result: (),
+            result: None,
         }
     });
     tasks.collect()
+}
+
+/// The visible keys that a task has written so far. Writes that no longer fit the state do not hide the rest of
+/// it: the run that goes on from here reports them.
+fn result<S: State>(stored: &[StoredWrites], sight: Sight) -> Option<Box<RawValue>> {
+    if stored.is_empty() {
+        return None;
+    }
+    let mut writes = Writes::<S>::default();
+    for stored in stored {
+        writes.append(stored.clone().decode().ok()?);
+    }
+    let update = Update::new(Part::of_writes(&writes).filter(|part| sight.shows(part.key)).collect());
+    to_raw_value(&Spliced(|json: &mut Vec<u8>| update.write_object(json))).ok()
 }
 
 /// Deals questions out to tasks, both in merge order and named by their node. A question does not say which
