@@ -53,7 +53,7 @@ export function suite(settings) {
      * Opens the inspector. The test fails on a request outside `root`, on an exception, and on any error in
      * the console but those that match `expected`.
      */
-    async open(test, fragment, { root = server.url, expected, ...options } = {}) {
+    async open(test, fragment, { root = server.url, expected = null, ...options } = {}) {
       const context = await browser.newContext({ viewport: { width: 1440, height: 900 }, ...options });
       const [page, faults] = [await context.newPage(), []];
       page.setDefaultTimeout(PATIENCE_MS);

@@ -27,10 +27,10 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
         "data/address.js", "data/api.js", "data/app.js", "data/diff.js", "data/history.js", "data/json.js",
         "data/lanes.js", "data/listing.js", "data/messages.js", "data/refresher.js", "data/run.js",
         "data/thread.js",
-        "view/changes.js", "view/conversation.js", "view/dock.js", "view/dom.js", "view/editor.js",
-        "view/events.js", "view/form.js", "view/format.js", "view/frame.js", "view/graph.js",
-        "view/input.js", "view/questions.js", "view/state.js", "view/steps.js", "view/threads.js",
-        "view/token.js", "view/tree.js", "view/viewport.js";
+        "view/aim.js", "view/changes.js", "view/conversation.js", "view/dock.js", "view/dom.js",
+        "view/editor.js", "view/events.js", "view/form.js", "view/format.js", "view/frame.js",
+        "view/graph.js", "view/input.js", "view/questions.js", "view/state.js", "view/steps.js",
+        "view/threads.js", "view/token.js", "view/tree.js", "view/viewport.js";
 };
 
 /// The page names everything relative to its own address, so these work under any prefix.

@@ -37,6 +37,7 @@ function byPlace(before, after) {
   let [head, tail] = [0, 0];
   while (head < shorter && equal(before[head], after[head])) head++;
   while (head + tail < shorter && equal(before.at(-1 - tail), after.at(-1 - tail))) tail++;
-  const middle = (list) => [...list.keys()].slice(head, list.length - tail).map((index) => [index, index]);
-  return [new Map(middle(before)), new Map(middle(after))];
+  const middle = (list) =>
+    new Map([...list.keys()].slice(head, list.length - tail).map((index) => [index, index]));
+  return [middle(before), middle(after)];
 }

@@ -12,10 +12,18 @@ export const roleOf = (message) => ROLES.get(message.type);
 export const nameOf = (message) => text(message.name);
 export const kindOf = (block) => text(block?.type) || "block";
 
-/** The state's conversation: `messages`, or else its first other list of messages. */
-export function conversationOf(values) {
+/**
+ * The state's conversation: `messages`, or else its first other list of messages. What the `tasks` of the step
+ * in progress have added so far comes last.
+ */
+export function conversationOf(values, tasks = []) {
   const isConversation = (value) => Array.isArray(value) && value.length > 0 && value.every(isMessage);
-  return [values?.messages, ...Object.values(values ?? {})].find(isConversation) ?? [];
+  const key = ["messages", ...Object.keys(values ?? {})].find((key) => isConversation(values?.[key]));
+  const stored = key ? values[key] : [];
+  const writes = tasks.map(({ result }) => result?.[key ?? "messages"]);
+  const added = writes.flatMap((write) => write?.$writes ?? [write]).flat();
+  const isNew = (message) => isMessage(message) && !stored.some(({ id }) => id === message.id);
+  return [...stored, ...added.filter(isNew)];
 }
 
 /** A message's or a chunk's text, its reasoning, and the blocks that are neither. */

@@ -161,7 +161,7 @@ export class Thread {
   async #join(id) {
     const query = new URLSearchParams([
       ...MODES.map((mode) => ["stream_mode", mode]),
-      ["stream_subgraphs", true],
+      ["stream_subgraphs", "true"],
     ]);
     const events = await stream("GET", `${path`threads/${this.id}/runs/${id}/stream`}?${query}`, {
       signal: this.#closing.signal,

@@ -17,7 +17,7 @@ export function conversationView(app) {
   return () => {
     if (panel.hidden) return;
     const { thread } = app;
-    const messages = conversationOf(thread.values);
+    const messages = conversationOf(thread.values, thread.shown?.tasks);
     const first = Math.max(0, messages.length - (limits.get(thread) ?? PAGE));
     const showEarlier = () => {
       limits.set(thread, messages.length - first + PAGE);
@@ -25,7 +25,9 @@ export function conversationView(app) {
     };
     const visible = messages.slice(first);
     const tools = new Map(visible.flatMap(callsOf).map(({ id, name }) => [id, name]));
-    const drafts = thread.isLive ? [...thread.run.drafts] : [];
+    const drafts = thread.isLive
+      ? [...thread.run.drafts].filter(([id]) => !visible.some((message) => message.id === id))
+      : [];
     const parts = [
       first > 0 && [
         "earlier",

@@ -1,6 +1,7 @@
 // What can be done next: cancel, answer, go on, or send input.
 
 import { amend } from "../data/address.js";
+import { guardAim } from "./aim.js";
 import { byId, h, show } from "./dom.js";
 import { button, form } from "./form.js";
 import { nodeList } from "./format.js";
@@ -9,6 +10,7 @@ import { questionCards } from "./questions.js";
 import { longText } from "./tree.js";
 
 export function dockView(app) {
+  guardAim(byId("dock"), ":is(.card, .questions) button:not(.link)");
   return () => {
     const { thread, graph } = app;
     if (!graph) return show(byId("dock"), []);
@@ -28,7 +30,7 @@ export function dockView(app) {
       isStill &&
         (failure || next.length > 0) && [
           "halt",
-          [thread, failure, nodeList(next)],
+          [thread, failure, head],
           () => haltCard(app, failure, next),
         ],
       isAsking && [
@@ -74,7 +76,7 @@ function runningCard(thread) {
 }
 
 function haltCard(app, failure, next) {
-  return form(
+  const card = form(
     `.card.${failure ? "failure" : "question"}`,
     () => app.run({}),
     h("h3", failure ? "The run failed" : ["Stopped before ", h("code", nodeList(next))]),
@@ -82,4 +84,6 @@ function haltCard(app, failure, next) {
     next.length > 0 &&
       h("div.actions", h("button.primary", failure ? `Retry ${nodeList(next)}` : "Continue")),
   );
+  card.tabIndex = -1;
+  return card;
 }

@@ -2,6 +2,7 @@
 
 const NEAR_END = 40;
 
+/** @type {(id: string) => any} The kind of element is in `page.html`, which the type checker cannot see. */
 export const byId = (id) => document.getElementById(id);
 
 /** `h("a.row.wide", { href, onclick }, ...children)`. The attributes may be left out. */
@@ -50,7 +51,9 @@ export function show(container, parts) {
     if (element === next) next = next.nextElementSibling;
     else container.insertBefore(element, next);
   }
-  focus?.querySelector("a, button, summary")?.focus({ preventScroll: true });
+  // A part with a `tabindex` takes the focus itself, so that a key meant for the old part presses nothing in it.
+  const heir = focus?.hasAttribute("tabindex") ? focus : focus?.querySelector("a, button, summary");
+  heir?.focus({ preventScroll: true });
 }
 
 /** The part that stands in for a list with nothing in it. */

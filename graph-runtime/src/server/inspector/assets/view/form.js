@@ -2,8 +2,9 @@
 
 import { parse, pretty } from "../data/json.js";
 import { h } from "./dom.js";
+import { UNSEEN } from "./format.js";
 
-/** A form that calls `submit`, one call at a time. Ctrl+Enter submits it from any field. */
+/** A form that calls `submit`, one call at a time. Ctrl+Enter submits it from a field, but not from a button. */
 export function form(selector, submit, ...children) {
   const problem = h("p.problem", { role: "alert" });
   const element = h(`form${selector}`, children);
@@ -22,7 +23,7 @@ export function form(selector, submit, ...children) {
   element.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
-    element.requestSubmit();
+    if (event.target.matches("input, select, textarea") && !event.repeat) element.requestSubmit();
   });
   return element;
 }
@@ -31,8 +32,14 @@ export function form(selector, submit, ...children) {
 export const button = (label, onclick, style = "") =>
   h(`button.${style}`, { type: "button", onclick }, label);
 
+/** In JSON such characters can only be in strings, where an escape means the same. */
+function escapeUnseen(json) {
+  const escape = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return json.replace(UNSEEN, (character) => character.split("").map(escape).join(""));
+}
+
 export function jsonField(label, value, attributes = {}) {
-  const text = value === undefined ? "" : pretty(value);
+  const text = value === undefined ? "" : escapeUnseen(pretty(value));
   return h("textarea.code", { "aria-label": label, spellcheck: "false", ...attributes }, text);
 }
 

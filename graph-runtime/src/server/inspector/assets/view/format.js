@@ -1,5 +1,8 @@
 // Numbers, times and names as people read them.
 
+/** The characters that hide, or that reorder the text around them. */
+export const UNSEEN = /[^\P{Cc}\n\t]|[\p{Bidi_Control}\u200b\ufeff\u{e0000}-\u{e007f}]/gu;
+
 export function duration(ms) {
   if (ms < 1) return "<1 ms";
   if (ms < 1000) return `${Math.round(ms)} ms`;
@@ -8,7 +11,7 @@ export function duration(ms) {
 }
 
 export function age(time) {
-  const minutes = Math.floor((Date.now() - new Date(time)) / 60_000);
+  const minutes = Math.floor((Date.now() - Date.parse(time)) / 60_000);
   if (minutes < 1) return "now";
   if (minutes < 60) return `${minutes} min`;
   return minutes < 24 * 60 ? `${Math.floor(minutes / 60)} h` : `${Math.floor(minutes / (24 * 60))} d`;

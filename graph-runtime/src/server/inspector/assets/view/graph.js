@@ -59,8 +59,8 @@ export function graphView(app) {
     const inReadingOrder = [...svg.querySelectorAll(".node")].sort(
       (a, b) => place(a, "y") - place(b, "y") || place(a, "x") - place(b, "x"),
     );
-    inReadingOrder[0]?.setAttribute("tabindex", 0);
-    nodes = new Map(inReadingOrder.map((node) => [node.dataset.node, node]));
+    inReadingOrder[0]?.setAttribute("tabindex", "0");
+    nodes = new Map(inReadingOrder.map((node) => [node.getAttribute("data-node"), node]));
     byId("node-names").replaceChildren(...[...nodes.keys()].map((value) => h("option", { value })));
     viewport.picture = svg;
     revealed = null;
@@ -72,7 +72,7 @@ export function graphView(app) {
       app.graph ? ["picture", [app.graph], draw] : empty(app.error ? "No graph to show." : "Loading…"),
     ]);
     const marks = marksOf(app.thread);
-    const marked = Object.keys(MARKS).map((mark) => [mark, new Set(marks[mark])]);
+    const marked = new Map(Object.keys(MARKS).map((mark) => [mark, new Set(marks[mark])]));
     for (const [path, node] of nodes) {
       for (const [mark, paths] of marked) node.classList.toggle(mark, paths.has(path));
       node.classList.toggle("breakpoint", app.breakpoints.has(path));
@@ -95,13 +95,14 @@ function picture(text) {
   svg.setAttribute("aria-label", "Nodes");
   svg.querySelector("title").remove();
   for (const node of svg.querySelectorAll(".node")) {
-    const attributes = { tabindex: -1, role: "switch", "aria-label": `Pause before ${node.dataset.node}` };
+    const label = `Pause before ${node.getAttribute("data-node")}`;
+    const attributes = { tabindex: "-1", role: "switch", "aria-label": label };
     for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
     const [dot, box] = [document.createElementNS(svg.namespaceURI, "circle"), node.querySelector("rect")];
     for (const [name, value] of [
       ["cx", box.getAttribute("x")],
       ["cy", box.getAttribute("y")],
-      ["r", 6],
+      ["r", "6"],
     ]) {
       dot.setAttribute(name, value);
     }

@@ -61,7 +61,7 @@ function chatBox() {
 function keyFields(schemas) {
   const fields = Object.entries(schemas).map(([key, schema]) => ({ key, ...field(key, schema) }));
   // A schema's keys come in no useful order, and text is most often what a run is about.
-  fields.sort((a, b) => Boolean(b.isText) - Boolean(a.isText));
+  fields.sort((a, b) => Number(b.isText ?? false) - Number(a.isText ?? false));
   const collect = (read) =>
     Object.fromEntries(
       fields.filter(({ control }) => control.value !== "").map((field) => [field.key, read(field)]),

@@ -2,7 +2,7 @@
 
 import { isObject } from "../data/json.js";
 import { h } from "./dom.js";
-import { clipped, counted } from "./format.js";
+import { clipped, counted, UNSEEN } from "./format.js";
 
 const BATCH = 100;
 const LONG_TEXT = 2000;
@@ -39,10 +39,8 @@ export function longText(selector, text, length = LONG_TEXT) {
   );
 }
 
-/** Spells out the characters that hide, or that reorder the text around them. */
 function spelt(text) {
-  const unseen = /[^\P{Cc}\n\t]|[\p{Bidi_Control}\u200b\ufeff\u{e0000}-\u{e007f}]/gu;
-  return text.replace(unseen, (character) => `\\u{${character.codePointAt(0).toString(16)}}`);
+  return text.replace(UNSEEN, (character) => `\\u{${character.codePointAt(0).toString(16)}}`);
 }
 
 const isBranch = (value) => (Array.isArray(value) || isObject(value)) && Object.keys(value).length > 0;
