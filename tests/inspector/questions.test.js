@@ -69,3 +69,21 @@ test("any other question takes JSON, and stays open after a wrong answer", async
   await status(page, "Idle");
   assert.equal((await site.api("threads/review")).values.report, "Withdrawn.");
 });
+
+test("a browser that would round an argument shows an error, and no card", async (t) => {
+  await site.run("rounded", "agent", chat("Refund order 9007199254740993"));
+  const page = await site.open(t, "graph=agent&thread=rounded");
+  await page.addInitScript(() => delete JSON.rawJSON);
+  await page.reload();
+  await page.getByRole("alert").filter({ hasText: "would round a large number" }).waitFor();
+  await shows(page, ".question", []);
+});
+
+test("hidden characters are spelt out in a field of JSON, and keep their meaning", async (t) => {
+  await site.run("hidden", "report", { topic: "a\u202e\u{e0041}" });
+  const page = await site.open(t, "graph=report&thread=hidden");
+  await press(page, "Edit topic");
+  const text = await field(page, "State").inputValue();
+  assert.ok(text.includes(String.raw`"a\u202e\udb40\udc41"`), text);
+  assert.deepEqual(JSON.parse(text), { topic: "a\u202e\u{e0041}" });
+});

@@ -1,10 +1,12 @@
-// JSON values, with 64-bit integers kept exact so that an edit does not round them.
+// JSON values, with large numbers kept as they were written, so that what is shown or edited is not rounded.
 
 export function parse(text) {
-  if (!JSON.rawJSON || !/\d{16}/.test(text)) return JSON.parse(text);
-  return JSON.parse(text, (_, value, { source }) =>
-    Number.isInteger(value) && !Number.isSafeInteger(value) ? JSON.rawJSON(source) : value,
-  );
+  if (!/\d{16}|\d[eE]\+?\d{3,}\s*([,\]}]|$)/.test(text)) return JSON.parse(text);
+  return JSON.parse(text, (_, value, context = undefined) => {
+    if (typeof value !== "number" || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
+    if (!JSON.rawJSON) throw new Error("This browser would round a large number here. Use a newer one.");
+    return JSON.rawJSON(context.source);
+  });
 }
 
 export const pretty = (value) => JSON.stringify(value, null, 2);
