@@ -9,6 +9,7 @@ mod macros;
 mod reducers;
 mod routing;
 mod steps;
+mod sub_agents;
 mod subgraphs;
 mod tracing_spans;
 

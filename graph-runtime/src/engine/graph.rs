@@ -1,10 +1,11 @@
 //! A graph that is ready to run: its dependencies and its settings.
 
+use super::context::DepsOf;
 use super::events::Sink;
 use super::ledger::Ledger;
 use super::run::{Frame, Keeper, Run, Shared};
 use super::settings::Settings;
-use super::{Cache, Context, Definition, Deps, Events, RunError, Thread};
+use super::{Cache, Context, Definition, Events, RunError, Thread};
 use crate::checkpoint::{Checkpointer, ThreadPage, ThreadQuery};
 use crate::state::StateUpdate;
 use crate::state::live::Live;
@@ -44,7 +45,7 @@ impl HasNoCheckpointer for Unsaved {}
 /// The calls that every graph has. A type declared by [`graph!`](crate::graph) dereferences to this, and
 /// has the `with_*` methods itself. Clones are cheap, and share everything.
 pub struct Graph<G: Definition, Mode = Unsaved> {
-    pub(super) deps: Deps<G::Deps>,
+    pub(super) deps: DepsOf<G>,
     pub(super) settings: Arc<Settings>,
     mode: PhantomData<fn() -> Mode>,
 }
@@ -58,7 +59,7 @@ impl<G: Definition, Mode> Clone for Graph<G, Mode> {
 impl<G: Definition, Mode> Graph<G, Mode> {
     #[doc(hidden)]
     pub fn new(deps: G::Deps) -> Self {
-        Self { deps: Deps::new(deps), settings: Arc::default(), mode: PhantomData }
+        Self { deps: DepsOf::new(deps), settings: Arc::default(), mode: PhantomData }
     }
 
     fn in_mode<Other>(&self) -> Graph<G, Other> {
@@ -175,7 +176,7 @@ async fn run_unsaved<G: Definition>(
 ) -> Result<G::Output, RunError> {
     let frame = Frame::outermost::<G>(Shared::new::<G>(graph.settings, sink, Ledger::unsaved()));
     let mut live = Live::new(G::State::default());
-    let mut run = Run::new(G::BLUEPRINT, &mut live, Context::new(graph.deps, frame), Keeper::Nobody);
+    let mut run = Run::new(G::BLUEPRINT, &mut live, Context::new(graph.deps.share(), frame), Keeper::Nobody);
     let result = async {
         Box::pin(run.begin(input.into_writes())).await?;
         run.drive().await

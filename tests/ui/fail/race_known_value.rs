@@ -15,3 +15,18 @@ graph! { Plain<Numbers> {
     //~ race on key `foo`: nodes `n2` and `n3`
     START -> n1 -> [n2, n3] -> END;
 } }
+
+struct Team {
+    helpers: Vec<Lead>,
+}
+
+async fn delegate(_: &Doc, cx: &Context<Team>) -> Result<Update![Doc: summary]> {
+    Ok(Doc::update().summary(cx.call("helper", &cx.helpers[0], Doc::update()).await?.summary))
+}
+
+graph! { Lead<Doc, Team> {
+    node delegate, summarise;
+    //~ race on key `summary`: nodes `delegate` and `summarise`
+    START -> [delegate, summarise] -> END;
+    //~ fix: [delegate, summarise] ==> delegate -> summarise
+} }

@@ -31,7 +31,7 @@ impl<D> Context<D> {
         let frame = seat.frame.called::<G>(seat, name, scope, &graph.settings).map_err(Error::fatal)?;
         let mut live = Live::new(G::State::default());
         let alive = seat.keep_alive();
-        let child = Context::new(graph.deps.clone(), frame);
+        let child = Context::new(graph.deps.share(), frame);
         let result = match run_child(G::BLUEPRINT, &mut live, child, input.into_writes()).await {
             Ok(_) => seat.ledger().flush().await.map_err(Into::into),
             Err(halt) => Err(halt),

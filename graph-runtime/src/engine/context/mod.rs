@@ -9,7 +9,7 @@ mod part;
 mod seat;
 
 pub(crate) use blocking::BlockingEnd;
-pub use deps::Deps;
+pub use deps::{Deps, DepsOf};
 pub(crate) use part::{Part, PartEnd};
 pub(super) use seat::Seat;
 

@@ -193,7 +193,7 @@ impl<G: Definition> Session<G> {
     }
 
     pub fn context(&self) -> Context<G::Deps> {
-        Context::new(self.thread.graph.deps.clone(), self.frame.clone())
+        Context::new(self.thread.graph.deps.share(), self.frame.clone())
     }
 
     pub fn run(&mut self) -> Run<'_, G::State, G::Deps> {
