@@ -7,6 +7,7 @@ mod graph;
 #[cfg(test)]
 mod mutations;
 mod report;
+mod runtime_path;
 mod state;
 mod tokens;
 mod tool;
@@ -32,6 +33,7 @@ use proc_macro::TokenStream;
 /// a `replace_*` setter for each key with a reducer.
 #[proc_macro_derive(State, attributes(reducer, state))]
 pub fn derive_state(input: TokenStream) -> TokenStream {
+    runtime_path::look_up();
     state::derive(input.into()).into()
 }
 
@@ -42,6 +44,7 @@ pub fn derive_state(input: TokenStream) -> TokenStream {
 #[proc_macro]
 #[allow(non_snake_case)]
 pub fn Update(input: TokenStream) -> TokenStream {
+    runtime_path::look_up();
     update::expand(input.into()).into()
 }
 
@@ -67,6 +70,7 @@ pub fn Update(input: TokenStream) -> TokenStream {
 /// The declared type has `new`, `diagram` and the `with_*` methods, and dereferences to a `Graph`.
 #[proc_macro]
 pub fn graph(input: TokenStream) -> TokenStream {
+    runtime_path::look_up();
     graph::expand(input.into()).into()
 }
 
@@ -90,6 +94,7 @@ pub fn graph(input: TokenStream) -> TokenStream {
 /// | `(T, Update![State: keys])`, or the update alone | `T`; the update goes to the state. |
 #[proc_macro_attribute]
 pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
+    runtime_path::look_up();
     tool::attribute(options.into(), item.into()).into()
 }
 
@@ -99,5 +104,6 @@ pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
 /// `Vec`, array or `Option` of them, or another list.
 #[proc_macro]
 pub fn tools(input: TokenStream) -> TokenStream {
+    runtime_path::look_up();
     tool::list(input.into()).into()
 }

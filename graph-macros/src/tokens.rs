@@ -18,7 +18,13 @@ pub(crate) fn generated(name: &Ident) -> Ident {
 
 /// The hidden module that generated code goes through.
 pub(crate) fn runtime(span: Span) -> TokenStream {
-    quote_spanned!(span=> ::graph_runtime::__private)
+    let path = crate::runtime_path::at(span);
+    quote_spanned!(span=> #path::__private)
+}
+
+/// The path of a crate that the runtime re-exports, as the text that its derive takes for `crate`.
+pub(crate) fn reexported(name: &str) -> String {
+    format!("{}::{name}", crate::runtime_path::at(Span::call_site()))
 }
 
 /// `ty`, or if it does not implement the trait `check`, one error and a type that silences all others.

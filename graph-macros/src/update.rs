@@ -42,7 +42,7 @@ pub(crate) fn expand(input: TokenStream) -> TokenStream {
 
 pub(crate) fn update_type(state: &impl ToTokens, keys: Option<&[Ident]>) -> TokenStream {
     let rt = runtime(Span::call_site());
-    let Some(keys) = keys else { return quote!(<#state as ::graph_runtime::State>::Update<#rt::All>) };
+    let Some(keys) = keys else { return quote!(<#state as #rt::api::State>::Update<#rt::All>) };
     // Sorted, so that the same keys in another order are the same type.
     let mut keys: Vec<&Ident> = keys.iter().collect();
     keys.sort_by_key(|key| name_of(key));
@@ -69,7 +69,9 @@ fn balanced(state: &impl ToTokens, keys: &[&Ident]) -> TokenStream {
 
 /// A key's handle. It is a field access, so that rustc suggests the right key for a typo.
 pub(crate) fn key_handle(state: &impl ToTokens, key: &Ident) -> TokenStream {
-    quote_spanned!(generated_at(key.span())=> <#state as ::graph_runtime::State>::KEYS.#key)
+    let span = generated_at(key.span());
+    let rt = runtime(span);
+    quote_spanned!(span=> <#state as #rt::api::State>::KEYS.#key)
 }
 
 /// A path with the items `Marker` and `Value`.

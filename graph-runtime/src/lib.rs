@@ -89,6 +89,9 @@ pub mod prelude {
     #[doc(no_inline)]
     pub use {schemars::JsonSchema, serde::Deserialize, serde::Serialize, serde_json::json};
 
+    // What the macros go through in a crate that has them only by a re-export.
+    #[doc(hidden)]
+    pub use crate as graph_runtime;
     #[cfg(feature = "postgres")]
     pub use crate::Postgres;
     #[cfg(feature = "sqlite")]

@@ -1,5 +1,6 @@
 //! All that generated code refers to. Nothing here is a promise.
 
+pub use crate as api;
 pub use crate::engine::adapt::*;
 pub use crate::engine::blueprint::{Arms, Blueprint, Node, Payload, Policy, Types};
 pub use crate::engine::check::{HasNode, Inquiry, IsBroken, Suspect, Verdict, WritesOf, WritesOfSound};

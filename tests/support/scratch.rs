@@ -9,6 +9,11 @@ use std::process::Command;
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 pub const SERDE: &str = r#"serde = { version = "1", features = ["derive"] }"#;
 
+/// The line of a manifest that depends on `graph-runtime` under this name.
+pub fn runtime_named(name: &str) -> String {
+    format!("{name} = {{ package = \"graph-runtime\", path = {:?} }}", format!("{ROOT}/graph-runtime"))
+}
+
 pub struct Scratch(PathBuf);
 
 impl Scratch {
@@ -30,11 +35,13 @@ impl Scratch {
 
     /// A package that depends on `graph-runtime` and `dependencies`. The one in `.` is the root.
     pub fn package(&self, folder: &str, name: &str, dependencies: &str) {
-        let runtime = format!("{ROOT}/graph-runtime");
-        let mut manifest = format!(
-            "[package]\nname = {name:?}\nedition = \"2024\"\n\n\
-             [dependencies]\ngraph-runtime = {{ path = {runtime:?} }}\n{dependencies}\n"
-        );
+        self.bare_package(folder, name, &format!("{}\n{dependencies}", runtime_named("graph-runtime")));
+    }
+
+    /// A package that depends only on `dependencies`.
+    pub fn bare_package(&self, folder: &str, name: &str, dependencies: &str) {
+        let mut manifest =
+            format!("[package]\nname = {name:?}\nedition = \"2024\"\n\n[dependencies]\n{dependencies}\n");
         if folder == "." {
             manifest += "\n[workspace]\n\n[profile.dev.package.\"*\"]\ndebug = false\n";
             self.write("Cargo.lock", fs::read(format!("{ROOT}/Cargo.lock")).unwrap());

@@ -1,7 +1,7 @@
 //! The crates in `crates/` stand outside the workspace, and depend only on graph-runtime, tokio and each
 //! other. They forbid warnings, with most of the optional lints turned on.
 
-use crate::scratch::Scratch;
+use crate::scratch::{Scratch, runtime_named, succeed};
 
 const LINTS: &str = r#"
 [lints.rust]
@@ -53,4 +53,23 @@ fn a_state_its_graph_and_a_parent_graph_can_each_have_a_crate() {
 #[ignore = "needs clippy"]
 fn the_macros_raise_no_clippy_lint() {
     assert_builds("clippy");
+}
+
+/// `renamed.rs` uses every macro without the prelude. The others are the usual crates, with one name changed.
+#[test]
+fn the_macros_work_under_another_name_and_by_a_re_export() {
+    let project = Scratch::new("users-crates-renamed");
+    let through = |name: &str, source: &str| source.replace("graph_runtime::", &format!("{name}::"));
+    project.bare_package("facade", "facade", &runtime_named("agents"));
+    project.write("facade/src/lib.rs", include_str!("crates/renamed.rs"));
+    project.bare_package("notes", "notes", "my-agents.workspace = true");
+    project.write("notes/src/lib.rs", through("my_agents", include_str!("crates/notes.rs")));
+    project.bare_package("research", "research", "facade.path = \"../facade\"\nnotes.path = \"../notes\"");
+    project.write("research/src/lib.rs", through("facade", include_str!("crates/research.rs")));
+    let others =
+        "facade.path = \"facade\"\nnotes.path = \"notes\"\nresearch.path = \"research\"\ntokio = \"1\"";
+    let inherited = format!("[workspace.dependencies]\n{}", runtime_named("my-agents"));
+    project.bare_package(".", "app", &format!("{others}\n{inherited}"));
+    project.write("src/main.rs", through("facade", include_str!("crates/app.rs")));
+    succeed(project.cargo("check").arg("--workspace"));
 }

@@ -32,7 +32,7 @@ pub(super) fn implementation(state: &State, builder: &Ident, setters: &[Setter])
         impl<__Keys> #builder<__Keys> { #(#methods)* }
 
         #[automatically_derived]
-        impl<__Keys> ::graph_runtime::StateUpdate for #builder<__Keys> {
+        impl<__Keys> #rt::api::StateUpdate for #builder<__Keys> {
             type State = __Sound;
             type Keys = __Keys;
             #[inline]
@@ -107,7 +107,7 @@ fn method(setter: &Setter) -> TokenStream {
         Some(Reducer::Unreadable) => {
             (quote!(), quote!(impl ::core::marker::Sized), quote!(), quote!(::core::unreachable!()))
         }
-        Some(Reducer::Messages) => converted_items(quote!(::graph_runtime::model::MessageEdit)),
+        Some(Reducer::Messages) => converted_items(quote!(#rt::api::model::MessageEdit)),
         Some(Reducer::With { update: Some(_), .. }) => (quote!(), update, quote!(), quote!(value)),
         _ if is_string(ty) => (quote!(), quote!(impl #into<#string>), quote!(), quote!(#into::into(value))),
         Some(Reducer::Append | Reducer::Merge) if holds_strings(ty) => converted_items(string),

@@ -2,17 +2,19 @@
 
 use super::expand::Setter;
 use super::parse::{Reducer, State};
-use proc_macro2::TokenStream;
+use crate::tokens::runtime;
+use proc_macro2::{Span, TokenStream};
 use quote::quote;
 
 pub(super) fn has_messages(state: &State, setters: &[Setter]) -> Option<TokenStream> {
     let Setter { name: key, variant, .. } =
         setters.iter().find(|setter| matches!(setter.reducer, Some(Reducer::Messages)))?;
-    let (state, model) = (&state.name, quote!(::graph_runtime::model));
+    let rt = runtime(Span::call_site());
+    let (state, model) = (&state.name, quote!(#rt::api::model));
     // Through `Any`, so that a key of the wrong type gets the reducer's error and no other.
     Some(quote! {
         #[automatically_derived]
-        impl ::graph_runtime::agent::HasMessages for #state {
+        impl #rt::api::agent::HasMessages for #state {
             type Key = __keys::#key;
             #[inline]
             fn conversation(&self) -> &[#model::Message] {

@@ -26,8 +26,9 @@ impl Setter<'_> {
     }
 
     fn other_update_type(&self) -> Option<TokenStream> {
+        let rt = runtime(Span::call_site());
         match self.reducer? {
-            Reducer::Messages => Some(quote!(::std::vec::Vec<::graph_runtime::model::MessageEdit>)),
+            Reducer::Messages => Some(quote!(::std::vec::Vec<#rt::api::model::MessageEdit>)),
             Reducer::With { update, .. } => update.clone(),
             _ => None,
         }
@@ -81,7 +82,7 @@ pub(super) fn state(state: &State) -> TokenStream {
     let key_types = setters.iter().map(|setter| {
         let (ty, update) = (&setter.key.ty, setter.update_type());
         let kind = if setter.reducer.is_some() { quote!(Reduces) } else { quote!(Overwrites) };
-        quote!(::graph_runtime::state::Key<#name, __IfSound<#ty>, __IfSound<#update>, #rt::#kind>)
+        quote!(#rt::api::state::Key<#name, __IfSound<#ty>, __IfSound<#update>, #rt::#kind>)
     });
     let handles = setters.iter().map(handle);
     let overwriting = setters.iter().filter(|setter| setter.reducer.is_none()).map(|setter| &setter.name);
@@ -113,7 +114,7 @@ pub(super) fn state(state: &State) -> TokenStream {
 
             #[automatically_derived]
             #[diagnostic::do_not_recommend]
-            impl ::graph_runtime::state::Data for #name where #assumed {}
+            impl #rt::api::state::Data for #name where #assumed {}
 
             // `for<'a>` makes a bound that fails leave the impl out, where it would otherwise be an error.
             #[automatically_derived]
@@ -126,7 +127,7 @@ pub(super) fn state(state: &State) -> TokenStream {
 
             #[automatically_derived]
             #[diagnostic::do_not_recommend]
-            impl ::graph_runtime::State for #name where #assumed {
+            impl #rt::api::State for #name where #assumed {
                 type Update<__Keys> = #builder<__Keys>;
                 type Keys = #keys;
                 type Write = __Write;
@@ -137,8 +138,8 @@ pub(super) fn state(state: &State) -> TokenStream {
 
                 const SCHEMA: &'static #rt::Schema<Self> = &#rt::Schema {
                     name: #state_name,
-                    setters: &[#(&<Self as ::graph_runtime::State>::KEYS.#names,)*],
-                    keys: &[#(<Self as ::graph_runtime::State>::KEYS.#overwriting.info,)*],
+                    setters: &[#(&<Self as #rt::api::State>::KEYS.#names,)*],
+                    keys: &[#(<Self as #rt::api::State>::KEYS.#overwriting.info,)*],
                     validate: #validate,
                     version: #version,
                     migrate: #migrate,
@@ -152,9 +153,9 @@ pub(super) fn state(state: &State) -> TokenStream {
                 fn apply_write(
                     writer: &mut #rt::Writer<'_, Self>,
                     write: __Write,
-                ) -> ::core::result::Result<(), ::graph_runtime::state::StateError> {
+                ) -> ::core::result::Result<(), #rt::api::state::StateError> {
                     match write {
-                        #(__Write::#variants(update) => <Self as ::graph_runtime::State>::KEYS.#names.apply(writer, update),)*
+                        #(__Write::#variants(update) => <Self as #rt::api::State>::KEYS.#names.apply(writer, update),)*
                     }
                 }
 
@@ -208,7 +209,7 @@ fn handle(setter: &Setter) -> TokenStream {
     let (some, none) = (quote!(::core::option::Option::Some), quote!(::core::option::Option::None));
     let extract = quote!(|write| match write { __Write::#variant(value) => #some(value), _ => #none });
     quote! {
-        ::graph_runtime::state::Key {
+        #rt::api::state::Key {
             info: #rt::KeyInfo {
                 id: #id, slot: #slot, name: #key_name, setter: #setter_name, reducer: #reducer_name,
                 has_reducer: #has_reducer, stored_as: #stored_as, aliases: &[#(#aliases),*], custom_serde: #custom_serde,

@@ -1,7 +1,7 @@
 //! Writes the type that stands for a tool's function.
 
 use super::parse::{Parameter, Passing, Tool};
-use crate::tokens::{generated, generated_at, name_of, runtime};
+use crate::tokens::{generated, generated_at, name_of, reexported, runtime};
 use crate::update::{UpdateType, key_types, update_type};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
@@ -53,11 +53,11 @@ fn implementation(
         (runtime(Span::call_site()), &function.sig.ident, demands);
     quote! {
         #[allow(unused_variables, private_bounds)]
-        impl<__D: 'static, __U: ::graph_runtime::StateUpdate, #(#inferred),*> #rt::tool::ToolFunction<__D, __U, (#(#inferred,)*)> for #name
+        impl<__D: 'static, __U: #rt::api::StateUpdate, #(#inferred),*> #rt::tool::ToolFunction<__D, __U, (#(#inferred,)*)> for #name
         where #(#bounds),*
         {
-            fn spec() -> ::graph_runtime::model::ToolSpec { #spec }
-            fn check(__call: &::graph_runtime::model::ToolCall) -> ::graph_runtime::Result<()> { #check }
+            fn spec() -> #rt::api::model::ToolSpec { #spec }
+            fn check(__call: &#rt::api::model::ToolCall) -> #rt::api::Result<()> { #check }
             fn start<'__a>(__input: #rt::tool::Input<'__a, __U::State, __D>) -> #rt::tool::Running<'__a, __U::State> { #start }
         }
     }
@@ -77,8 +77,8 @@ pub(super) fn tool(tool: &Tool, function: &ItemFn) -> TokenStream {
     let work = work(tool, function, &values);
     let borrows = tool.parameters.iter().any(|parameter| matches!(parameter, Parameter::Lent(_)));
     let spec = quote! {
-        static SPEC: ::std::sync::LazyLock<::graph_runtime::model::ToolSpec> = ::std::sync::LazyLock::new(|| {
-            ::graph_runtime::model::ToolSpec::of::<__Arguments>(#name, #rt::tool::description(&[#(#docs),*]))
+        static SPEC: ::std::sync::LazyLock<#rt::api::model::ToolSpec> = ::std::sync::LazyLock::new(|| {
+            #rt::api::model::ToolSpec::of::<__Arguments>(#name, #rt::tool::description(&[#(#docs),*]))
         });
         ::core::clone::Clone::clone(&*SPEC)
     };
@@ -95,6 +95,7 @@ pub(super) fn tool(tool: &Tool, function: &ItemFn) -> TokenStream {
         },
         false => quote!(#rt::tool::Running::Blocking(|__call| #run)),
     };
+    let [serde, schemars] = ["serde", "schemars"].map(reexported);
     let (twin, items) = (twin(function), &demands.items);
     let implementation = implementation(function, &demands, [&spec, &check, &start]);
     quote! {
@@ -103,9 +104,9 @@ pub(super) fn tool(tool: &Tool, function: &ItemFn) -> TokenStream {
             use #rt::tool::{IsContent as _, IsData as _, IsNothing as _};
             use #rt::{IsInfallible as _, IsResult as _};
 
-            #[derive(::graph_runtime::serde::Deserialize, ::graph_runtime::schemars::JsonSchema)]
-            #[serde(crate = "::graph_runtime::serde", deny_unknown_fields)]
-            #[schemars(crate = "::graph_runtime::schemars")]
+            #[derive(#rt::api::serde::Deserialize, #rt::api::schemars::JsonSchema)]
+            #[serde(crate = #serde, deny_unknown_fields)]
+            #[schemars(crate = #schemars)]
             struct __Arguments { #(#fields,)* }
 
             #items

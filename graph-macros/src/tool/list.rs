@@ -14,10 +14,10 @@ pub(crate) fn list(input: TokenStream) -> TokenStream {
     let entries =
         report.take(Punctuated::<Expr, Token![,]>::parse_terminated.parse2(input)).unwrap_or_default();
     let additions: TokenStream = entries.iter().filter_map(|entry| addition(entry, &mut report)).collect();
-    let errors = report.into_tokens();
+    let (errors, rt) = (report.into_tokens(), runtime(Span::mixed_site()));
     quote_spanned! {Span::mixed_site()=> {
         #errors
-        let __tools = ::graph_runtime::agent::Tools::default();
+        let __tools = #rt::api::agent::Tools::default();
         #additions
         __tools
     }}

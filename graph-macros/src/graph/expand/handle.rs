@@ -12,7 +12,7 @@ fn output_name(header: &Header) -> Ident {
 
 pub(super) fn declarations(header: &Header) -> TokenStream {
     let Header { attributes, visibility, state, .. } = header;
-    let name = generated(&header.name);
+    let (rt, name) = (runtime(Span::call_site()), generated(&header.name));
     let output = header.output.as_ref().map(|keys| {
         let (output, doc) = (output_name(header), format!("What a finished run of [`{name}`] returns."));
         let fields = keys.iter().map(|key| {
@@ -30,7 +30,7 @@ pub(super) fn declarations(header: &Header) -> TokenStream {
     });
     quote! {
         #(#attributes)*
-        #visibility struct #name<Mode = ::graph_runtime::Unsaved>(::graph_runtime::Graph<#name<::graph_runtime::Unsaved>, Mode>);
+        #visibility struct #name<Mode = #rt::api::Unsaved>(#rt::api::Graph<#name<#rt::api::Unsaved>, Mode>);
         #output
     }
 }
@@ -57,7 +57,7 @@ pub(super) fn output(header: &Header) -> (TokenStream, TokenStream) {
 
 /// `storable` are the bounds under which the graph can have a checkpointer.
 pub(super) fn methods(header: &Header, storable: &TokenStream) -> TokenStream {
-    let (name, api) = (&header.name, quote!(::graph_runtime));
+    let (name, api) = (&header.name, crate::runtime_path::at(Span::call_site()));
     let (parameter, deps) =
         if header.deps.is_some() { (quote!(deps: __Deps), quote!(deps)) } else { (quote!(), quote!(())) };
     let default = header

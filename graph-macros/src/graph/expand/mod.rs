@@ -20,7 +20,7 @@ use syn::spanned::Spanned;
 fn sound_state(state: &syn::Type) -> TokenStream {
     let span = generated_at(state.span());
     let rt = runtime(span);
-    quote_spanned!(span=> #rt::Checked<{ <#state as ::graph_runtime::State>::IS_SOUND }, #state>)
+    quote_spanned!(span=> #rt::Checked<{ <#state as #rt::api::State>::IS_SOUND }, #state>)
 }
 
 fn node_constant(node: usize) -> Ident {
@@ -89,7 +89,7 @@ pub(super) fn graph(graph: &Graph, analysis: &Analysis) -> TokenStream {
                 type Output = __O;
             }
 
-            impl ::graph_runtime::Definition for #name {
+            impl #rt::api::Definition for #name {
                 type State = <Self as #rt::Types>::State;
                 type Deps = <Self as #rt::Types>::Deps;
                 type Input = <Self as #rt::Types>::Input;

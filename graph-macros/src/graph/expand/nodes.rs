@@ -58,7 +58,7 @@ pub(super) fn payload_type(graph: &Graph, id: usize) -> Option<TokenStream> {
         }
         Body::Subgraph { .. } => {
             let (rt, child) = (runtime(Span::call_site()), subgraph::alias(id));
-            Some(quote!(#rt::Probe::<<#child as ::graph_runtime::Definition>::Input>::NEW))
+            Some(quote!(#rt::Probe::<<#child as #rt::api::Definition>::Input>::NEW))
         }
         Body::Pass | Body::Unusable => None,
     }

@@ -90,7 +90,7 @@ fn inquiry(graph: &Graph, Group { suspects, pairs }: &Group, offsets: &[u32]) ->
         let panic = quote_spanned!(graph.nodes[node].ident.span()=> ::core::panic!("{}", #message));
         quote!(const _: () = if #check { #panic };)
     });
-    let schema = quote!(<__State as ::graph_runtime::State>::SCHEMA);
+    let schema = quote!(<__State as #rt::api::State>::SCHEMA);
     quote! {
         #[allow(long_running_const_eval)]
         const #verdicts: &[#rt::Verdict] = &#inquiry.verdicts::<#count, { #schema.keys.len() }>();

@@ -3,7 +3,7 @@
 use crate::graph::ast::KeyMap;
 use crate::tokens::{as_written, checked, generated_at, name_of, runtime};
 use crate::update::key_handle;
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::Type;
 use syn::spanned::Spanned;
@@ -26,8 +26,8 @@ pub(super) fn node(id: usize, graph: &Type, keys: Option<&KeyMap>) -> (TokenStre
         );
     };
 
-    let (parent_state, child_state) =
-        (quote!(__State), quote!(<#child as ::graph_runtime::Definition>::State));
+    let api = crate::runtime_path::at(Span::call_site());
+    let (parent_state, child_state) = (quote!(__State), quote!(<#child as #api::Definition>::State));
     let mut link = |function: &str, to: &Ident, parent_key: &Ident, child_key: &Ident, side: &str| {
         let (parent_handle, child_handle) =
             (key_handle(&parent_state, parent_key), key_handle(&child_state, child_key));
@@ -36,8 +36,7 @@ pub(super) fn node(id: usize, graph: &Type, keys: Option<&KeyMap>) -> (TokenStre
             "`{}` is private to `{graph}`, which does not list it as an {side}\nhelp: add it to `{side}: [..]` there",
             name_of(child_key)
         );
-        let is_listed =
-            quote!(<#child as ::graph_runtime::Definition>::BLUEPRINT.#list.has(#child_handle.info.slot));
+        let is_listed = quote!(<#child as #api::Definition>::BLUEPRINT.#list.has(#child_handle.info.slot));
         items.extend(quote_spanned!(child_key.span()=> const _: () = ::core::assert!(#is_listed, #message);));
         let span = generated_at(to.span());
         let (rt, function) = (runtime(span), Ident::new(function, span));

@@ -16,7 +16,7 @@ pub(super) fn wiring(graph: &Graph) -> TokenStream {
         let (on_error, defer) = (optional(node.handler), options.defer.is_some());
         let (pause_before, pause_after) = (options.pause_before, options.pause_after);
         let child = matches!(node.body, Body::Subgraph { .. }).then(|| subgraph::alias(id));
-        let subgraph = optional(child.map(|child| quote!(<#child as ::graph_runtime::Definition>::BLUEPRINT.wiring)));
+        let subgraph = optional(child.map(|child| quote!(<#child as #rt::api::Definition>::BLUEPRINT.wiring)));
         quote! {
             NodeWiring {
                 name: #name, aliases: &[#(#aliases),*], exits: #exits, on_error: #on_error, defer: #defer,
