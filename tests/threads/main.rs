@@ -27,6 +27,7 @@ mod once;
 mod ownership;
 mod questions;
 mod races;
+mod read_back;
 mod reloading;
 mod sizes;
 mod streams;

@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use super::{LastTurn, Message, MessageEdit, ToolCall, call_results};
 use crate::Result;
 use crate::state::abandoned::Abandoned;
-use crate::state::journal::Effects;
+use crate::state::effects::Effects;
 use crate::state::key::Undo;
 use crate::state::memo::Memo;
 use crate::state::reducer::{Reducer, Rule, restore_copy};
@@ -34,6 +34,8 @@ where
 pub struct MessagesReducer;
 
 impl Reducer<Vec<Message>, Vec<MessageEdit>> for MessagesReducer {
+    const IS_LOSSLESS: bool = true;
+
     fn reduce(
         messages: &mut Vec<Message>,
         edits: Vec<MessageEdit>,

@@ -3,12 +3,12 @@
 use super::codec::patch;
 use super::key::KeyInfo;
 use super::key_set::KeySet;
-use super::memo::{Memo, Memos};
 use super::probe::{MaybeCodec, required};
 use super::{State, StateError};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// How a stored change applies to a key's stored value. Replaying one needs none of the user's code.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,10 +38,12 @@ pub struct Journal {
     edits: Vec<Edit>,
     /// Keys whose whole value is encoded when the step ends.
     rewritten: KeySet,
-    /// By slot, the stored bytes of the large values that a patch can build on. The others are empty.
+    /// The rewritten keys whose draft holds their value already.
+    drafted: KeySet,
+    /// By slot, the bytes of the values that were last stored whole or by a patch. The others are empty.
     bases: Vec<Vec<u8>>,
-    /// Where a rewritten value is encoded. It changes places with a base of its own size, which saves a copy.
-    scratch: Vec<u8>,
+    /// By slot, where a value or an update is encoded. It changes places with its base, which saves a copy.
+    drafts: Vec<Vec<u8>>,
     failure: Option<StateError>,
     /// Keys that have ever been written, and so hold data.
     pub(crate) written: KeySet,
@@ -65,23 +67,61 @@ impl Journal {
         Self { written, ..Self::default() }
     }
 
-    fn note_rewritten(&mut self, key: &KeyInfo) {
+    /// The key's draft, emptied.
+    pub(super) fn draft(&mut self, slot: usize) -> &mut Vec<u8> {
+        self.drafted.remove(slot);
+        let draft = buffer(&mut self.drafts, slot);
+        draft.clear();
+        draft
+    }
+
+    pub(super) fn note_rewritten(&mut self, key: &KeyInfo, is_drafted: bool) {
+        if is_drafted { self.drafted.insert(key.slot) } else { self.drafted.remove(key.slot) }
         self.written.insert(key.slot);
         self.shrunk |= key.has_reducer && key.overwrites();
         self.rewritten.insert(key.slot);
     }
 
-    /// Notes the bytes that are stored for a key, so that its next value can be stored as a patch.
-    pub(super) fn build_on(&mut self, slot: usize, stored: Cow<'_, [u8]>) {
-        if stored.len() >= WORTH_PATCHING {
-            *base(&mut self.bases, slot) = stored.into_owned();
+    /// Notes a change to a part of a key's value. `part` is `None` if the key's draft holds it.
+    pub(super) fn note_part<T>(
+        &mut self,
+        key: &KeyInfo,
+        op: Op,
+        part: Option<(&T, MaybeCodec<T>)>,
+        only_grows: bool,
+    ) {
+        let start = self.bytes.len();
+        match part {
+            None => self.bytes.extend_from_slice(&self.drafts[key.slot]),
+            Some((part, codec)) => {
+                if let Err(source) = required(codec).and_then(|codec| codec.encode(part, &mut self.bytes)) {
+                    self.failure.get_or_insert(StateError::Unstorable { key: key.name, source });
+                }
+            }
         }
+        let bytes = start..self.bytes.len();
+        self.grown += if only_grows { bytes.len() } else { 0 };
+        self.shrunk |= op != Op::Extend;
+        self.written.insert(key.slot);
+        self.drafted.remove(key.slot);
+        self.edits.push(Edit { slot: key.slot, op, bytes: Some(bytes) });
     }
 
-    /// Encodes the rewritten keys, or all of them for a snapshot, which completes [`Self::changes`].
+    /// Notes the bytes that are stored for a key, so that its next value can be stored as a patch.
+    pub(super) fn build_on(&mut self, slot: usize, stored: Cow<'_, [u8]>) {
+        *buffer(&mut self.bases, slot) = stored.into_owned();
+    }
+
+    /// The bytes that are stored for a key, unless its last change was to a part of it.
+    pub(super) fn stored(&self, slot: usize) -> Option<&[u8]> {
+        self.bases.get(slot).map(Vec::as_slice).filter(|bytes| !bytes.is_empty())
+    }
+
+    /// Encodes the rewritten keys, or all of them for a snapshot, which completes [`Self::changes`]. Each
+    /// then holds what its bytes read back as.
     ///
     /// The next patches build on these changes, so they must be stored or the journal given up.
-    pub(crate) fn close<S: State>(&mut self, state: &S, snapshot: bool) -> Result<(), StateError> {
+    pub(crate) fn close<S: State>(&mut self, state: &mut Arc<S>, snapshot: bool) -> Result<(), StateError> {
         self.dirty = true;
         self.failure.take().map_or(Ok(()), Err)?;
         if snapshot {
@@ -96,35 +136,33 @@ impl Journal {
         let (rewritten, mut slot) = (std::mem::take(&mut self.rewritten), 0);
         while let Some(key) = S::SCHEMA.keys.get(rewritten.next(slot)) {
             slot = key.slot + 1;
-            if key.stored_as.is_some() {
-                self.scratch.clear();
-                S::SCHEMA.setters[key.id]
-                    .encode_value(state, &mut self.scratch)
-                    .map_err(|source| StateError::Unstorable { key: key.name, source })?;
-                self.take_scratch(key.slot);
+            if key.stored_as.is_none() {
+                continue;
             }
+            if !self.drafted.has(key.slot) {
+                S::SCHEMA.setters[key.id]
+                    .store_value(Arc::make_mut(state), self.draft(key.slot))
+                    .map_err(|source| StateError::Unstorable { key: key.name, source })?;
+            }
+            self.take_draft(key.slot);
         }
         Ok(())
     }
 
-    /// Adds the change that gives a key the value in `scratch`.
-    fn take_scratch(&mut self, slot: usize) {
+    /// Adds the change that gives a key the value in its draft.
+    fn take_draft(&mut self, slot: usize) {
         let (start, op) = (self.bytes.len(), if self.written.has(slot) { Op::Set } else { Op::Seed });
-        if self.scratch.len() < WORTH_PATCHING {
-            self.bases.get_mut(slot).map(std::mem::take);
-            self.bytes.extend_from_slice(&self.scratch);
-            return self.edits.push(Edit { slot, op, bytes: Some(start..self.bytes.len()) });
-        }
-        let (old, new) = (base(&mut self.bases, slot), &mut self.scratch);
-        self.edits.push(if !old.is_empty() && patch::diff(old, new, &mut self.bytes) {
+        let (old, new) = (buffer(&mut self.bases, slot), &mut self.drafts[slot]);
+        let is_large = old.len().min(new.len()) >= WORTH_PATCHING;
+        self.edits.push(if is_large && patch::diff(old, new, &mut self.bytes) {
             self.grown += new.len().saturating_sub(old.len());
             self.shrunk |= new.len() < old.len();
             Edit { slot, op: Op::Patch, bytes: Some(start..self.bytes.len()) }
         } else {
             Edit { slot, op, bytes: None }
         });
-        // A buffer that a larger key has stretched stays the scratch.
-        if new.capacity() > 2 * new.len() { *old = new.clone() } else { std::mem::swap(old, new) }
+        std::mem::swap(old, new);
+        self.drafted.remove(slot);
     }
 
     fn bytes_of(&self, edit: &Edit) -> &[u8] {
@@ -143,7 +181,8 @@ impl Journal {
 
     /// Frees what only a running thread needs, and returns how many bytes are still held.
     pub(crate) fn rest(&mut self) -> usize {
-        self.scratch = Vec::new();
+        self.drafts = Vec::new();
+        self.bases.iter_mut().for_each(|base| base.shrink_to(2 * base.len()));
         self.bases.iter().map(Vec::len).sum()
     }
 
@@ -156,84 +195,7 @@ impl Journal {
     }
 }
 
-fn base(bases: &mut Vec<Vec<u8>>, slot: usize) -> &mut Vec<u8> {
-    bases.resize_with(bases.len().max(slot + 1), Vec::new);
-    &mut bases[slot]
-}
-
-/// A reducer's account of what it does to one key.
-pub struct Effects<'a, T> {
-    key: &'a KeyInfo,
-    codec: MaybeCodec<T>,
-    memos: &'a mut Memos,
-    journal: Option<&'a mut Journal>,
-}
-
-impl<'a, T> Effects<'a, T> {
-    #[inline]
-    pub(super) fn new(
-        key: &'a KeyInfo,
-        codec: MaybeCodec<T>,
-        memos: &'a mut Memos,
-        journal: Option<&'a mut Journal>,
-    ) -> Self {
-        Self { key, codec, memos, journal: journal.filter(|_| key.stored_as.is_some()) }
-    }
-
-    /// It is dropped when the key is rewritten.
-    #[inline]
-    pub fn memo(&mut self) -> Memo<'_> {
-        self.memos.of(self.key.slot)
-    }
-
-    /// Whether changes are being stored. If not, there is no need to build a description of them.
-    #[inline]
-    pub fn are_stored(&self) -> bool {
-        self.journal.is_some()
-    }
-
-    /// The value changed in a way that only its whole new self describes.
-    #[inline]
-    pub fn rewritten(&mut self) {
-        self.memo().forget();
-        if let Some(journal) = &mut self.journal {
-            journal.note_rewritten(self.key);
-        }
-    }
-
-    /// The items of `more` were added at the end.
-    #[inline]
-    pub fn appended(&mut self, more: &T) {
-        if self.are_stored() {
-            self.record(Op::Extend, more, true);
-        }
-    }
-
-    /// The entries of `more` were added, each in place of any entry with its key.
-    #[inline]
-    pub fn merged(&mut self, more: &T) {
-        self.record(Op::Extend, more, false);
-    }
-
-    /// From position `at`, `removed` items gave way to those of `inserted`. Positions count in the list
-    /// as earlier changes left it.
-    pub fn spliced(&mut self, at: usize, removed: usize, inserted: &T) {
-        self.record(Op::Splice(at, removed), inserted, false);
-    }
-
-    fn record(&mut self, op: Op, part: &T, only_grows: bool) {
-        if self.key.custom_serde {
-            return self.rewritten();
-        }
-        let Some(journal) = &mut self.journal else { return };
-        let start = journal.bytes.len();
-        if let Err(source) = required(self.codec).and_then(|codec| codec.encode(part, &mut journal.bytes)) {
-            journal.failure.get_or_insert(StateError::Unstorable { key: self.key.name, source });
-        }
-        let bytes = start..journal.bytes.len();
-        journal.grown += if only_grows { bytes.len() } else { 0 };
-        journal.shrunk |= op != Op::Extend;
-        journal.written.insert(self.key.slot);
-        journal.edits.push(Edit { slot: self.key.slot, op, bytes: Some(bytes) });
-    }
+fn buffer(buffers: &mut Vec<Vec<u8>>, slot: usize) -> &mut Vec<u8> {
+    buffers.resize_with(buffers.len().max(slot + 1), Vec::new);
+    &mut buffers[slot]
 }

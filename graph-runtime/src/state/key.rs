@@ -2,10 +2,10 @@
 
 use super::abandoned::Abandoned;
 use super::codec::CodecError;
-use super::journal::Effects;
+use super::effects::Effects;
 use super::live::Writer;
 use super::memo::Memo;
-use super::probe::{MaybeCodec, required};
+use super::probe::{MaybeCodec, read_back, required};
 use super::reducer::{Overflow, Rule};
 use super::{State, StateError};
 use std::fmt;
@@ -106,8 +106,18 @@ impl<S: State, T: Clone + Send + 'static, U, K> Key<S, T, U, K> {
     pub fn apply(&self, writer: &mut Writer<'_, S>, update: U) -> Result<(), StateError> {
         let mut effects =
             Effects::new(&self.info, self.field.codec, writer.memos, writer.journal.as_deref_mut());
+        let update = match writer.reads_back && self.may_lose_data() {
+            true => effects.read_back(self.codec, update),
+            false => update,
+        };
         let reduced = self.rule.reduce((self.field.get_mut)(writer.state), update, &mut effects);
         reduced.map_err(|error| reducer_error(self.info.name, error))
+    }
+
+    /// Whether an update may come back from storage as something else.
+    #[inline(always)]
+    fn may_lose_data(&self) -> bool {
+        self.info.stored_as.is_some() && !self.rule.is_lossless
     }
 }
 
@@ -128,7 +138,12 @@ pub trait Setter<S: State>: Sync {
     /// The write that the state has taken since its mark.
     fn reread(&self, state: &S, mark: usize) -> S::Write;
     fn settle(&self, state: &S, step: &Abandoned) -> Option<S::Write>;
+    /// What storage would give back for the write.
+    fn read_back(&self, write: S::Write) -> S::Write;
     fn encode_value(&self, state: &S, out: &mut Vec<u8>) -> Result<(), CodecError>;
+    /// Encodes the value, and puts in its place what that reads back as.
+    fn store_value(&self, state: &mut S, out: &mut Vec<u8>) -> Result<(), CodecError>;
+    fn load_value(&self, state: &mut S, bytes: &[u8]) -> Result<(), CodecError>;
     fn encode_write(&self, write: &S::Write, out: &mut Vec<u8>) -> Result<(), CodecError>;
     fn decode_write(&self, bytes: &[u8]) -> Result<S::Write, CodecError>;
     fn unstorable_type(&self) -> Option<&'static str>;
@@ -163,12 +178,28 @@ impl<S: State, T: Clone + Send + 'static, U: 'static, K> Setter<S> for Key<S, T,
         (self.rule.settle)((self.field.get)(state), step).map(self.wrap)
     }
 
+    fn read_back(&self, write: S::Write) -> S::Write {
+        let update = (self.peek)(&write).filter(|_| self.may_lose_data());
+        update.and_then(|update| read_back(self.codec, update, &mut Vec::new())).map_or(write, self.wrap)
+    }
+
     fn encode_value(&self, state: &S, out: &mut Vec<u8>) -> Result<(), CodecError> {
-        required(self.field.codec)?.encode((self.field.get)(state), out)
+        required(self.field.codec)?.encode((self.field.get)(state), out).map(drop)
+    }
+
+    fn store_value(&self, state: &mut S, out: &mut Vec<u8>) -> Result<(), CodecError> {
+        let value = (self.field.get_mut)(state);
+        *value = required(self.field.codec)?.encode(value, out)?;
+        Ok(())
+    }
+
+    fn load_value(&self, state: &mut S, bytes: &[u8]) -> Result<(), CodecError> {
+        *(self.field.get_mut)(state) = required(self.field.codec)?.decode(bytes)?;
+        Ok(())
     }
 
     fn encode_write(&self, write: &S::Write, out: &mut Vec<u8>) -> Result<(), CodecError> {
-        required(self.codec)?.encode((self.peek)(write).expect(OWN_WRITE), out)
+        required(self.codec)?.encode((self.peek)(write).expect(OWN_WRITE), out).map(drop)
     }
 
     fn decode_write(&self, bytes: &[u8]) -> Result<S::Write, CodecError> {

@@ -24,6 +24,11 @@ impl KeySet {
         self.0[slot / 128] |= 1 << (slot % 128);
     }
 
+    #[inline]
+    pub(crate) fn remove(&mut self, slot: usize) {
+        self.0[slot / 128] &= !(1 << (slot % 128));
+    }
+
     /// The first key at or after `from`, or `MAX_KEYS`.
     pub const fn next(&self, mut from: usize) -> usize {
         while from < MAX_KEYS {

@@ -1,6 +1,7 @@
 //! The state of a run in progress.
 
 use super::abandoned::Abandoned;
+use super::codec::CodecError;
 use super::journal::Journal;
 use super::key::Undo;
 use super::memo::Memos;
@@ -19,11 +20,14 @@ pub struct Live<S> {
     memos: Memos,
     /// Present on a thread.
     pub(crate) journal: Option<Box<Journal>>,
+    /// Whether the run is on a thread, even if this is only a subgraph's state or a router's view. Each
+    /// write is then taken as storage would give it back, so that a restart changes nothing.
+    pub(crate) is_on_thread: bool,
 }
 
 impl<S: State> Live<S> {
     pub(crate) fn new(value: impl Into<Arc<S>>) -> Self {
-        Self { value: value.into(), memos: Memos::default(), journal: None }
+        Self { value: value.into(), memos: Memos::default(), journal: None, is_on_thread: false }
     }
 
     pub(crate) fn into_value(self) -> Arc<S> {
@@ -42,10 +46,30 @@ impl<S: State> Live<S> {
             journal.dirty = true;
         }
         Writer {
+            reads_back: self.reads_back(),
             state: Arc::make_mut(&mut self.value),
             memos: &mut self.memos,
             journal: self.journal.as_deref_mut(),
         }
+    }
+
+    #[inline]
+    fn reads_back(&self) -> bool {
+        self.is_on_thread || self.journal.is_some()
+    }
+
+    /// Reads anew the keys that are stored whole. That drops what was changed in place since, behind a
+    /// lock or in a cell, by a node or by whoever got the last run's output. Keys that grow by parts are
+    /// left as they are, so that the cost does not grow with the thread.
+    pub(crate) fn reload(&mut self) -> Result<(), CodecError> {
+        let Some(journal) = &self.journal else { return Ok(()) };
+        for key in S::SCHEMA.keys {
+            let grows = key.has_reducer && S::SCHEMA.setters[key.id - 1].info().reducer != Some("with");
+            if let Some(bytes) = journal.stored(key.slot).filter(|_| !grows) {
+                S::SCHEMA.setters[key.id].load_value(Arc::make_mut(&mut self.value), bytes)?;
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn is_shared(&self) -> bool {
@@ -54,11 +78,14 @@ impl<S: State> Live<S> {
 
     /// Applies writes that [`Self::undo`] can take back, and that no checkpoint will see.
     pub(crate) fn try_out(&mut self, mut writes: Writes<S>, undo: &mut Undos<S>) -> Result<(), StateError> {
+        let reads_back = self.reads_back();
         writes.0.try_drain(|write| {
             let (setter, state) = (schema::setter::<S>(&write), Arc::make_mut(&mut self.value));
             let slot = setter.info().slot;
+            // Before the undo is made, which has to see the very write that is applied.
+            let write = if reads_back { setter.read_back(write) } else { write };
             undo.push((slot, setter.undo(state, &write, self.memos.of(slot))));
-            S::apply_write(&mut Writer { state, memos: &mut self.memos, journal: None }, write)
+            S::apply_write(&mut Writer { state, memos: &mut self.memos, journal: None, reads_back: false }, write)
         })
     }
 
@@ -92,6 +119,7 @@ pub struct Writer<'a, S> {
     pub(super) state: &'a mut S,
     pub(super) memos: &'a mut Memos,
     pub(super) journal: Option<&'a mut Journal>,
+    pub(super) reads_back: bool,
 }
 
 impl<S: State> Writer<'_, S> {

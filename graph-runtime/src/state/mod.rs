@@ -5,6 +5,8 @@
 pub(crate) mod abandoned;
 #[allow(missing_docs)]
 pub(crate) mod codec;
+#[allow(missing_docs)]
+pub(crate) mod effects;
 mod error;
 #[allow(missing_docs)]
 pub(crate) mod functions;

@@ -26,18 +26,18 @@ impl<T: Serialize + DeserializeOwned> Codec<T> {
 }
 
 impl<T> Codec<T> {
-    /// Appends the value to `out`. It is read back at once, so that a value which cannot be loaded fails
-    /// now, while nothing depends on it.
-    pub(crate) fn encode(&self, value: &T, out: &mut Vec<u8>) -> Result<(), CodecError> {
+    /// Appends the value to `out`, and returns what that reads back as. A value which cannot be loaded
+    /// thus fails now, while nothing depends on it.
+    pub(crate) fn encode(&self, value: &T, out: &mut Vec<u8>) -> Result<T, CodecError> {
         let start = out.len();
         (self.write)(value, &mut Encoder::new(out))?;
         let unreadable = |error| serde::ser::Error::custom(format_args!("it would not read back: {error}"));
-        self.decode(&out[start..]).map(drop).map_err(unreadable)
+        self.decode(&out[start..]).map_err(unreadable)
     }
 
     pub(crate) fn to_bytes(&self, value: &T) -> Result<Vec<u8>, CodecError> {
         let mut bytes = Vec::new();
-        self.encode(value, &mut bytes).map(|()| bytes)
+        self.encode(value, &mut bytes).map(|_| bytes)
     }
 
     pub(crate) fn decode(&self, bytes: &[u8]) -> Result<T, CodecError> {
@@ -54,6 +54,11 @@ pub(crate) fn required<T>(codec: MaybeCodec<T>) -> Result<Codec<T>, CodecError> 
     let name = std::any::type_name::<T>();
     codec()
         .ok_or_else(|| serde::ser::Error::custom(format_args!("`{name}` lacks `Serialize` or `Deserialize`")))
+}
+
+/// `None` for a value that cannot be stored, which is reported where it would be.
+pub(super) fn read_back<T>(codec: MaybeCodec<T>, value: &T, bytes: &mut Vec<u8>) -> Option<T> {
+    codec()?.encode(value, bytes).ok()
 }
 
 pub struct Probe<T>(PhantomData<fn() -> T>);

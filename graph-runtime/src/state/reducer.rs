@@ -1,7 +1,7 @@
 //! How a write combines with a key's value.
 
 use super::abandoned::Abandoned;
-use super::journal::Effects;
+use super::effects::Effects;
 use super::key::Undo;
 use super::memo::Memo;
 use crate::Result;
@@ -12,6 +12,9 @@ use std::hash::{BuildHasher, Hash};
 pub trait Reducer<T: Clone + Send + 'static, U> {
     /// Spares a thread's step a copy of the update.
     const REREAD: Option<Reread<T, U>> = None;
+
+    /// Whether every update comes back from storage as it was, so that a thread need not read it back.
+    const IS_LOSSLESS: bool = false;
 
     /// Changes `value`, and tells `effects` what changed so that a checkpoint stores only that.
     fn reduce(value: &mut T, update: U, effects: &mut Effects<'_, T>) -> Result<()>;
@@ -55,6 +58,7 @@ pub struct Rule<T, U> {
     pub(super) undo: fn(&T, &U, Memo<'_>) -> Undo<T>,
     pub(super) reread: Option<Reread<T, U>>,
     pub(super) settle: fn(&T, &Abandoned) -> Option<U>,
+    pub(super) is_lossless: bool,
 }
 
 enum Reduce<T, U> {
@@ -78,7 +82,7 @@ impl<T, U> Clone for Rule<T, U> {
 
 impl<T: Clone + Send + 'static, U> Rule<T, U> {
     pub const fn of<R: Reducer<T, U>>() -> Self {
-        Self { reduce: Reduce::BuiltIn(R::reduce), undo: R::undo, reread: R::REREAD, settle: R::settle }
+        Self { reduce: Reduce::BuiltIn(R::reduce), undo: R::undo, reread: R::REREAD, settle: R::settle, is_lossless: R::IS_LOSSLESS }
     }
 
     pub const fn custom(reduce: fn(&mut T, U)) -> Self {
@@ -87,6 +91,7 @@ impl<T: Clone + Send + 'static, U> Rule<T, U> {
             undo: |value, _, _| restore_copy(value),
             reread: None,
             settle: |_, _| None,
+            is_lossless: false,
         }
     }
 
@@ -110,7 +115,7 @@ impl<T: Clone + Send + 'static> Reducer<T, T> for Overwrite {
 
     #[inline]
     fn reduce(value: &mut T, update: T, effects: &mut Effects<'_, T>) -> Result<()> {
-        effects.rewritten();
+        effects.overwritten();
         *value = update;
         Ok(())
     }
@@ -170,7 +175,7 @@ impl<T: Appendable> Reducer<T, T> for Append {
 
     #[inline]
     fn reduce(value: &mut T, more: T, effects: &mut Effects<'_, T>) -> Result<()> {
-        effects.appended(&more);
+        effects.appended_update(&more);
         value.push_all(more);
         Ok(())
     }

@@ -16,6 +16,10 @@ pub trait PayloadKind: Sync {
     fn copy(&self, payload: &Payload) -> Option<Payload>;
     fn encode(&self, payload: &Payload) -> Result<Vec<u8>>;
     fn decode(&self, bytes: &[u8]) -> Result<Payload>;
+    /// What a task takes in place of the payload that was stored as `bytes`, so that a restart changes nothing.
+    fn read_back(&self, _bytes: &[u8]) -> Option<Payload> {
+        None
+    }
     fn unstorable_type(&self) -> Option<&'static str> {
         None
     }
@@ -160,6 +164,10 @@ impl<P: Send + Sync + 'static> PayloadKind for Item<P> {
 
     fn decode(&self, bytes: &[u8]) -> Result<Payload> {
         Ok(Box::new(self.codec()?.decode(bytes)?))
+    }
+
+    fn read_back(&self, bytes: &[u8]) -> Option<Payload> {
+        self.decode(bytes).ok()
     }
 
     fn unstorable_type(&self) -> Option<&'static str> {

@@ -119,8 +119,12 @@ impl<D> Context<D> {
         seat.prepare_effect().await?;
         let result = seat.see_through(self.with_key_of(name, effect)).await?;
         let alive = seat.keep_alive();
-        let stored = Codec::SERDE.to_bytes(&result);
-        let stored = stored.map_err(|error| misuse(name, format_args!("cannot be stored: {error}")))?;
+        let mut stored = Vec::new();
+        let read_back = Codec::SERDE
+            .encode(&result, &mut stored)
+            .map_err(|error| misuse(name, format_args!("cannot be stored: {error}")))?;
+        // A task that starts over gets the stored result, so on a thread its first attempt gets the same.
+        let result = if seat.ledger().is_thread() { read_back } else { result };
         let saved = match seat.ledger().save_once(scope, name, stored) {
             Ok(()) => seat.ledger().flush_for_effect().await,
             Err(error) => Err(error),

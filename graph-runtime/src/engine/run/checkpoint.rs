@@ -165,7 +165,7 @@ impl<S: State, D> Run<'_, S, D> {
     /// Returns whether the run is finished.
     fn record(&mut self, origin: Origin) -> Result<bool, RunError> {
         let frame = &self.cx.seat.frame;
-        let agenda = StoredAgenda::encode(&self.agenda, self.blueprint)?;
+        let agenda = StoredAgenda::encode(&mut self.agenda, self.blueprint)?;
         let is_last = agenda.is_finished();
         match &mut self.keeper {
             Keeper::Nobody => {}

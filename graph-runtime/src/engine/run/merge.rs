@@ -94,6 +94,7 @@ impl<S: State, D> Run<'_, S, D> {
             let mut cx = Context::new(cx.held_deps.clone(), cx.seat.frame.clone());
             cx.seat.enter(blueprint.name(*node), step, index);
             let mut view = views.lock().pop().unwrap_or_else(|| Live::<S>::new(state.clone()));
+            view.is_on_thread = cx.seat.ledger().is_thread();
             let mut undo = Vec::new();
             if let Err(source) = view.try_out(done.writes.clone(), &mut undo) {
                 return (index, Err(cx.seat.frame.state_error(&cx.seat, source).into()));

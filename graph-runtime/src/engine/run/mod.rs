@@ -70,6 +70,7 @@ impl<'a, S: State, D> Run<'a, S, D> {
         let for_this_run =
             thread.is_some_and(|thread| !thread.pause_before.is_empty() || !thread.pause_after.is_empty());
         let (on_thread, has_breakpoints) = (thread.is_some(), blueprint.has_breakpoints || for_this_run);
+        live.is_on_thread = on_thread;
         let (steps_left, pace) = (cx.seat.frame.settings.step_limit(), Pace::default());
         Self {
             blueprint,

@@ -51,15 +51,20 @@ impl StoredAgenda {
         self.sent_nothing.is_empty() && self.joins.is_empty() && self.deferred.is_empty()
     }
 
-    pub fn encode<S: State, D>(agenda: &Agenda, blueprint: &Blueprint<S, D>) -> Result<Self, RunError> {
+    /// Also gives each sent task its item as storage would give it back.
+    pub fn encode<S: State, D>(agenda: &mut Agenda, blueprint: &Blueprint<S, D>) -> Result<Self, RunError> {
         let name = |node: &NodeId| Name::from(blueprint.name(*node));
-        let task = |job: &Job| -> Result<_, RunError> {
+        let task = |job: &mut Job| -> Result<_, RunError> {
             let payload = blueprint.nodes[job.node].payload.zip(job.payload.as_ref());
             let bytes = payload.map(|(kind, payload)| kind.encode(payload)).transpose().map_err(|error| {
                 RunError::Unstorable {
                     reason: format!("a payload of node `{}`: {error}", blueprint.name(job.node)),
                 }
             })?;
+            let stored = blueprint.nodes[job.node].payload.zip(bytes.as_ref());
+            if let Some(item) = stored.and_then(|(kind, bytes)| kind.read_back(bytes)) {
+                job.payload = Some(item);
+            }
             Ok((name(&job.node), bytes.map(ByteBuf::from)))
         };
         let join = |arrived: &[(usize, NodeId)]| {
@@ -68,7 +73,7 @@ impl StoredAgenda {
             (arrived.iter().map(|(_, source)| name(source)).collect(), missing.map(name).collect())
         };
         let mut tasks = SmallVec::with_capacity(agenda.jobs.len());
-        for job in &agenda.jobs {
+        for job in &mut agenda.jobs {
             tasks.push(task(job)?);
         }
         Ok(Self {

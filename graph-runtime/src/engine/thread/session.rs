@@ -206,8 +206,9 @@ impl<G: Definition> Session<G> {
         let reader = self.thread.reader();
         let warm = reader.backend.warm_threads().and_then(|warm| warm.take(reader.thread));
         let warm = warm.and_then(|warm| warm.downcast::<Warm<G::State>>().ok());
+        let warm = warm.filter(|warm| (warm.number, warm.seed) == (tip.number, tip.key.seed));
         (self.live, self.trail.needs_snapshot) =
-            match warm.filter(|warm| (warm.number, warm.seed) == (tip.number, tip.key.seed)) {
+            match warm.and_then(|mut warm| warm.live.reload().is_ok().then_some(warm)) {
                 Some(warm) => (warm.live, false),
                 None => Lineage::read(reader, start).await?.values(reader, stored::restore)?,
             };

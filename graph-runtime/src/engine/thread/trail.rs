@@ -104,7 +104,7 @@ impl Trail {
         let (number, forks, tip) = (self.last + 1, self.forks(), self.tip.as_ref());
         let unstorable = |source| RunError::State { path: Path::default(), step, node: None, source };
 
-        journal.close(&*live.value, self.needs_snapshot).map_err(unstorable)?;
+        journal.close(&mut live.value, self.needs_snapshot).map_err(unstorable)?;
         let mut wear = tip.map_or(Wear::default(), |tip| tip.wear);
         wear = wear.after_step(journal.size(), journal.grown, journal.shrunk, forks);
         let mut snapshot = self.needs_snapshot;
@@ -113,7 +113,7 @@ impl Trail {
         }
         if snapshot {
             if !self.needs_snapshot {
-                journal.close(&*live.value, true).map_err(unstorable)?;
+                journal.close(&mut live.value, true).map_err(unstorable)?;
             }
             wear = Wear::of_snapshot(journal.size());
         }

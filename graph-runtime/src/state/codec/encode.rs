@@ -3,6 +3,7 @@
 use serde::ser::{self, Serialize};
 
 use super::depth::{Depth, Level};
+use super::hashed::Entries;
 use super::wire::{self, ARRAY, BYTES, MAP, NEGATIVE, NULL, SOME, TAG, TEXT, UNSIGNED, write_head};
 use super::{CodecError, json};
 
@@ -258,6 +259,28 @@ impl<'e, 'a> ser::Serializer for &'e mut Encoder<'a> {
     ) -> Result<Container<'e, 'a>> {
         self.variant(variant);
         self.open(MAP, len, Role::Variant)
+    }
+
+    fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Result {
+        let (items, mut entries) = (items.into_iter(), Entries::of::<I>());
+        let mut array = self.open(ARRAY, items.size_hint().0, Role::Plain)?;
+        for item in items {
+            entries.begin_next(array.encoder.out);
+            ser::SerializeSeq::serialize_element(&mut array, &item)?;
+        }
+        entries.sort(array.encoder.out);
+        ser::SerializeSeq::end(array)
+    }
+
+    fn collect_map<K: Serialize, V: Serialize, I: IntoIterator<Item = (K, V)>>(self, pairs: I) -> Result {
+        let (pairs, mut entries) = (pairs.into_iter(), Entries::of::<I>());
+        let mut map = self.open(MAP, pairs.size_hint().0, Role::Plain)?;
+        for (key, value) in pairs {
+            entries.begin_next(map.encoder.out);
+            ser::SerializeMap::serialize_entry(&mut map, &key, &value)?;
+        }
+        entries.sort(map.encoder.out);
+        ser::SerializeMap::end(map)
     }
 }
 

@@ -7,6 +7,7 @@ mod depth;
 mod encode;
 mod error;
 mod fold;
+mod hashed;
 mod json;
 pub mod patch;
 mod wire;
