@@ -5,6 +5,7 @@ mod blocking;
 mod declaring;
 mod delegation;
 mod failures;
+mod flattening;
 mod history;
 mod open_calls;
 mod parallel;

@@ -1,6 +1,6 @@
 //! Writes the type that stands for a tool's function.
 
-use super::parse::{Parameter, Passing, Tool};
+use super::parse::{Argument, Parameter, Passing, Tool, is_named};
 use crate::tokens::{generated, generated_at, name_of, reexported, runtime};
 use crate::update::{UpdateType, key_types, update_type};
 use proc_macro2::{Ident, Span, TokenStream};
@@ -76,15 +76,16 @@ pub(super) fn tool(tool: &Tool, function: &ItemFn) -> TokenStream {
     };
     let work = work(tool, function, &values);
     let borrows = tool.parameters.iter().any(|parameter| matches!(parameter, Parameter::Lent(_)));
+    let Reading { strictness, spec, read } = reading(tool);
     let spec = quote! {
         static SPEC: ::std::sync::LazyLock<#rt::api::model::ToolSpec> = ::std::sync::LazyLock::new(|| {
-            #rt::api::model::ToolSpec::of::<__Arguments>(#name, #rt::tool::description(&[#(#docs),*]))
+            #spec::<__Arguments>(#name, #rt::tool::description(&[#(#docs),*]))
         });
         ::core::clone::Clone::clone(&*SPEC)
     };
-    let check = quote!(#rt::tool::arguments::<__Arguments>(__call).map(::core::mem::drop));
+    let check = quote!(#read.map(::core::mem::drop));
     let run = quote!({
-        let __arguments: __Arguments = #rt::tool::arguments(__call)?;
+        let __arguments: __Arguments = #read?;
         let __done = #work;
         ::core::result::Result::Ok(#output)
     });
@@ -105,7 +106,7 @@ pub(super) fn tool(tool: &Tool, function: &ItemFn) -> TokenStream {
             use #rt::{IsInfallible as _, IsResult as _};
 
             #[derive(#rt::api::serde::Deserialize, #rt::api::schemars::JsonSchema)]
-            #[serde(crate = #serde, deny_unknown_fields)]
+            #[serde(crate = #serde, #strictness)]
             #[schemars(crate = #schemars)]
             struct __Arguments { #(#fields,)* }
 
@@ -113,6 +114,55 @@ pub(super) fn tool(tool: &Tool, function: &ItemFn) -> TokenStream {
             #implementation
         };
     }
+}
+
+/// How the arguments' struct is described and read.
+struct Reading {
+    /// An option for serde's derive.
+    strictness: Option<TokenStream>,
+    spec: TokenStream,
+    read: TokenStream,
+}
+
+fn reading(tool: &Tool) -> Reading {
+    let rt = runtime(Span::call_site());
+    let arguments = tool.parameters.iter().filter_map(|parameter| match parameter {
+        Parameter::Argument(argument) => Some(argument),
+        _ => None,
+    });
+    let flattened: Vec<_> =
+        arguments.enumerate().filter(|(_, argument)| argument.has_option("serde", "flatten")).collect();
+    if flattened.is_empty() {
+        return Reading {
+            strictness: Some(quote!(deny_unknown_fields)),
+            spec: quote!(#rt::api::model::ToolSpec::of),
+            read: quote!(#rt::tool::arguments::<__Arguments>(__call)),
+        };
+    }
+    let is_plain_option = |argument: &Argument| {
+        let is_custom = [
+            ("serde", "with"),
+            ("serde", "deserialize_with"),
+            ("schemars", "with"),
+            ("schemars", "schema_with"),
+        ]
+        .iter()
+        .any(|(name, option)| argument.has_option(name, option));
+        is_named(&argument.owned, "Option") && !is_custom
+    };
+    let options = flattened.iter().filter(|(_, argument)| is_plain_option(argument));
+    let options = options.map(|(position, argument)| field_name(*position, argument));
+    let read = quote! {
+        #rt::tool::flattened::arguments::<__Arguments>(__call, |__read, __json| {
+            #(#rt::tool::flattened::check_optional(&__read.#options, __json)?;)*
+            ::core::result::Result::Ok(())
+        })
+    };
+    Reading { strictness: None, spec: quote!(#rt::tool::flattened::spec), read }
+}
+
+fn field_name(position: usize, argument: &Argument) -> Ident {
+    format_ident!("argument{position}", span = generated_at(argument.pattern.span()))
 }
 
 /// The fields of the arguments' struct, and the value for each parameter.
@@ -129,15 +179,8 @@ fn parameters(tool: &Tool, demands: &mut Demands) -> (Vec<TokenStream>, Vec<Toke
         }
         Parameter::Argument(argument) => {
             let (attributes, owned, name) = (&argument.attributes, &argument.owned, argument.name());
-            let field =
-                format_ident!("argument{}", fields.len(), span = generated_at(argument.pattern.span()));
-            let renames = |attribute: &syn::Attribute| {
-                let list = attribute.meta.require_list().ok().filter(|list| list.path.is_ident("serde"));
-                list.is_some_and(|list| {
-                    list.tokens.clone().into_iter().any(|token| token.to_string() == "rename")
-                })
-            };
-            let rename = (!attributes.iter().any(renames)).then(|| quote!(#[serde(rename = #name)]));
+            let field = field_name(fields.len(), argument);
+            let rename = (!argument.has_option("serde", "rename")).then(|| quote!(#[serde(rename = #name)]));
             fields.push(quote!(#(#attributes)* #rename #field: #owned));
             match argument.passing {
                 Passing::ByValue => quote!(__arguments.#field),

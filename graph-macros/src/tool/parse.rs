@@ -48,6 +48,14 @@ impl Argument {
         let Pat::Ident(pattern) = &self.pattern else { return None };
         Some(name_of(&pattern.ident).trim_start_matches('_').into())
     }
+
+    /// Whether an attribute of this name, such as `serde`, has this option.
+    pub fn has_option(&self, attribute_name: &str, option: &str) -> bool {
+        let lists = self.attributes.iter().filter_map(|attribute| attribute.meta.require_list().ok());
+        let mut tokens =
+            lists.filter(|list| list.path.is_ident(attribute_name)).flat_map(|list| list.tokens.clone());
+        tokens.any(|token| token.to_string() == option)
+    }
 }
 
 pub(super) fn function(item: TokenStream) -> syn::Result<ItemFn> {

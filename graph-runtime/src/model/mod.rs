@@ -1,5 +1,6 @@
 //! Messages and chat models.
 
+pub(crate) mod alternatives;
 pub(crate) mod attempts;
 mod call_results;
 mod chat_model;

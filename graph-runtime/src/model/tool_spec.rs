@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
+use super::alternatives;
 use super::rendered::Rendered;
 
 /// A tool, as a model sees it.
@@ -46,9 +47,10 @@ impl ToolSpec {
         ToolSpec { name: name.into(), description: description.into(), parameters }
     }
 
-    /// A tool whose arguments are the fields of `T`.
+    /// A tool whose arguments are the fields of `T`. Where those depend on an enum's variant, the schema lists
+    /// them all, and says in its description which go together.
     pub fn of<T: JsonSchema>(name: impl Into<String>, description: impl Into<String>) -> Self {
-        ToolSpec::new(name, description, schema_of::<T>())
+        ToolSpec::new(name, description, alternatives::into_one_object(schema_of::<T>()))
     }
 }
 

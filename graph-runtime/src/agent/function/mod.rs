@@ -1,5 +1,6 @@
 //! What the code that `#[tool]` writes calls.
 
+pub mod flattened;
 mod results;
 
 pub use results::*;
