@@ -29,9 +29,12 @@ use proc_macro::TokenStream;
 /// On the struct, `#[state(validate = f)]` checks the state after input, edits and each step, and
 /// `#[state(version = 1, migrate = f)]` upgrades stored threads.
 ///
+/// `#[serde(..)]` and `#[schemars(..)]` apply to how keys are stored and served, with or without those
+/// crates' derives. `#[state(ignore_serde(flatten, ..))]` leaves the listed attributes to serde's own.
+///
 /// For a struct `Chat`, the derive also declares the builder `ChatUpdate`, with a setter for each key and
 /// a `replace_*` setter for each key with a reducer.
-#[proc_macro_derive(State, attributes(reducer, state))]
+#[proc_macro_derive(State, attributes(reducer, state, serde, schemars))]
 pub fn derive_state(input: TokenStream) -> TokenStream {
     runtime_path::look_up();
     state::derive(input.into()).into()

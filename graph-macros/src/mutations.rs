@@ -80,7 +80,9 @@ fn graph_survives_damaged_input() {
 fn the_state_derive_survives_damaged_input() {
     let valid = quote! {
         #[state(validate = f, version = 1, migrate = |m| g(m))]
+        #[serde(rename_all(serialize = "camelCase"), default = "f")] #[schemars(title = "t")] #[state(ignore_serde(tag))]
         pub struct Name {
+            #[serde(default = "Self::f", skip_serializing_if = "g")] #[schemars(range(max = 1))] e_f: u8,
             #[reducer(append)] #[serde(rename = "x", alias = "y")] a: Vec<String>,
             #[reducer(with = Self::f, update = u8)] #[serde(with = "m")] b: Vec<Self>,
             #[reducer(messages)] c: Vec<Message>,

@@ -6,9 +6,10 @@ pub use crate::engine::blueprint::{Arms, Blueprint, Node, Payload, Policy, Types
 pub use crate::engine::check::{HasNode, Inquiry, IsBroken, Suspect, Verdict, WritesOf, WritesOfSound};
 pub use crate::engine::gate::*;
 pub use crate::engine::{CachePolicy, Retry, wiring};
+pub use crate::state::form::{Form, OwnForm};
 pub use crate::state::functions::{CustomReducer, CustomUpdate, Hook, call_custom};
 #[cfg(feature = "server")]
-pub use crate::state::json::{JsonCodec, WithShape, WithoutShape};
+pub use crate::state::json::{JsonCodec, Shape, Shapes, WithShape, WithoutShape, shape_of, shape_of_field};
 pub use crate::state::key::{Field, KeyInfo, Overwrites, Reduces, Setter};
 pub use crate::state::key_list::{All, Has, KeyAt, KeyList, Same, Within, lists};
 pub use crate::state::key_set::{KeySet, WriteSet};

@@ -19,6 +19,7 @@ async fn a_graph_calls_graphs_of_its_own_type() {
         deputy: Option<Box<Lead>>,
         shared: Option<Arc<Lead<Saved>>>,
         by_name: HashMap<&'static str, Lead>,
+        _own_thread: Option<Thread<Lead>>,
     }
     fn positions(_: &Team, cx: &Context<Deps>) -> std::ops::Range<usize> {
         0..cx.helpers.len()
@@ -51,6 +52,7 @@ async fn a_graph_calls_graphs_of_its_own_type() {
         deputy: Some(Box::new(alone())),
         shared: Some(Arc::new(alone().with_checkpointer(InMemory::new()))),
         by_name: [("ada", alone())].into(),
+        _own_thread: None,
     });
     assert_eq!(lead.invoke(Team::update()).await.unwrap().heads, 7);
     let thread = lead.with_checkpointer(InMemory::new()).thread("t");

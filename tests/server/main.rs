@@ -21,6 +21,7 @@ mod queues;
 mod readers;
 mod restarts;
 mod runs;
+mod serde_attributes;
 mod store;
 mod subgraph_streams;
 mod task_results;

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 on_every_backend!(
     awkward_values_come_back_exactly,
     serde_attributes_apply_to_keys,
+    attributes_need_no_derive_of_serdes,
     what_would_not_read_back_fails_on_write,
     a_type_without_serde_is_refused_before_anything_runs,
 );
@@ -111,4 +112,29 @@ async fn a_type_without_serde_is_refused_before_anything_runs(db: Database) {
     let thread = db.thread(&Sent::new(calls.clone())).await;
     assert_fails!(thread.invoke(Trace::update()).await, RunError::Unstorable { reason, .. } if reason.contains("`listen`"));
     assert_eq!((calls.all(), thread.info().await.unwrap()), (vec![], None));
+}
+
+async fn attributes_need_no_derive_of_serdes(db: Database) {
+    #[derive(State, Clone, Default, Debug)]
+    struct Old {
+        title: String,
+    }
+    #[derive(State, Clone, Default, Debug, PartialEq)]
+    struct New {
+        #[serde(alias = "title")]
+        heading: String,
+        #[serde(default = "three")]
+        tries: u8,
+        #[serde(skip, default = "three")]
+        scratch: u8,
+    }
+    fn three() -> u8 {
+        3
+    }
+    graph! { Before<Old> { START -> END; } }
+    graph! { After<New> { START -> END; } }
+    done(db.thread(&Before::new()).await.invoke(Old::update().title("kept")).await);
+    assert_eq!(done(db.thread(&After::new()).await.invoke(New::update().scratch(9)).await).scratch, 9);
+    let stored = db.thread(&After::new()).await.state().await.unwrap().values;
+    assert_eq!(stored, New { heading: "kept".into(), tries: 3, scratch: 3 });
 }

@@ -76,7 +76,9 @@ fn listing(state: &State, setter: &Setter) -> TokenStream {
     let note = format!(
         "add it to the return type, as in `Update![{name}: {marker}]`; for a graph's input, add it to `input: [..]`"
     );
+    let (form, form_items) = form(setter);
     quote! {
+        #form_items
         #[diagnostic::on_unimplemented(message = #message, label = #label, note = #note)]
         pub trait #lists<Place> {}
         #[diagnostic::do_not_recommend]
@@ -88,8 +90,25 @@ fn listing(state: &State, setter: &Setter) -> TokenStream {
         impl<__Value> #rt::KeyAt<#id> for #name where #ty: #rt::Same<This = __Value> {
             type Marker = __keys::#marker;
             type Value = __Value;
+            type Form = #form;
         }
     }
+}
+
+/// The type that says how a graph's output serializes the key, and its declaration if it needs one.
+fn form(setter: &Setter) -> (TokenStream, TokenStream) {
+    let (rt, Setter { id, key, .. }) = (runtime(Span::call_site()), setter);
+    let Some(write) = &key.serde.serialize_with else { return (quote!(#rt::OwnForm), quote!()) };
+    let (form, ty) = (format_ident!("__Form{id}"), &key.ty);
+    let items = quote! {
+        pub enum #form {}
+        impl #rt::Form<#ty> for #form {
+            fn serialize<__S: #rt::serde::Serializer>(value: &#ty, out: __S) -> ::core::result::Result<__S::Ok, __S::Error> {
+                #write(value, out)
+            }
+        }
+    };
+    (quote!(#form), items)
 }
 
 fn method(setter: &Setter) -> TokenStream {

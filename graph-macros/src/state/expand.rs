@@ -1,6 +1,7 @@
 //! The `State` impl: a handle for each setter, and the schema that lists them.
 
 use super::builder;
+use super::names::Names;
 use super::parse::{Key, Reducer, State};
 use crate::tokens::{checked, generated, generated_at, name_of, optional, runtime, shareable};
 use proc_macro2::{Ident, Span, TokenStream};
@@ -77,7 +78,7 @@ pub(super) fn state(state: &State) -> TokenStream {
     let names: Vec<_> = setters.iter().map(|setter| &setter.name).collect();
     let variants: Vec<_> = setters.iter().map(|setter| &setter.variant).collect();
     let update_types = setters.iter().map(Setter::update_type);
-    let shaped_types = update_types.clone();
+    let (shapes, seed) = (super::shapes::shapes(state, &setters), optional(seed(state)));
     let ids = 0..setters.len();
     let key_types = setters.iter().map(|setter| {
         let (ty, update) = (&setter.key.ty, setter.update_type());
@@ -143,10 +144,8 @@ pub(super) fn state(state: &State) -> TokenStream {
                     validate: #validate,
                     version: #version,
                     migrate: #migrate,
-                    shapes: #rt::if_served!({
-                        use #rt::{WithShape as _, WithoutShape as _};
-                        &[#(|schemas| (&#rt::Probe::<#shaped_types>::NEW).shape(schemas),)*]
-                    }),
+                    seed: #seed,
+                    shapes: #rt::if_served!(#shapes),
                 };
 
                 #[inline]
@@ -169,6 +168,19 @@ pub(super) fn state(state: &State) -> TokenStream {
             #has_messages
         };
     }
+}
+
+/// The function that makes a run's first state, if `#[serde(default = "..")]` has a say in it.
+fn seed(state: &State) -> Option<TokenStream> {
+    let call = |function: &TokenStream| quote_spanned!(function.span()=> #function());
+    let set = |key: &Key| {
+        let (field, value) = (generated(&key.name), call(key.serde.default.as_ref()?));
+        Some(quote!(__state.#field = #value;))
+    };
+    let keys: TokenStream = state.keys.iter().filter_map(set).collect();
+    let (name, whole) = (&state.name, state.serde.default.as_ref().map(call));
+    let whole = whole.or_else(|| (!keys.is_empty()).then(|| quote!(::core::default::Default::default())))?;
+    Some(quote!(|| { let mut __state: #name = #whole; #keys __state }))
 }
 
 fn hook(function: &syn::Expr) -> TokenStream {
@@ -200,7 +212,12 @@ fn handle(setter: &Setter) -> TokenStream {
     let (field, serde, update) = (generated(&key.name), &key.serde, setter.update_type());
     let (key_name, setter_name, has_reducer) =
         (name_of(&key.name), name_of(&setter.name), key.reducer.is_some());
-    let stored_as = optional((!serde.skip).then(|| serde.rename.as_ref().unwrap_or(&key_name)));
+    let Names { stored, sent, read } = &key.names;
+    let stored_as = optional((!serde.skip).then_some(stored));
+    let is_left_out = serde
+        .skip_serializing_if
+        .as_ref()
+        .map_or(quote!(|_| false), |function| quote_spanned!(function.span()=> |__value| #function(__value)));
     let (aliases, custom_serde) = (&serde.aliases, serde.is_custom());
     let (reducer_name, rule) = rule(setter);
     let reducer_name = optional(reducer_name);
@@ -212,13 +229,15 @@ fn handle(setter: &Setter) -> TokenStream {
         #rt::api::state::Key {
             info: #rt::KeyInfo {
                 id: #id, slot: #slot, name: #key_name, setter: #setter_name, reducer: #reducer_name,
-                has_reducer: #has_reducer, stored_as: #stored_as, aliases: &[#(#aliases),*], custom_serde: #custom_serde,
+                has_reducer: #has_reducer, stored_as: #stored_as, sent_as: #sent, read_as: #read,
+                aliases: &[#(#aliases),*], custom_serde: #custom_serde,
             },
             field: #rt::Field {
                 get: |state| &state.#field,
                 get_mut: |state| &mut state.#field,
                 overwrite: __Write::#overwrite,
                 codec: #value_codec,
+                is_left_out: #is_left_out,
             },
             rule: #rule,
             wrap: __Write::#variant,

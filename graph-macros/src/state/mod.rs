@@ -3,8 +3,11 @@
 mod builder;
 mod conversation;
 mod expand;
+mod names;
 mod parse;
+mod rename_rule;
 mod serde_options;
+mod shapes;
 
 use crate::report::Report;
 use proc_macro2::TokenStream;

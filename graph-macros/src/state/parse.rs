@@ -1,12 +1,14 @@
 //! Reads a state struct and its attributes.
 
-use super::serde_options::SerdeOptions;
+use super::names::{self, Names};
+use super::serde_options::{KeyOptions, Reader, StructOptions};
+use super::shapes;
 use crate::report::{Report, closest, mistake, options, unknown_word};
 use crate::tokens::{as_written, name_of, replace_self};
 use proc_macro2::{Ident, TokenStream};
 use quote::ToTokens;
 use syn::spanned::Spanned;
-use syn::{Attribute, Data, DeriveInput, Expr, Fields, LitInt, Type, Visibility};
+use syn::{Attribute, Data, DeriveInput, Expr, Fields, LitInt, Meta, Type, Visibility};
 
 /// The size of the runtime's key sets.
 const MAX_KEYS: usize = 1024;
@@ -19,13 +21,19 @@ pub(super) struct State {
     pub validate: Option<Expr>,
     pub version: Option<LitInt>,
     pub migrate: Option<Expr>,
+    /// The serde attributes that are left to serde's own derives.
+    ignored: Vec<Ident>,
+    pub serde: StructOptions,
+    pub schemars: Vec<Meta>,
 }
 
 pub(super) struct Key {
     pub name: Ident,
     pub ty: Type,
     pub reducer: Option<Reducer>,
-    pub serde: SerdeOptions,
+    pub serde: KeyOptions,
+    pub schemars: Vec<Meta>,
+    pub names: Names,
 }
 
 pub(super) enum Reducer {
@@ -58,18 +66,17 @@ pub(super) fn state(input: DeriveInput, report: &mut Report) -> Option<State> {
             Fields::Unit
         }
     };
-    let mut keys: Vec<Key> = fields.into_iter().filter_map(|field| key(field, &name, report)).collect();
-    if let Some(extra) = keys.get(MAX_KEYS) {
-        report.add(
-            extra.name.span(),
-            format!("a state has at most {MAX_KEYS} keys"),
-            "group some in a struct",
-        );
-        keys.truncate(MAX_KEYS);
-    }
-    refuse_setter_clashes(&mut keys, report);
-
-    let mut state = State { visibility, name, keys, validate: None, version: None, migrate: None };
+    let mut state = State {
+        visibility,
+        name,
+        keys: Vec::new(),
+        validate: None,
+        version: None,
+        migrate: None,
+        ignored: Vec::new(),
+        serde: StructOptions::default(),
+        schemars: shapes::options(&attrs, report),
+    };
     for attribute in &attrs {
         if attribute.path().is_ident("state") {
             report.take(state_options(attribute, &mut state));
@@ -81,7 +88,30 @@ pub(super) fn state(input: DeriveInput, report: &mut Report) -> Option<State> {
         let help = "add `version = 1`; the function then runs on threads stored under a lower one";
         report.add(migrate.span(), "`migrate` needs a version", help);
     }
+    state.serde = state.serde_reader().on_struct(&attrs, report);
+    state.keys = keys(fields, &state, report);
     Some(state)
+}
+
+impl State {
+    fn serde_reader(&self) -> Reader<'_> {
+        Reader { state: &self.name, ignored: &self.ignored }
+    }
+}
+
+fn keys(fields: Fields, state: &State, report: &mut Report) -> Vec<Key> {
+    let mut keys: Vec<Key> = fields.into_iter().filter_map(|field| key(field, state, report)).collect();
+    if let Some(extra) = keys.get(MAX_KEYS) {
+        report.add(
+            extra.name.span(),
+            format!("a state has at most {MAX_KEYS} keys"),
+            "group some in a struct",
+        );
+        keys.truncate(MAX_KEYS);
+    }
+    refuse_setter_clashes(&mut keys, report);
+    names::refuse_clashes(&keys, report);
+    keys
 }
 
 fn state_options(attribute: &Attribute, state: &mut State) -> syn::Result<()> {
@@ -90,12 +120,16 @@ fn state_options(attribute: &Attribute, state: &mut State) -> syn::Result<()> {
             "validate" => state.validate = Some(meta.value()?.parse()?),
             "migrate" => state.migrate = Some(meta.value()?.parse()?),
             "version" => state.version = Some(meta.value()?.parse()?),
+            "ignore_serde" => meta.parse_nested_meta(|word| {
+                state.ignored.push(word.path.require_ident()?.clone());
+                Ok(())
+            })?,
             other => {
                 return Err(unknown_word(
                     meta.path.span(),
                     "state option",
                     other,
-                    &["validate", "version", "migrate"],
+                    &["validate", "version", "migrate", "ignore_serde"],
                 ));
             }
         }
@@ -103,22 +137,26 @@ fn state_options(attribute: &Attribute, state: &mut State) -> syn::Result<()> {
     })
 }
 
-fn key(field: syn::Field, state: &Ident, report: &mut Report) -> Option<Key> {
+fn key(field: syn::Field, state: &State, report: &mut Report) -> Option<Key> {
     let mut reducer = None;
     for attribute in &field.attrs {
         if attribute.path().is_ident("state") {
             let help = "on a key, use `#[reducer(..)]`, or `#[serde(alias = \"..\")]` for a former name";
             report.add(attribute.path().span(), "`#[state(..)]` belongs on the struct", help);
         } else if attribute.path().is_ident("reducer") {
-            report.take(read_reducer(attribute, state, &mut reducer));
+            report.take(read_reducer(attribute, &state.name, &mut reducer));
             reducer.get_or_insert(Reducer::Unreadable);
         }
     }
+    // rustc refuses a field named `_`, and syn lets it through.
+    let name = field.ident.filter(|name| name != "_")?;
+    let serde = state.serde_reader().on_key(&field.attrs, report);
     Some(Key {
-        // rustc refuses a field named `_`, and syn lets it through.
-        name: field.ident.filter(|name| name != "_")?,
-        ty: report.take(syn::parse2(replace_self(field.ty.to_token_stream(), state)))?,
-        serde: SerdeOptions::from_attributes(&field.attrs),
+        ty: report.take(syn::parse2(replace_self(field.ty.to_token_stream(), &state.name)))?,
+        names: Names::of(&name, &serde, &state.serde),
+        schemars: shapes::options(&field.attrs, report),
+        name,
+        serde,
         reducer,
     })
 }

@@ -7,8 +7,8 @@ use super::run::{Frame, Keeper, Run, Shared};
 use super::settings::Settings;
 use super::{Cache, Context, Definition, Events, RunError, Thread};
 use crate::checkpoint::{Checkpointer, ThreadPage, ThreadQuery};
-use crate::state::StateUpdate;
 use crate::state::live::Live;
+use crate::state::{State, StateUpdate};
 use crate::store::Store;
 use futures_util::future::BoxFuture;
 use std::marker::PhantomData;
@@ -175,7 +175,7 @@ async fn run_unsaved<G: Definition>(
     sink: Option<Arc<Sink>>,
 ) -> Result<G::Output, RunError> {
     let frame = Frame::outermost::<G>(Shared::new::<G>(graph.settings, sink, Ledger::unsaved()));
-    let mut live = Live::new(G::State::default());
+    let mut live = Live::new(G::State::SCHEMA.first_state());
     let mut run = Run::new(G::BLUEPRINT, &mut live, Context::new(graph.deps.share(), frame), Keeper::Nobody);
     let result = async {
         Box::pin(run.begin(input.into_writes())).await?;

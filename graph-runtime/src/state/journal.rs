@@ -76,7 +76,11 @@ impl Journal {
     }
 
     pub(super) fn note_rewritten(&mut self, key: &KeyInfo, is_drafted: bool) {
-        if is_drafted { self.drafted.insert(key.slot) } else { self.drafted.remove(key.slot) }
+        if is_drafted {
+            self.drafted.insert(key.slot)
+        } else {
+            self.drafted.remove(key.slot)
+        }
         self.written.insert(key.slot);
         self.shrunk |= key.has_reducer && key.overwrites();
         self.rewritten.insert(key.slot);

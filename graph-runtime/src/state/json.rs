@@ -35,9 +35,9 @@ pub struct Part<'a> {
 }
 
 impl<'a> Part<'a> {
-    /// Every key but those under `#[serde(skip)]`.
+    /// Every key but those that `#[serde(skip)]` or `skip_serializing_if` leaves out.
     pub(crate) fn of_state<S: State>(state: &'a S) -> impl Iterator<Item = Self> {
-        S::SCHEMA.stored_keys().map(move |setter| setter.json().held(state))
+        S::SCHEMA.stored_keys().filter_map(move |setter| setter.json().held(state))
     }
 
     /// Every write but those to keys under `#[serde(skip)]`.
@@ -47,7 +47,7 @@ impl<'a> Part<'a> {
     }
 
     pub(crate) fn name(&self) -> &'static str {
-        self.key.stored_as.unwrap_or(self.key.name)
+        self.key.sent_as
     }
 
     pub(crate) fn write_json(&self, out: &mut Vec<u8>) -> Result<()> {
@@ -61,8 +61,8 @@ pub trait WritesJson {
 }
 
 pub trait JsonSetter<S: State> {
-    /// The key's value. The setter must be the one that overwrites.
-    fn held<'a>(&'a self, state: &'a S) -> Part<'a>;
+    /// The key's value, unless it is left out. The setter must be the one that overwrites.
+    fn held<'a>(&'a self, state: &'a S) -> Option<Part<'a>>;
     fn written<'a>(&'a self, write: &'a S::Write) -> Part<'a>;
     /// The type that a write holds.
     fn takes(&self) -> TypeId;
@@ -78,8 +78,9 @@ impl<S: State, T, U: 'static, K> WritesJson for Key<S, T, U, K> {
 }
 
 impl<S: State, T: 'static, U: 'static, K> JsonSetter<S> for Key<S, T, U, K> {
-    fn held<'a>(&'a self, state: &'a S) -> Part<'a> {
-        Part { key: &self.info, value: (self.field.get)(state), setter: self }
+    fn held<'a>(&'a self, state: &'a S) -> Option<Part<'a>> {
+        let value = (self.field.get)(state);
+        self.is_sent(value).then_some(Part { key: &self.info, value, setter: self })
     }
 
     fn written<'a>(&'a self, write: &'a S::Write) -> Part<'a> {
@@ -98,6 +99,28 @@ impl<S: State, T: 'static, U: 'static, K> JsonSetter<S> for Key<S, T, U, K> {
 
 /// The JSON Schema of what a setter takes, if the type has one.
 pub type Shape = fn(&mut SchemaGenerator) -> Option<Schema>;
+
+/// What callers are told of a state's JSON.
+pub struct Shapes {
+    pub title: &'static str,
+    /// `#[serde(expecting)]`.
+    pub expecting: Option<&'static str>,
+    /// What `#[schemars(..)]` on the struct says.
+    pub whole: Shape,
+    /// Indexed by setter id. `false` stands for a key under `#[schemars(skip)]`.
+    pub setters: &'static [Shape],
+}
+
+pub fn shape_of<T: JsonSchema>(schemas: &mut SchemaGenerator) -> Schema {
+    T::json_schema(schemas)
+}
+
+/// The schema of the only field of `T`.
+pub fn shape_of_field<T: JsonSchema>(schemas: &mut SchemaGenerator) -> Option<Schema> {
+    let whole = T::json_schema(schemas);
+    let field = whole.get("properties").and_then(|fields| fields.as_object()?.values().next());
+    field.cloned().unwrap_or(false.into()).try_into().ok()
+}
 
 pub trait WithShape {
     fn shape(&self, schemas: &mut SchemaGenerator) -> Option<Schema>;

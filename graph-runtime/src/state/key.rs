@@ -27,6 +27,9 @@ pub struct KeyInfo {
     pub has_reducer: bool,
     /// `None` under `#[serde(skip)]`.
     pub stored_as: Option<&'static str>,
+    /// Its name in JSON that is written, and in JSON that is read.
+    pub sent_as: &'static str,
+    pub read_as: &'static str,
     pub aliases: &'static [&'static str],
     /// Under `#[serde(with)]` a part of a value need not look like a part of the stored whole.
     pub custom_serde: bool,
@@ -37,6 +40,13 @@ impl KeyInfo {
     pub const fn overwrites(&self) -> bool {
         self.reducer.is_none()
     }
+
+    /// Whether the key is stored, and this is one of its names. The derive lets no two keys share one.
+    pub(crate) fn answers_to(&self, name: &str) -> bool {
+        self.stored_as.is_some_and(|stored_as| {
+            [stored_as, self.sent_as, self.read_as].contains(&name) || self.aliases.contains(&name)
+        })
+    }
 }
 
 /// The field behind one or two setters.
@@ -45,6 +55,8 @@ pub struct Field<S: State, T> {
     pub get_mut: fn(&mut S) -> &mut T,
     pub overwrite: fn(T) -> S::Write,
     pub codec: MaybeCodec<T>,
+    /// `#[serde(skip_serializing_if)]`.
+    pub is_left_out: fn(&T) -> bool,
 }
 
 /// Marks a setter that replaces the value.

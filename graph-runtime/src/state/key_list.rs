@@ -68,6 +68,7 @@ impl<Keys: Within<W, Place>, W, Place> Fits<W, Place> for Keys {}
 pub trait KeyAt<const ID: usize> {
     type Marker;
     type Value;
+    type Form;
 }
 
 /// Lists by their setters' numbers. Spelt out in pairs, a few keys would make Clippy call the user's type

@@ -85,7 +85,10 @@ impl<S: State> Live<S> {
             // Before the undo is made, which has to see the very write that is applied.
             let write = if reads_back { setter.read_back(write) } else { write };
             undo.push((slot, setter.undo(state, &write, self.memos.of(slot))));
-            S::apply_write(&mut Writer { state, memos: &mut self.memos, journal: None, reads_back: false }, write)
+            S::apply_write(
+                &mut Writer { state, memos: &mut self.memos, journal: None, reads_back: false },
+                write,
+            )
         })
     }
 

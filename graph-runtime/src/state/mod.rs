@@ -9,6 +9,8 @@ pub(crate) mod codec;
 pub(crate) mod effects;
 mod error;
 #[allow(missing_docs)]
+pub(crate) mod form;
+#[allow(missing_docs)]
 pub(crate) mod functions;
 pub(crate) mod journal;
 #[cfg(feature = "server")]

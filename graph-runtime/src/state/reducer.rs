@@ -82,7 +82,13 @@ impl<T, U> Clone for Rule<T, U> {
 
 impl<T: Clone + Send + 'static, U> Rule<T, U> {
     pub const fn of<R: Reducer<T, U>>() -> Self {
-        Self { reduce: Reduce::BuiltIn(R::reduce), undo: R::undo, reread: R::REREAD, settle: R::settle, is_lossless: R::IS_LOSSLESS }
+        Self {
+            reduce: Reduce::BuiltIn(R::reduce),
+            undo: R::undo,
+            reread: R::REREAD,
+            settle: R::settle,
+            is_lossless: R::IS_LOSSLESS,
+        }
     }
 
     pub const fn custom(reduce: fn(&mut T, U)) -> Self {

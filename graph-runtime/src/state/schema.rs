@@ -14,11 +14,18 @@ pub struct Schema<S: State> {
     pub validate: Option<fn(&S) -> Result<()>>,
     pub version: u32,
     pub migrate: Option<fn(&mut Migration) -> Result<()>>,
-    /// Indexed by setter id.
-    pub shapes: if_served!(&'static [super::json::Shape]),
+    /// Present if `#[serde(default = "..")]` gives the state or a key its first value.
+    pub seed: Option<fn() -> S>,
+    pub shapes: if_served!(super::json::Shapes),
 }
 
 impl<S: State> Schema<S> {
+    /// The state that a run begins with.
+    #[inline]
+    pub(crate) fn first_state(&self) -> S {
+        self.seed.map_or_else(S::default, |seed| seed())
+    }
+
     /// The overwriting setter of each key that checkpoints hold.
     pub(crate) fn stored_keys(&self) -> impl Iterator<Item = &'static dyn Setter<S>> {
         self.keys.iter().filter(|key| key.stored_as.is_some()).map(|key| self.setters[key.id])
@@ -28,7 +35,7 @@ impl<S: State> Schema<S> {
     pub(crate) fn find(&self, stored: &str) -> Option<&'static KeyInfo> {
         let keys = self.keys;
         let formerly = |key: &&KeyInfo| key.name == stored || key.aliases.contains(&stored);
-        keys.iter().find(|key| key.stored_as == Some(stored)).or_else(|| keys.iter().find(formerly))
+        keys.iter().find(|key| key.answers_to(stored)).or_else(|| keys.iter().find(formerly))
     }
 
     /// Names the first key, and its type, that lacks serde's traits.

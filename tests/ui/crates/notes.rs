@@ -6,8 +6,12 @@ use std::collections::BTreeSet;
 /// What has been found out.
 #[derive(State, Clone, Debug, Default)]
 #[state(validate = Notes::check, version = 1, migrate = |_| Ok::<_, Error>(()))]
+#[serde(rename_all = "camelCase", default = "Notes::default")]
+#[schemars(description = "Notes")]
 pub struct Notes {
     /// What to look for.
+    #[serde(default = "String::new", skip_serializing_if = "String::is_empty", with = "String")]
+    #[schemars(length(max = 80))]
     pub topic: String,
     /// The findings.
     #[reducer(append)]

@@ -133,7 +133,8 @@ pub(super) fn methods(header: &Header, storable: &TokenStream) -> TokenStream {
 /// `for<'a>` makes a bound that fails leave the impl out, where it would otherwise be an error.
 fn output_impls(header: &Header, keys: &[Ident]) -> TokenStream {
     let (rt, output) = (runtime(Span::call_site()), output_name(header));
-    let (text, count) = (output.to_string(), keys.len());
+    let text = output.to_string();
+    let handles: Vec<_> = keys.iter().map(|key| key_handle(&quote!(__State), key)).collect();
     let (fields, names): (Vec<_>, Vec<_>) = keys.iter().map(|key| (generated(key), name_of(key))).unzip();
     let types: Vec<_> = keys.iter().map(|key| key_types(&quote!(__State), key)).collect();
     quote! {
@@ -153,10 +154,11 @@ fn output_impls(header: &Header, keys: &[Ident]) -> TokenStream {
             fn eq(&self, other: &Self) -> bool { true #(&& self.#fields == other.#fields)* }
         }
 
-        impl #rt::serde::Serialize for #output where #(for<'a> #types::Value: #rt::serde::Serialize,)* {
+        impl #rt::serde::Serialize for #output where #(for<'a> #types::Form: #rt::Form<#types::Value>,)* {
             fn serialize<__S: #rt::serde::Serializer>(&self, out: __S) -> ::core::result::Result<__S::Ok, __S::Error> {
-                let mut fields = #rt::serde::Serializer::serialize_struct(out, #text, #count)?;
-                #(#rt::serde::ser::SerializeStruct::serialize_field(&mut fields, #names, &self.#fields)?;)*
+                let count = 0 #(+ <usize as ::core::convert::From<bool>>::from(#handles.is_sent(&self.#fields)))*;
+                let mut fields = #rt::serde::Serializer::serialize_struct(out, #text, count)?;
+                #(#handles.serialize::<#types::Form, _>(&self.#fields, &mut fields)?;)*
                 #rt::serde::ser::SerializeStruct::end(fields)
             }
         }

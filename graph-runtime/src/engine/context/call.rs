@@ -4,8 +4,8 @@ use super::Context;
 use crate::engine::ledger::scope;
 use crate::engine::subgraph::run_child;
 use crate::engine::{Definition, Graph, RunError};
-use crate::state::StateUpdate;
 use crate::state::live::Live;
+use crate::state::{State, StateUpdate};
 use crate::{Error, Result};
 
 impl<D> Context<D> {
@@ -29,7 +29,7 @@ impl<D> Context<D> {
         }
         let scope = scope::call(&seat.scope(), name, seat.count_use(&format!("call {name}")));
         let frame = seat.frame.called::<G>(seat, name, scope, &graph.settings).map_err(Error::fatal)?;
-        let mut live = Live::new(G::State::default());
+        let mut live = Live::new(G::State::SCHEMA.first_state());
         let alive = seat.keep_alive();
         let child = Context::new(graph.deps.share(), frame);
         let result = match run_child(G::BLUEPRINT, &mut live, child, input.into_writes()).await {

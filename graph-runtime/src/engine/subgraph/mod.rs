@@ -71,7 +71,7 @@ impl<S: State, C: State> Bridge<S, C> {
         match self {
             Bridge::Same(identity) => (identity.state)(parent).clone(),
             Bridge::Mapped { inputs, .. } => {
-                let mut start = C::default();
+                let mut start = C::SCHEMA.first_state();
                 inputs.iter().for_each(|input| input.pass(parent, &mut start));
                 start
             }

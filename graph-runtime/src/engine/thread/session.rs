@@ -158,7 +158,7 @@ impl<G: Definition> Session<G> {
             ledger.set_step_key(tip.key);
         }
         let frame = Frame::outermost::<G>(Shared::new::<G>(thread.graph.settings.clone(), sink, ledger));
-        let mut live = Live::new(G::State::default());
+        let mut live = Live::new(G::State::SCHEMA.first_state());
         live.journal = Some(Box::new(Journal::new(KeySet::NONE)));
         Ok(Self { thread, frame, trail, live, start, has_begun: false, is_draft, ending: None })
     }

@@ -48,7 +48,10 @@ fn read<S: State>(
             let outcome = langchain::speaking(|| from.deserialize_map(&mut reading));
             outcome.map(|()| reading.writes).map_err(|error| BadInput(without_position(&error)))
         }
-        _ => Err(BadInput(format!("expected an object of {what} keys; {}", reading.choices()))),
+        _ => {
+            let expected = S::SCHEMA.shapes.expecting.map_or(format!("an object of {what} keys"), Into::into);
+            Err(BadInput(format!("expected {expected}; {}", reading.choices())))
+        }
     }
 }
 
@@ -80,13 +83,12 @@ impl<S: State> Reading<'_, S> {
     }
 
     fn choices(&self) -> String {
-        let names: Vec<_> = self.keys().filter_map(|key| Some(format!("`{}`", key.stored_as?))).collect();
+        let names: Vec<_> = self.keys().map(|key| format!("`{}`", key.read_as)).collect();
         if names.is_empty() { "there are none".into() } else { format!("the keys are {}", names.join(", ")) }
     }
 
     fn add(&mut self, name: &str, json: &str) -> Result<(), String> {
-        let key = self.keys().find(|key| key.stored_as == Some(name));
-        let Some(key) = key.or_else(|| self.keys().find(|key| key.aliases.contains(&name))) else {
+        let Some(key) = self.keys().find(|key| key.answers_to(name)) else {
             return Err(format!("unknown {} key `{name:.100}`; {}", self.what, self.choices()));
         };
         if self.seen.has(key.slot) {

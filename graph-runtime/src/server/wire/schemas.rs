@@ -30,10 +30,17 @@ fn object<S: State>(contract: Contract, has: &dyn Fn(&KeyInfo) -> bool) -> Value
         SchemaSettings::default().with(|settings| settings.contract = contract).into_generator();
     let properties = S::SCHEMA.keys.iter().filter(|key| has(key)).filter_map(|key| {
         let setter = key.id - usize::from(is_input && key.has_reducer);
-        Some((key.stored_as?.to_owned(), property::<S>(setter, &mut generator)))
+        let name = if is_input { key.read_as } else { key.sent_as };
+        Some((name.to_owned(), property::<S>(setter, &mut generator))).filter(|(_, shape)| *shape != false)
     });
     let properties: Map<_, _> = properties.collect();
-    let mut schema = json!({"title": S::SCHEMA.name, "type": "object", "properties": properties, "additionalProperties": false});
+    let mut schema = (S::SCHEMA.shapes.whole)(&mut generator).map_or(json!({}), Value::from);
+    if schema.get("title").is_none() {
+        schema["title"] = S::SCHEMA.shapes.title.into();
+    }
+    schema["type"] = "object".into();
+    schema["properties"] = properties.into();
+    schema["additionalProperties"] = false.into();
     if !generator.definitions().is_empty() {
         schema["$defs"] = generator.take_definitions(true).into();
     }
@@ -42,13 +49,18 @@ fn object<S: State>(contract: Contract, has: &dyn Fn(&KeyInfo) -> bool) -> Value
 
 fn property<S: State>(id: usize, generator: &mut SchemaGenerator) -> Value {
     let setter = S::SCHEMA.setters[id];
-    match setter.json().takes() {
-        // The type's own schema does not describe what `#[serde(with)]` makes of it.
-        _ if setter.info().custom_serde => json!({}),
+    let shape = S::SCHEMA.shapes.setters[id](generator).map_or(json!({}), Value::from);
+    let mut known = match setter.json().takes() {
+        _ if setter.info().custom_serde || shape == false => return shape,
         taken if is_message_list(taken) => json!({"type": "array", "items": message()}),
         taken if taken == TypeId::of::<Message>() => message(),
-        _ => S::SCHEMA.shapes[id](generator).map_or(json!({}), Value::from),
+        _ => return shape,
+    };
+    // A message has no schema of its own, so this is only what `#[schemars(..)]` adds.
+    for (keyword, value) in shape.as_object().into_iter().flatten() {
+        known[keyword] = value.clone();
     }
+    known
 }
 
 fn message() -> Value {
