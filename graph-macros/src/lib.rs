@@ -3,6 +3,7 @@
 //! Each goes through parse, check and expand. Mistakes are gathered in a report and never stop the
 //! expansion, so that independent ones show together and none causes further errors.
 
+mod cfg;
 mod graph;
 #[cfg(test)]
 mod mutations;

@@ -151,3 +151,38 @@ async fn a_tool_can_use_the_store() {
     graph.invoke(asking([("remember", json!({"fact": "tea"}))])).await.unwrap();
     assert_eq!(store.get::<String>(["facts"], "last").await.unwrap().unwrap().value, "tea");
 }
+
+#[tool]
+async fn conditional(
+    #[cfg(false)] absent: NoSuchType,
+    #[cfg(false)] state: &NoSuchState,
+    #[cfg(test)] size: u8,
+    #[cfg(not(test))] size: String,
+    #[cfg_attr(test, serde(default, rename = "unit"), doc = "Of the size.")] name: String,
+    #[cfg_attr(false, serde(rename = "never"))]
+    #[cfg_attr(true, cfg(test))]
+    chat: &Chat,
+) -> String {
+    format!("{size}{name}{}", chat.owner)
+}
+
+#[tool]
+#[cfg(false)]
+fn absent(_: NoSuchType) {}
+
+#[tokio::test]
+async fn cfg_decides_which_parameters_and_tools_there_are() {
+    let tools = node(tools![
+        #[cfg(test)]
+        conditional,
+        #[cfg(false)]
+        absent,
+        #[cfg(false)]
+        ..no_such_list(),
+    ]);
+    let [spec] = &tools.specs()[..] else { panic!("{:?}", tools.specs()) };
+    assert_eq!(spec.parameters["properties"].as_object().unwrap().len(), 2);
+    assert_eq!(spec.parameters["properties"]["unit"]["description"], "Of the size.");
+    let calls = [("conditional", json!({"size": 1})), ("conditional", json!({"size": 2, "unit": "kg"}))];
+    assert_eq!(run(tools, calls).await, ["1", "2kg"]);
+}

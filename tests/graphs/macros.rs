@@ -117,3 +117,69 @@ async fn a_state_may_have_more_than_128_keys_and_come_from_a_macro() {
     graph! { Fill<Wide> { node every_key, idle = pass; START -> [every_key, idle] -> END; } }
     assert_eq!(sum(&Fill::new().invoke(Wide::update()).await.unwrap()), 140);
 }
+
+#[tokio::test]
+async fn cfg_decides_which_graphs_and_statements_there_are() {
+    #[derive(State, Clone, Default)]
+    struct Log {
+        #[reducer(append)]
+        text: String,
+    }
+    fn mark(_: &Log, cx: &Context) -> Update![Log: text] {
+        Log::update().text(cx.task().node)
+    }
+    graph! { #[cfg(false)] Chosen<NoSuchState> { START -> END; } }
+    graph! {
+        #[cfg(test)]
+        Chosen<Log> {
+            #[cfg_attr(test, defer)]
+            node a = mark;
+            #[cfg_attr(false, defer)]
+            node b = mark;
+            #[cfg(not(test))]
+            node c = no_such_function;
+            #[cfg(test)]
+            node c = mark;
+            START -> [a, b];
+            #[cfg(test)]
+            b -> c -> END;
+            #[cfg(not(test))]
+            b -> elsewhere;
+            a -> END;
+        }
+    }
+    assert_eq!(Chosen::new().invoke(Log::update()).await.unwrap().text, "bca");
+}
+
+#[tokio::test]
+async fn serdes_attributes_give_first_values_and_shape_the_output() {
+    #[derive(State, Clone, Default)]
+    #[serde(default = "Job::queued", rename_all = "camelCase")]
+    struct Job {
+        job_status: String,
+        #[serde(skip, default = "Self::token")]
+        token: String,
+        #[serde(serialize_with = "Self::as_text")]
+        tries_left: u8,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        notes: Vec<u8>,
+    }
+    impl Job {
+        fn queued() -> Self {
+            Self { job_status: "queued".into(), tries_left: 3, ..Self::default() }
+        }
+
+        fn token() -> String {
+            "secret".into()
+        }
+
+        #[allow(clippy::trivially_copy_pass_by_ref)]
+        fn as_text<S: serde::Serializer>(number: &u8, to: S) -> Result<S::Ok, S::Error> {
+            to.collect_str(number)
+        }
+    }
+    graph! { Idle<Job> { output: [job_status, token, tries_left, notes]; START -> END; } }
+    let output = Idle::new().invoke(Job::update()).await.unwrap();
+    assert_eq!(output.token, "secret");
+    assert_eq!(json!(output), json!({"jobStatus": "queued", "triesLeft": "3"}));
+}

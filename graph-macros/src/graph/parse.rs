@@ -8,7 +8,6 @@ use proc_macro2::{Ident, Punct, Spacing, TokenStream, TokenTree};
 use quote::quote;
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
-use syn::punctuated::Punctuated;
 use syn::token::{Brace, Bracket, Paren};
 use syn::{Attribute, Expr, ExprPath, Token, Type, braced, bracketed, parenthesized};
 
@@ -24,23 +23,23 @@ pub(super) fn graph(input: TokenStream, report: &mut Report) -> Option<Syntax> {
         return None;
     }
     let mut syntax = Syntax { header, nodes: Vec::new(), edges: Vec::new() };
-    // Statements are cut apart first, so that a slip in one leaves the others readable.
-    let mut tokens = body.into_iter().peekable();
-    while tokens.peek().is_some() {
-        let mut line: Vec<TokenTree> = Vec::new();
-        while !line
-            .last()
-            .is_some_and(|last| matches!(last, TokenTree::Punct(punct) if punct.as_char() == ';'))
-        {
-            let mut semicolon = Punct::new(';', Spacing::Alone);
-            line.last().into_iter().for_each(|last| semicolon.set_span(last.span()));
-            line.push(tokens.next().unwrap_or(semicolon.into()));
-        }
-        let result =
-            (|input: ParseStream| statement(input, &mut syntax, report)).parse2(line.into_iter().collect());
+    for line in statements(body) {
+        let result = (|input: ParseStream| statement(input, &mut syntax, report)).parse2(line);
         syntax.header.is_complete &= report.take(result).is_some();
     }
     Some(syntax)
+}
+
+/// Statements are cut apart first, so that a slip in one leaves the others readable. Each ends in `;`.
+pub(super) fn statements(body: TokenStream) -> Vec<TokenStream> {
+    let is_end = |token: &TokenTree| matches!(token, TokenTree::Punct(punct) if punct.as_char() == ';');
+    let mut tokens: Vec<TokenTree> = body.into_iter().collect();
+    if let Some(last) = tokens.last().filter(|last| !is_end(last)) {
+        let mut semicolon = Punct::new(';', Spacing::Alone);
+        semicolon.set_span(last.span());
+        tokens.push(semicolon.into());
+    }
+    tokens.split_inclusive(is_end).map(|line| line.iter().cloned().collect()).collect()
 }
 
 fn header(input: ParseStream) -> syn::Result<(Header, TokenStream)> {
@@ -75,6 +74,7 @@ fn statement(input: ParseStream, syntax: &mut Syntax, report: &mut Report) -> sy
         loop {
             let help =
                 "declare nodes as `node a, b = path::function, c = graph Child(child_key = parent_key);`";
+            refuse_attribute(input)?;
             let name: Ident = input.parse().map_err(|error| explained(error, help))?;
             let body = body(input, &name).map_err(|error| explained(error, help))?;
             let body = report.take(usable(body, &name, &syntax.header.name)).unwrap_or(Body::Unusable);
@@ -120,7 +120,9 @@ fn key_list(input: ParseStream, header: &mut Header) -> syn::Result<()> {
     let keys;
     bracketed!(keys in input);
     let mut unique = Vec::new();
-    for key in Punctuated::<Ident, Token![,]>::parse_terminated(&keys)? {
+    for key in
+        keys.parse_terminated(|key| refuse_attribute(key).and_then(|()| key.parse::<Ident>()), Token![,])?
+    {
         if !unique.contains(&key) {
             unique.push(key);
         }
@@ -236,6 +238,7 @@ fn stops(input: ParseStream) -> syn::Result<Vec<Stop>> {
 }
 
 fn stop(input: ParseStream) -> syn::Result<Stop> {
+    refuse_attribute(input)?;
     let name = |input: ParseStream| {
         let help = match input.peek(syn::LitStr) {
             true => "write it without quotes",
@@ -286,7 +289,17 @@ fn routing(input: ParseStream) -> syn::Result<Match<Stop>> {
     Ok(Match { span, braces, each, router, arms })
 }
 
+/// A part of a statement takes no attributes.
+fn refuse_attribute(input: ParseStream) -> syn::Result<()> {
+    if !input.peek(Token![#]) {
+        return Ok(());
+    }
+    let help = "put it before the statement; under `#[cfg(..)]`, write the statement once for each case";
+    Err(mistake(input.span(), "an attribute goes on a whole statement", help))
+}
+
 fn arm(input: ParseStream) -> syn::Result<Arm<Stop>> {
+    refuse_attribute(input)?;
     let (start, mut pattern) = (input.span(), TokenStream::new());
     while !input.is_empty() && !input.peek(Token![=>]) {
         pattern.extend([input.parse::<TokenTree>()?]);

@@ -3,17 +3,20 @@
 use crate::report::Report;
 use crate::tokens::{as_written, generated_at, runtime};
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote_spanned};
-use syn::parse::Parser;
-use syn::punctuated::Punctuated;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::parse::{ParseStream, Parser};
 use syn::spanned::Spanned;
-use syn::{Expr, ExprRange, RangeLimits, Token};
+use syn::{Attribute, Expr, ExprRange, RangeLimits, Token};
 
 pub(crate) fn list(input: TokenStream) -> TokenStream {
     let mut report = Report::default();
-    let entries =
-        report.take(Punctuated::<Expr, Token![,]>::parse_terminated.parse2(input)).unwrap_or_default();
-    let additions: TokenStream = entries.iter().filter_map(|entry| addition(entry, &mut report)).collect();
+    let entry = |input: ParseStream| Ok((input.call(Attribute::parse_outer)?, input.parse::<Expr>()?));
+    let entries = (|input: ParseStream| input.parse_terminated(entry, Token![,])).parse2(input);
+    let mut additions = TokenStream::new();
+    for (attributes, entry) in report.take(entries).unwrap_or_default() {
+        // Each is a statement, which `#[cfg]` can leave out.
+        additions.extend(addition(&entry, &mut report).map(|addition| quote!(#(#attributes)* #addition)));
+    }
     let (errors, rt) = (report.into_tokens(), runtime(Span::mixed_site()));
     quote_spanned! {Span::mixed_site()=> {
         #errors

@@ -10,9 +10,12 @@ mod parse;
 
 pub(crate) use list::list;
 
+use crate::cfg;
 use crate::report::Report;
-use proc_macro2::TokenStream;
+use crate::tokens::runtime;
+use proc_macro2::{Span, TokenStream};
 use quote::quote;
+use syn::{FnArg, ItemFn};
 
 pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut report = Report::default();
@@ -20,6 +23,9 @@ pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream 
         let errors = report.into_tokens();
         return quote!(#errors #item);
     };
+    if let Some(cases) = split_by_cfg(&options, &function) {
+        return cases;
+    }
     let tool = parse::tool(options, &mut function, &mut report);
     check::tool(&tool, &function.sig, &mut report);
     let errors = report.into_tokens();
@@ -28,4 +34,21 @@ pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream 
         false => expand::stand_in(&function),
     };
     quote!(#errors #function #code)
+}
+
+/// The tool once for each case of the first condition on a parameter. `None` if there is none.
+fn split_by_cfg(options: &TokenStream, function: &ItemFn) -> Option<TokenStream> {
+    let attributes = function.sig.inputs.iter().flat_map(|input| match input {
+        FnArg::Typed(input) => &input.attrs[..],
+        FnArg::Receiver(_) => &[],
+    });
+    cfg::split(attributes, |case| {
+        let (rt, mut function) = (runtime(Span::call_site()), function.clone());
+        let resolved = |input| match input {
+            FnArg::Typed(mut input) => case.resolve(&mut input.attrs).then_some(FnArg::Typed(input)),
+            receiver => Some(receiver),
+        };
+        function.sig.inputs = function.sig.inputs.into_iter().filter_map(resolved).collect();
+        quote!(#[#rt::api::tool(#options)] #function)
+    })
 }

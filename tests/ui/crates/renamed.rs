@@ -10,7 +10,7 @@ pub struct Chat {
 }
 
 #[agents::tool]
-fn add(a: i64, b: i64) -> agents::Update![Chat: total] {
+fn add(a: i64, #[cfg(true)] b: i64) -> agents::Update![Chat: total] {
     Chat::update().total(a + b)
 }
 
@@ -18,4 +18,4 @@ pub fn adding() -> Result<agent::ToolNode<(), agents::Update![Chat: messages, to
     Ok(agent::ToolNode::new(agents::tools![add])?)
 }
 
-agents::graph! { pub Idle<Chat> { START -> END; } }
+agents::graph! { pub Idle<Chat> { #[cfg(true)] START -> END; } }
