@@ -8,6 +8,7 @@ on_every_backend!(
     what_a_migration_leaves_out_is_refused,
     payloads_and_results_are_converted_exactly_once,
     a_subgraphs_step_is_migrated_with_it,
+    a_key_may_be_named_as_it_is_in_json,
     another_graphs_state_is_refused_until_it_is_kept,
     a_waiting_update_that_would_leave_a_computed_key_wrong_is_refused,
 );
@@ -162,4 +163,19 @@ async fn a_waiting_update_that_would_leave_a_computed_key_wrong_is_refused(db: D
     assert!(error.contains("changes `price`, and does not set all that `cost` is computed from"), "{error}");
     thread.abandon().await.unwrap();
     assert_eq!(thread.values().await.unwrap().cost, 60);
+}
+
+async fn a_key_may_be_named_as_it_is_in_json(db: Database) {
+    #[derive(State, Clone, Default)]
+    #[state(version = 1, migrate = upgrade)]
+    #[serde(rename_all = "UPPERCASE")]
+    struct Loud {
+        price: i64,
+    }
+    fn upgrade(stored: &mut Migration) -> Result<()> {
+        stored.convert("PRICE", to_cents)
+    }
+    graph! { Idle<Loud> { node rest = pass; START -> rest -> END; } }
+    db.thread(&euros::Sent::new()).await.update_state(thirty()).await.unwrap();
+    assert_eq!(db.thread(&Idle::new()).await.values().await.unwrap().price, 3000);
 }

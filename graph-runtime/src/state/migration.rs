@@ -1,5 +1,6 @@
 //! Brings values stored by an earlier version of a state up to date.
 
+use super::key::KeyInfo;
 use super::probe::Codec;
 use super::stored::{Entry, StoredWrites};
 use super::{State, StateError};
@@ -81,16 +82,31 @@ impl Held {
 /// The stored values that [`Migration::compute`] can read.
 pub struct StoredValues {
     entries: Vec<Entry<'static>>,
+    keys: &'static [KeyInfo],
     keys_read: Mutex<Vec<String>>,
 }
 
 impl StoredValues {
-    fn new(entries: Vec<Entry<'_>>) -> Self {
-        Self { entries: entries.into_iter().map(Entry::into_owned).collect(), keys_read: Mutex::default() }
+    fn new(entries: Vec<Entry<'_>>, keys: &'static [KeyInfo]) -> Self {
+        Self {
+            entries: entries.into_iter().map(Entry::into_owned).collect(),
+            keys,
+            keys_read: Mutex::default(),
+        }
+    }
+
+    /// Under serde's `rename_all`, a key's name in JSON is not the one that it is stored under. Either will do.
+    fn stored_name<'a>(&self, key: &'a str) -> &'a str {
+        if self.entries.iter().any(|entry| entry.key == key) {
+            return key;
+        }
+        let renamed = self.keys.iter().find(|known| known.sent_as == key || known.read_as == key);
+        renamed.and_then(|known| known.stored_as).unwrap_or(key)
     }
 
     /// The value of a key, as the type that it was stored with.
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<T, StateError> {
+        let key = self.stored_name(key);
         self.keys_read.lock().push(key.into());
         let entry =
             self.entries.iter().rev().find(|entry| entry.key == key).filter(|entry| entry.reducer.is_none());
@@ -110,6 +126,7 @@ impl Migration {
 
     /// Gives a key another name.
     pub fn rename(&mut self, from: &str, to: &str) {
+        let from = self.values.stored_name(from);
         self.values
             .entries
             .iter_mut()
@@ -119,6 +136,7 @@ impl Migration {
 
     /// Drops a key and its data.
     pub fn remove(&mut self, key: &str) {
+        let key = self.values.stored_name(key);
         self.values.entries.retain(|entry| entry.key != key);
     }
 
@@ -128,6 +146,7 @@ impl Migration {
         Old: DeserializeOwned,
         New: Serialize + DeserializeOwned,
     {
+        let key = self.values.stored_name(key);
         for entry in self.values.entries.iter_mut().filter(|entry| entry.key == key) {
             entry.value = Codec::SERDE.to_bytes(&convert(read(entry)?)?)?.into();
         }
@@ -161,7 +180,7 @@ impl Migration {
     ) -> Result<Option<T>> {
         let sources = self.computed_from.pop_front().unwrap_or_default();
         // What can be computed from nothing belongs to the state, not to each waiting update.
-        if compute(&StoredValues::new(Vec::new())).is_ok() {
+        if compute(&StoredValues::new(Vec::new(), &[])).is_ok() {
             return Ok(None);
         }
         match compute(&self.values) {
@@ -213,8 +232,8 @@ impl Migration {
         self.in_progress.is_kept = true;
     }
 
-    fn new(version: u32, entries: Vec<Entry<'_>>, whole_state: bool) -> Self {
-        let values = StoredValues::new(entries);
+    fn new<S: State>(version: u32, entries: Vec<Entry<'_>>, whole_state: bool) -> Self {
+        let values = StoredValues::new(entries, S::SCHEMA.keys);
         Self {
             version,
             values,
@@ -246,12 +265,12 @@ pub(super) fn run<S: State>(
         return Err(StateError::NewerVersion { state: schema.name, stored: version, known: schema.version });
     }
     let Some(migrate) = needed::<S>(version) else { return Ok(entries) };
-    Ok(Migration::new(version, entries, whole_state).run(migrate)?.values.entries)
+    Ok(Migration::new::<S>(version, entries, whole_state).run(migrate)?.values.entries)
 }
 
 pub(crate) fn run_on_step<S: State>(in_progress: InProgress, version: u32) -> Result<InProgress, StateError> {
     let Some(migrate) = needed::<S>(version) else { return Ok(InProgress { is_kept: true, ..in_progress }) };
-    Ok(Migration { in_progress, ..Migration::new(version, Vec::new(), false) }.run(migrate)?.in_progress)
+    Ok(Migration { in_progress, ..Migration::new::<S>(version, Vec::new(), false) }.run(migrate)?.in_progress)
 }
 
 /// Fails if one of the updates that wait for a step would leave a key wrong which is computed from the `state`.
@@ -261,10 +280,13 @@ pub(crate) fn check_updates<S: State>(
     updates: impl Iterator<Item = StoredWrites>,
 ) -> Result<(), StateError> {
     let Some(migrate) = needed::<S>(version) else { return Ok(()) };
-    let computed_from = Migration::new(version, state, true).run(migrate)?.computed_from;
+    let computed_from = Migration::new::<S>(version, state, true).run(migrate)?.computed_from;
     for update in updates.filter(|update| update.version == version) {
-        Migration { computed_from: computed_from.clone(), ..Migration::new(version, update.writes, false) }
-            .run(migrate)?;
+        Migration {
+            computed_from: computed_from.clone(),
+            ..Migration::new::<S>(version, update.writes, false)
+        }
+        .run(migrate)?;
     }
     Ok(())
 }
