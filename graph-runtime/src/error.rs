@@ -1,9 +1,16 @@
 //! The error that nodes, routers and tools return.
 
+mod blanked;
+mod urls;
+
 use std::any::Any;
 use std::error::Error as StdError;
 use std::fmt;
 use std::sync::Arc;
+
+pub(crate) use blanked::blanked;
+use blanked::original;
+pub(crate) use urls::blank_urls;
 
 /// What a fallible node, router or tool returns.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -13,6 +20,9 @@ type Boxed = Box<dyn StdError + Send + Sync>;
 /// Any failure of your own code. `?` makes one from a standard error, an `anyhow::Error` or a string.
 ///
 /// A run reports it as the source of a [`RunError`](crate::RunError).
+///
+/// Keys often travel in URLs, so its text and that of its sources show every URL without credentials, query
+/// values or fragment. [`downcast_ref`](Self::downcast_ref) still gives the error as it was.
 ///
 /// ```
 /// use graph_runtime::prelude::*;
@@ -53,7 +63,7 @@ impl Error {
 
     /// The first error of type `E` among this one and its sources.
     pub fn downcast_ref<E: StdError + 'static>(&self) -> Option<&E> {
-        std::iter::successors(Some(self.as_std() as &dyn StdError), |&error| error.source())
+        std::iter::successors(Some(original(self.as_std())), |&error| error.source().map(original))
             .find_map(|error| error.downcast_ref())
     }
 
@@ -86,7 +96,7 @@ impl Error {
     pub(crate) fn from_panic(payload: Box<dyn Any + Send>) -> Self {
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let message = text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-        Panicked { message: message.into() }.into()
+        Panicked { message: blank_urls(message) }.into()
     }
 
     fn as_std(&self) -> &(dyn StdError + Send + Sync + 'static) {
@@ -103,7 +113,14 @@ pub(crate) fn catching<T>(code: impl FnOnce() -> T) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(code)).map_err(Error::from_panic)
 }
 
-impl<E: Into<Boxed> + 'static> From<E> for Error {
+/// An `Error` converts into a `Boxed` too, so the impl below would overlap with `From<T> for T` unless its bound
+/// left `Error` out. `Unpin` is a trait that every other error has and that this one can do without.
+/// (`for<'a>` keeps rustc from rejecting a bound that never holds.)
+impl Unpin for Error where for<'a> &'a Error: Never {}
+
+trait Never {}
+
+impl<E: Into<Boxed> + Unpin + 'static> From<E> for Error {
     fn from(error: E) -> Self {
         // anyhow's own conversion would hide the wrapped error's type from `downcast_ref`.
         let mut slot = Some(error);
@@ -114,7 +131,7 @@ impl<E: Into<Boxed> + 'static> From<E> for Error {
         };
         match boxed.downcast::<Standard>() {
             Ok(ours) => ours.0,
-            Err(boxed) => Self(Arc::new(Kind::Plain(boxed))),
+            Err(boxed) => Self(Arc::new(Kind::Plain(blanked(boxed)))),
         }
     }
 }
@@ -126,6 +143,12 @@ impl From<Error> for anyhow::Error {
 }
 
 impl From<Error> for Box<dyn StdError> {
+    fn from(error: Error) -> Self {
+        Box::new(Standard(error))
+    }
+}
+
+impl From<Error> for Box<dyn StdError + Send + Sync> {
     fn from(error: Error) -> Self {
         Box::new(Standard(error))
     }

@@ -74,8 +74,8 @@ impl Secrets {
 
     /// `message` without the secrets, at a length that suits a log.
     pub fn for_log(&self, message: &str) -> String {
-        let mut message =
-            self.0.iter().fold(message.to_owned(), |text, secret| text.replace(secret, "[secret]"));
+        let message = self.0.iter().fold(message.to_owned(), |text, secret| text.replace(secret, "[secret]"));
+        let mut message = crate::error::blank_urls(&message);
         message.truncate(message.floor_char_boundary(LONGEST_MESSAGE));
         message
     }

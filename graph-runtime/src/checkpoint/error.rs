@@ -28,7 +28,7 @@ pub enum StorageError {
         supported: u32,
     },
     /// The database could not be opened or reached, or did not answer in time.
-    #[error("the database is unreachable: {0}")]
+    #[error("the database is unreachable: {}", crate::error::blank_urls(.0))]
     Unreachable(String),
     /// A thread id is too long, or holds NUL.
     #[error("invalid thread id: {0}")]
@@ -50,6 +50,6 @@ impl StorageError {
     /// assert_eq!(error.to_string(), "bucket is gone");
     /// ```
     pub fn backend(error: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
-        Self::Backend(error.into().into())
+        Self::Backend(crate::error::blanked(error.into()).into())
     }
 }

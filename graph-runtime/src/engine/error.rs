@@ -153,6 +153,9 @@ pub enum RunError {
     Storage(#[from] StorageError),
 }
 
+/// So that `?` turns it into an [`Error`], although it holds one.
+impl Unpin for RunError {}
+
 impl RunError {
     /// The task that the error is about, if there is one.
     pub fn task(&self) -> Option<&Task> {

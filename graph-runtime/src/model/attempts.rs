@@ -38,7 +38,7 @@ impl Candidate {
             Ok(reply) => Ok(tokens.conclude(reply).await),
             Err(error) => {
                 tokens.retract().await;
-                Err(error)
+                Err(error.blanked())
             }
         }
     }

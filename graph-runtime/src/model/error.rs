@@ -4,6 +4,7 @@ use std::error::Error;
 use std::time::Duration;
 
 use super::Message;
+use crate::error::{blank_urls, blanked};
 
 /// Why a model gave no reply. None of these holds an API key.
 #[derive(Debug, thiserror::Error)]
@@ -109,6 +110,32 @@ impl ModelError {
     /// A [`Rejected`](Self::Rejected), for a script or a model of your own.
     pub fn rejected(status: u16, message: impl Into<String>) -> Self {
         Self::Rejected { status, message: message.into() }
+    }
+
+    /// Changes the text that came from a provider.
+    pub(super) fn reworded(mut self, reword: impl FnOnce(&str) -> String) -> Self {
+        use ModelError::*;
+        if let Config(message)
+        | BadKey(message)
+        | ContextTooLong(message)
+        | Refused(message)
+        | Connection(message)
+        | Malformed(message)
+        | RateLimited { message, .. }
+        | Unavailable { message, .. }
+        | Rejected { message, .. } = &mut self
+        {
+            *message = reword(message);
+        }
+        self
+    }
+
+    /// Blanks the secrets in its URLs, which a model of the user's own may have left in.
+    pub(super) fn blanked(self) -> Self {
+        match self {
+            ModelError::Other(error) => ModelError::Other(blanked(error)),
+            other => other.reworded(blank_urls),
+        }
     }
 
     /// Whether the same request may succeed later.

@@ -24,7 +24,7 @@ pub struct Refusal {
 impl Refusal {
     /// A refusal with any status.
     pub fn new(status: StatusCode, detail: impl Display) -> Self {
-        Self { status, detail: detail.to_string() }
+        Self { status, detail: crate::error::blank_urls(&detail.to_string()) }
     }
 
     /// A 403.

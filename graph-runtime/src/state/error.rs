@@ -48,3 +48,6 @@ pub enum StateError {
     #[non_exhaustive]
     Migration { from: u32, source: Error },
 }
+
+/// So that `?` turns it into an [`Error`], although it holds one.
+impl Unpin for StateError {}

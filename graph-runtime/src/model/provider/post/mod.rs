@@ -33,20 +33,8 @@ fn client() -> Result<Client, ModelError> {
 }
 
 /// Blanks secrets that the server echoed, and keeps its words to a length that suits a log.
-pub(super) fn scrub(mut error: ModelError, secrets: &Secrets) -> ModelError {
-    use ModelError::*;
-    if let BadKey(message)
-    | ContextTooLong(message)
-    | Refused(message)
-    | Connection(message)
-    | Malformed(message)
-    | RateLimited { message, .. }
-    | Unavailable { message, .. }
-    | Rejected { message, .. } = &mut error
-    {
-        *message = secrets.for_log(message);
-    }
-    error
+pub(super) fn scrub(error: ModelError, secrets: &Secrets) -> ModelError {
+    error.reworded(|message| secrets.for_log(message))
 }
 
 /// Makes a call whose reply comes whole: within the timeout, with retries, and with no secret in its error.
