@@ -118,3 +118,18 @@ fn a_misspelt_tool_is_an_error() {
         "cannot ask for approval: there is no tool named `mial`; the tools are: `mail`, `ask`"
     );
 }
+
+#[tokio::test]
+async fn a_person_is_never_shown_a_rounded_integer() {
+    #[tool]
+    async fn pay(account: u128) -> String {
+        account.to_string()
+    }
+    let call = graph_runtime::model::ToolCall::new("pay", r#"{"account": 18446744073709551617}"#);
+    let input = || Chat::update().messages([Message::assistant(call.clone())]);
+    let (thread, _) = on_thread(node(tools![pay]).with_approval(["pay"]).unwrap());
+    let refused = thread.invoke(input()).await.unwrap().done().unwrap();
+    assert!(results(&refused.messages)[0].contains("`account` does not fit in 64 bits"));
+    let unasked = runner(node(tools![pay])).0.invoke(input()).await.unwrap();
+    assert_eq!(results(&unasked.messages), ["18446744073709551617"]);
+}

@@ -10,6 +10,7 @@ mod effects;
 mod erasure;
 mod fixtures;
 mod guards;
+mod integers;
 mod key_forms;
 mod limits;
 mod message_forms;

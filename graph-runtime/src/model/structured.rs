@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use super::rendered::Rendered;
 use super::tool_spec::schema_of;
 use super::{FinishReason, Message, Model, ModelError, OutputFormat, Prompt};
+use crate::json::check_integers;
 
 type Check<T> = Arc<dyn Fn(&T) -> Result<(), String> + Send + Sync>;
 
@@ -115,15 +116,20 @@ impl<T: DeserializeOwned + JsonSchema> Structured<T> {
         }
         let text = reply.text();
         let json = without_code_fence(&text);
-        let bare = || serde_json::from_str(json);
-        let value = if self.wrapped && json.starts_with('{') {
-            serde_json::from_str(json).map(|Wrapped { value }| value).or_else(|error| bare().or(Err(error)))
-        } else {
-            bare()
-        };
-        let value = value.map_err(|error| error.to_string())?;
+        let value = self.parse(json.as_bytes()).map_err(|error| error.to_string())?;
+        check_integers("", json.as_bytes(), |json| self.parse(json).is_ok())
+            .map_err(|error| error.to_string())?;
         self.check.as_ref().map_or(Ok(()), |check| check(&value))?;
         Ok(value)
+    }
+
+    fn parse(&self, json: &[u8]) -> serde_json::Result<T> {
+        let bare = || serde_json::from_slice(json);
+        if self.wrapped && json.starts_with(b"{") {
+            serde_json::from_slice(json).map(|Wrapped { value }| value).or_else(|error| bare().or(Err(error)))
+        } else {
+            bare()
+        }
     }
 }
 

@@ -3,8 +3,10 @@
 use compact_str::CompactString;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
+use serde_json::Deserializer;
 
 use super::{ProviderData, fresh_id};
+use crate::json::check_integers;
 
 /// A model's request to run a tool. The arguments are kept as the model wrote them, valid or not.
 ///
@@ -95,7 +97,14 @@ impl ToolCall {
         if !text.starts_with('{') {
             return Err(invalid().unwrap_or(ArgumentsError::NotAnObject));
         }
-        serde_json::from_str(text).map_err(|error| invalid().unwrap_or(ArgumentsError::Mismatch(error)))
+        let arguments = serde_json::from_str(text)
+            .map_err(|error| invalid().unwrap_or(ArgumentsError::Mismatch(error)))?;
+        // Only a reader lets a `T` that may borrow be tried on another text.
+        check_integers("", text.as_bytes(), |json| {
+            T::deserialize(&mut Deserializer::from_reader(json)).is_ok()
+        })
+        .map_err(|rounded| ArgumentsError::Mismatch(serde::de::Error::custom(rounded)))?;
+        Ok(arguments)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Reads a request's JSON body, within the limits.
 
+use crate::json::check_integers;
 use crate::server::Refusal;
 use crate::server::service::App;
 use axum::extract::{FromRequest, Request};
@@ -39,7 +40,10 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for Body<T> {
             .await
             .map_err(too_slow)??;
         check_depth(&bytes)?;
-        parse(if bytes.is_empty() { b"{}" } else { &bytes }).map(Self)
+        let body = parse(if bytes.is_empty() { b"{}" } else { &bytes })?;
+        check_integers("", &bytes, |json| serde_json::from_slice::<T>(json).is_ok())
+            .map_err(Refusal::invalid)?;
+        Ok(Self(body))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::Sight;
 use super::keys::OVERWRITE;
+use crate::json::check_integers;
 use crate::model::{Message, MessageEdit, langchain};
 use crate::state::json::Part;
 use crate::state::key::{KeyInfo, Setter};
@@ -99,7 +100,12 @@ impl<S: State> Reading<'_, S> {
             Some(value) => (key.id, value),
             None => (key.id - usize::from(key.has_reducer), json),
         };
-        self.writes.push(read_write(S::SCHEMA.setters[setter], name, json)?);
+        let read = |json: &str| read_write(S::SCHEMA.setters[setter], name, json);
+        self.writes.push(read(json)?);
+        check_integers(name, json.as_bytes(), |json| {
+            str::from_utf8(json).is_ok_and(|json| read(json).is_ok())
+        })
+        .map_err(|rounded| rounded.to_string())?;
         Ok(())
     }
 }

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::content::is_content;
 use crate::model::{Block, Content, ToolCall};
@@ -61,7 +62,12 @@ pub(super) fn is_blank(block: &Block) -> bool {
 
 /// Keeps the model's own spelling of arguments that have not changed, since a signature may cover it.
 fn revised(received: ToolCall, sent: ToolCall) -> ToolCall {
-    let meaning = |call: &ToolCall| call.parse_arguments::<Value>().ok();
+    // A client may have rounded a long integer, which is no edit.
+    let meaning = |call: &ToolCall| {
+        call.parse_arguments::<&RawValue>()
+            .ok()
+            .and_then(|json| serde_json::from_str::<Value>(json.get()).ok())
+    };
     let is_same = received.arguments == sent.arguments
         || meaning(&sent)
             .is_some_and(|sent| meaning(&received).is_some_and(|it| crate::json::equal(&it, &sent)));
