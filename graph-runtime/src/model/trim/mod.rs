@@ -1,11 +1,16 @@
 //! Fitting a conversation into a token budget.
 
+mod turn;
+
 use std::fmt;
 
 use super::{Block, Content, Message, Role};
 
-/// Picks the messages that fit a token budget. A tool call and its results always stay or go together, and
-/// system messages at the start stay even if they alone exceed the budget.
+/// Picks the messages that fit a token budget. A tool call and its results always stay or go together.
+///
+/// Some stay even over the budget, so that the model has something to reply to: system messages at the start,
+/// the user's last message, and the beginning of the newest tool results after it. If what follows that message
+/// does not fit, its results are shortened, oldest first, and say so.
 ///
 /// ```
 /// use graph_runtime::model::{Message, Trim};
@@ -47,7 +52,7 @@ impl Trim {
         }
     }
 
-    /// Keeps the oldest messages that fit in `budget` tokens.
+    /// Keeps the user's last message and what follows it, and then the oldest messages that fit in `budget` tokens.
     pub fn first(budget: usize) -> Self {
         Trim { keep: End::First, ..Trim::last(budget) }
     }
@@ -66,7 +71,7 @@ impl<C: Fn(&Message) -> usize> Trim<C> {
     }
 
     /// Fills what is left of the budget with part of the next message's text, cut between words if it has
-    /// several. A tool call or a result is never cut.
+    /// several. It also lets the user's last message be cut, if that alone is over the budget.
     pub fn cutting_partway(self) -> Self {
         Trim { cut_partway: true, ..self }
     }
@@ -76,22 +81,37 @@ impl<C: Fn(&Message) -> usize> Trim<C> {
         Trim { start_on_user: true, ..self }
     }
 
-    /// With [`Trim::last`], keeps the user's last message and all that follows it, even over the budget.
-    /// Otherwise a long question or tool result can leave the model nothing to reply to.
+    /// Keeps the user's last message and all that follows it whole, even over the budget.
     pub fn keeping_last_turn(self) -> Self {
         Trim { keep_last_turn: true, ..self }
     }
 
-    /// Returns the messages to keep, in their order. Only those, and the next in line, are counted.
+    /// Returns the messages to keep, in their order. Of those before the user's last message, only the kept
+    /// ones and the next in line are counted.
     pub fn apply(&self, messages: &[Message]) -> Vec<Message> {
         let pinned = messages.iter().take_while(|m| self.keep_system && m.role() == Role::System).count();
         let (system, rest) = messages.split_at(pinned);
-        let is_turn_kept = self.keep_last_turn && self.keep == End::Last;
-        let turn_start = is_turn_kept.then(|| rest.iter().rposition(|m| m.role() == Role::User)).flatten();
-        let (rest, turn) = rest.split_at(turn_start.unwrap_or(rest.len()));
-        let mut left = self.budget.saturating_sub(self.cost(system)).saturating_sub(self.cost(turn));
+        let (earlier, turn) = rest.split_at(self.turn_start(rest));
+        let room = self.budget.saturating_sub(self.cost(system));
+        let kept = match room.checked_sub(self.cost(turn)) {
+            Some(left) => [&self.fitting(earlier, left), turn].concat(),
+            None if self.keep_last_turn => turn.to_vec(),
+            None => self.turn_within(turn, room),
+        };
+        let kept = kept.into_iter().skip_while(|message| self.start_on_user && message.role() != Role::User);
+        system.iter().cloned().chain(kept).collect()
+    }
 
-        let mut groups = rest.chunk_by(|_, next| next.role() == Role::Tool);
+    /// The user's last message. Without one, the newest results are what the model replies to.
+    fn turn_start(&self, messages: &[Message]) -> usize {
+        let ends_in_results = |group: &&[Message]| self.keep == End::Last && group.len() > 1;
+        let results = || groups(messages).next_back().filter(ends_in_results).map_or(0, <[_]>::len);
+        messages.iter().rposition(|m| m.role() == Role::User).unwrap_or_else(|| messages.len() - results())
+    }
+
+    /// The messages at the chosen end that fit.
+    fn fitting(&self, messages: &[Message], mut left: usize) -> Vec<Message> {
+        let mut groups = groups(messages);
         let mut whole = 0;
         let mut part = None;
         while let Some(group) = if self.keep == End::First { groups.next() } else { groups.next_back() } {
@@ -102,13 +122,21 @@ impl<C: Fn(&Message) -> usize> Trim<C> {
             left = still_left;
             whole += group.len();
         }
+        match self.keep {
+            End::First => [&messages[..whole], part.as_slice()].concat(),
+            End::Last => [part.as_slice(), &messages[messages.len() - whole..]].concat(),
+        }
+    }
 
-        let kept = match self.keep {
-            End::First => [&rest[..whole], part.as_slice()].concat(),
-            End::Last => [part.as_slice(), &rest[rest.len() - whole..], turn].concat(),
+    /// What stays of a turn that does not fit.
+    fn turn_within(&self, turn: &[Message], room: usize) -> Vec<Message> {
+        let (question, steps) = turn.split_at(turn.iter().take_while(|m| m.role() == Role::User).count());
+        let part = match self.cost(question) > room {
+            true => self.part_of(question, room - self.cost(steps).min(room / 2)),
+            false => None,
         };
-        let kept = kept.into_iter().skip_while(|message| self.start_on_user && message.role() != Role::User);
-        system.iter().cloned().chain(kept).collect()
+        let question = part.as_ref().map_or(question, std::slice::from_ref);
+        [question, &self.shortened(steps, room.saturating_sub(self.cost(question)))].concat()
     }
 
     fn cost(&self, messages: &[Message]) -> usize {
@@ -140,6 +168,11 @@ impl<C: Fn(&Message) -> usize> Trim<C> {
         let cut = usable.clone().find(between_words).or_else(|| usable.clone().next())?;
         Some(message_at(cut)).filter(|part| (self.count)(part) <= budget)
     }
+}
+
+/// Each message, together with the results that follow it.
+fn groups(messages: &[Message]) -> impl DoubleEndedIterator<Item = &[Message]> {
+    messages.chunk_by(|_, next| next.role() == Role::Tool)
 }
 
 impl<C> fmt::Debug for Trim<C> {
