@@ -82,7 +82,7 @@ async fn screen(desk: &Desk, cx: &Context<Deps>) -> Result<Update![Desk: message
         text = cx.interrupt(Question::Shorten { characters }).await?;
     }
     // It keeps its id, so it takes the place of the long one.
-    Ok(Desk::update().messages([message.clone().with_content(text)]))
+    Ok(Desk::update().messages([message.clone().with_text(text)]))
 }
 
 async fn model(desk: &Desk, cx: &Context<Deps>) -> Result<Update![Desk: messages]> {

@@ -1,6 +1,7 @@
 //! Graphs that run without a thread.
 
 mod cache;
+mod cached_messages;
 mod called_graphs;
 mod concurrency;
 mod events;

@@ -1,4 +1,4 @@
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use graph_runtime::model::*;
 use serde_json::{Value, json};
@@ -122,4 +122,32 @@ fn runs_of_one_speaker_merge() {
 fn a_printed_token_cannot_drive_the_terminal() {
     let token = Token::new("id", TokenKind::Text, "서울\u{1b}[2J\nuser: hi");
     assert_eq!(token.to_string(), "서울\\u{1b}[2J\n  user: hi");
+}
+
+#[test]
+fn only_the_text_is_changed_and_it_makes_a_new_message() {
+    let (call, image) = (Block::from(ToolCall::new("f", "{}")), Block::from(Image::from_url("a.png")));
+    let reply = Message::assistant([
+        Reasoning::new("Hm").into(),
+        image.clone(),
+        "a".into(),
+        call.clone(),
+        "b".into(),
+    ]);
+    assert_eq!(reply.clone().with_text("c").blocks(), [image.clone(), "c".into(), call.clone()]);
+    assert_eq!(reply.clone().with_text("").blocks(), [image, call]);
+    assert_eq!(Message::user(reply.text()).text(), "ab");
+    assert_eq!(Prompt::from(reply.text()).len(), 1);
+}
+
+#[tokio::test]
+async fn a_models_long_integer_is_never_rounded() {
+    let json = r#"{"id": 18446744073709551617}"#;
+    let error = ToolCall::new("f", json).parse_arguments::<Value>().unwrap_err();
+    assert!(error.to_string().contains("`id` does not fit in 64 bits"), "{error}");
+
+    let model = Model::new(Scripted::from_fn(move |_| say(json)));
+    let error = model.structured::<HashMap<String, Value>>().invoke("Hi").await.unwrap_err();
+    assert!(error.to_string().contains("`id` does not fit in 64 bits"), "{error}");
+    assert_eq!(model.structured::<HashMap<String, u128>>().invoke("Hi").await.unwrap()["id"], (1 << 64) + 1);
 }

@@ -4,7 +4,9 @@ use super::Path;
 use super::adapt::Callable;
 use super::blueprint::Done;
 use crate::state::State;
+use crate::state::reducer::Reissue;
 use std::any::{Any, TypeId};
+use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -41,14 +43,21 @@ impl Cache {
         self.entries.get_or_init(|| quick_cache::sync::Cache::new(self.capacity))
     }
 
-    pub(super) fn get<S: State>(&self, address: &Address, ttl: Option<Duration>) -> Option<Done<S>> {
+    pub(super) fn get<S: State>(
+        &self,
+        address: &Address,
+        ttl: Option<Duration>,
+        state: &S,
+    ) -> Option<Done<S>> {
         let entry =
             self.entries().get(address).filter(|entry| ttl.is_none_or(|ttl| entry.made.elapsed() < ttl))?;
-        entry.done.downcast_ref().cloned()
+        entry.result.downcast_ref::<Reusable<S>>()?.reissue(state)
     }
 
-    pub(super) fn put<S: State>(&self, address: Address, done: Done<S>) {
-        self.entries().insert(address, Entry { made: Instant::now(), done: Arc::new(done) });
+    /// `state` is the one that the task saw.
+    pub(super) fn put<S: State>(&self, address: Address, done: Done<S>, state: &S) {
+        let result = Arc::new(Reusable::new(done, state));
+        self.entries().insert(address, Entry { made: Instant::now(), result });
     }
 }
 
@@ -67,7 +76,35 @@ impl std::fmt::Debug for Cache {
 #[derive(Clone)]
 struct Entry {
     made: Instant,
-    done: Arc<dyn Any + Send + Sync>,
+    result: Arc<dyn Any + Send + Sync>,
+}
+
+/// A task's result, and what its reducers need to give it again.
+struct Reusable<S: State> {
+    done: Done<S>,
+    by_setter: Vec<(usize, Reissue<S, S::Write>)>,
+}
+
+impl<S: State> Reusable<S> {
+    fn new(done: Done<S>, state: &S) -> Self {
+        let keys = || done.writes.keys();
+        // Where the task also replaces the whole value, its updates do not meet the one in the state.
+        let replaced: BTreeSet<_> = keys().filter(|key| key.overwrites()).map(|key| key.slot).collect();
+        let setters: BTreeSet<_> =
+            keys().filter(|key| !replaced.contains(&key.slot)).map(|key| key.id).collect();
+        let reuse = |id: usize| Some((id, S::SCHEMA.setters[id].reuse(state, &done.writes)?));
+        Self { by_setter: setters.into_iter().filter_map(reuse).collect(), done }
+    }
+
+    fn reissue(&self, state: &S) -> Option<Done<S>> {
+        let mut done = self.done.clone();
+        for (setter, reissue) in &self.by_setter {
+            let mut renewed = reissue(state)?.into_iter();
+            let renew = |write| if S::setter_id(&write) == *setter { renewed.next() } else { Some(write) };
+            done.writes.0 = done.writes.0.into_iter().filter_map(renew).collect();
+        }
+        Some(done)
+    }
 }
 
 #[derive(PartialEq, Eq, Hash)]

@@ -13,6 +13,7 @@ mod prompt;
 pub(crate) mod provider;
 pub(crate) mod reducer;
 mod rendered;
+mod reuse;
 mod scripted;
 mod stream;
 mod structured;

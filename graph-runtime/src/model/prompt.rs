@@ -127,3 +127,10 @@ impl From<String> for Prompt<'_> {
         Message::user(text).into()
     }
 }
+
+/// One message from the user.
+impl From<Cow<'_, str>> for Prompt<'_> {
+    fn from(text: Cow<'_, str>) -> Self {
+        Message::user(text).into()
+    }
+}

@@ -9,7 +9,7 @@ use crate::state::abandoned::Abandoned;
 use crate::state::effects::Effects;
 use crate::state::key::Undo;
 use crate::state::memo::Memo;
-use crate::state::reducer::{Reducer, Rule, restore_copy};
+use crate::state::reducer::{Reducer, Reuse, Rule, restore_copy};
 
 /// The type of a key with `#[reducer(messages)]`.
 #[diagnostic::on_unimplemented(
@@ -35,6 +35,8 @@ pub struct MessagesReducer;
 
 impl Reducer<Vec<Message>, Vec<MessageEdit>> for MessagesReducer {
     const IS_LOSSLESS: bool = true;
+    const REUSE: Option<Reuse<Vec<Message>, Vec<MessageEdit>>> =
+        Some(|messages, updates| super::reuse::record(messages, updates.into_iter().cloned().collect()));
 
     fn reduce(
         messages: &mut Vec<Message>,

@@ -6,7 +6,8 @@ use super::effects::Effects;
 use super::live::Writer;
 use super::memo::Memo;
 use super::probe::{MaybeCodec, read_back, required};
-use super::reducer::{Overflow, Rule};
+use super::reducer::{Overflow, Reissue, Rule};
+use super::update::Writes;
 use super::{State, StateError};
 use std::fmt;
 use std::marker::PhantomData;
@@ -149,6 +150,8 @@ pub trait Setter<S: State>: Sync {
     fn mark(&self, state: &S) -> Option<usize>;
     /// The write that the state has taken since its mark.
     fn reread(&self, state: &S, mark: usize) -> S::Write;
+    /// Prepares to reuse this setter's own among `writes`. `None` if they can be given again as they are.
+    fn reuse(&self, state: &S, writes: &Writes<S>) -> Option<Reissue<S, S::Write>>;
     fn settle(&self, state: &S, step: &Abandoned) -> Option<S::Write>;
     /// What storage would give back for the write.
     fn read_back(&self, write: S::Write) -> S::Write;
@@ -184,6 +187,12 @@ impl<S: State, T: Clone + Send + 'static, U: 'static, K> Setter<S> for Key<S, T,
     fn reread(&self, state: &S, mark: usize) -> S::Write {
         let reread = self.rule.reread.as_ref().expect("only a key that can be reread gives a mark");
         (self.wrap)((reread.update)((self.field.get)(state), mark))
+    }
+
+    fn reuse(&self, state: &S, writes: &Writes<S>) -> Option<Reissue<S, S::Write>> {
+        let (get, wrap) = (self.field.get, self.wrap);
+        let reissue = (self.rule.reuse?)(get(state), writes.0.iter().filter_map(self.peek).collect());
+        Some(Box::new(move |state| Some(reissue(get(state))?.into_iter().map(wrap).collect())))
     }
 
     fn settle(&self, state: &S, step: &Abandoned) -> Option<S::Write> {

@@ -16,6 +16,9 @@ pub trait Reducer<T: Clone + Send + 'static, U> {
     /// Whether every update comes back from storage as it was, so that a thread need not read it back.
     const IS_LOSSLESS: bool = false;
 
+    /// For a reducer whose updates would mean something else if a cache gave them again as they are.
+    const REUSE: Option<Reuse<T, U>> = None;
+
     /// Changes `value`, and tells `effects` what changed so that a checkpoint stores only that.
     fn reduce(value: &mut T, update: U, effects: &mut Effects<'_, T>) -> Result<()>;
 
@@ -52,11 +55,18 @@ impl<T, U> Clone for Reread<T, U> {
     }
 }
 
+/// Prepares to reuse the updates that one task made to a value.
+pub type Reuse<T, U> = fn(&T, Vec<&U>) -> Reissue<T, U>;
+
+/// Gives one update in place of each cached one, to suit a later value. `None` if the task must run again.
+pub type Reissue<T, U> = Box<dyn Fn(&T) -> Option<Vec<U>> + Send + Sync>;
+
 /// A reducer as plain data, so that a key's type need not name it.
 pub struct Rule<T, U> {
     reduce: Reduce<T, U>,
     pub(super) undo: fn(&T, &U, Memo<'_>) -> Undo<T>,
     pub(super) reread: Option<Reread<T, U>>,
+    pub(super) reuse: Option<Reuse<T, U>>,
     pub(super) settle: fn(&T, &Abandoned) -> Option<U>,
     pub(super) is_lossless: bool,
 }
@@ -86,6 +96,7 @@ impl<T: Clone + Send + 'static, U> Rule<T, U> {
             reduce: Reduce::BuiltIn(R::reduce),
             undo: R::undo,
             reread: R::REREAD,
+            reuse: R::REUSE,
             settle: R::settle,
             is_lossless: R::IS_LOSSLESS,
         }
@@ -96,6 +107,7 @@ impl<T: Clone + Send + 'static, U> Rule<T, U> {
             reduce: Reduce::Custom(reduce),
             undo: |value, _, _| restore_copy(value),
             reread: None,
+            reuse: None,
             settle: |_, _| None,
             is_lossless: false,
         }

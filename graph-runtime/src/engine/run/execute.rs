@@ -209,7 +209,7 @@ async fn under_policy<S: State, D>(
         let key = call!(&caching.key, state, cx, &mut payload);
         let key = judge(cx, key)?;
         let found = Address { graphs: frame.graphs(), path: frame.path.clone(), node: cx.seat.node, key };
-        if let Some(done) = cache.get(&found, caching.ttl) {
+        if let Some(done) = cache.get::<S>(&found, caching.ttl, state) {
             return Ok(done);
         }
         address = Some(found);
@@ -227,7 +227,7 @@ async fn under_policy<S: State, D>(
                 if let Some(address) =
                     address.filter(|_| !frame.shared.ledger.has_asked_under(&cx.seat.scope()))
                 {
-                    cache.put(address, done.clone());
+                    cache.put(address, done.clone(), state);
                 }
                 return Ok(done);
             }

@@ -1,5 +1,7 @@
 //! The parts that a message is made of.
 
+use std::borrow::Cow;
+
 use base64::Engine as _;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -137,7 +139,14 @@ macro_rules! one_block {
     )*};
 }
 
-one_block!(&str => Text, &String => Text, String => Text, Image => Image, Reasoning => Reasoning, ToolCall => ToolCall);
+one_block!(&str => Text, &String => Text, String => Text, Cow<'_, str> => Text);
+one_block!(Image => Image, Reasoning => Reasoning, ToolCall => ToolCall);
+
+impl From<&Cow<'_, str>> for Content {
+    fn from(text: &Cow<'_, str>) -> Self {
+        Content::from(&**text)
+    }
+}
 
 impl From<Block> for Content {
     fn from(block: Block) -> Self {

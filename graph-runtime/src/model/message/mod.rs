@@ -15,7 +15,7 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 pub use block::{Block, Content, Image, ProviderData, Reasoning};
-pub(crate) use id::fresh_id;
+pub(crate) use id::{fresh_id, is_generated};
 pub use tool_call::{ArgumentsError, ToolCall};
 
 /// One turn of a conversation. Cloning it copies a pointer, and `{}` prints it for a terminal.
@@ -176,10 +176,57 @@ impl Message {
         self.edited(|fields| fields.name = Some(name.as_ref().into()))
     }
 
-    /// Replaces all blocks, and keeps the id.
+    /// Replaces the text, and keeps the id, the tool calls and the images. A reply loses its reasoning, which
+    /// tends to repeat the old text.
+    ///
+    /// ```
+    /// use graph_runtime::model::{Block, Message, ToolCall};
+    ///
+    /// let reply = Message::assistant([Block::from("PIN 1234"), ToolCall::new("unlock", "{}").into()]);
+    /// let redacted = reply.text().replace("1234", "****");
+    /// let reply = reply.with_text(redacted);
+    /// assert_eq!((&*reply.text(), reply.has_tool_calls()), ("PIN ****", true));
+    /// ```
+    #[must_use]
+    pub fn with_text(self, text: impl Into<String>) -> Self {
+        let text = text.into();
+        self.without_reasoning().edited(|fields| {
+            let blocks = &mut fields.content.0;
+            let place = blocks.iter().position(|block| block.as_text().is_some()).unwrap_or(0);
+            blocks.retain(|block| block.as_text().is_none());
+            if !text.is_empty() || blocks.is_empty() {
+                blocks.insert(place, Block::Text(text));
+            }
+        })
+    }
+
+    /// Replaces all blocks, tool calls too, and keeps the id. [`with_text`](Self::with_text) changes only the text.
     #[must_use]
     pub fn with_content(self, content: impl Into<Content>) -> Self {
-        self.edited(|fields| fields.content = content.into())
+        let had_calls = self.has_tool_calls();
+        let message = self.edited(|fields| fields.content = content.into());
+        if had_calls && !message.has_tool_calls() {
+            tracing::warn!(
+                id = message.id(),
+                "`with_content` removed a reply's tool calls; `with_text` keeps them"
+            );
+        }
+        message
+    }
+
+    /// Drops a reply's reasoning, and the other blocks that only its provider can read.
+    pub(crate) fn without_reasoning(self) -> Self {
+        if self.role() != Role::Assistant {
+            return self;
+        }
+        self.edited(|fields| {
+            fields.content.0.retain(|block| !matches!(block, Block::Reasoning(_) | Block::Provider(_)));
+        })
+    }
+
+    /// Makes a result answer another call.
+    pub(super) fn answering(self, call_id: &str) -> Self {
+        self.edited(|fields| fields.tool_call_id = Some(call_id.into()))
     }
 
     /// Records what the reply cost.
