@@ -7,10 +7,13 @@ mod delegation;
 mod failures;
 mod flattening;
 mod history;
+#[cfg(feature = "sqlite")]
+mod hooks;
 mod open_calls;
 mod parallel;
 mod pauses;
 mod react;
+mod secrets;
 mod support;
 mod values;
 #[cfg(feature = "sqlite")]

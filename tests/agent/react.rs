@@ -77,7 +77,7 @@ async fn a_hook_trims_what_the_model_sees_and_not_the_state() {
 #[tokio::test]
 async fn a_hook_changes_or_refuses_a_reply() {
     let script = Scripted::from_fn(|_| say("The code is 1234"));
-    let censored = agent(&script).after_model(|reply| Ok(reply.with_content("No")));
+    let censored = agent(&script).after_model(|reply| Ok(reply.with_text("No")));
     assert_eq!(ReAct::new(censored.clone()).invoke(AgentState::ask("Code?")).await.unwrap().reply(), "No");
     assert_eq!(watch(censored).await.0, "No");
 
@@ -86,7 +86,7 @@ async fn a_hook_changes_or_refuses_a_reply() {
     assert_eq!(error.to_string(), "node `model` failed in step 1: it leaks");
 }
 
-struct Review;
+pub struct Review;
 
 #[async_trait::async_trait]
 impl Hook for Review {

@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 use super::attempts::Candidate;
 use super::tokens::Audience;
 use super::{
-    ChatModel, Message, ModelError, OutputFormat, Prompt, ReplyStream, Request, Structured, ToolChoice,
-    ToolSpecs,
+    ChatModel, Message, ModelError, OutputFormat, Prompt, ReplyStream, Request, Structured, Tokens,
+    ToolChoice, ToolSpecs,
 };
 
 /// A chat model, with timeouts, retries and fallbacks. It is cheap to clone, and each method that sets
@@ -124,6 +124,11 @@ impl Model {
         let mut model = self.clone();
         tune(&mut Arc::make_mut(&mut model.candidates)[0]);
         model
+    }
+
+    /// Sends the run's stream a reply that was asked for quietly, unless this model is quiet too.
+    pub(crate) async fn show(&self, reply: &Message) {
+        Tokens::replay(self.audience(), reply).await;
     }
 
     pub(super) fn audience(&self) -> Audience {

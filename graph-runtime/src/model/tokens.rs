@@ -81,6 +81,16 @@ impl Tokens {
         Tokens { audience, message_id, progress: Mutex::new(Progress::Clean) }
     }
 
+    /// Sends a finished reply, under its own id.
+    pub(super) async fn replay(audience: Audience, reply: &Message) {
+        let mut tokens = Tokens::new(audience);
+        if let Some(message_id) = &mut tokens.message_id {
+            *message_id = reply.id().into();
+            tokens.send_all(reply, |whole| vec![whole], Duration::ZERO).await;
+            *tokens.progress.lock() = Progress::Clean;
+        }
+    }
+
     /// Whether anyone is watching. If not, a model can make a cheaper, unstreamed request.
     pub fn are_wanted(&self) -> bool {
         self.message_id.is_some()

@@ -13,11 +13,10 @@ use super::hook::{After, Before};
 use super::{AgentState, Hook};
 use crate::agent::ToolNode;
 use crate::engine::Deps;
-use crate::model::{Message, Model, Prompt};
+use crate::model::{Message, Model, Prompt, Structured};
 use crate::{Context, Result, Update};
 
 pub(super) type Results = Update![AgentState: messages];
-type AskForAnswer = dyn for<'a> Fn(Prompt<'a>) -> BoxFuture<'a, Result<Value>> + Send + Sync;
 
 /// A model, its tools and its instructions: the dependencies of the [`ReAct`](super::ReAct) graph.
 #[derive(Clone)]
@@ -27,9 +26,7 @@ pub struct Agent {
     pub(super) tools: Arc<dyn AgentTools>,
     pub(super) system_prompt: Option<Message>,
     pub(super) hooks: Vec<Arc<dyn Hook>>,
-    /// Whether a hook has a context, and so may pause after the model has replied.
-    pub(super) may_pause: bool,
-    pub(super) answer: Option<Arc<AskForAnswer>>,
+    pub(super) answer: Option<Arc<dyn TypedAnswer>>,
 }
 
 impl Agent {
@@ -49,7 +46,6 @@ impl Agent {
             tools: Arc::new((tools, Deps::new(deps))),
             system_prompt: None,
             hooks: Vec::new(),
-            may_pause: false,
             answer: None,
         }
     }
@@ -66,7 +62,9 @@ impl Agent {
         self
     }
 
-    /// Checks or changes each reply before it joins the state. An error fails the run.
+    /// Checks or changes each reply before it is stored or streamed. An error fails the run.
+    ///
+    /// Change the text with [`Message::with_text`], or return a new message to refuse the reply's tool calls.
     pub fn after_model(mut self, check: impl Fn(Message) -> Result<Message> + Send + Sync + 'static) -> Self {
         self.hooks.push(Arc::new(After(check)));
         self
@@ -75,18 +73,17 @@ impl Agent {
     /// Adds a hook that can wait, use the store or ask a person. Hooks run in the order they were added.
     pub fn with_hook(mut self, hook: impl Hook) -> Self {
         self.hooks.push(Arc::new(hook));
-        Agent { may_pause: true, ..self }
+        self
     }
 
     /// Ends each turn with one more model call, which states the answer as a `T`. Read it with
-    /// [`AgentState::answer_as`].
+    /// [`AgentState::answer_as`]. Hooks get it as a reply whose text is JSON, which must stay a `T`.
     pub fn with_answer<T: Serialize + DeserializeOwned + JsonSchema + Send + 'static>(self) -> Self {
-        let model = self.model.quiet().structured::<T>();
-        let answer: Arc<AskForAnswer> = Arc::new(move |prompt| {
-            let model = model.clone();
-            Box::pin(async move { Ok(serde_json::to_value(model.invoke(prompt).await?)?) })
-        });
-        Agent { answer: Some(answer), ..self }
+        Agent { answer: Some(Arc::new(self.model.quiet().structured::<T>())), ..self }
+    }
+
+    pub(super) fn checks_replies(&self) -> bool {
+        self.hooks.iter().any(|hook| hook.checks_replies())
     }
 }
 
@@ -104,5 +101,26 @@ pub(super) trait AgentTools: Send + Sync {
 impl<D> AgentTools for (ToolNode<D, Results>, Deps<D>) {
     fn run<'a>(&'a self, state: &'a AgentState, cx: &'a Context<Agent>) -> BoxFuture<'a, Result<Results>> {
         Box::pin(self.0.run_with(&self.1, state, cx))
+    }
+}
+
+/// The model that states the final answer, whose type the graph does not name.
+pub(super) trait TypedAnswer: Send + Sync {
+    /// The answer, and the reply that held it.
+    fn ask<'a>(&'a self, prompt: Prompt<'a>) -> BoxFuture<'a, Result<(Value, Message)>>;
+
+    fn read(&self, json: &str) -> serde_json::Result<Value>;
+}
+
+impl<T: Serialize + DeserializeOwned + JsonSchema + Send> TypedAnswer for Structured<T> {
+    fn ask<'a>(&'a self, prompt: Prompt<'a>) -> BoxFuture<'a, Result<(Value, Message)>> {
+        Box::pin(async move {
+            let (answer, reply) = self.invoke_with_reply(prompt).await?;
+            Ok((serde_json::to_value(answer)?, reply))
+        })
+    }
+
+    fn read(&self, json: &str) -> serde_json::Result<Value> {
+        serde_json::to_value(serde_json::from_str::<T>(json)?)
     }
 }

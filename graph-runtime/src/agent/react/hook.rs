@@ -21,7 +21,7 @@ use crate::{Context, Result};
 /// impl Hook for Review {
 ///     async fn after_model(&self, reply: Message, cx: &Context<Agent>) -> Result<Message> {
 ///         let may_send: bool = cx.interrupt(reply.text()).await?;
-///         Ok(if may_send { reply } else { reply.with_content("I cannot help with that.") })
+///         Ok(if may_send { reply } else { Message::assistant("I cannot help with that.") })
 ///     }
 /// }
 /// ```
@@ -36,10 +36,20 @@ pub trait Hook: Send + Sync + 'static {
         Ok(messages)
     }
 
-    /// Returns the message that joins the state in place of `reply`. If this pauses or fails, a resumed
-    /// thread gives it the same reply, and does not call the model again.
+    /// Returns the message that joins the state in place of `reply`. Change its text with
+    /// [`Message::with_text`], or return a new message to refuse its tool calls.
+    ///
+    /// If this pauses, `reply` is stored as the earlier hooks left it, and a resumed thread gives it the same
+    /// one. So add a hook that redacts before one that asks. If this fails, nothing is stored, and a resumed
+    /// thread calls the model again.
     async fn after_model(&self, reply: Message, _cx: &Context<Agent>) -> Result<Message> {
         Ok(reply)
+    }
+
+    /// Whether [`after_model`](Self::after_model) is called. A stream's reader gets a reply only once it has
+    /// been checked, so return `false` from a hook that has only `before_model`, and replies stream word by word.
+    fn checks_replies(&self) -> bool {
+        true
     }
 }
 
@@ -53,6 +63,10 @@ impl<F: Fn(&[Message]) -> Vec<Message> + Send + Sync + 'static> Hook for Before<
         _: &Context<Agent>,
     ) -> Result<Cow<'a, [Message]>> {
         Ok(self.0(&messages).into())
+    }
+
+    fn checks_replies(&self) -> bool {
+        false
     }
 }
 

@@ -4,6 +4,7 @@ mod agent;
 mod as_tool;
 mod hook;
 mod nodes;
+mod review;
 
 pub use agent::Agent;
 pub use as_tool::AgentTool;

@@ -5,10 +5,10 @@ use std::borrow::Cow;
 use futures_util::future::BoxFuture;
 
 use super::agent::Results;
+use super::review::reviewed;
 use super::{Agent, AgentState};
-use crate::engine::tokens;
-use crate::model::{Message, Prompt};
-use crate::{Context, Result, State, Token, TokenKind, Update};
+use crate::model::{Message, Model, Prompt};
+use crate::{Context, Result, State, Update};
 
 pub(super) async fn model(
     state: &AgentState,
@@ -28,11 +28,22 @@ pub(super) fn tools<'a>(state: &'a AgentState, cx: &'a Context<Agent>) -> BoxFut
 }
 
 pub(super) async fn answer(state: &AgentState, cx: &Context<Agent>) -> Result<Update![AgentState: answer]> {
-    let Some(ask) = &cx.answer else { return Ok(AgentState::update()) };
-    let messages = visible(state, cx).await?;
-    // Some providers refuse a request that ends with the model's own reply.
-    let request = Message::user("State your final answer as JSON, in the required form.");
-    Ok(AgentState::update().answer(Some(ask(prompt(&messages, cx).followed_by(request)).await?)))
+    let Some(typed) = &cx.answer else { return Ok(AgentState::update()) };
+    let ask = async {
+        let messages = visible(state, cx).await?;
+        // Some providers refuse a request that ends with the model's own reply.
+        let request = Message::user("State your final answer as JSON, in the required form.");
+        typed.ask(prompt(&messages, cx).followed_by(request)).await
+    };
+    if !cx.checks_replies() {
+        return Ok(AgentState::update().answer(Some(ask.await?.0)));
+    }
+    // Written anew, so that no escape in the model's JSON hides a word from a hook.
+    let as_reply = async { ask.await.map(|(answer, reply)| reply.with_text(answer.to_string())) };
+    let answer = typed
+        .read(&Box::pin(reviewed(as_reply, cx)).await?.text())
+        .map_err(|error| format!("after the hooks, the final answer is not JSON of its type: {error}"))?;
+    Ok(AgentState::update().answer(Some(answer)))
 }
 
 fn prompt<'a>(messages: &'a [Message], agent: &Agent) -> Prompt<'a> {
@@ -48,18 +59,15 @@ async fn visible<'a>(state: &'a AgentState, cx: &Context<Agent>) -> Result<Cow<'
 }
 
 async fn hooked_reply(state: &AgentState, cx: &Context<Agent>) -> Result<Message> {
-    let messages = visible(state, cx).await?;
-    let ask = async { Ok(cx.model.invoke(prompt(&messages, cx)).await?) };
-    // A question about a reply holds only while the reply stays the same.
-    let keeps_reply = cx.may_pause && cx.thread_id().is_some();
-    let written: Message = if keeps_reply { cx.once("the model's reply", ask).await? } else { ask.await? };
-    let mut reply = written.clone();
-    for hook in &cx.hooks {
-        reply = hook.after_model(reply, cx).await?;
+    if !cx.checks_replies() {
+        return ask(&cx.model, state, cx).await;
     }
-    if let Some(reader) = tokens::sink().filter(|_| reply.text() != written.text()) {
-        reader.retract(written.id());
-        reader.send(Token::new(reply.id(), TokenKind::Text, reply.text())).await;
-    }
+    // What a stream has shown cannot be taken back from its reader, nor from a server that stores it.
+    let reply = reviewed(ask(&cx.model.quiet(), state, cx), cx).await?;
+    cx.model.show(&reply).await;
     Ok(reply)
+}
+
+async fn ask(model: &Model, state: &AgentState, cx: &Context<Agent>) -> Result<Message> {
+    Ok(model.invoke(prompt(&visible(state, cx).await?, cx)).await?)
 }

@@ -136,6 +136,12 @@ impl<D> Context<D> {
         }
     }
 
+    /// What [`once`](Self::once) has stored under `name` for this task, if anything.
+    pub(crate) fn once_result<T: Serialize + DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        let stored = self.seat.ledger().once_result(&self.seat.scope(), name);
+        stored.map(|stored| Codec::SERDE.decode(&stored).map_err(Error::fatal)).transpose()
+    }
+
     /// Runs `effect` so that `idempotency_key` gives the key of `name` whenever the effect's code asks.
     async fn with_key_of<T>(&self, name: &str, effect: impl Future<Output = T>) -> T {
         let seat = &self.seat;

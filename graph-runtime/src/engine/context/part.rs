@@ -8,6 +8,7 @@ use crate::state::State;
 use crate::state::stored::StoredWrites;
 use crate::state::update::{Writes, find_clash};
 use crate::{Error, Result};
+use futures_util::future::BoxFuture;
 use smallvec::SmallVec;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -54,17 +55,38 @@ impl<D> Context<D> {
         let started = (0..count).map(|_| AtomicBool::new(false)).collect();
         Parts { seat, task, known: known.into(), unfinished: count.into(), name_of, started }
     }
+
+    /// Runs `work` with questions and `once` names of its own, and does not store its result. If it pauses, the
+    /// task stops here, after `before_pause`.
+    pub(crate) async fn run_apart<T>(
+        &self,
+        name: &str,
+        work: impl for<'a> FnOnce(&'a Self) -> BoxFuture<'a, Result<T>>,
+        before_pause: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let mut cx = context_of_part(&self.seat, scope::part(&self.seat.scope(), 0, name), &self.held_deps);
+        let result = cx.seat.supervise(work(&cx)).await;
+        let Some(halt) = cx.seat.end_attempt() else { return result };
+        if !(halt.questions.is_empty() && halt.breakpoints.is_empty()) {
+            before_pause.await?;
+        }
+        Err(self.seat.halt(halt).await)
+    }
+}
+
+fn context_of_part<D>(outer: &Seat, scope: String, deps: &Deps<D>) -> Context<D> {
+    let mut seat = Seat::new(outer.frame.clone());
+    seat.enter(outer.node, outer.step, outer.index);
+    (seat.part, seat.spare_permit) = (Some(scope.into()), outer.spare_permit.clone());
+    seat.may_retry = outer.may_retry;
+    Context { held_deps: deps.clone(), seat }
 }
 
 impl Parts<'_> {
     pub fn open<D>(&self, order: usize, deps: &Deps<D>) -> Part<'_, D> {
         let name = (self.name_of)(order);
         let scope = self.known.lock().remove(&name).unwrap_or_else(|| scope::part(&self.task, order, &name));
-        let (outer, mut seat) = (self.seat, Seat::new(self.seat.frame.clone()));
-        seat.enter(outer.node, outer.step, outer.index);
-        (seat.part, seat.spare_permit) = (Some(scope.into()), outer.spare_permit.clone());
-        seat.may_retry = outer.may_retry;
-        Part { parts: self, order, cx: Context { held_deps: deps.clone(), seat } }
+        Part { parts: self, order, cx: context_of_part(self.seat, scope, deps) }
     }
 
     /// The writes of all parts, in order. If one failed this fails, and if one paused the task stops here.
