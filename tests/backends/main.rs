@@ -1,6 +1,7 @@
 //! The checkpointers and stores, used directly.
 
 mod agreement;
+mod embedders;
 #[cfg(all(unix, feature = "sqlite"))]
 #[path = "../support/full_disk.rs"]
 mod full_disk;

@@ -1,9 +1,14 @@
-use std::time::Duration;
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 use serde_json::Value;
 
 use super::{Item, Namespace, NamespaceQuery, Search, StoreError, Version};
+
+pub(crate) const SAMPLES_AT_EACH_END: usize = 2;
+/// A limit that any database takes.
+const EVERYTHING: usize = i32::MAX as usize;
 
 /// What must be true of the stored item for a write to happen.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -47,6 +52,9 @@ pub struct Write {
     pub lifetime: Option<Duration>,
     /// The item's embeddings, which replace any earlier ones. All have one length, and each is a unit vector.
     pub vectors: Vec<Vec<f32>>,
+    /// Where the vectors came from. Keep it as it is, and give it back as [`Item::origin`]. Without it, a change
+    /// of embedder costs more to notice, and a few items have to answer for all.
+    pub origin: Option<String>,
 }
 
 /// Storage behind a [`Store`](super::Store).
@@ -71,4 +79,38 @@ pub trait StoreBackend: Send + Sync + 'static {
 
     /// Lists what [`NamespaceQuery::select`] makes of the namespaces that hold items, in order and once each.
     async fn namespaces(&self, query: &NamespaceQuery) -> Result<Vec<Namespace>, StoreError>;
+
+    /// Finds the two oldest and the two newest items of each origin, among those under `prefix` that have
+    /// embeddings. No origin counts as one. Each similarity search tests them for another model's vectors.
+    ///
+    /// The default searches with `vector` for every item, so a large store needs its own.
+    async fn samples(&self, prefix: &Namespace, vector: &[f32]) -> Result<Vec<Item>, StoreError> {
+        let items = self.search(&Search::under(prefix).limit(EVERYTHING), Some(vector)).await?;
+        let found = items.iter().map(|item| (item.origin.as_deref(), item.updated_at, item));
+        Ok(samples_of(found).cloned().collect())
+    }
+
+    /// One item's score against a unit vector, or -1 if its own have another length. `None` if it has no
+    /// embedding, or no longer has this version.
+    ///
+    /// The default searches the item's namespace.
+    async fn similarity(&self, item: &Item, vector: &[f32]) -> Result<Option<f32>, StoreError> {
+        let items = self.search(&Search::under(&item.namespace).limit(EVERYTHING), Some(vector)).await?;
+        Ok(items.iter().find(|found| found.version == item.version).and_then(|found| found.score))
+    }
+}
+
+/// Picks the samples from items with their origins and the times of their last puts.
+pub(crate) fn samples_of<'a, T>(
+    items: impl Iterator<Item = (Option<&'a str>, SystemTime, T)>,
+) -> impl Iterator<Item = T> {
+    let mut by_origin = BTreeMap::<_, Vec<_>>::new();
+    for (origin, time, item) in items {
+        let ends = by_origin.entry(origin).or_default();
+        ends.insert(ends.partition_point(|(earlier, _)| *earlier <= time), (time, item));
+        if ends.len() > 2 * SAMPLES_AT_EACH_END {
+            ends.remove(SAMPLES_AT_EACH_END);
+        }
+    }
+    by_origin.into_values().flatten().map(|(_, item)| item)
 }

@@ -5,6 +5,7 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use super::{Field, StoreError};
+use crate::error::blanked;
 
 /// The most that pgvector stores.
 const MAX_DIMENSIONS: usize = 16_000;
@@ -12,7 +13,7 @@ const MAX_DIMENSIONS: usize = 16_000;
 /// Turns texts into vectors, for similarity search.
 #[async_trait]
 pub trait Embedder: Send + Sync + 'static {
-    /// One vector for each text, in order, all of one length.
+    /// One vector for each text, in order, all of one length. A text must get much the same vector each time.
     async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, Box<dyn Error + Send + Sync>>;
 }
 
@@ -23,14 +24,25 @@ impl<T: Embedder + ?Sized> Embedder for Arc<T> {
     }
 }
 
-/// A string as it is, and anything else as JSON. Fields that are missing, null or empty have no text.
+/// Fields that are missing have no text.
 pub(super) fn texts(value: &Value, fields: &[Field]) -> Vec<String> {
-    let text = |field: &Field| match field.find(value)? {
+    fields.iter().filter_map(|field| text(field.find(value)?)).collect()
+}
+
+/// A string as it is, and anything else as JSON. Null and the empty string have no text.
+pub(super) fn text(value: &Value) -> Option<String> {
+    match value {
         Value::Null => None,
         Value::String(text) => (!text.is_empty()).then(|| text.clone()),
         other => Some(other.to_string()),
-    };
-    fields.iter().filter_map(text).collect()
+    }
+}
+
+/// A unit vector that no embedding is at right angles to, so that only a zero vector scores 0 against it.
+pub(super) fn oblique(dimensions: usize) -> Vec<f32> {
+    let parts = || (1..=dimensions).map(|place| (place as f32).sin());
+    let length = parts().map(|x| x * x).sum::<f32>().sqrt();
+    parts().map(|x| x / length).collect()
 }
 
 /// Embeds `texts` and scales each vector to length 1, so that a dot product is a cosine.
@@ -38,7 +50,7 @@ pub(super) async fn unit_vectors(
     embedder: &dyn Embedder,
     texts: &[String],
 ) -> Result<Vec<Vec<f32>>, StoreError> {
-    let failed = |error: Box<dyn Error + Send + Sync>| StoreError::Embedder(error.into());
+    let failed = |error: Box<dyn Error + Send + Sync>| StoreError::Embedder(blanked(error).into());
     let unusable = |reason: String| Err(failed(reason.into()));
     let mut vectors = embedder.embed(texts).await.map_err(failed)?;
     if vectors.len() != texts.len() {

@@ -48,9 +48,21 @@ pub enum StoreError {
     /// The embedder failed, or its answer cannot be used.
     #[error("the embedder failed: {0}")]
     Embedder(Arc<dyn Error + Send + Sync>),
-    /// Items under the searched prefix were embedded by another model.
+    /// An item under the searched prefix was embedded by another model, whose vectors are as long.
     #[error(
-        "the query's embedding has {query} dimensions and a stored item's has {stored}: put the items again with this embedder"
+        "item {key:?} in {namespace:?} was embedded by another model: call `Store::reembed` with this embedder"
+    )]
+    #[non_exhaustive]
+    OtherEmbedder {
+        /// The item's namespace.
+        namespace: Namespace,
+        /// The item's key.
+        key: String,
+    },
+    /// Items under the searched prefix were embedded by another model, whose vectors have another length.
+    #[error(
+        "the query's embedding has {query} dimensions and a stored item's has {stored}: call `Store::reembed` with \
+         this embedder, or put the items again"
     )]
     Dimensions {
         /// The length of a stored vector.

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
 use super::item::check_key;
+use super::origin::TestedEmbedder;
 use super::scope::Scope;
 use super::{
     Embedder, Field, Item, Namespace, NamespaceQuery, Put, Search, StoreBackend, StoreError, Version, Write,
@@ -34,9 +34,9 @@ const MAX_LIFETIME: Duration = Duration::from_secs(1000 * 365 * 24 * 3600);
 /// ```
 #[derive(Clone)]
 pub struct Store {
-    backend: Arc<dyn StoreBackend>,
-    scope: Scope,
-    embedder: Option<Arc<dyn Embedder>>,
+    pub(super) backend: Arc<dyn StoreBackend>,
+    pub(super) scope: Scope,
+    embedder: Option<Arc<TestedEmbedder>>,
     embedded: Option<Arc<[Field]>>,
 }
 
@@ -46,9 +46,10 @@ impl Store {
         Self { backend: Arc::new(backend), scope: Scope::default(), embedder: None, embedded: None }
     }
 
-    /// Embeds each value that is put from now on, so that [`Search::similar_to`] can find it.
+    /// Embeds each value that is put from now on, so that [`Search::similar_to`] can find it. A search among
+    /// items that another model embedded fails until [`reembed`](Self::reembed) has run.
     pub fn with_embedder(mut self, embedder: impl Embedder) -> Self {
-        self.embedder = Some(Arc::new(embedder));
+        self.embedder = Some(Arc::new(TestedEmbedder::new(embedder)));
         self
     }
 
@@ -113,8 +114,9 @@ impl Store {
             .and_then(|text| serde_json::from_str(&text))
             .map_err(|error| StoreError::Unstorable { key: key.into(), reason: error.to_string() })?;
         let version = Version(uuid::Uuid::new_v4().as_u128());
-        let write = Write {
-            vectors: self.vectors(&value, options.embedded.as_deref()).await?,
+        let mut write = Write {
+            vectors: Vec::new(),
+            origin: None,
             namespace: entered,
             key: key.into(),
             value,
@@ -122,6 +124,7 @@ impl Store {
             condition: options.condition,
             lifetime: options.lifetime.map(|lifetime| lifetime.min(MAX_LIFETIME)),
         };
+        self.embed(&mut write, options.embedded).await?;
         if self.backend.put(write).await? {
             Ok(version)
         } else {
@@ -135,22 +138,16 @@ impl Store {
         self.backend.delete(&self.scope.enter(&namespace.into())?, key).await
     }
 
-    /// Finds one page of items. Ask for [`Value`] where they differ in type.
+    /// Finds one page of items. Ask for [`Value`](serde_json::Value) where they differ in type.
     pub async fn search<T: DeserializeOwned>(&self, search: Search) -> Result<Vec<Item<T>>, StoreError> {
         let mut search = self.scope.enter_search(search)?;
         if search.limit == 0 {
             return Ok(Vec::new());
         }
-        let vector = match search.similar_to.take() {
-            Some(_) if search.after.is_some() => {
-                return Err(StoreError::Invalid(
-                    "a similarity search pages by `offset`, not by `after`".into(),
-                ));
-            }
-            Some(text) => embed::unit_vectors(self.embedder()?, &[text]).await?.pop(),
-            None => None,
+        let found = match search.similar_to.take() {
+            Some(text) => self.closest(&search, text).await?,
+            None => self.backend.search(&search, None).await?,
         };
-        let found = self.backend.search(&search, vector.as_deref()).await?;
         found.into_iter().map(|item| self.scope.leave_item(item).typed()).collect()
     }
 
@@ -160,17 +157,46 @@ impl Store {
         Ok(found.into_iter().map(|namespace| self.scope.leave(namespace)).collect())
     }
 
-    fn embedder(&self) -> Result<&dyn Embedder, StoreError> {
+    pub(super) fn embedder(&self) -> Result<&TestedEmbedder, StoreError> {
         self.embedder.as_deref().ok_or(StoreError::NoEmbedder)
     }
 
-    async fn vectors(&self, value: &Value, chosen: Option<&[Field]>) -> Result<Vec<Vec<f32>>, StoreError> {
-        let texts = match chosen.or(self.embedded.as_deref()) {
-            Some(fields) => embed::texts(value, fields),
-            None if self.embedder.is_some() => embed::texts(value, &["".into()]),
-            None => Vec::new(),
-        };
-        if texts.is_empty() { Ok(Vec::new()) } else { embed::unit_vectors(self.embedder()?, &texts).await }
+    /// The fields that are embedded unless a put chooses its own.
+    pub(super) fn usual_fields(&self) -> Vec<Field> {
+        match &self.embedded {
+            Some(fields) => fields.to_vec(),
+            None => Vec::from_iter(self.embedder.as_ref().map(|_| "".into())),
+        }
+    }
+
+    async fn embed(&self, write: &mut Write, chosen: Option<Vec<Field>>) -> Result<(), StoreError> {
+        let fields = chosen.unwrap_or_else(|| self.usual_fields());
+        let texts = embed::texts(&write.value, &fields);
+        if !texts.is_empty() {
+            let embedder = self.embedder()?;
+            write.vectors = embedder.embed(&texts).await?;
+            write.origin =
+                Some(embedder.origin(&*self.backend, &write.namespace, &write.vectors[0], &fields).await);
+            embedder.note_own(write.version);
+        }
+        Ok(())
+    }
+
+    async fn closest(&self, search: &Search, text: String) -> Result<Vec<Item>, StoreError> {
+        if search.after.is_some() {
+            return Err(StoreError::Invalid("a similarity search pages by `offset`, not by `after`".into()));
+        }
+        let embedder = self.embedder()?;
+        let vector = embedder.embed(&[text]).await?.swap_remove(0);
+        let hits = self.backend.search(search, Some(&vector)).await?;
+        let samples = self.backend.samples(&search.prefix, &vector).await?;
+        match embedder.find_foreign(&*self.backend, &samples, &hits, &self.usual_fields()).await? {
+            Some(item) => {
+                let namespace = self.scope.leave(item.namespace.clone());
+                Err(StoreError::OtherEmbedder { namespace, key: item.key.clone() })
+            }
+            None => Ok(hits),
+        }
     }
 }
 

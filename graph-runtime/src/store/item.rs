@@ -99,6 +99,8 @@ pub struct Item<T = Value> {
     pub expires_at: Option<SystemTime>,
     /// In a similarity search, the cosine similarity of its closest field to the query, from -1 to 1.
     pub score: Option<f32>,
+    /// For a backend: the [`Write::origin`](super::Write::origin) that it was put with.
+    pub origin: Option<String>,
 }
 
 impl Item {
@@ -119,14 +121,15 @@ impl Item {
             updated_at: created_at,
             expires_at: None,
             score: None,
+            origin: None,
         }
     }
 
     pub(super) fn typed<T: DeserializeOwned>(self) -> Result<Item<T>, StoreError> {
-        let Self { namespace, key, value, version, created_at, updated_at, expires_at, score } = self;
+        let Self { namespace, key, value, version, created_at, updated_at, expires_at, score, origin } = self;
         match serde_json::from_value(value) {
             Ok(value) => {
-                Ok(Item { namespace, key, value, version, created_at, updated_at, expires_at, score })
+                Ok(Item { namespace, key, value, version, created_at, updated_at, expires_at, score, origin })
             }
             Err(error) => Err(StoreError::WrongType {
                 namespace,

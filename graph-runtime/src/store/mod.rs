@@ -6,9 +6,14 @@ mod error;
 mod filter;
 mod handle;
 mod item;
+mod origin;
 mod query;
+mod reembed;
 mod scope;
 
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+pub(crate) use backend::SAMPLES_AT_EACH_END;
+pub(crate) use backend::samples_of;
 pub use backend::{Condition, StoreBackend, Write};
 pub use embed::Embedder;
 pub(crate) use embed::best_similarity;

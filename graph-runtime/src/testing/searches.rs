@@ -18,6 +18,7 @@ checks! { Store:
     similar_items_come_first,
     similarity_respects_filters_and_pages,
     another_models_vectors_are_an_error,
+    a_change_of_model_is_noticed_until_items_are_embedded_again,
 }
 
 /// Reads each text as the vector that it spells, such as `[1, 0]`.
@@ -27,6 +28,16 @@ struct Literal;
 impl Embedder for Literal {
     async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, Box<dyn Error + Send + Sync>> {
         Ok(texts.iter().map(|text| serde_json::from_str(text)).collect::<Result<_, _>>()?)
+    }
+}
+
+/// Another model, whose vectors are as long as those of [`Literal`].
+struct Mirrored;
+
+#[async_trait]
+impl Embedder for Mirrored {
+    async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, Box<dyn Error + Send + Sync>> {
+        Ok(Literal.embed(texts).await?.into_iter().map(|vector| vector.into_iter().rev().collect()).collect())
     }
 }
 
@@ -179,5 +190,24 @@ async fn another_models_vectors_are_an_error(store: Store, name: String) -> Resu
     let mixed = store.search::<Value>(Search::under([&name]).similar_to("[1, 0]").limit(1)).await;
     like!(mixed, Err(StoreError::Dimensions { stored: 3, query: 2 }));
     same!(keys(&store, Search::under([&name, "new"]).similar_to("[1, 0]")).await?, ["key"]);
+    Ok(())
+}
+
+async fn a_change_of_model_is_noticed_until_items_are_embedded_again(
+    store: Store,
+    name: String,
+) -> Result<()> {
+    let store = store.within([name]);
+    let (old, new) = (|| store.clone().with_embedder(Literal), || store.clone().with_embedder(Mirrored));
+    old().put(["notes"], "east", &[1, 0]).await?;
+    old().put(["notes"], "north", &[0, 1]).await?;
+    old().put_with(["notes"], "opted out", &[1, 0], Put::new().without_embedding()).await?;
+    let east = || Search::all().similar_to("[1, 0]");
+    same!(keys(&old(), east()).await?, ["east", "north"]);
+    like!(new().search::<Value>(east()).await, Err(StoreError::OtherEmbedder { .. }));
+
+    same!(new().reembed(["notes"]).await?, 2);
+    same!(keys(&new(), east()).await?, ["east", "north"]);
+    like!(old().search::<Value>(east()).await, Err(StoreError::OtherEmbedder { .. }));
     Ok(())
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::InMemory;
 use crate::store::{
     Item, Namespace, NamespaceQuery, Search, StoreBackend, StoreError, Version, Write, best_similarity,
+    samples_of,
 };
 
 #[derive(Default)]
@@ -24,6 +25,7 @@ struct Stored {
     expires_at: Option<SystemTime>,
     vectors: Vec<f32>,
     dimensions: usize,
+    origin: Option<String>,
 }
 
 type Found<'a> = (&'a Namespace, &'a String, &'a Stored);
@@ -37,7 +39,17 @@ impl Stored {
 fn item((namespace, key, stored): Found<'_>, score: Option<f32>) -> Item {
     let Stored { version, created_at, updated_at, expires_at, .. } = *stored;
     let (namespace, key, value) = (namespace.clone(), key.clone(), stored.value.clone());
-    Item { namespace, key, value, version, created_at, updated_at, expires_at, score }
+    Item {
+        namespace,
+        key,
+        value,
+        version,
+        created_at,
+        updated_at,
+        expires_at,
+        score,
+        origin: stored.origin.clone(),
+    }
 }
 
 impl Items {
@@ -96,7 +108,7 @@ impl StoreBackend for InMemory {
     }
 
     async fn put(&self, write: Write) -> Result<bool, StoreError> {
-        let Write { namespace, key, value, version, condition, lifetime, vectors } = write;
+        let Write { namespace, key, value, version, condition, lifetime, vectors, origin } = write;
         let mut items = self.shared.items.write();
         let now = SystemTime::now();
         items.remove_expired(now);
@@ -110,7 +122,8 @@ impl StoreBackend for InMemory {
             items.by_expiry.insert((expiry, namespace.clone(), key.clone()));
         }
         let (dimensions, vectors) = (vectors.first().map_or(0, Vec::len), vectors.concat());
-        let stored = Stored { value, version, created_at, updated_at: now, expires_at, vectors, dimensions };
+        let stored =
+            Stored { value, version, created_at, updated_at: now, expires_at, vectors, dimensions, origin };
         items.namespaces.entry(namespace).or_default().insert(key, stored);
         Ok(true)
     }
@@ -139,6 +152,22 @@ impl StoreBackend for InMemory {
         let page =
             ranked.into_iter().filter(|(_, found)| passes(found)).skip(search.offset).take(search.limit);
         Ok(page.map(|(score, found)| item(found, Some(score))).collect())
+    }
+
+    async fn samples(&self, prefix: &Namespace, _: &[f32]) -> Result<Vec<Item>, StoreError> {
+        let (items, search) = (self.shared.items.read(), Search::under(prefix));
+        let embedded = items.scan(&search).filter(|(_, _, stored)| stored.dimensions > 0);
+        let found =
+            embedded.map(|found @ (_, _, stored)| (stored.origin.as_deref(), stored.updated_at, found));
+        Ok(samples_of(found).map(|found| item(found, None)).collect())
+    }
+
+    async fn similarity(&self, item: &Item, vector: &[f32]) -> Result<Option<f32>, StoreError> {
+        let items = self.shared.items.read();
+        let stored = items.namespaces.get(&item.namespace).and_then(|items| items.get(&item.key));
+        Ok(stored.filter(|stored| stored.version == item.version && stored.dimensions > 0).map(|stored| {
+            if stored.dimensions == vector.len() { best_similarity(&stored.vectors, vector) } else { -1.0 }
+        }))
     }
 
     async fn namespaces(&self, query: &NamespaceQuery) -> Result<Vec<Namespace>, StoreError> {

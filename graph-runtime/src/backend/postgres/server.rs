@@ -66,7 +66,7 @@ impl Database for Server {
     const DIALECT: Dialect = Dialect {
         counter: "bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
         bytes: "bytea",
-        migrations: [include_str!("schema_1.sql"), include_str!("schema_2.sql")],
+        migrations: [include_str!("schema_1.sql"), include_str!("schema_2.sql"), ""],
         last_step:
             "SELECT number, bytes FROM graph_steps
                     WHERE thread = (SELECT key FROM graph_threads WHERE id = $1) ORDER BY number DESC LIMIT 1",

@@ -121,6 +121,14 @@ macro_rules! serve_from_database {
                     sql::search(&*self.database, search, vector).await
                 }
 
+                async fn samples(&self, prefix: &Namespace, _: &[f32]) -> Result<Vec<Item>, StoreError> {
+                    Ok(sql::samples(&*self.database, prefix).await?)
+                }
+
+                async fn similarity(&self, item: &Item, vector: &[f32]) -> Result<Option<f32>, StoreError> {
+                    Ok(sql::similarity(&*self.database, item, vector).await?)
+                }
+
                 async fn namespaces(&self, query: &NamespaceQuery) -> Result<Vec<Namespace>, StoreError> {
                     Ok(sql::namespaces(&*self.database, query).await?)
                 }

@@ -7,7 +7,8 @@ use super::{Cell, Database, Row, Statement, namespace};
 use crate::checkpoint::StorageError;
 use crate::store::{Condition, Item, Namespace, Version, Write};
 
-pub(super) const ITEM_COLUMNS: &str = "namespace, key, value, version, created_at, updated_at, expires_at";
+pub(super) const ITEM_COLUMNS: &str =
+    "namespace, key, value, version, created_at, updated_at, expires_at, origin";
 pub(super) const LIVE: &str = "(expires_at IS NULL OR expires_at > graph_now())";
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
@@ -23,10 +24,11 @@ pub(super) fn item(row: &mut Row) -> Result<Item, StorageError> {
         updated_at: row.time()?,
         expires_at: row.optional(Row::time)?,
         score: None,
+        origin: row.optional(Row::text)?,
     })
 }
 
-fn address(labels: &Namespace, key: &str) -> [Cell; 2] {
+pub(super) fn address(labels: &Namespace, key: &str) -> [Cell; 2] {
     [namespace::encode(labels).into(), key.as_bytes().to_vec().into()]
 }
 
@@ -47,6 +49,7 @@ pub(in crate::backend) async fn put<D: Database>(database: &D, write: Write) -> 
         ("updated_at", "graph_now()".into()),
         ("expires_at", format!("graph_now() + {}", statement.bind(write.lifetime))),
         ("dimensions", statement.bind(write.vectors.first().map_or(0, Vec::len))),
+        ("origin", write.origin.map_or("NULL".into(), |origin| statement.bind(origin))),
         ("value", statement.bind(serde_json::to_string(&write.value).map_err(StorageError::backend)?)),
     ];
     // Without vectors the column is left out, since it may not exist. A trigger clears it.

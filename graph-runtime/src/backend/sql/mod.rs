@@ -25,7 +25,7 @@ pub(super) use items::{delete_item, get, put};
 pub(super) use labels::label;
 pub(super) use namespace::namespaces;
 pub(super) use schema::{SCHEMA_VERSION, migrations};
-pub(super) use search::search;
+pub(super) use search::{samples, search, similarity};
 pub(super) use statement::{Cell, Row, Statement};
 pub(super) use sweeper::Sweeper;
 pub(super) use threads::{head, info, status_name, steps, threads};

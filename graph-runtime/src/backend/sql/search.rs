@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::items::{ITEM_COLUMNS, LIVE, item};
+use super::items::{ITEM_COLUMNS, LIVE, address, item};
 use super::{Database, Statement, namespace};
 use crate::checkpoint::StorageError;
-use crate::store::{Comparison, Filter, Item, Namespace, Search, StoreError};
+use crate::store::{Comparison, Filter, Item, Namespace, SAMPLES_AT_EACH_END, Search, StoreError};
 
 const ROWS_PER_BATCH: usize = 1024;
 const MAX_HINTS: usize = 8;
@@ -96,6 +96,44 @@ async fn closest<D: Database>(database: &D, search: &Search, query: &[f32]) -> R
         }
         batch = batch.saturating_mul(16);
     }
+}
+
+pub(in crate::backend) async fn samples(
+    database: &impl Database,
+    prefix: &Namespace,
+) -> Result<Vec<Item>, StorageError> {
+    let sql = format!(
+        "SELECT {ITEM_COLUMNS} FROM graph_items WHERE (namespace, key) IN (
+             SELECT namespace, key FROM (
+                 SELECT namespace, key, row_number() OVER by_age AS place, count(*) OVER (PARTITION BY origin) AS total
+                 FROM graph_items WHERE namespace >= $1 AND namespace < $2 AND dimensions > 0 AND {LIVE}
+                 WINDOW by_age AS (PARTITION BY origin ORDER BY updated_at, namespace, key)
+             ) AS placed WHERE place <= {SAMPLES_AT_EACH_END} OR place > total - {SAMPLES_AT_EACH_END})"
+    );
+    let bounds = [namespace::encode(prefix).into(), namespace::end_of(prefix).into()];
+    database.read(Statement::new(sql, bounds)).await?.iter_mut().map(item).collect()
+}
+
+pub(in crate::backend) async fn similarity<D: Database>(
+    database: &D,
+    item: &Item,
+    vector: &[f32],
+) -> Result<Option<f32>, StorageError> {
+    database.prepare_vectors().await?;
+    let sql = format!(
+        "SELECT CASE WHEN dimensions = $2 THEN {} ELSE -1.0 END FROM graph_items
+         WHERE namespace = $3 AND key = $4 AND version = $5 AND dimensions > 0",
+        D::DIALECT.similarity
+    );
+    let [namespace, key] = address(&item.namespace, &item.key);
+    let encoded = (D::DIALECT.encode_vectors)(&[vector.to_vec()]);
+    let parameters = [encoded, vector.len().into(), namespace, key, item.version.0.into()];
+    database
+        .read(Statement::new(sql, parameters))
+        .await?
+        .first_mut()
+        .map(|row| Ok(row.real()? as f32))
+        .transpose()
 }
 
 /// A condition that every match meets, and that rules out most other rows without parsing them.

@@ -115,7 +115,7 @@ impl Database for File {
     const DIALECT: Dialect = Dialect {
         counter: "INTEGER PRIMARY KEY AUTOINCREMENT CHECK (key < 1 << 31)",
         bytes: "BLOB",
-        migrations: [include_str!("schema_1.sql"), include_str!("schema_2.sql")],
+        migrations: [include_str!("schema_1.sql"), include_str!("schema_2.sql"), ""],
         last_step: "SELECT s.id & 4294967295 AS number, bytes FROM graph_threads t, graph_steps s
                     WHERE t.id = $1 AND s.id BETWEEN key << 32 AND (key << 32) + 4294967295
                     ORDER BY s.id DESC LIMIT 1",
