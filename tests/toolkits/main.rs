@@ -1,6 +1,7 @@
 //! The extractor and the ready-made tools.
 
 mod extraction;
+mod extraction_hidden;
 #[cfg(feature = "sqlite")]
 mod extraction_store;
 #[cfg(feature = "mcp")]

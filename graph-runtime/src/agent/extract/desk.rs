@@ -6,8 +6,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::fit::{Fitted, Stray, fit, to_json};
+use super::fit::{Fitted, fit, to_json};
 use super::request::{CREATE, Create, NO_CHANGES, PATCH, Patch};
+use super::view::View;
 use super::{Change, Check, Document, ExtractError, patch};
 use crate::json;
 use crate::model::{FinishReason, Message, ToolCall};
@@ -21,27 +22,34 @@ pub(super) enum Room {
     Any,
 }
 
+/// What the model's work is held to.
+pub(super) struct Rules<T> {
+    pub schema: Value,
+    pub check: Option<Check<T>>,
+}
+
 /// A valid document.
 pub(super) struct Entry<T> {
-    pub document: Document<T>,
-    pub json: Value,
-    /// Members that another version of the type stored. They are kept, and not blamed on the model.
-    strays: Vec<Stray>,
+    pub id: String,
+    pub change: Change,
+    pub content: Fitted<T>,
+}
+
+impl<T> Entry<T> {
+    pub fn into_document(self) -> Document<T> {
+        Document { id: self.id, value: self.content.value, change: self.change }
+    }
 }
 
 impl<T: Serialize + DeserializeOwned> Entry<T> {
     pub fn of(id: String, document: &impl Serialize) -> Result<Self, ExtractError> {
         match to_json(document).and_then(|json| fit(&json)) {
-            Ok(fitted) => Ok(Entry::new(id, fitted, Change::Unchanged)),
+            Ok(content) => Ok(Entry { id, change: Change::Unchanged, content }),
             Err(reason) => Err(ExtractError::Invalid(format!(
                 "the document `{id}` cannot be read as `{}`: {reason}",
                 std::any::type_name::<T>()
             ))),
         }
-    }
-
-    fn new(id: String, Fitted { value, json, strays }: Fitted<T>, change: Change) -> Self {
-        Entry { document: Document { id, value, change }, json, strays }
     }
 }
 
@@ -49,30 +57,25 @@ struct Draft<T> {
     /// The id that the model knows it by.
     id: String,
     original: Option<Entry<T>>,
-    json: Value,
-    /// What `json` reads as, if it differs from the original; or what the model has yet to put right.
+    view: View,
+    /// What `view` reads as, if it differs from the original; or what the model has yet to put right.
     verdict: Result<Option<Fitted<T>>, String>,
 }
 
 impl<T: Serialize + DeserializeOwned> Draft<T> {
-    fn judge(&mut self, check: Option<&Check<T>>) {
-        let is_unchanged = self.original.as_ref().is_some_and(|entry| json::equal(&entry.json, &self.json));
-        self.verdict = if is_unchanged { Ok(None) } else { self.read(check).map(Some) }
-            .map_err(|reason| format!("{reason}. Repair it with {PATCH}. It now reads {}", self.json));
+    fn judge(&mut self, rules: &Rules<T>) {
+        self.verdict = self
+            .read(rules)
+            .map_err(|reason| format!("{reason}. Repair it with {PATCH}. It now reads {}", self.view.shown));
     }
 
-    fn read(&self, check: Option<&Check<T>>) -> Result<Fitted<T>, String> {
-        let fitted = fit::<T>(&self.json)?;
-        let inherited = self.original.as_ref().map_or(&[][..], |entry| &entry.strays);
-        let is_new =
-            |stray: &&Stray| !inherited.iter().any(|old| old.name == stray.name && old.value == stray.value);
-        let paths: Vec<_> = fitted.strays.iter().filter(is_new).map(Stray::path).collect();
-        if !paths.is_empty() {
-            let paths = paths.join(", ");
-            return Err(format!("the schema has no {paths}; remove that, and use the schema's own names"));
+    fn read(&self, rules: &Rules<T>) -> Result<Option<Fitted<T>>, String> {
+        let fitted = self.view.read::<T>(&rules.schema)?;
+        if self.original.as_ref().is_some_and(|entry| json::equal(&entry.content.json, &fitted.json)) {
+            return Ok(None);
         }
-        check.map_or(Ok(()), |check| check(&fitted.value))?;
-        Ok(fitted)
+        rules.check.as_ref().map_or(Ok(()), |check| check(&fitted.value))?;
+        Ok(Some(fitted))
     }
 }
 
@@ -80,22 +83,27 @@ pub(super) struct Desk<T> {
     drafts: Vec<Draft<T>>,
     room: Room,
     created: usize,
-    check: Option<Check<T>>,
+    rules: Rules<T>,
 }
 
 impl<T: Serialize + DeserializeOwned> Desk<T> {
-    pub fn new(entries: Vec<Entry<T>>, room: Room, check: Option<Check<T>>) -> Result<Self, ExtractError> {
+    pub fn new(entries: Vec<Entry<T>>, room: Room, rules: Rules<T>) -> Result<Self, ExtractError> {
         let mut ids = HashSet::new();
-        if let Some(id) = entries.iter().map(|entry| &entry.document.id).find(|id| !ids.insert(*id)) {
+        if let Some(id) = entries.iter().map(|entry| &entry.id).find(|id| !ids.insert(*id)) {
             return Err(ExtractError::Invalid(format!("two documents have the id `{id}`")));
         }
         let draft = |entry: Entry<T>| Draft {
-            id: entry.document.id.clone(),
-            json: entry.json.clone(),
+            id: entry.id.clone(),
+            view: View::of(&rules.schema, &entry.content),
             original: Some(entry),
             verdict: Ok(None),
         };
-        Ok(Desk { drafts: entries.into_iter().map(draft).collect(), room, created: 0, check })
+        Ok(Desk { drafts: entries.into_iter().map(draft).collect(), room, created: 0, rules })
+    }
+
+    /// Each document's id, and what the model sees of it.
+    pub fn shown(&self) -> Vec<(&str, &Value)> {
+        self.drafts.iter().map(|draft| (&*draft.id, &draft.view.shown)).collect()
     }
 
     /// Carries out a reply's calls. Returns a result for each, and all that is wrong afterwards.
@@ -116,7 +124,7 @@ impl<T: Serialize + DeserializeOwned> Desk<T> {
         for (id, reason) in failed_patches {
             if let Some(draft) = self.drafts.iter_mut().find(|draft| draft.id == id) {
                 draft.verdict =
-                    Err(format!("{reason}. Send those patches again. It now reads {}", draft.json));
+                    Err(format!("{reason}. Send those patches again. It now reads {}", draft.view.shown));
             }
         }
         for Draft { id, verdict, .. } in &self.drafts {
@@ -146,7 +154,7 @@ impl<T: Serialize + DeserializeOwned> Desk<T> {
 
     fn create(&mut self, json: Value) -> Result<String, String> {
         // Asked for a repair, a model often repeats the calls that were fine.
-        if let Some(twin) = self.drafts.iter().find(|draft| json::equal(&draft.json, &json)) {
+        if let Some(twin) = self.drafts.iter().find(|draft| json::equal(&draft.view.shown, &json)) {
             return Ok(format!("It exists already, with the id `{}`.", twin.id));
         }
         if self.room != Room::Any
@@ -164,8 +172,8 @@ impl<T: Serialize + DeserializeOwned> Desk<T> {
                 break id;
             }
         };
-        let mut draft = Draft { id: id.clone(), original: None, json, verdict: Ok(None) };
-        draft.judge(self.check.as_ref());
+        let mut draft = Draft { id: id.clone(), original: None, view: View::new(json), verdict: Ok(None) };
+        draft.judge(&self.rules);
         self.drafts.push(draft);
         Ok(format!("Its id is `{id}`. To withdraw it, patch it with one `remove` of the path \"\"."))
     }
@@ -180,20 +188,20 @@ impl<T: Serialize + DeserializeOwned> Desk<T> {
             self.drafts.remove(index);
             return Ok("Withdrawn.".into());
         }
-        if let Err(reason) = patch::apply(&mut draft.json, &patches) {
+        if let Err(reason) = patch::apply(&mut draft.view, &patches) {
             failed.push((id, reason));
             return Ok("Not applied.".into());
         }
-        draft.judge(self.check.as_ref());
+        draft.judge(&self.rules);
         Ok("Applied.".into())
     }
 
     /// The documents, once [`take`](Self::take) has found nothing wrong.
     pub fn finish(self) -> Vec<Entry<T>> {
         let entry = |draft: Draft<T>| match (draft.verdict.ok().flatten(), draft.original) {
-            (Some(fitted), Some(_)) => Some(Entry::new(draft.id, fitted, Change::Updated)),
-            (Some(fitted), None) => {
-                Some(Entry::new(uuid::Uuid::now_v7().to_string(), fitted, Change::Inserted))
+            (Some(content), Some(_)) => Some(Entry { id: draft.id, change: Change::Updated, content }),
+            (Some(content), None) => {
+                Some(Entry { id: uuid::Uuid::now_v7().to_string(), change: Change::Inserted, content })
             }
             (None, original) => original,
         };

@@ -7,13 +7,13 @@ use serde_json::Value;
 use crate::json;
 
 const MAX_DOCUMENT_BYTES: usize = 1 << 20;
-const PROBE: &str = "probe-5f0c1d7e-92b4-4a63";
+pub(super) const PROBE: &str = "probe-5f0c1d7e-92b4-4a63";
 
 /// A member of an object that the type has no field for.
 pub(super) struct Stray {
     parent: String,
-    pub name: String,
-    pub value: Value,
+    name: String,
+    value: Value,
 }
 
 impl Stray {
@@ -27,6 +27,8 @@ pub(super) struct Fitted<T> {
     /// What `value` writes, defaults included, with the strays put back.
     pub json: Value,
     pub strays: Vec<Stray>,
+    /// Whether `value` took a member that it does not write, such as an alias.
+    pub has_other_names: bool,
 }
 
 pub(super) fn to_json<T: Serialize>(value: &T) -> Result<Value, String> {
@@ -39,7 +41,8 @@ pub(super) fn fit<T: Serialize + DeserializeOwned>(source: &Value) -> Result<Fit
     let mut json = to_json(&value)?;
     let mut strays = Vec::new();
     find_unwritten(source, &json, "", &mut strays);
-    if !strays.is_empty() {
+    let unwritten = strays.len();
+    if unwritten > 0 {
         let mut scratch = source.clone();
         strays.retain(|stray| is_ignored::<T>(&mut scratch, stray));
     }
@@ -48,7 +51,7 @@ pub(super) fn fit<T: Serialize + DeserializeOwned>(source: &Value) -> Result<Fit
             parent.insert(stray.name.clone(), stray.value.clone());
         }
     }
-    Ok(Fitted { value, json, strays })
+    Ok(Fitted { value, json, has_other_names: strays.len() < unwritten, strays })
 }
 
 fn find_unwritten(source: &Value, written: &Value, path: &str, found: &mut Vec<Stray>) {
@@ -84,6 +87,6 @@ fn is_ignored<T: Serialize + DeserializeOwned>(scratch: &mut Value, stray: &Stra
     written.is_ok_and(|text| !text.contains(PROBE))
 }
 
-fn member_path(parent: &str, name: &str) -> String {
+pub(super) fn member_path(parent: &str, name: &str) -> String {
     format!("{parent}/{}", json_patch::jsonptr::Token::new(name).encoded())
 }

@@ -3,9 +3,12 @@
 mod desk;
 mod error;
 mod fit;
+mod hidden;
 mod patch;
 mod request;
+mod schema;
 mod stored;
+mod view;
 
 use std::fmt::{self, Display};
 use std::sync::Arc;
@@ -14,7 +17,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use self::desk::{Desk, Entry, Room};
+use self::desk::{Desk, Entry, Room, Rules};
 pub use self::error::ExtractError;
 use crate::model::{Message, Model, Prompt, ToolChoice};
 
@@ -107,7 +110,7 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
     /// Fills in one new document.
     pub async fn extract<'a>(&self, conversation: impl Into<Prompt<'a>>) -> Result<T, ExtractError> {
         let mut entries = self.revise(&conversation.into(), Vec::new(), Room::ExactlyOne).await?;
-        Ok(entries.swap_remove(0).document.value)
+        Ok(entries.swap_remove(0).content.value)
     }
 
     /// Returns `document` with whatever the conversation changes about it.
@@ -117,7 +120,7 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
         document: &T,
     ) -> Result<T, ExtractError> {
         let entries = vec![Entry::of(ONLY_ID.into(), document)?];
-        Ok(self.revise(&conversation.into(), entries, Room::None).await?.swap_remove(0).document.value)
+        Ok(self.revise(&conversation.into(), entries, Room::None).await?.swap_remove(0).content.value)
     }
 
     /// Updates a collection of `(id, document)` pairs, such as a borrowed map. Returns all of them in their
@@ -133,7 +136,7 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
         let entries = documents.into_iter().map(|(id, document)| Entry::of(id.to_string(), document));
         let entries = entries.collect::<Result<_, _>>()?;
         let entries = self.revise(&conversation.into(), entries, self.room_in_collection()).await?;
-        Ok(entries.into_iter().map(|entry| entry.document).collect())
+        Ok(entries.into_iter().map(Entry::into_document).collect())
     }
 
     fn room_in_collection(&self) -> Room {
@@ -149,8 +152,9 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
         if entries.is_empty() && room == Room::None {
             return Ok(entries);
         }
-        let mut messages = request::opening(&self.instructions, conversation, &entries, room)?;
-        let mut desk = Desk::new(entries, room, self.check.clone())?;
+        let schema = schemars::schema_for!(T).to_value();
+        let mut desk = Desk::new(entries, room, Rules { schema, check: self.check.clone() })?;
+        let mut messages = request::opening::<T>(&self.instructions, conversation, &desk.shown(), room)?;
         let model = self.model.bind_tools(request::tools::<T>(room));
         let mut repairs = self.repairs;
         loop {

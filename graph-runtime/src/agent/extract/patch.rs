@@ -3,16 +3,19 @@
 use json_patch::PatchOperation;
 use serde_json::Value;
 
+use super::view::View;
+
 /// Each patch could otherwise nest the document further than the last.
 const MAX_PATH_DEPTH: usize = 100;
 
 /// Applies all of the patches or none. The error is for the model.
-pub(super) fn apply(document: &mut Value, patches: &[PatchOperation]) -> Result<(), String> {
+pub(super) fn apply(document: &mut View, patches: &[PatchOperation]) -> Result<(), String> {
     let mut patched = document.clone();
     for patch in patches {
-        let applied = permit(&patched, patch).and_then(|()| {
-            json_patch::patch_unsafe(&mut patched, std::slice::from_ref(patch))
-                .map_err(|_| "there is no such place; `add` creates a member, once its parent exists")
+        let applied = permit(&patched.shown, patch).and_then(|()| {
+            json_patch::patch_unsafe(&mut patched.shown, std::slice::from_ref(patch))
+                .map_err(|_| "there is no such place; `add` creates a member, once its parent exists")?;
+            patched.hidden.follow(patch, &patched.shown)
         });
         applied.map_err(|reason| format!("no patch was applied, because of `{}`: {reason}", patch.path()))?;
     }

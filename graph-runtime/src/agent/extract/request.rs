@@ -5,10 +5,10 @@ use std::fmt::Write as _;
 use json_patch::PatchOperation;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::ExtractError;
-use super::desk::{Entry, Room};
+use super::desk::Room;
 use crate::model::{Block, Message, Prompt, ToolSpec, ToolSpecs};
 
 pub(super) const CREATE: &str = "create_document";
@@ -57,7 +57,7 @@ pub(super) fn tools<T: JsonSchema>(room: Room) -> ToolSpecs {
 pub(super) fn opening<T: JsonSchema>(
     instructions: &str,
     conversation: &Prompt<'_>,
-    entries: &[Entry<T>],
+    documents: &[(&str, &Value)],
     room: Room,
 ) -> Result<Vec<Message>, ExtractError> {
     if conversation.is_empty() {
@@ -81,15 +81,15 @@ pub(super) fn opening<T: JsonSchema>(
          it. Record only what it supports, and leave alone what it does not mention. Reply with tool calls \
          only, all in one turn. {task}\n\n{instructions}"
     );
-    Ok(vec![Message::system(system.trim_end()), Message::user(transcript(listing(entries)?, conversation))])
+    Ok(vec![Message::system(system.trim_end()), Message::user(transcript(listing(documents)?, conversation))])
 }
 
-fn listing<T>(entries: &[Entry<T>]) -> Result<String, ExtractError> {
+fn listing(documents: &[(&str, &Value)]) -> Result<String, ExtractError> {
     let mut text =
-        String::from(if entries.is_empty() { "There are no documents yet.\n" } else { "Documents:\n" });
-    for entry in entries {
-        let _ = writeln!(text, r#"{{"id":{},"document":{}}}"#, json!(entry.document.id), entry.json);
-        if entries.len() > MAX_DOCUMENTS || text.len() > MAX_COLLECTION_BYTES {
+        String::from(if documents.is_empty() { "There are no documents yet.\n" } else { "Documents:\n" });
+    for (id, document) in documents {
+        let _ = writeln!(text, r#"{{"id":{},"document":{document}}}"#, json!(id));
+        if documents.len() > MAX_DOCUMENTS || text.len() > MAX_COLLECTION_BYTES {
             return Err(ExtractError::Invalid(format!(
                 "an extraction takes up to {MAX_DOCUMENTS} documents and {MAX_COLLECTION_BYTES} bytes: search \
                  for the relevant ones, and pass those to `update_all`"

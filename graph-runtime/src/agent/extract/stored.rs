@@ -90,14 +90,14 @@ impl Shelf<'_> {
     /// `entries` begins with one for each of `items`, in order.
     async fn save<T>(&self, items: &[Item], entries: Vec<Entry<T>>) -> Result<Vec<Document<T>>, StoreError> {
         let mut documents = Vec::with_capacity(entries.len());
-        for (index, Entry { document, json, .. }) in entries.into_iter().enumerate() {
-            if document.change != Change::Unchanged {
+        for (index, entry) in entries.into_iter().enumerate() {
+            if entry.change != Change::Unchanged {
                 let put = items.get(index).map_or_else(|| Put::new().if_absent(), in_place_of);
                 self.store
-                    .put_with(&self.namespace, self.only_key.unwrap_or(&document.id), &json, put)
+                    .put_with(&self.namespace, self.only_key.unwrap_or(&entry.id), &entry.content.json, put)
                     .await?;
             }
-            documents.push(document);
+            documents.push(entry.into_document());
         }
         Ok(documents)
     }
