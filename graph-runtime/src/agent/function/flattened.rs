@@ -6,6 +6,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, Error as _};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::Result;
@@ -24,7 +25,9 @@ pub fn spec<T: JsonSchema>(name: &str, description: String) -> ToolSpec {
 type CheckOptions<T> = fn(&T, &str) -> serde_json::Result<()>;
 
 pub fn arguments<T: DeserializeOwned + JsonSchema>(call: &ToolCall, check: CheckOptions<T>) -> Result<T> {
-    let (read, given) = (super::arguments(call)?, call.parse_arguments::<Map<String, Value>>()?);
+    let (read, given) = (super::arguments(call)?, call.parse_arguments::<&RawValue>()?);
+    // Only its names and tags are used, so it may round a long integer that the tool gets whole.
+    let given: Map<String, Value> = serde_json::from_str(given.get())?;
     if given.is_empty() {
         return Ok(read);
     }
