@@ -80,8 +80,6 @@ pub struct Thread<G: Definition> {
     id: String,
     at: Option<CheckpointId>,
     options: Options,
-    /// Set for a caller who may not steer the thread.
-    restriction: Option<restricted::CheckWrites<G::State>>,
 }
 
 #[derive(Clone, Default)]
@@ -93,11 +91,14 @@ struct Options {
     pause_before: Vec<String>,
     pause_after: Vec<String>,
     run: Option<named::RunTag>,
+    /// For a caller who may not steer the thread, a `CheckWrites` of its state. Naming that type here would keep a
+    /// graph's dependencies from holding one of its threads.
+    restriction: Option<Arc<dyn std::any::Any + Send + Sync>>,
 }
 
 impl<G: Definition> Clone for Thread<G> {
     fn clone(&self) -> Self {
-        Self { graph: self.graph.clone(), id: self.id.clone(), options: self.options.clone(), ..*self }
+        Self { graph: self.graph.clone(), id: self.id.clone(), at: self.at, options: self.options.clone() }
     }
 }
 
@@ -110,7 +111,7 @@ impl<G: Definition> std::fmt::Debug for Thread<G> {
 /// Each of these returns a second handle on the thread, and leaves this one as it is.
 impl<G: Definition> Thread<G> {
     pub(super) fn new(graph: Graph<G, Saved>, id: String) -> Self {
-        Self { graph, id, at: None, options: Options::default(), restriction: None }
+        Self { graph, id, at: None, options: Options::default() }
     }
 
     fn with(&self, change: impl FnOnce(&mut Self)) -> Self {

@@ -17,19 +17,26 @@ fn needs_operator(action: impl Into<String>) -> RunError {
 }
 
 impl<G: Definition> Thread<G> {
-    pub(crate) fn restricted(self, check: Option<CheckWrites<G::State>>) -> Self {
-        Self { restriction: check, ..self }
+    pub(crate) fn restricted(mut self, check: Option<CheckWrites<G::State>>) -> Self {
+        self.options.restriction = check.map(|check| std::sync::Arc::new(check) as _);
+        self
     }
 }
 
 impl<G: Definition> Session<G> {
     pub(super) fn permit_writes(&mut self, writes: &Writes<G::State>) -> Result<(), RunError> {
-        self.thread.restriction.map_or(Ok(()), |check| check(&mut self.live, writes).map_err(needs_operator))
+        let check = self
+            .thread
+            .options
+            .restriction
+            .as_ref()
+            .and_then(|check| check.downcast_ref::<CheckWrites<G::State>>());
+        check.map_or(Ok(()), |check| check(&mut self.live, writes).map_err(needs_operator))
     }
 
     /// An edit must come before all that the turn decides, or after its end.
     pub(super) fn permit_edit(&mut self, writes: &Writes<G::State>) -> Result<(), RunError> {
-        if self.thread.restriction.is_none() {
+        if self.thread.options.restriction.is_none() {
             return Ok(());
         }
         if let Some(key) = writes.keys().find(|key| !G::BLUEPRINT.input.has(key.slot)) {
@@ -44,7 +51,7 @@ impl<G: Definition> Session<G> {
     }
 
     pub(super) fn permit_replay(&self) -> Result<(), RunError> {
-        if self.thread.restriction.is_none() || !self.trail.forks() {
+        if self.thread.options.restriction.is_none() || !self.trail.forks() {
             return Ok(());
         }
         let (agenda, step) = self.position();
