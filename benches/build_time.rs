@@ -28,8 +28,14 @@ fn main() {
         seconds.sort_by(f64::total_cmp);
         seconds[ROUNDS / 2]
     };
-    let (node_edit, graph_edit) = (median(|round| program(round, 0)), median(|round| program(0, round)));
-    let (nodes, keys) = (BRANCHES * NODES_PER_BRANCH, BRANCHES * KEYS_PER_BRANCH + SHARED_KEYS);
+    let (node_edit, graph_edit) = (
+        median(|round| program(round, 0)),
+        median(|round| program(0, round)),
+    );
+    let (nodes, keys) = (
+        BRANCHES * NODES_PER_BRANCH,
+        BRANCHES * KEYS_PER_BRANCH + SHARED_KEYS,
+    );
     println!(
         "{{\"workload\": \"build_time\", \"nodes\": {nodes}, \"keys\": {keys}, \
          \"check_after_node_edit_s\": {node_edit:.2}, \"check_after_graph_edit_s\": {graph_edit:.2}}}"
@@ -52,10 +58,14 @@ fn program(node_edit: usize, graph_edit: usize) -> String {
         statements += &format!("    START -> {};\n", node(0));
         for at in 0..NODES_PER_BRANCH {
             let (name, next) = (node(at), node(at + 1));
-            let (own, shared) = (format!("own{branch}_{}", at % KEYS_PER_BRANCH), at % SHARED_KEYS);
+            let (own, shared) = (
+                format!("own{branch}_{}", at % KEYS_PER_BRANCH),
+                at % SHARED_KEYS,
+            );
             let added = if (branch, at) == (0, 0) { node_edit } else { 1 };
             let returns = format!("Update![Big: {own}, shared{shared}]");
-            let update = format!("Big::update().{own}(big.{own} + {added}).shared{shared}([\"done\"])");
+            let update =
+                format!("Big::update().{own}(big.{own} + {added}).shared{shared}([\"done\"])");
             functions += &match at % 2 {
                 0 => format!(
                     "async fn {name}(big: &Big, _: &Context) -> Result<{returns}> {{ Ok({update}) }}\n"

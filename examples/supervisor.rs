@@ -22,7 +22,9 @@ const PLANETS: [(&str, u32); 8] = [
 /// Looks up a planet's diameter, in km.
 #[tool]
 fn diameter(planet: &str) -> Result<u32> {
-    let known = PLANETS.iter().find(|(name, _)| name.eq_ignore_ascii_case(planet));
+    let known = PLANETS
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(planet));
     Ok(known.ok_or("that is not the English name of a planet")?.1)
 }
 
@@ -35,7 +37,11 @@ fn subtract(a: f64, b: f64) -> f64 {
 /// Divides a by b, to two decimals.
 #[tool]
 fn divide(a: f64, b: f64) -> Result<String> {
-    if b == 0.0 { Err("cannot divide by zero".into()) } else { Ok(format!("{:.2}", a / b)) }
+    if b == 0.0 {
+        Err("cannot divide by zero".into())
+    } else {
+        Ok(format!("{:.2}", a / b))
+    }
 }
 
 /// Each worker runs as a subgraph of the lead's run, with a conversation of its own. The lead sees only its
@@ -46,7 +52,10 @@ fn team(model: Model) -> Result<ReAct> {
         .into_tool("researcher", "Looks up the sizes of planets.");
     let analyst = Agent::new(model.clone(), ToolNode::new(tools![subtract, divide])?)
         .with_system_prompt("Work out what you are asked with your tools, and report the result.")
-        .into_tool("analyst", "Does arithmetic on the figures that it is given.");
+        .into_tool(
+            "analyst",
+            "Does arithmetic on the figures that it is given.",
+        );
     let lead = Agent::new(model, ToolNode::new([researcher, analyst])?).with_system_prompt(
         "Get facts from the researcher and leave arithmetic to the analyst. Then answer.",
     );
@@ -55,18 +64,26 @@ fn team(model: Model) -> Result<ReAct> {
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let question = std::env::args().nth(1).unwrap_or("How many times wider is Jupiter than Earth?".into());
+    let question = std::env::args()
+        .nth(1)
+        .unwrap_or("How many times wider is Jupiter than Earth?".into());
     let team = team(support::model_or(Scripted::from_fn(stand_in))?)?;
 
     println!("user: {question}");
-    let mut events = team.stream(AgentState::ask(question)).only(Kinds::UPDATES | Kinds::SUBGRAPHS);
+    let mut events = team
+        .stream(AgentState::ask(question))
+        .only(Kinds::UPDATES | Kinds::SUBGRAPHS);
     while let Some(event) = events.next().await {
         match event? {
-            Event::Update { update, .. } => {
-                update.new_messages().for_each(|message| println!("[lead] {message}"))
-            }
+            Event::Update { update, .. } => update
+                .new_messages()
+                .for_each(|message| println!("[lead] {message}")),
             Event::SubgraphUpdate { task, update, .. } => {
-                for message in update.get::<AgentState>().iter().flat_map(|update| update.new_messages()) {
+                for message in update
+                    .get::<AgentState>()
+                    .iter()
+                    .flat_map(|update| update.new_messages())
+                {
                     println!("[{}] {message}", task.path);
                 }
             }
@@ -80,14 +97,24 @@ async fn main() -> Result<()> {
 fn stand_in(request: &Request) -> ScriptedReply {
     let (task, results) = support::last_turn(request);
     let words = || task.split(|letter: char| !letter.is_alphanumeric());
-    let mut planets = words().filter(|word| PLANETS.iter().any(|(name, _)| name.eq_ignore_ascii_case(word)));
-    match (&*request.tools[0].name, &results[..], [planets.next(), planets.next()]) {
-        ("researcher", [], [Some(a), Some(b)]) => {
-            call("researcher", json!({"task": format!("Measure {a} and {b}.")}))
-        }
-        ("researcher", [sizes], _) => {
-            call("analyst", json!({"task": format!("Divide the first by the second: {sizes}")}))
-        }
+    let mut planets = words().filter(|word| {
+        PLANETS
+            .iter()
+            .any(|(name, _)| name.eq_ignore_ascii_case(word))
+    });
+    match (
+        &*request.tools[0].name,
+        &results[..],
+        [planets.next(), planets.next()],
+    ) {
+        ("researcher", [], [Some(a), Some(b)]) => call(
+            "researcher",
+            json!({"task": format!("Measure {a} and {b}.")}),
+        ),
+        ("researcher", [sizes], _) => call(
+            "analyst",
+            json!({"task": format!("Divide the first by the second: {sizes}")}),
+        ),
         ("researcher", [_, ratio], [Some(a), Some(b)]) => {
             say(format!("{a} is {ratio} times as wide as {b}."))
         }

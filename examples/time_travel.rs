@@ -15,14 +15,23 @@ struct Story {
 }
 
 async fn name(story: &Story, model: &Context<Model>) -> Result<Update![Story: title]> {
-    let reply = model.invoke(format!("Reply with only a title for a story about: {}", story.topic)).await?;
+    let reply = model
+        .invoke(format!(
+            "Reply with only a title for a story about: {}",
+            story.topic
+        ))
+        .await?;
     println!("name wrote {:?}", reply.text());
     Ok(Story::update().title(reply.text()))
 }
 
 async fn write(story: &Story, model: &Context<Model>) -> Result<Update![Story: opening]> {
-    let reply =
-        model.invoke(format!("Reply with only the first sentence of the story: {}", story.title)).await?;
+    let reply = model
+        .invoke(format!(
+            "Reply with only the first sentence of the story: {}",
+            story.title
+        ))
+        .await?;
     println!("write wrote {:?}", reply.text());
     Ok(Story::update().opening(reply.text()))
 }
@@ -41,32 +50,53 @@ async fn main() -> Result<()> {
     let other_topic = arguments.next().unwrap_or("a night train".into());
     let model = support::model_or(Scripted::from_fn(stand_in))?;
     // With `Sqlite::open(path).await?` in its place, the history outlasts the process.
-    let thread = Writer::new(model).with_checkpointer(InMemory::new()).thread("story");
+    let thread = Writer::new(model)
+        .with_checkpointer(InMemory::new())
+        .thread("story");
 
     println!("# The first run");
     thread.invoke(Story::update().topic(topic)).await?;
     let first_run = thread.history().page(10).await?;
-    let before = |node| first_run.iter().find(|snapshot| snapshot.next == [node]).ok_or("no such step");
+    let before = |node| {
+        first_run
+            .iter()
+            .find(|snapshot| snapshot.next == [node])
+            .ok_or("no such step")
+    };
     let (before_name, before_write) = (before("name")?.id, before("write")?.id);
 
     println!("\n# Replayed from snapshot {before_write}: the title is kept, and only `write` runs");
     thread.at(before_write).resume([]).await?;
 
     println!("\n# Forked from snapshot {before_name}, with another topic");
-    let fork = thread.at(before_name).update_state(Story::update().topic(other_topic)).await?;
+    let fork = thread
+        .at(before_name)
+        .update_state(Story::update().topic(other_topic))
+        .await?;
     thread.at(fork).resume([]).await?;
 
     println!("\n# The history has all three branches, newest first");
     println!("id  parent  made by  next   topic");
     let mut history = thread.history();
     while let Some(snapshot) = history.next().await.transpose()? {
-        let parent = snapshot.parent.map_or("-".into(), |parent| parent.to_string());
+        let parent = snapshot
+            .parent
+            .map_or("-".into(), |parent| parent.to_string());
         let (origin, next) = (format!("{:?}", snapshot.origin), snapshot.next.join(", "));
-        println!("{:<3} {parent:<7} {origin:<8} {next:<6} {}", snapshot.id, snapshot.values.topic);
+        println!(
+            "{:<3} {parent:<7} {origin:<8} {next:<6} {}",
+            snapshot.id, snapshot.values.topic
+        );
     }
 
-    println!("\nThe thread now: {:?}", thread.state().await?.values.opening);
-    println!("The first run:  {:?}", thread.at(first_run[0].id).state().await?.values.opening);
+    println!(
+        "\nThe thread now: {:?}",
+        thread.state().await?.values.opening
+    );
+    println!(
+        "The first run:  {:?}",
+        thread.at(first_run[0].id).state().await?.values.opening
+    );
     Ok(())
 }
 

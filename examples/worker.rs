@@ -33,7 +33,9 @@ async fn pick(item: String) -> Update![Order: log] {
 }
 
 async fn approve(order: &Order, cx: &Context) -> Result<Update![Order: log]> {
-    let approver: String = cx.interrupt(format!("Who approves {} items?", order.items.len())).await?;
+    let approver: String = cx
+        .interrupt(format!("Who approves {} items?", order.items.len()))
+        .await?;
     Ok(Order::update().log([format!("approved by {approver}")]))
 }
 
@@ -58,14 +60,19 @@ fn with_graphs<H: Host>(host: H) -> H {
 async fn order(client: &Client, name: &str) -> Result<()> {
     let thread = client.thread::<Shipping>("shipping", name);
     let items = ["lamp", "desk", "chair"].map(String::from).to_vec();
-    let mut outcome = thread.with_request_id("place").invoke(Order::update().items(items)).await?;
+    let mut outcome = thread
+        .with_request_id("place")
+        .invoke(Order::update().items(items))
+        .await?;
     loop {
         match outcome {
             Outcome::Paused(pause) => {
                 let question = &pause.interrupts[0];
                 println!("asked: {}", question.question);
-                outcome =
-                    thread.with_request_id(&question.id).resume([question.answer("the example")]).await?;
+                outcome = thread
+                    .with_request_id(&question.id)
+                    .resume([question.answer("the example")])
+                    .await?;
             }
             Outcome::Done(order) => {
                 println!("{}", order.log.join("\n"));
@@ -77,14 +84,18 @@ async fn order(client: &Client, name: &str) -> Result<()> {
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    tracing_subscriber::fmt().with_writer(std::io::stderr).init();
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .init();
     let url = env::var("DATABASE_URL").map_err(|_| "set DATABASE_URL to a postgres:// URL")?;
     let client = Client::from_env(Postgres::connect(url).await?).await?;
     let arguments: Vec<_> = env::args().skip(1).collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [] => Ok(with_graphs(Worker::new(client)).slots(8).run().await?),
         ["order", name] => order(&client, name).await,
-        ["serve", port] => Ok(with_graphs(Server::on_temporal(client)).serve(port.parse()?).await?),
+        ["serve", port] => Ok(with_graphs(Server::on_temporal(client))
+            .serve(port.parse()?)
+            .await?),
         _ => Err("usage: worker [order NAME | serve PORT]".into()),
     }
 }

@@ -11,7 +11,12 @@ async fn read(page: usize, bytes: usize) -> String {
 }
 
 fn agent(model: Scripted) -> ReAct {
-    ReAct::new(Agent::new(model, ToolNode::new(tools![read]).unwrap().with_max_result_bytes(usize::MAX)))
+    ReAct::new(Agent::new(
+        model,
+        ToolNode::new(tools![read])
+            .unwrap()
+            .with_max_result_bytes(usize::MAX),
+    ))
 }
 
 /// The ready-made agent makes ten calls, each with a result of `n` KB.
@@ -26,7 +31,14 @@ pub async fn tool_results(trial: &mut Trial, n: usize) {
         assert_eq!(end.messages.len(), 2 * CALLS + 2);
         assert!((0..CALLS).all(|page| end.messages[2 * page + 2].text() == text(page, bytes)));
     };
-    trial.runs(&agent(model), AgentState::ask("Read."), Counts::steps(2 * CALLS + 1), check).await;
+    trial
+        .runs(
+            &agent(model),
+            AgentState::ask("Read."),
+            Counts::steps(2 * CALLS + 1),
+            check,
+        )
+        .await;
 }
 
 /// One reply of `n` words, each a token.
@@ -34,7 +46,15 @@ pub async fn long_reply(trial: &mut Trial, n: usize) {
     let model = Scripted::from_fn(move |_| say("word ".repeat(n)));
     let check = |end: &AgentState| assert!(end.reply() == "word ".repeat(n));
     trial
-        .runs(&agent(model), AgentState::ask("Talk."), Counts { tokens: n, ..Counts::steps(1) }, check)
+        .runs(
+            &agent(model),
+            AgentState::ask("Talk."),
+            Counts {
+                tokens: n,
+                ..Counts::steps(1)
+            },
+            check,
+        )
         .await;
 }
 
@@ -53,9 +73,13 @@ const TOKENS_EACH: usize = 104;
 fn slide(window: &Window) -> Update![Window: messages, done] {
     let kept = Trim::last(KEPT * TOKENS_EACH + TOKENS_EACH / 2).apply(&window.messages);
     let dropped = &window.messages[..window.messages.len() - kept.len()];
-    let removals = dropped.iter().map(|message| MessageEdit::remove(message.id()));
+    let removals = dropped
+        .iter()
+        .map(|message| MessageEdit::remove(message.id()));
     let new = Message::user(text(window.done, 400));
-    Window::update().messages(removals.chain([new.into()])).done(window.done + 1)
+    Window::update()
+        .messages(removals.chain([new.into()]))
+        .done(window.done + 1)
 }
 
 graph! { Slide<Window> {
@@ -69,5 +93,12 @@ pub async fn trimming(trial: &mut Trial, n: usize) {
         let expected = (n.saturating_sub(KEPT + 1)..n).map(|number| text(number, 400));
         assert!(end.messages.iter().map(Message::text).eq(expected));
     };
-    trial.runs(&Slide::new(), Window::update().goal(n), Counts::steps(n), check).await;
+    trial
+        .runs(
+            &Slide::new(),
+            Window::update().goal(n),
+            Counts::steps(n),
+            check,
+        )
+        .await;
 }

@@ -83,7 +83,11 @@ struct Options {
 fn options(mut arguments: impl Iterator<Item = String>) -> Result<Options> {
     let mut options = Options::default();
     while let Some(argument) = arguments.next() {
-        let mut value = || arguments.next().with_context(|| format!("{argument} needs a value"));
+        let mut value = || {
+            arguments
+                .next()
+                .with_context(|| format!("{argument} needs a value"))
+        };
         match &*argument {
             "--bench" => {}
             "--python" => options.python = Some(value()?),
@@ -92,7 +96,11 @@ fn options(mut arguments: impl Iterator<Item = String>) -> Result<Options> {
             name if WORKLOADS.iter().any(|workload| workload.name == name) => {
                 options.workloads.push(argument)
             }
-            name if WORKLOADS.iter().flat_map(Workload::interfaces).any(|known| known == name) => {
+            name if WORKLOADS
+                .iter()
+                .flat_map(Workload::interfaces)
+                .any(|known| known == name) =>
+            {
                 options.interfaces.push(argument)
             }
             _ => bail!("unknown workload or interface: {argument}"),
@@ -104,29 +112,49 @@ fn options(mut arguments: impl Iterator<Item = String>) -> Result<Options> {
 fn main() -> Result<()> {
     let options = options(std::env::args().skip(1))?;
     let runtime = tokio::runtime::Runtime::new()?;
-    let mut peer = options.python.map(|python| Peer::start(&python, options.cap)).transpose()?;
+    let mut peer = options
+        .python
+        .map(|python| Peer::start(&python, options.cap))
+        .transpose()?;
     let has_postgres = std::env::var_os("GRAPH_TEST_POSTGRES").is_some();
     if !has_postgres {
         eprintln!("GRAPH_TEST_POSTGRES is not set, so the `postgres` rows are left out");
     }
-    let is_chosen = |chosen: &[String], name: &str| chosen.is_empty() || chosen.iter().any(|one| one == name);
+    let is_chosen =
+        |chosen: &[String], name: &str| chosen.is_empty() || chosen.iter().any(|one| one == name);
 
     println!("{}", table::HEAD);
-    for workload in WORKLOADS.iter().filter(|workload| is_chosen(&options.workloads, workload.name)) {
-        let sizes = options.n.map_or(vec![workload.n, 10 * workload.n], |n| vec![n]);
+    for workload in WORKLOADS
+        .iter()
+        .filter(|workload| is_chosen(&options.workloads, workload.name))
+    {
+        let sizes = options
+            .n
+            .map_or(vec![workload.n, 10 * workload.n], |n| vec![n]);
         let mut title = table::title(workload, &sizes);
-        for interface in workload.interfaces().filter(|name| is_chosen(&options.interfaces, name)) {
+        for interface in workload
+            .interfaces()
+            .filter(|name| is_chosen(&options.interfaces, name))
+        {
             if interface == "postgres" && !has_postgres {
                 continue;
             }
             // On a worker, as a server's request would be.
-            let measure = |&n: &usize| runtime.block_on(runtime.spawn(Trial::median(workload, interface, n)));
+            let measure =
+                |&n: &usize| runtime.block_on(runtime.spawn(Trial::median(workload, interface, n)));
             let ours = sizes.iter().map(measure).collect::<Result<Vec<_>, _>>()?;
-            let theirs =
-                peer.as_mut().map(|peer| peer.measure(workload.name, interface, &sizes)).transpose()?;
+            let theirs = peer
+                .as_mut()
+                .map(|peer| peer.measure(workload.name, interface, &sizes))
+                .transpose()?;
             println!(
                 "{}",
-                table::row(&std::mem::take(&mut title), interface, &ours, &theirs.unwrap_or_default())
+                table::row(
+                    &std::mem::take(&mut title),
+                    interface,
+                    &ours,
+                    &theirs.unwrap_or_default()
+                )
             );
         }
     }

@@ -4,7 +4,10 @@ use anyhow::{Context, Result, bail};
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/peers/langgraph_breadth.py");
+const SCRIPT: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/benches/peers/langgraph_breadth.py"
+);
 const CAP_SECONDS: f64 = 2.0;
 
 #[derive(Clone, Copy)]
@@ -30,21 +33,33 @@ impl Peer {
             .spawn()
             .with_context(|| format!("could not start {python}"))?;
         let answers = BufReader::new(process.stdout.take().expect("it is piped"));
-        let mut peer = Self { process, answers, cap };
+        let mut peer = Self {
+            process,
+            answers,
+            cap,
+        };
         // Its imports would otherwise compete with our first case.
         peer.answer()?;
         Ok(peer)
     }
 
     /// Nothing if LangGraph lacks the feature.
-    pub fn measure(&mut self, workload: &str, interface: &str, sizes: &[usize]) -> Result<Vec<Timing>> {
+    pub fn measure(
+        &mut self,
+        workload: &str,
+        interface: &str,
+        sizes: &[usize],
+    ) -> Result<Vec<Timing>> {
         let mut timings = Vec::new();
         for n in sizes {
             if let Some(&over @ Timing::Over(_)) = timings.last() {
                 timings.push(over);
                 continue;
             }
-            writeln!(self.process.stdin.as_ref().expect("it is piped"), "{workload} {interface} {n}")?;
+            writeln!(
+                self.process.stdin.as_ref().expect("it is piped"),
+                "{workload} {interface} {n}"
+            )?;
             timings.push(match self.answer()?.trim() {
                 "absent" => break,
                 "over" => Timing::Over(self.cap),

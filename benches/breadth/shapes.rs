@@ -24,8 +24,13 @@ graph! { Spread<Work> { node item; START -> send(|work| 0..work.goal) -> item ->
 
 /// One step of `n` sent tasks, each of which appends a number.
 pub async fn sent_tasks(trial: &mut Trial, n: usize) {
-    let counts = Counts { tasks: n, ..Counts::steps(1) };
-    trial.runs(&Spread::new(), Work::update().goal(n), counts, check_items).await;
+    let counts = Counts {
+        tasks: n,
+        ..Counts::steps(1)
+    };
+    trial
+        .runs(&Spread::new(), Work::update().goal(n), counts, check_items)
+        .await;
 }
 
 fn message(number: usize) -> Message {
@@ -65,7 +70,15 @@ graph! { RouteLater<Work> {
 fn routed(n: usize) -> (Update![Work], Counts, impl Fn(&Work)) {
     let input = Work::update().goal(n).messages((0..n).map(message));
     let check = move |end: &Work| assert!(end.messages.iter().cloned().eq((0..2 * n).map(message)));
-    (input, Counts { tasks: n, custom: n, ..Counts::steps(1) }, check)
+    (
+        input,
+        Counts {
+            tasks: n,
+            custom: n,
+            ..Counts::steps(1)
+        },
+        check,
+    )
 }
 
 /// `n` sent tasks each add to a conversation of `n` messages, and each has a router that reads it.
@@ -103,6 +116,11 @@ graph! { Nested<Work> {
 
 /// `n` runs of a node that is ten subgraphs deep.
 pub async fn nested(trial: &mut Trial, n: usize) {
-    let counts = Counts { subgraph_tasks: 10 * n, ..Counts::steps(n) };
-    trial.runs(&Nested::new(), Work::update().goal(n), counts, check_items).await;
+    let counts = Counts {
+        subgraph_tasks: 10 * n,
+        ..Counts::steps(n)
+    };
+    trial
+        .runs(&Nested::new(), Work::update().goal(n), counts, check_items)
+        .await;
 }

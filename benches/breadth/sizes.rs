@@ -31,7 +31,9 @@ pub async fn large_state(trial: &mut Trial, n: usize) {
     let documents: Vec<_> = (0..n).map(|number| text(number, KB)).collect();
     let input = Library::update().goal(STEPS).documents(documents.clone());
     let check = |end: &Library| assert!(end.done == STEPS && end.documents == documents);
-    trial.runs(&Count::new(), input, Counts::steps(STEPS), check).await;
+    trial
+        .runs(&Count::new(), input, Counts::steps(STEPS), check)
+        .await;
 }
 
 const EDITS: usize = 20;
@@ -42,7 +44,9 @@ fn edited(draft: &str, number: usize) -> String {
 }
 
 fn edit(library: &Library) -> Update![Library: done, draft] {
-    Library::update().done(library.done + 1).draft(edited(&library.draft, library.done))
+    Library::update()
+        .done(library.done + 1)
+        .draft(edited(&library.draft, library.done))
 }
 
 graph! { Edit<Library> { node edit; START -> edit -> match has_more { true => edit, false => END }; } }
@@ -52,11 +56,17 @@ pub async fn edited_text(trial: &mut Trial, n: usize) {
     let draft: String = (0..n).map(|number| text(number, KB)).collect();
     let expected = (0..EDITS).fold(draft.clone(), |draft, number| edited(&draft, number));
     let input = Library::update().goal(EDITS).draft(draft);
-    trial.runs(&Edit::new(), input, Counts::steps(EDITS), |end| assert!(end.draft == expected)).await;
+    trial
+        .runs(&Edit::new(), input, Counts::steps(EDITS), |end| {
+            assert!(end.draft == expected)
+        })
+        .await;
 }
 
 fn log(library: &Library) -> Update![Library: done, log] {
-    Library::update().done(library.done + 1).log(text(library.done, KB))
+    Library::update()
+        .done(library.done + 1)
+        .log(text(library.done, KB))
 }
 
 graph! { Log<Library> { node log; START -> log -> match has_more { true => log, false => END }; } }
@@ -65,7 +75,14 @@ graph! { Log<Library> { node log; START -> log -> match has_more { true => log, 
 pub async fn custom_reducer(trial: &mut Trial, n: usize) {
     let expected: Vec<_> = (0..n).map(|number| text(number, KB)).collect();
     let check = |end: &Library| assert!(end.log == expected);
-    trial.runs(&Log::new(), Library::update().goal(n), Counts::steps(n), check).await;
+    trial
+        .runs(
+            &Log::new(),
+            Library::update().goal(n),
+            Counts::steps(n),
+            check,
+        )
+        .await;
 }
 
 macro_rules! wide {

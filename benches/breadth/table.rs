@@ -3,20 +3,33 @@
 use crate::Workload;
 use crate::peer::Timing;
 
-pub const HEAD: &str =
-    "| Workload | Through | Usual | Ten times | Growth | LangGraph | Ratio |\n|---|---|---|---|---|---|---|";
+pub const HEAD: &str = "| Workload | Through | Usual | Ten times | Growth | LangGraph | Ratio |\n|---|---|---|---|---|---|---|";
 
 pub fn title(workload: &Workload, sizes: &[usize]) -> String {
     let sizes: Vec<_> = sizes.iter().map(|&n| grouped(n)).collect();
-    format!("`{}`, {} {}", workload.name, sizes.join(" and "), workload.unit)
+    format!(
+        "`{}`, {} {}",
+        workload.name,
+        sizes.join(" and "),
+        workload.unit
+    )
 }
 
 pub fn row(title: &str, interface: &str, ours: &[f64], theirs: &[Timing]) -> String {
-    let (usual, large) = (time(ours[0]), ours.get(1).map(|&large| time(large)).unwrap_or_default());
-    let growth = ours.get(1).map(|large| factor(large / ours[0])).unwrap_or_default();
+    let (usual, large) = (
+        time(ours[0]),
+        ours.get(1).map(|&large| time(large)).unwrap_or_default(),
+    );
+    let growth = ours
+        .get(1)
+        .map(|large| factor(large / ours[0]))
+        .unwrap_or_default();
     let compare = |(ours, theirs): (&f64, &Timing)| match *theirs {
         Timing::Took(seconds) => (time(seconds), factor(seconds / ours)),
-        Timing::Over(cap) => (format!("over {cap} s"), format!("over {}", factor(cap / ours))),
+        Timing::Over(cap) => (
+            format!("over {cap} s"),
+            format!("over {}", factor(cap / ours)),
+        ),
     };
     let (times, ratios): (Vec<_>, Vec<_>) = ours.iter().zip(theirs).map(compare).unzip();
     let (times, ratios) = (times.join("; "), ratios.join("; "));
@@ -36,7 +49,11 @@ fn factor(factor: f64) -> String {
 }
 
 fn rounded(number: f64) -> String {
-    if number < 9.95 { format!("{number:.1}") } else { grouped(number.round() as usize) }
+    if number < 9.95 {
+        format!("{number:.1}")
+    } else {
+        grouped(number.round() as usize)
+    }
 }
 
 fn grouped(number: usize) -> String {

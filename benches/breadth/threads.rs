@@ -23,7 +23,9 @@ graph! { Count<Tally> {
 pub async fn short_runs(trial: &mut Trial, n: usize) {
     let graph = Count::new();
     while trial.wants_more() {
-        let threads: Vec<_> = (0..n).map(|_| trial.has_backend().then(|| trial.new_thread(&graph))).collect();
+        let threads: Vec<_> = (0..n)
+            .map(|_| trial.has_backend().then(|| trial.new_thread(&graph)))
+            .collect();
         let all = async {
             for thread in &threads {
                 let end = match thread {
@@ -41,11 +43,26 @@ pub async fn short_runs(trial: &mut Trial, n: usize) {
 pub async fn forks(trial: &mut Trial, n: usize) {
     while trial.wants_more() {
         let thread = trial.new_thread(&Count::new());
-        thread.invoke(Tally::update().goal(10)).await.unwrap().done().unwrap();
+        thread
+            .invoke(Tally::update().goal(10))
+            .await
+            .unwrap()
+            .done()
+            .unwrap();
         let all = async {
             for _ in 0..n {
                 let before = thread.state().await.unwrap().parent.unwrap();
-                assert_eq!(thread.at(before).resume([]).await.unwrap().done().unwrap().done, 10);
+                assert_eq!(
+                    thread
+                        .at(before)
+                        .resume([])
+                        .await
+                        .unwrap()
+                        .done()
+                        .unwrap()
+                        .done,
+                    10
+                );
             }
         };
         trial.time(all).await;
@@ -63,10 +80,25 @@ pub async fn questions(trial: &mut Trial, n: usize) {
     while trial.wants_more() {
         let thread = trial.new_thread(&Ask::new());
         let both_calls = async {
-            let pause = thread.invoke(Tally::update().goal(n)).await.unwrap().paused().unwrap();
-            thread.resume(pause.interrupts.iter().map(|asked| asked.answer(&asked.question))).await
+            let pause = thread
+                .invoke(Tally::update().goal(n))
+                .await
+                .unwrap()
+                .paused()
+                .unwrap();
+            thread
+                .resume(
+                    pause
+                        .interrupts
+                        .iter()
+                        .map(|asked| asked.answer(&asked.question)),
+                )
+                .await
         };
-        assert_eq!(trial.time(both_calls).await.unwrap().done().unwrap().done, (0..n).sum::<usize>());
+        assert_eq!(
+            trial.time(both_calls).await.unwrap().done().unwrap().done,
+            (0..n).sum::<usize>()
+        );
         thread.delete().await.unwrap();
     }
 }
@@ -74,9 +106,20 @@ pub async fn questions(trial: &mut Trial, n: usize) {
 /// Reads every snapshot of a thread of `n` steps.
 pub async fn history(trial: &mut Trial, n: usize) {
     let thread = trial.new_thread(&Count::new());
-    thread.saving_on_exit().invoke(Tally::update().goal(n)).await.unwrap().done().unwrap();
+    thread
+        .saving_on_exit()
+        .invoke(Tally::update().goal(n))
+        .await
+        .unwrap()
+        .done()
+        .unwrap();
     while trial.wants_more() {
         let snapshots = trial.time(thread.history().page(usize::MAX)).await.unwrap();
-        assert!(snapshots.iter().map(|snapshot| snapshot.values.done).eq((0..=n).rev()));
+        assert!(
+            snapshots
+                .iter()
+                .map(|snapshot| snapshot.values.done)
+                .eq((0..=n).rev())
+        );
     }
 }

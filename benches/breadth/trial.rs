@@ -29,7 +29,10 @@ struct Backend {
 
 impl Backend {
     fn new(backend: impl Checkpointer + Into<Store> + Clone) -> Self {
-        Self { checkpointer: Arc::new(backend.clone()), store: backend.into() }
+        Self {
+            checkpointer: Arc::new(backend.clone()),
+            store: backend.into(),
+        }
     }
 }
 
@@ -46,7 +49,11 @@ pub struct Counts {
 impl Counts {
     /// For a run with one task in each step.
     pub fn steps(steps: usize) -> Self {
-        Self { steps, tasks: steps, ..Self::default() }
+        Self {
+            steps,
+            tasks: steps,
+            ..Self::default()
+        }
     }
 }
 
@@ -55,11 +62,23 @@ impl Trial {
         let folder = tempfile::tempdir().unwrap();
         let backend = match interface {
             "memory" => Some(Backend::new(InMemory::new())),
-            "sqlite" => Some(Backend::new(Sqlite::open(folder.path().join("bench.db")).await.unwrap())),
-            "postgres" => Some(Backend::new(Postgres::connect(&postgres::fresh_url().await).await.unwrap())),
+            "sqlite" => Some(Backend::new(
+                Sqlite::open(folder.path().join("bench.db")).await.unwrap(),
+            )),
+            "postgres" => Some(Backend::new(
+                Postgres::connect(&postgres::fresh_url().await)
+                    .await
+                    .unwrap(),
+            )),
             _ => None,
         };
-        let mut trial = Self { interface, backend, seconds: Vec::new(), began: Instant::now(), threads: 0 };
+        let mut trial = Self {
+            interface,
+            backend,
+            seconds: Vec::new(),
+            began: Instant::now(),
+            threads: 0,
+        };
         (workload.run)(&mut trial, n).await;
         let mut seconds = trial.seconds;
         seconds.sort_by(f64::total_cmp);
@@ -68,7 +87,8 @@ impl Trial {
 
     pub fn wants_more(&self) -> bool {
         self.seconds.is_empty()
-            || (self.seconds.len() < MOST_RUNS && self.began.elapsed().as_secs_f64() < ENOUGH_SECONDS)
+            || (self.seconds.len() < MOST_RUNS
+                && self.began.elapsed().as_secs_f64() < ENOUGH_SECONDS)
     }
 
     pub async fn time<T>(&mut self, run: impl Future<Output = T>) -> T {
@@ -86,7 +106,9 @@ impl Trial {
     }
 
     fn backend(&self) -> &Backend {
-        self.backend.as_ref().expect("the workload lists only backends")
+        self.backend
+            .as_ref()
+            .expect("the workload lists only backends")
     }
 
     pub fn store(&self) -> Store {
@@ -96,7 +118,9 @@ impl Trial {
     pub fn new_thread<G: Definition>(&mut self, graph: &Graph<G>) -> Thread<G> {
         self.threads += 1;
         let graph = graph.clone().with_step_limit(STEP_LIMIT);
-        graph.with_checkpointer(self.backend().checkpointer.clone()).thread(self.threads.to_string())
+        graph
+            .with_checkpointer(self.backend().checkpointer.clone())
+            .thread(self.threads.to_string())
     }
 
     /// Times whole runs of `graph`. On a thread, the state is also read back from storage and checked.
@@ -112,7 +136,10 @@ impl Trial {
             "tasks" => Some((Kinds::TASKS, 2 * counts.tasks)),
             "updates" => Some((Kinds::UPDATES, counts.tasks)),
             "values" => Some((Kinds::VALUES, counts.steps + 1)),
-            "subgraphs" => Some((Kinds::UPDATES | Kinds::SUBGRAPHS, counts.tasks + counts.subgraph_tasks)),
+            "subgraphs" => Some((
+                Kinds::UPDATES | Kinds::SUBGRAPHS,
+                counts.tasks + counts.subgraph_tasks,
+            )),
             "custom" => Some((Kinds::CUSTOM, counts.custom)),
             "tokens" => Some((Kinds::TOKENS, counts.tokens)),
             _ => None,
@@ -125,18 +152,34 @@ impl Trial {
                 check(&state);
             } else if self.has_backend() {
                 let thread = self.new_thread(&graph);
-                check(&self.time(async { thread.invoke(input).await }).await.unwrap().done().unwrap());
+                check(
+                    &self
+                        .time(async { thread.invoke(input).await })
+                        .await
+                        .unwrap()
+                        .done()
+                        .unwrap(),
+                );
                 check(&thread.state().await.unwrap().values);
                 thread.delete().await.unwrap();
             } else {
-                check(&self.time(async { graph.invoke(input).await }).await.unwrap());
+                check(
+                    &self
+                        .time(async { graph.invoke(input).await })
+                        .await
+                        .unwrap(),
+                );
             }
         }
     }
 }
 
 /// The output, and the number of events before it.
-async fn read_stream<G: Definition>(graph: &Graph<G>, input: G::Input, kinds: Kinds) -> (G::Output, usize) {
+async fn read_stream<G: Definition>(
+    graph: &Graph<G>,
+    input: G::Input,
+    kinds: Kinds,
+) -> (G::Output, usize) {
     let (mut events, mut count) = (graph.stream(input).only(kinds), 0);
     loop {
         match events.next().await.unwrap().unwrap() {

@@ -15,7 +15,11 @@ impl Connection {
     pub async fn open(port: u16) -> Self {
         let socket = TcpStream::connect(("127.0.0.1", port)).await.unwrap();
         socket.set_nodelay(true).unwrap();
-        Self { socket: BufReader::new(socket), line: String::new(), body: Vec::new() }
+        Self {
+            socket: BufReader::new(socket),
+            line: String::new(),
+            body: Vec::new(),
+        }
     }
 
     /// Reads the whole response.
@@ -40,7 +44,9 @@ impl Connection {
         while let header = self.next_line().await
             && !header.is_empty()
         {
-            length = length.or(header.strip_prefix("content-length: ").map(|length| length.parse().unwrap()));
+            length = length.or(header
+                .strip_prefix("content-length: ")
+                .map(|length| length.parse().unwrap()));
         }
         length
     }
@@ -60,7 +66,10 @@ impl Connection {
     async fn read(&mut self, length: usize) {
         let start = self.body.len();
         self.body.resize(start + length, 0);
-        self.socket.read_exact(&mut self.body[start..]).await.unwrap();
+        self.socket
+            .read_exact(&mut self.body[start..])
+            .await
+            .unwrap();
     }
 
     async fn next_line(&mut self) -> &str {
@@ -72,10 +81,11 @@ impl Connection {
 
 /// The body of a request for a run, with these messages from the user.
 pub fn run<T: AsRef<str>>(texts: impl IntoIterator<Item = T>, modes: &[&str]) -> String {
-    let messages: Vec<Value> =
-        texts.into_iter().map(|text| json!({"role": "user", "content": text.as_ref()})).collect();
-    let mut request =
-        json!({"assistant_id": "agent", "input": {"messages": messages}, "if_not_exists": "create"});
+    let messages: Vec<Value> = texts
+        .into_iter()
+        .map(|text| json!({"role": "user", "content": text.as_ref()}))
+        .collect();
+    let mut request = json!({"assistant_id": "agent", "input": {"messages": messages}, "if_not_exists": "create"});
     if !modes.is_empty() {
         request["stream_mode"] = json!(modes);
     }

@@ -18,16 +18,31 @@ impl Host {
     /// `kind` is a backend, or `bare:` and the JSON to answer with.
     pub fn start(kind: &str) -> Self {
         let mut command = Command::new(std::env::current_exe().unwrap());
-        let mut process =
-            command.args(["host", kind]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let port = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        Self { process, port: port.parse().unwrap() }
+        let mut process = command
+            .args(["host", kind])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let port = BufReader::new(process.stdout.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
+        Self {
+            process,
+            port: port.parse().unwrap(),
+        }
     }
 
     /// The most that the process has had resident.
     pub fn peak_megabytes(&self) -> f64 {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
+        let line = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:"))
+            .unwrap();
         line.trim().trim_end_matches(" kB").parse::<f64>().unwrap() * 1024.0 / 1e6
     }
 }
@@ -41,7 +56,10 @@ impl Drop for Host {
 
 /// Serves on a runtime with tokio's defaults, until its standard input is closed.
 pub fn run(kind: String) {
-    let (runtime, folder) = (tokio::runtime::Runtime::new().unwrap(), tempfile::tempdir().unwrap());
+    let (runtime, folder) = (
+        tokio::runtime::Runtime::new().unwrap(),
+        tempfile::tempdir().unwrap(),
+    );
     let file = folder.path().join("bench.db");
     runtime.spawn(async move {
         let socket = tokio::net::TcpSocket::new_v4().unwrap();
@@ -52,10 +70,21 @@ pub fn run(kind: String) {
             ("bare", answer) => return bare(listener, serde_json::from_str(answer).unwrap()).await,
             ("memory", _) => Server::new(InMemory::new()),
             ("sqlite", _) => Server::new(Sqlite::open(file).await.unwrap()),
-            _ => Server::new(Postgres::connect(&crate::postgres::fresh_url().await).await.unwrap()),
+            _ => Server::new(
+                Postgres::connect(&crate::postgres::fresh_url().await)
+                    .await
+                    .unwrap(),
+            ),
         };
-        let agent = Agent::new(Scripted::from_fn(model), ToolNode::new(tools![multiply, wait]).unwrap());
-        server.graph("agent", async move |_| Ok(ReAct::new(agent))).serve_on(listener).await.unwrap();
+        let agent = Agent::new(
+            Scripted::from_fn(model),
+            ToolNode::new(tools![multiply, wait]).unwrap(),
+        );
+        server
+            .graph("agent", async move |_| Ok(ReAct::new(agent)))
+            .serve_on(listener)
+            .await
+            .unwrap();
     });
     std::io::stdin().read_to_end(&mut Vec::new()).unwrap();
     runtime.shutdown_background();
@@ -67,8 +96,14 @@ async fn bare(listener: tokio::net::TcpListener, answer: Value) {
         std::hint::black_box(request);
         axum::Json(answer)
     };
-    let app = axum::Router::new().route("/threads/{thread}/runs/wait", axum::routing::post(handler));
-    axum::serve(listener.tap_io(|socket| socket.set_nodelay(true).unwrap()), app).await.unwrap();
+    let app =
+        axum::Router::new().route("/threads/{thread}/runs/wait", axum::routing::post(handler));
+    axum::serve(
+        listener.tap_io(|socket| socket.set_nodelay(true).unwrap()),
+        app,
+    )
+    .await
+    .unwrap();
 }
 
 /// Multiplies.

@@ -12,7 +12,10 @@ mod streams;
 mod postgres;
 
 fn main() {
-    let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let arguments: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|argument| argument != "--bench")
+        .collect();
     if let [role, kind] = &arguments[..]
         && role == "host"
     {
@@ -23,7 +26,8 @@ fn main() {
 
 #[tokio::main(flavor = "current_thread")]
 async fn measure(arguments: &[String]) {
-    let is_chosen = |name: &str| arguments.is_empty() || arguments.iter().any(|chosen| chosen == name);
+    let is_chosen =
+        |name: &str| arguments.is_empty() || arguments.iter().any(|chosen| chosen == name);
     let mut backends = vec!["memory", "sqlite"];
     backends.extend(std::env::var_os("GRAPH_TEST_POSTGRES").map(|_| "postgres"));
     if is_chosen("rate") {

@@ -20,16 +20,22 @@ struct Settings {
 
 impl Settings {
     async fn connect(&self) -> (Client, Postgres) {
-        let postgres = Postgres::connect(&self.url).await.unwrap().with_lease(self.lease);
-        let client =
-            Client::connect(&postgres::variable("GRAPH_TEST_TEMPORAL"), postgres.clone()).await.unwrap();
+        let postgres = Postgres::connect(&self.url)
+            .await
+            .unwrap()
+            .with_lease(self.lease);
+        let client = Client::connect(&postgres::variable("GRAPH_TEST_TEMPORAL"), postgres.clone())
+            .await
+            .unwrap();
         (client.with_task_queue(&self.queue), postgres)
     }
 }
 
 /// Tells whether this process was one of a fleet's workers.
 pub async fn work_if_child() -> bool {
-    let Ok(settings) = std::env::var(SETTINGS) else { return false };
+    let Ok(settings) = std::env::var(SETTINGS) else {
+        return false;
+    };
     let settings: Settings = serde_json::from_str(&settings).unwrap();
     let worker = Worker::new(settings.connect().await.0).graph("loop", async |_| Ok(Loop::new()));
     worker.slots(settings.slots).run().await.unwrap();
@@ -53,12 +59,19 @@ impl Fleet {
         };
         let (client, postgres) = settings.connect().await;
         let mut command = Command::new(std::env::current_exe().unwrap());
-        command.env(SETTINGS, serde_json::to_string(&settings).unwrap()).kill_on_drop(true);
-        let fleet =
-            Self { postgres, client, workers: (0..workers).map(|_| command.spawn().unwrap()).collect() };
+        command
+            .env(SETTINGS, serde_json::to_string(&settings).unwrap())
+            .kill_on_drop(true);
+        let fleet = Self {
+            postgres,
+            client,
+            workers: (0..workers).map(|_| command.spawn().unwrap()).collect(),
+        };
         let mut seen = HashSet::new();
         while seen.len() < workers {
-            let run = fleet.thread(format!("warm-{}", fastrand::u64(..))).invoke(Rounds::update().steps(1));
+            let run = fleet
+                .thread(format!("warm-{}", fastrand::u64(..)))
+                .invoke(Rounds::update().steps(1));
             seen.insert(run.await.unwrap().done().unwrap().process);
         }
         fleet
@@ -69,8 +82,14 @@ impl Fleet {
     }
 
     pub fn signal(&self, process: u32, name: &str) {
-        assert!(self.workers.iter().any(|worker| worker.id() == Some(process)));
-        let kill = std::process::Command::new("kill").args(["-s", name, &process.to_string()]).status();
+        assert!(
+            self.workers
+                .iter()
+                .any(|worker| worker.id() == Some(process))
+        );
+        let kill = std::process::Command::new("kill")
+            .args(["-s", name, &process.to_string()])
+            .status();
         assert!(kill.unwrap().success());
     }
 }

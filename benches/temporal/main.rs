@@ -31,13 +31,21 @@ async fn main() {
         "scaling",
         json!({ "one_worker_per_s": one, "three_workers_per_s": three, "ratio": round(three / one) }),
     );
-    report("ceiling", json!({ "runs_per_s": runs_per_second(3, 32, 0).await }));
+    report(
+        "ceiling",
+        json!({ "runs_per_s": runs_per_second(3, 32, 0).await }),
+    );
     added_cost().await;
-    for (signal, lease) in
-        [("TERM", DEFAULT_LEASE), ("KILL", DEFAULT_LEASE), ("KILL", Duration::from_secs(3))]
-    {
+    for (signal, lease) in [
+        ("TERM", DEFAULT_LEASE),
+        ("KILL", DEFAULT_LEASE),
+        ("KILL", Duration::from_secs(3)),
+    ] {
         let seconds = round(failover(signal, lease).await.as_secs_f64());
-        report("failover", json!({ "signal": signal, "lease_s": lease.as_secs(), "seconds": seconds }));
+        report(
+            "failover",
+            json!({ "signal": signal, "lease_s": lease.as_secs(), "seconds": seconds }),
+        );
     }
 }
 
@@ -55,14 +63,29 @@ async fn runs_per_second(workers: usize, slots: usize, wait_ms: u64) -> f64 {
     let fleet = Fleet::start(workers, slots, DEFAULT_LEASE).await;
     let run = async |number: u64| {
         let input = Rounds::update().steps(3).wait_ms(wait_ms);
-        assert_eq!(fleet.thread(number).invoke(input).await.unwrap().done().unwrap().done, 3);
+        assert_eq!(
+            fleet
+                .thread(number)
+                .invoke(input)
+                .await
+                .unwrap()
+                .done()
+                .unwrap()
+                .done,
+            3
+        );
         Instant::now()
     };
     let (callers, began) = (workers * slots * 2, Instant::now());
     let (from, until) = (began + WINDOW / 4, began + WINDOW / 4 + WINDOW);
     let numbers = stream::iter(0..).take_while(|_| std::future::ready(Instant::now() < until));
     let ends: Vec<_> = numbers.map(run).buffer_unordered(callers).collect().await;
-    round(ends.iter().filter(|end| (from..until).contains(end)).count() as f64 / WINDOW.as_secs_f64())
+    round(
+        ends.iter()
+            .filter(|end| (from..until).contains(end))
+            .count() as f64
+            / WINDOW.as_secs_f64(),
+    )
 }
 
 /// One run at a time, each on a new thread, on a worker and in this process by turns.
@@ -72,7 +95,9 @@ async fn added_cost() {
     let medians = async |steps: u32, samples: usize| {
         let mut times = [Vec::new(), Vec::new()];
         for sample in 0..samples {
-            let (id, input) = (format!("{steps}-{sample}"), || Rounds::update().steps(steps));
+            let (id, input) = (format!("{steps}-{sample}"), || {
+                Rounds::update().steps(steps)
+            });
             times[0].push(time(steps, local.thread(format!("local-{id}")).invoke(input())).await);
             times[1].push(time(steps, fleet.thread(id).invoke(input())).await);
         }
@@ -98,10 +123,15 @@ async fn time(steps: u32, run: impl Future<Output = Result<Outcome<Rounds>, RunE
 async fn failover(signal: &str, lease: Duration) -> Duration {
     let fleet = Fleet::start(2, SLOTS, lease).await;
     let thread = fleet.thread("failover");
-    let run = thread.start(Rounds::update().steps(900).wait_ms(WAIT_MS)).await.unwrap();
+    let run = thread
+        .start(Rounds::update().steps(900).wait_ms(WAIT_MS))
+        .await
+        .unwrap();
     let next_process_after = async |process| loop {
         match thread.state().await {
-            Ok(state) if ![0, process].contains(&state.values.process) => return state.values.process,
+            Ok(state) if ![0, process].contains(&state.values.process) => {
+                return state.values.process;
+            }
             _ => tokio::time::sleep(Duration::from_millis(10)).await,
         }
     };

@@ -20,7 +20,12 @@ impl Message {
     pub fn new(index: usize, role: &str, tool_call: Option<String>) -> Self {
         let (id, mut text) = (format!("m{index}"), "x".repeat(1024));
         text.replace_range(..id.len(), &id);
-        Self { id, role: role.into(), text, tool_call }
+        Self {
+            id,
+            role: role.into(),
+            text,
+            tool_call,
+        }
     }
 }
 
@@ -39,7 +44,10 @@ impl Chat {
         assert_eq!(self.messages.len(), 2 * turns + 2);
         for (index, message) in self.messages.iter().enumerate() {
             let expected = Message::new(index, "", None);
-            assert!(message.id == expected.id && message.text == expected.text, "message {index} is wrong");
+            assert!(
+                message.id == expected.id && message.text == expected.text,
+                "message {index} is wrong"
+            );
         }
     }
 }
@@ -56,7 +64,9 @@ fn tool(chat: &Chat) -> Update![Chat: messages] {
 }
 
 fn calls_tool(chat: &Chat) -> bool {
-    chat.messages.last().is_some_and(|message| message.tool_call.is_some())
+    chat.messages
+        .last()
+        .is_some_and(|message| message.tool_call.is_some())
 }
 
 graph! { pub Agent<Chat, usize> {
@@ -72,6 +82,10 @@ pub fn with_turns(turns: usize) -> Agent {
 async fn agent(timer: &mut Timer, turns: usize) {
     let graph = with_turns(turns);
     while timer.wants_more() {
-        timer.time(async { graph.invoke(Chat::says(0)).await }).await.unwrap().check(turns);
+        timer
+            .time(async { graph.invoke(Chat::says(0)).await })
+            .await
+            .unwrap()
+            .check(turns);
     }
 }

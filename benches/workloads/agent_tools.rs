@@ -40,10 +40,16 @@ async fn agent_tools(timer: &mut Timer, turns: usize, tool: &'static str) {
     let tools = ToolNode::new(tools![read, read_blocking]).unwrap();
     let graph = ReAct::new(Agent::new(model, tools)).with_step_limit(2 * turns + 1);
     while timer.wants_more() {
-        let state = timer.time(async { graph.invoke(AgentState::ask(kilobyte(0))).await }).await.unwrap();
+        let state = timer
+            .time(async { graph.invoke(AgentState::ask(kilobyte(0))).await })
+            .await
+            .unwrap();
         assert_eq!(state.messages.len(), 2 * turns + 2);
         for (index, message) in state.messages.iter().enumerate() {
-            assert!(message.text() == kilobyte(index), "message {index} is wrong");
+            assert!(
+                message.text() == kilobyte(index),
+                "message {index} is wrong"
+            );
         }
     }
 }

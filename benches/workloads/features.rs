@@ -42,7 +42,9 @@ graph! { Diamond<Work> {
 /// `n` rounds of two parallel nodes and a join, beside a key of 10 MB.
 async fn diamond(timer: &mut Timer, n: usize) {
     while timer.wants_more() {
-        let run = Diamond::new().with_step_limit(2 * n).invoke(ten_megabytes(goal(2 * n)));
+        let run = Diamond::new()
+            .with_step_limit(2 * n)
+            .invoke(ten_megabytes(goal(2 * n)));
         assert_eq!(timer.time(run).await.unwrap().done, 2 * n);
     }
 }
@@ -58,6 +60,13 @@ graph! { Guarded<Work> {
 /// `n` steps of a node with retries, a timeout and a cache that always misses.
 async fn policies(timer: &mut Timer, n: usize) {
     while timer.wants_more() {
-        assert_eq!(timer.time(Guarded::new().with_step_limit(n).invoke(goal(n))).await.unwrap().done, n);
+        assert_eq!(
+            timer
+                .time(Guarded::new().with_step_limit(n).invoke(goal(n)))
+                .await
+                .unwrap()
+                .done,
+            n
+        );
     }
 }

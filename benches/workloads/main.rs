@@ -66,36 +66,61 @@ fn main() -> ExitCode {
             (case.run)(&mut timer, n).await;
             timer.print(case.system, case.workload, n);
         });
-        return if runtime.block_on(measuring).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+        return if runtime.block_on(measuring).is_ok() {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        };
     }
     // A process for each case, so that its peak memory is its own.
     let program = std::env::current_exe().expect("the benchmark knows its own path");
     let failures = chosen.iter().filter(|(case, n)| {
         let status = Command::new(&program)
-            .args(["--system", case.system, "--n", &n.to_string(), case.workload])
+            .args([
+                "--system",
+                case.system,
+                "--n",
+                &n.to_string(),
+                case.workload,
+            ])
             .status();
         !status.is_ok_and(|status| status.success())
     });
-    if failures.count() == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if failures.count() == 0 {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }
 
-fn choose(mut arguments: impl Iterator<Item = String>) -> Result<Vec<(&'static Case, usize)>, String> {
+fn choose(
+    mut arguments: impl Iterator<Item = String>,
+) -> Result<Vec<(&'static Case, usize)>, String> {
     let cases = || TABLES.iter().copied().flatten();
     let (mut system, mut size, mut workloads) = (None, None, Vec::new());
     while let Some(argument) = arguments.next() {
         match &*argument {
             "--bench" => {}
             "--system" => system = Some(arguments.next().ok_or("--system needs a name")?),
-            "--n" => size = Some(arguments.next().and_then(|n| n.parse().ok()).ok_or("--n needs a number")?),
+            "--n" => {
+                size = Some(
+                    arguments
+                        .next()
+                        .and_then(|n| n.parse().ok())
+                        .ok_or("--n needs a number")?,
+                )
+            }
             _ if cases().any(|case| case.workload == argument) => workloads.push(argument),
             _ => return Err(format!("unknown workload: {argument}")),
         }
     }
     let wanted = cases().filter(|case| system.as_ref().is_none_or(|system| system == case.system));
-    let wanted =
-        wanted.filter(|case| workloads.is_empty() || workloads.iter().any(|name| name == case.workload));
+    let wanted = wanted
+        .filter(|case| workloads.is_empty() || workloads.iter().any(|name| name == case.workload));
     let sizes = |case: &'static Case| {
-        size.map_or(case.sizes.to_vec(), |n| vec![n]).into_iter().map(move |n| (case, n))
+        size.map_or(case.sizes.to_vec(), |n| vec![n])
+            .into_iter()
+            .map(move |n| (case, n))
     };
     Some(wanted.flat_map(sizes).collect::<Vec<_>>())
         .filter(|chosen| !chosen.is_empty())

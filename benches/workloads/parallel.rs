@@ -58,7 +58,10 @@ async fn fan_out<G: Definition<Input = Update![Fan], Output = Fan>>(
     graph: &Graph<G>,
 ) {
     while timer.wants_more() {
-        let fan = timer.time(async { graph.invoke(Fan::update()).await }).await.unwrap();
+        let fan = timer
+            .time(async { graph.invoke(Fan::update()).await })
+            .await
+            .unwrap();
         assert!(fan.joined == n && fan.items.into_iter().eq(0..n));
     }
 }
@@ -77,7 +80,9 @@ async fn routed_fanout(timer: &mut Timer, n: usize) {
 
 /// A fixed amount of work. Spinning until a time would look parallel even on one core.
 fn grind(rounds: usize) -> usize {
-    (0..rounds).fold(1_usize, |hash, round| black_box(hash.wrapping_mul(31) ^ round))
+    (0..rounds).fold(1_usize, |hash, round| {
+        black_box(hash.wrapping_mul(31) ^ round)
+    })
 }
 
 fn branch(_: &Fan, rounds: &Context<usize>) -> Update![Fan: items] {
@@ -96,14 +101,31 @@ async fn cpu_branches(timer: &mut Timer, millis: usize) {
     const SAMPLE: usize = 50_000_000;
     let began = Instant::now();
     grind(SAMPLE);
-    let graph =
-        Branches::new((SAMPLE as f64 * millis as f64 / 1000.0 / began.elapsed().as_secs_f64()) as usize);
+    let graph = Branches::new(
+        (SAMPLE as f64 * millis as f64 / 1000.0 / began.elapsed().as_secs_f64()) as usize,
+    );
     let mut alone = Vec::new();
     while timer.wants_more() {
         let began = Instant::now();
-        assert_eq!(graph.invoke(Fan::update().joined(1)).await.unwrap().items.len(), 1);
+        assert_eq!(
+            graph
+                .invoke(Fan::update().joined(1))
+                .await
+                .unwrap()
+                .items
+                .len(),
+            1
+        );
         alone.push(began.elapsed().as_secs_f64());
-        assert_eq!(timer.time(graph.invoke(Fan::update().joined(2))).await.unwrap().items.len(), 2);
+        assert_eq!(
+            timer
+                .time(graph.invoke(Fan::update().joined(2)))
+                .await
+                .unwrap()
+                .items
+                .len(),
+            2
+        );
     }
     alone.sort_by(f64::total_cmp);
     timer.note("one_branch_seconds", alone[alone.len() / 2]);

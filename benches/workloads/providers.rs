@@ -25,7 +25,8 @@ crate::cases! {
 }
 
 const WORD: &str = " word";
-const SENTENCE: &str = "The quick brown fox jumps over the lazy dog, and then it does so once again.";
+const SENTENCE: &str =
+    "The quick brown fox jumps over the lazy dog, and then it does so once again.";
 const KEY: &str = "sk-benchmark";
 
 /// A protocol's canned replies, in the shapes that its provider sends.
@@ -70,11 +71,9 @@ shape! {
 }
 
 fn protocols(tokens: usize) -> [Protocol; 3] {
-    let completion =
-        |choice| json!({"id": "chatcmpl-0123456789", "created": 1, "model": "small", "choices": [choice]});
+    let completion = |choice| json!({"id": "chatcmpl-0123456789", "created": 1, "model": "small", "choices": [choice]});
     let response = |text: &str| {
-        let item =
-            json!({"type": "message", "id": "msg_1", "content": [{"type": "output_text", "text": text}]});
+        let item = json!({"type": "message", "id": "msg_1", "content": [{"type": "output_text", "text": text}]});
         json!({"id": "resp_1", "status": "completed", "output": [item], "usage": {"input_tokens": 9, "output_tokens": 9}})
     };
     let streamed = response(&WORD.repeat(tokens));
@@ -86,8 +85,12 @@ fn protocols(tokens: usize) -> [Protocol; 3] {
                 json!({"index": 0, "message": {"role": "assistant", "content": SENTENCE}, "finish_reason": "stop"}),
             ),
             opening: vec![],
-            token: completion(json!({"index": 0, "delta": {"content": WORD}, "finish_reason": null})),
-            closing: vec![completion(json!({"index": 0, "delta": {}, "finish_reason": "stop"}))],
+            token: completion(
+                json!({"index": 0, "delta": {"content": WORD}, "finish_reason": null}),
+            ),
+            closing: vec![completion(
+                json!({"index": 0, "delta": {}, "finish_reason": "stop"}),
+            )],
             read_whole: |json| Some(read::<Completion>(json)?.choices.pop()?.message?.content),
             read_event: |json| Some(read::<Chunk>(json)?.choices.pop()?.delta?.content),
         },
@@ -123,21 +126,36 @@ fn protocols(tokens: usize) -> [Protocol; 3] {
 
 /// Serves a stream of this many tokens or, with none, the whole reply. Returns the base URL.
 async fn serve(protocol: &Protocol, tokens: usize) -> String {
-    let events =
-        protocol.opening.iter().chain(std::iter::repeat_n(&protocol.token, tokens)).chain(&protocol.closing);
+    let events = protocol
+        .opening
+        .iter()
+        .chain(std::iter::repeat_n(&protocol.token, tokens))
+        .chain(&protocol.closing);
     let frame = |event: &Value| {
-        let name = event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
+        let name = event["type"]
+            .as_str()
+            .map(|name| format!("event: {name}\n"))
+            .unwrap_or_default();
         format!("{name}data: {event}\n\n")
     };
     let (content_type, body) = match tokens {
         0 => ("application/json", Bytes::from(protocol.whole.to_string())),
-        _ => ("text/event-stream", Bytes::from(events.map(frame).collect::<String>())),
+        _ => (
+            "text/event-stream",
+            Bytes::from(events.map(frame).collect::<String>()),
+        ),
     };
     let reply = move |_: Bytes| std::future::ready(([(CONTENT_TYPE, content_type)], body.clone()));
     let app = axum::Router::new().fallback(axum::routing::post(reply));
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = format!("http://{}/v1", listener.local_addr().unwrap());
-    tokio::spawn(axum::serve(listener.tap_io(|socket| socket.set_nodelay(true).unwrap()), app).into_future());
+    tokio::spawn(
+        axum::serve(
+            listener.tap_io(|socket| socket.set_nodelay(true).unwrap()),
+            app,
+        )
+        .into_future(),
+    );
     address
 }
 
@@ -167,15 +185,21 @@ struct Clients {
 
 impl Clients {
     async fn new(provider: &str, messages: usize, tokens: usize) -> Self {
-        let protocol = protocols(tokens).into_iter().find(|protocol| protocol.provider == provider).unwrap();
+        let protocol = protocols(tokens)
+            .into_iter()
+            .find(|protocol| protocol.provider == provider)
+            .unwrap();
         let base_url = serve(&protocol, tokens).await;
-        let schema =
-            json!({"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]});
-        let history: Vec<_> =
-            (0..messages).map(|turn| [Message::user, Message::assistant][turn % 2](SENTENCE)).collect();
+        let schema = json!({"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]});
+        let history: Vec<_> = (0..messages)
+            .map(|turn| [Message::user, Message::assistant][turn % 2](SENTENCE))
+            .collect();
         let messages = history
             .iter()
-            .map(|message| BareMessage { role: message.role().as_str(), content: SENTENCE })
+            .map(|message| BareMessage {
+                role: message.role().as_str(),
+                content: SENTENCE,
+            })
             .collect();
         let tools = json!([{"name": "weather", "description": SENTENCE, "parameters": schema}]);
         Clients {
@@ -187,26 +211,45 @@ impl Clients {
                 .unwrap(),
             tools: ToolSpecs::new([ToolSpec::new("weather", SENTENCE, schema)]),
             bare: reqwest::Client::new(),
-            request: BareRequest { model: "small", messages, tools },
+            request: BareRequest {
+                model: "small",
+                messages,
+                tools,
+            },
             protocol,
             history,
         }
     }
 
     async fn post(&self) -> reqwest::Response {
-        self.bare.post(self.url.clone()).bearer_auth(KEY).json(&self.request).send().await.unwrap()
+        self.bare
+            .post(self.url.clone())
+            .bearer_auth(KEY)
+            .json(&self.request)
+            .send()
+            .await
+            .unwrap()
     }
 
     async fn our_turn(&self) -> usize {
-        self.model.bind_tools(&self.tools).invoke(&self.history).await.unwrap().text().len()
+        self.model
+            .bind_tools(&self.tools)
+            .invoke(&self.history)
+            .await
+            .unwrap()
+            .text()
+            .len()
     }
 
     async fn bare_turn(&self) -> usize {
-        (self.protocol.read_whole)(&self.post().await.bytes().await.unwrap()).unwrap().len()
+        (self.protocol.read_whole)(&self.post().await.bytes().await.unwrap())
+            .unwrap()
+            .len()
     }
 
     async fn our_stream(&self) -> usize {
-        let (mut events, mut length) = (self.model.bind_tools(&self.tools).stream(&self.history), 0);
+        let (mut events, mut length) =
+            (self.model.bind_tools(&self.tools).stream(&self.history), 0);
         while let Some(event) = events.next().await {
             if let ReplyEvent::Token(token) = event.unwrap() {
                 length += token.text.len();
@@ -219,9 +262,14 @@ impl Clients {
         let (mut response, mut unread, mut text) = (self.post().await, Vec::new(), String::new());
         while let Some(chunk) = response.chunk().await.unwrap() {
             unread.extend_from_slice(&chunk);
-            let end = unread.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
-            for data in
-                str::from_utf8(&unread[..end]).unwrap().lines().filter_map(|line| line.strip_prefix("data: "))
+            let end = unread
+                .iter()
+                .rposition(|&byte| byte == b'\n')
+                .map_or(0, |last| last + 1);
+            for data in str::from_utf8(&unread[..end])
+                .unwrap()
+                .lines()
+                .filter_map(|line| line.strip_prefix("data: "))
             {
                 text += &(self.protocol.read_event)(data.as_bytes()).unwrap_or_default();
             }
@@ -259,10 +307,22 @@ async fn seconds(run: impl Future<Output = usize>, length: usize) -> f64 {
 
 async fn turn(timer: &mut Timer, messages: usize, provider: &str) {
     let clients = Clients::new(provider, messages, 0).await;
-    compare(timer, SENTENCE.len(), || clients.our_turn(), || clients.bare_turn()).await;
+    compare(
+        timer,
+        SENTENCE.len(),
+        || clients.our_turn(),
+        || clients.bare_turn(),
+    )
+    .await;
 }
 
 async fn stream(timer: &mut Timer, tokens: usize, provider: &str) {
     let clients = Clients::new(provider, 21, tokens).await;
-    compare(timer, WORD.len() * tokens, || clients.our_stream(), || clients.bare_stream()).await;
+    compare(
+        timer,
+        WORD.len() * tokens,
+        || clients.our_stream(),
+        || clients.bare_stream(),
+    )
+    .await;
 }

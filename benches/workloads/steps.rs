@@ -49,11 +49,19 @@ where
     G: Definition<Input = Update![Counter], Output = Counter>,
 {
     while timer.wants_more() {
-        assert_eq!(timer.time(async { graph.invoke(Counter::update()).await }).await.unwrap().count, n);
+        assert_eq!(
+            timer
+                .time(async { graph.invoke(Counter::update()).await })
+                .await
+                .unwrap()
+                .count,
+            n
+        );
     }
 }
 
-const CHAIN_SIZES: &str = "a graph's nodes are fixed when it is compiled, and `chain` is for n = 10 and 100";
+const CHAIN_SIZES: &str =
+    "a graph's nodes are fixed when it is compiled, and `chain` is for n = 10 and 100";
 
 async fn chain(timer: &mut Timer, n: usize) {
     match n {
@@ -125,6 +133,11 @@ async fn concurrent(timer: &mut Timer, n: usize) {
         let start = || tokio::spawn(graph.invoke(Counter::update()));
         let all = async { futures::future::try_join_all((0..n).map(|_| start())).await };
         let results = timer.time(all).await.unwrap();
-        assert!(results.len() == n && results.into_iter().all(|result| result.unwrap().count == SLEEPS));
+        assert!(
+            results.len() == n
+                && results
+                    .into_iter()
+                    .all(|result| result.unwrap().count == SLEEPS)
+        );
     }
 }

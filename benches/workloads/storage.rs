@@ -49,17 +49,29 @@ impl Database {
             backend: impl Checkpointer + Into<Store> + Clone,
             folder: Option<tempfile::TempDir>,
         ) -> Database {
-            Database { checkpointer: Arc::new(backend.clone()), store: backend.into(), folder }
+            Database {
+                checkpointer: Arc::new(backend.clone()),
+                store: backend.into(),
+                folder,
+            }
         }
         match kind {
             Kind::Memory => on(InMemory::new(), None),
             #[cfg(feature = "sqlite")]
             Kind::Sqlite => {
                 let folder = tempfile::tempdir().unwrap();
-                on(Sqlite::open(folder.path().join("bench.db")).await.unwrap(), Some(folder))
+                on(
+                    Sqlite::open(folder.path().join("bench.db")).await.unwrap(),
+                    Some(folder),
+                )
             }
             #[cfg(feature = "postgres")]
-            Kind::Postgres => on(Postgres::connect(&postgres::fresh_url().await).await.unwrap(), None),
+            Kind::Postgres => on(
+                Postgres::connect(&postgres::fresh_url().await)
+                    .await
+                    .unwrap(),
+                None,
+            ),
         }
     }
 
@@ -69,11 +81,23 @@ impl Database {
 
     /// Closing the last handle folds the write-ahead log into the file.
     async fn note_size(self, timer: &mut Timer) {
-        let Self { checkpointer, store, folder: Some(folder) } = self else { return };
+        let Self {
+            checkpointer,
+            store,
+            folder: Some(folder),
+        } = self
+        else {
+            return;
+        };
         drop((checkpointer, store));
         tokio::time::sleep(std::time::Duration::from_millis(100)).await;
         let files = std::fs::read_dir(folder.path()).unwrap();
-        timer.note("bytes", files.map(|file| file.unwrap().metadata().unwrap().len()).sum::<u64>());
+        timer.note(
+            "bytes",
+            files
+                .map(|file| file.unwrap().metadata().unwrap().len())
+                .sum::<u64>(),
+        );
         timer.note("sqlite", "wal/full");
     }
 }
@@ -82,7 +106,13 @@ async fn agent_on(timer: &mut Timer, turns: usize, kind: Kind) {
     while timer.wants_more() {
         let database = Database::new(kind).await;
         let thread = database.agent(turns).thread("bench");
-        timer.time(async { thread.invoke(Chat::says(0)).await }).await.unwrap().done().unwrap().check(turns);
+        timer
+            .time(async { thread.invoke(Chat::says(0)).await })
+            .await
+            .unwrap()
+            .done()
+            .unwrap()
+            .check(turns);
         thread.state().await.unwrap().values.check(turns);
         drop(thread);
         database.note_size(timer).await;
@@ -98,9 +128,13 @@ async fn threads_at_once(timer: &mut Timer, threads: usize, kind: Kind) {
         let database = Database::new(kind).await;
         let graph = database.agent(TURNS);
         let start = |id: usize| tokio::spawn(graph.thread(id.to_string()).invoke(Chat::says(0)));
-        let outcomes =
-            timer.time(async { futures::future::try_join_all((0..threads).map(start)).await }).await.unwrap();
-        outcomes.into_iter().for_each(|outcome| outcome.unwrap().done().unwrap().check(TURNS));
+        let outcomes = timer
+            .time(async { futures::future::try_join_all((0..threads).map(start)).await })
+            .await
+            .unwrap();
+        outcomes
+            .into_iter()
+            .for_each(|outcome| outcome.unwrap().done().unwrap().check(TURNS));
     }
 }
 
@@ -109,9 +143,20 @@ async fn threads_at_once(timer: &mut Timer, threads: usize, kind: Kind) {
 async fn open_thread(timer: &mut Timer, steps: usize, kind: Kind) {
     let database = Database::new(kind).await;
     let thread = database.agent(steps / 2).thread("bench");
-    thread.saving_on_exit().invoke(Chat::says(0)).await.unwrap().done().unwrap();
+    thread
+        .saving_on_exit()
+        .invoke(Chat::says(0))
+        .await
+        .unwrap()
+        .done()
+        .unwrap();
     while timer.wants_more() {
-        timer.time(thread.state()).await.unwrap().values.check(steps / 2);
+        timer
+            .time(thread.state())
+            .await
+            .unwrap()
+            .values
+            .check(steps / 2);
     }
 }
 
@@ -121,12 +166,26 @@ async fn chat(timer: &mut Timer, turns: usize, kind: Kind) {
         let database = Database::new(kind).await;
         let all_turns = async {
             for turn in 0..turns {
-                let outcome = database.agent(0).thread("bench").invoke(Chat::says(2 * turn)).await;
-                assert_eq!(outcome.unwrap().done().unwrap().messages.len(), 2 * turn + 2);
+                let outcome = database
+                    .agent(0)
+                    .thread("bench")
+                    .invoke(Chat::says(2 * turn))
+                    .await;
+                assert_eq!(
+                    outcome.unwrap().done().unwrap().messages.len(),
+                    2 * turn + 2
+                );
             }
         };
         timer.time(all_turns).await;
-        database.agent(0).thread("bench").state().await.unwrap().values.check(turns - 1);
+        database
+            .agent(0)
+            .thread("bench")
+            .state()
+            .await
+            .unwrap()
+            .values
+            .check(turns - 1);
     }
 }
 
@@ -134,10 +193,22 @@ async fn chat(timer: &mut Timer, turns: usize, kind: Kind) {
 async fn store(timer: &mut Timer, items: usize, kind: Kind) {
     let database = Database::new(kind).await;
     let store = &database.store;
-    let place = |item: usize| (["users".to_owned(), (item / 100).to_string()], (item % 100).to_string());
+    let place = |item: usize| {
+        (
+            ["users".to_owned(), (item / 100).to_string()],
+            (item % 100).to_string(),
+        )
+    };
     let put = async |item: usize| {
         let (namespace, key) = place(item);
-        store.put(namespace, &key, &json!({"number": item, "text": "x".repeat(200)})).await.unwrap();
+        store
+            .put(
+                namespace,
+                &key,
+                &json!({"number": item, "text": "x".repeat(200)}),
+            )
+            .await
+            .unwrap();
     };
     for first in (0..items).step_by(500) {
         futures::future::join_all((first..items.min(first + 500)).map(put)).await;
@@ -147,18 +218,34 @@ async fn store(timer: &mut Timer, items: usize, kind: Kind) {
         let item = random.usize(..items);
         let (namespace, key) = place(item);
         assert_eq!(
-            timer.time(store.get::<Value>(namespace, &key)).await.unwrap().unwrap().value["number"],
+            timer
+                .time(store.get::<Value>(namespace, &key))
+                .await
+                .unwrap()
+                .unwrap()
+                .value["number"],
             item
         );
     }
-    for (name, whole_store) in [("search_one_user_seconds", false), ("search_all_seconds", true)] {
+    for (name, whole_store) in [
+        ("search_one_user_seconds", false),
+        ("search_all_seconds", true),
+    ] {
         let mut seconds = Vec::new();
         for _ in 0..11 {
             let item = random.usize(..items);
-            let search = if whole_store { Search::under(["users"]) } else { Search::under(place(item).0) };
+            let search = if whole_store {
+                Search::under(["users"])
+            } else {
+                Search::under(place(item).0)
+            };
             let began = std::time::Instant::now();
             assert_eq!(
-                store.search::<Value>(search.filter(Filter::eq("number", item))).await.unwrap().len(),
+                store
+                    .search::<Value>(search.filter(Filter::eq("number", item)))
+                    .await
+                    .unwrap()
+                    .len(),
                 1
             );
             seconds.push(began.elapsed().as_secs_f64());

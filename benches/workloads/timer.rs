@@ -15,7 +15,11 @@ pub struct Timer {
 
 impl Timer {
     pub fn new() -> Self {
-        Self { seconds: Vec::new(), notes: Map::new(), began: Instant::now() }
+        Self {
+            seconds: Vec::new(),
+            notes: Map::new(),
+            began: Instant::now(),
+        }
     }
 
     pub fn wants_more(&self) -> bool {
@@ -30,7 +34,9 @@ impl Timer {
         let start = Instant::now();
         let result = run.await;
         self.seconds.push(start.elapsed().as_secs_f64());
-        self.notes.entry("rss_mb").or_insert_with(|| json!(peak_memory_mb()));
+        self.notes
+            .entry("rss_mb")
+            .or_insert_with(|| json!(peak_memory_mb()));
         result
     }
 
@@ -44,8 +50,11 @@ impl Timer {
         let runs = self.seconds.len();
         if runs > 0 {
             let median = self.seconds[(runs - 1) / 2].midpoint(self.seconds[runs / 2]);
-            let notes: String =
-                self.notes.iter().map(|(name, value)| format!(", {name:?}: {value}")).collect();
+            let notes: String = self
+                .notes
+                .iter()
+                .map(|(name, value)| format!(", {name:?}: {value}"))
+                .collect();
             let case = format!(r#""system": {system:?}, "workload": {workload:?}, "n": {n}"#);
             println!(r#"{{{case}, "seconds": {median:.9}, "runs": {runs}{notes}}}"#);
         }

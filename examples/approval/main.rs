@@ -24,7 +24,9 @@ struct Desk {
 
 impl Desk {
     fn round(&self, number: f64) -> String {
-        self.decimals.map_or(number.to_string(), |decimals| format!("{number:.*}", decimals.into()))
+        self.decimals.map_or(number.to_string(), |decimals| {
+            format!("{number:.*}", decimals.into())
+        })
     }
 }
 
@@ -57,7 +59,11 @@ fn multiply(a: f64, b: f64, desk: &Desk) -> String {
 /// Divides a by b.
 #[tool]
 fn divide(a: f64, b: f64, desk: &Desk) -> Result<String> {
-    if b == 0.0 { Err("cannot divide by zero".into()) } else { Ok(desk.round(a / b)) }
+    if b == 0.0 {
+        Err("cannot divide by zero".into())
+    } else {
+        Ok(desk.round(a / b))
+    }
 }
 
 /// Records a name and a birthday, once a person has verified them.
@@ -67,9 +73,14 @@ async fn record(
     birthday: String,
     cx: &Context<Deps>,
 ) -> Result<(String, Update![Desk: name, birthday])> {
-    let verified: Option<(String, String)> = cx.interrupt(Question::Verify { name, birthday }).await?;
-    let (name, birthday) = verified.ok_or("the person says that this is wrong, so nothing was recorded")?;
-    Ok((format!("Recorded {name}, born {birthday}."), Desk::update().name(name).birthday(birthday)))
+    let verified: Option<(String, String)> =
+        cx.interrupt(Question::Verify { name, birthday }).await?;
+    let (name, birthday) =
+        verified.ok_or("the person says that this is wrong, so nothing was recorded")?;
+    Ok((
+        format!("Recorded {name}, born {birthday}."),
+        Desk::update().name(name).birthday(birthday),
+    ))
 }
 
 /// Pauses only if the new message is too long. Any other passes straight through.
@@ -86,9 +97,13 @@ async fn screen(desk: &Desk, cx: &Context<Deps>) -> Result<Update![Desk: message
 }
 
 async fn model(desk: &Desk, cx: &Context<Deps>) -> Result<Update![Desk: messages]> {
-    let system = Message::system("Use your tools for all arithmetic, and to record a name and birthday.");
-    let reply =
-        cx.model.bind_tools(&cx.tools).invoke(Prompt::new(&desk.messages).preceded_by(system)).await?;
+    let system =
+        Message::system("Use your tools for all arithmetic, and to record a name and birthday.");
+    let reply = cx
+        .model
+        .bind_tools(&cx.tools)
+        .invoke(Prompt::new(&desk.messages).preceded_by(system))
+        .await?;
     Ok(Desk::update().messages([reply]))
 }
 
@@ -110,11 +125,14 @@ graph! {
 async fn main() -> Result<()> {
     let path = std::env::args_os().nth(1).unwrap_or("approval.db".into());
     let model = support::model_or(Scripted::from_fn(stand_in::reply))?;
-    let tools =
-        ToolNode::new(tools![add, multiply, divide, record])?.with_approval(["add", "multiply", "divide"])?;
+    let tools = ToolNode::new(tools![add, multiply, divide, record])?
+        .with_approval(["add", "multiply", "divide"])?;
     let assistant = Assistant::new(Deps { model, tools }).with_step_limit(20);
     // If the last process was killed in the middle of a run, `queued` waits until its claim runs out.
-    let thread = assistant.with_checkpointer(Sqlite::open(path).await?).thread("desk").queued();
+    let thread = assistant
+        .with_checkpointer(Sqlite::open(path).await?)
+        .thread("desk")
+        .queued();
     println!(
         "Try \"divide 22 by 7\" or \"record Ada Lovelace, 1815-12-10\". /state shows what is on record."
     );

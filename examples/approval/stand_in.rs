@@ -11,7 +11,9 @@ pub fn reply(request: &Request) -> ScriptedReply {
     }
     let calls = orders.split(';').filter_map(|order| {
         let (tool, rest) = order.trim().split_once(' ')?;
-        let mut numbers = rest.split_whitespace().filter_map(|word| word.parse::<f64>().ok());
+        let mut numbers = rest
+            .split_whitespace()
+            .filter_map(|word| word.parse::<f64>().ok());
         let arguments = match rest.split_once(", ") {
             Some((name, birthday)) => json!({"name": name, "birthday": birthday}),
             None => json!({"a": numbers.next()?, "b": numbers.next()?}),
@@ -22,5 +24,7 @@ pub fn reply(request: &Request) -> ScriptedReply {
             .find(|spec| spec.name.eq_ignore_ascii_case(tool))
             .map(|spec| call(&spec.name, arguments))
     });
-    calls.reduce(ScriptedReply::and).unwrap_or(say("I am a script. Try \"add 2 and 3; multiply 4 by 5\"."))
+    calls
+        .reduce(ScriptedReply::and)
+        .unwrap_or(say("I am a script. Try \"add 2 and 3; multiply 4 by 5\"."))
 }

@@ -8,13 +8,25 @@ pub async fn converse(thread: &Thread<Assistant>) -> Result<()> {
     loop {
         // The open questions come from the database, so it does not matter which process asked them.
         let events = if let Some(question) = thread.interrupts().await?.first() {
-            let Some(answer) = ask(question, thread).await? else { return Ok(()) };
+            let Some(answer) = ask(question, thread).await? else {
+                return Ok(());
+            };
             thread.stream_resume([answer])
         } else {
-            let Some(line) = read_line("> ")? else { return Ok(()) };
+            let Some(line) = read_line("> ")? else {
+                return Ok(());
+            };
             if line == "/state" {
-                let Desk { name, birthday, decimals, .. } = thread.values().await?;
-                println!("name: {name:?}, birthday: {birthday:?}, decimals: {}", json!(decimals));
+                let Desk {
+                    name,
+                    birthday,
+                    decimals,
+                    ..
+                } = thread.values().await?;
+                println!(
+                    "name: {name:?}, birthday: {birthday:?}, decimals: {}",
+                    json!(decimals)
+                );
                 continue;
             }
             thread.stream(Desk::update().messages([Message::user(line)]))
@@ -24,7 +36,9 @@ pub async fn converse(thread: &Thread<Assistant>) -> Result<()> {
         while let Some(event) = events.next().await {
             match event {
                 Ok(Event::Update { task, update, .. }) if task.node != "screen" => {
-                    update.new_messages().for_each(|message| println!("{message}"));
+                    update
+                        .new_messages()
+                        .for_each(|message| println!("{message}"));
                 }
                 Ok(_) => {}
                 Err(error) => eprintln!("error: {error}"),
@@ -37,8 +51,12 @@ pub async fn converse(thread: &Thread<Assistant>) -> Result<()> {
 async fn ask(interrupt: &Interrupt, thread: &Thread<Assistant>) -> Result<Option<Answer>> {
     let question: Question = interrupt.question_as()?;
     let prompt = match &question {
-        Question::Approve(ApprovalRequest { tool, arguments, .. }) => {
-            format!("Run {tool} with {arguments}?\n  yes | no [REASON] | edit A B | round DECIMALS: ")
+        Question::Approve(ApprovalRequest {
+            tool, arguments, ..
+        }) => {
+            format!(
+                "Run {tool} with {arguments}?\n  yes | no [REASON] | edit A B | round DECIMALS: "
+            )
         }
         Question::Verify { name, birthday } => {
             format!("Is it {name:?}, born {birthday:?}?\n  yes | no | edit NAME, BIRTHDAY: ")
@@ -63,11 +81,15 @@ async fn ask(interrupt: &Interrupt, thread: &Thread<Assistant>) -> Result<Option
             }
             (Question::Approve(_), ["round", decimals]) if let Ok(decimals) = decimals.parse() => {
                 // An edit of the state leaves the question open, and the tool sees it when it runs.
-                thread.update_state(Desk::update().decimals(Some(decimals))).await?;
+                thread
+                    .update_state(Desk::update().decimals(Some(decimals)))
+                    .await?;
                 println!("Results now have {decimals} decimals.");
                 continue;
             }
-            (Question::Verify { name, birthday }, ["yes" | "y"]) => interrupt.answer((name, birthday)),
+            (Question::Verify { name, birthday }, ["yes" | "y"]) => {
+                interrupt.answer((name, birthday))
+            }
             (Question::Verify { .. }, ["no" | "n"]) => interrupt.answer(None::<()>),
             (Question::Verify { .. }, ["edit", rest @ ..])
                 if let Some((name, birthday)) = rest.join(" ").split_once(',') =>

@@ -30,7 +30,10 @@ impl Chat {
     }
 
     fn newest(&self, tokens: usize) -> Vec<Message> {
-        Trim::last(tokens).starting_on_user().keeping_last_turn().apply(&self.messages)
+        Trim::last(tokens)
+            .starting_on_user()
+            .keeping_last_turn()
+            .apply(&self.messages)
     }
 
     fn old(&self) -> &[Message] {
@@ -49,12 +52,17 @@ fn needs_summary(chat: &Chat) -> bool {
 
 async fn summarize(chat: &Chat, cx: &Context<Deps>) -> Result<Update![Chat: messages, summary]> {
     // Capped, or a message that is too long for the model would block every later turn.
-    let old = Trim::first(MAX_TOKENS * 3 / 2).cutting_partway().apply(chat.old());
+    let old = Trim::first(MAX_TOKENS * 3 / 2)
+        .cutting_partway()
+        .apply(chat.old());
     let transcript: String = old.iter().map(|message| format!("{message}\n")).collect();
     let task = "Summarize this conversation in under 150 words. Keep every fact about the user.";
     let prompt = format!("{task}\n\n{}\n{transcript}", chat.summary);
     let summary = cx.model.quiet().invoke(prompt).await?;
-    let removals = chat.old().iter().map(|message| MessageEdit::remove(message.id()));
+    let removals = chat
+        .old()
+        .iter()
+        .map(|message| MessageEdit::remove(message.id()));
     Ok(Chat::update().summary(summary.text()).messages(removals))
 }
 
@@ -86,13 +94,32 @@ graph! {
 #[tokio::main]
 async fn main() -> Result<()> {
     let path = std::env::args_os().nth(1).unwrap_or("chat.db".into());
-    let model =
-        support::model_or(Scripted::from_fn(stand_in::reply).with_word_delay(Duration::from_millis(20)))?;
-    let search = Tavily::from_env().ok().map(|search| search.with_max_results(3));
-    println!("Web search is {}.", if search.is_some() { "on" } else { "off: set TAVILY_API_KEY" });
-    let chatbot = Chatbot::new(Deps { model, tools: ToolNode::new(search)? }).with_step_limit(20);
-    let thread = chatbot.with_checkpointer(Sqlite::open(&path).await?).thread("chat");
-    println!("This chat is kept in {}. /context shows what the model remembers.", path.display());
+    let model = support::model_or(
+        Scripted::from_fn(stand_in::reply).with_word_delay(Duration::from_millis(20)),
+    )?;
+    let search = Tavily::from_env()
+        .ok()
+        .map(|search| search.with_max_results(3));
+    println!(
+        "Web search is {}.",
+        if search.is_some() {
+            "on"
+        } else {
+            "off: set TAVILY_API_KEY"
+        }
+    );
+    let chatbot = Chatbot::new(Deps {
+        model,
+        tools: ToolNode::new(search)?,
+    })
+    .with_step_limit(20);
+    let thread = chatbot
+        .with_checkpointer(Sqlite::open(&path).await?)
+        .thread("chat");
+    println!(
+        "This chat is kept in {}. /context shows what the model remembers.",
+        path.display()
+    );
     println!("Ctrl-C stops a reply. At the prompt, Ctrl-C or Ctrl-D leaves.");
     terminal::converse(&thread).await
 }

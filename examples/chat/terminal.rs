@@ -8,7 +8,11 @@ use tokio::signal::ctrl_c;
 pub async fn converse(thread: &Thread<Chatbot>) -> Result<()> {
     // A read of stdin cannot be cancelled, so it gets a thread that the program does not wait for.
     let (sender, mut lines) = tokio::sync::mpsc::channel(1);
-    std::thread::spawn(move || std::io::stdin().lines().try_for_each(|line| sender.blocking_send(line)));
+    std::thread::spawn(move || {
+        std::io::stdin()
+            .lines()
+            .try_for_each(|line| sender.blocking_send(line))
+    });
     loop {
         let line = tokio::select! {
             biased;
@@ -50,7 +54,9 @@ async fn take_turn(thread: &Thread<Chatbot>, text: &str) -> Result<()> {
                 println!(" [that reply broke off]");
                 shown.clear();
             }
-            Some(Event::Started { task, .. }) if task.node != "reply" => println!("[{}]", task.node),
+            Some(Event::Started { task, .. }) if task.node != "reply" => {
+                println!("[{}]", task.node)
+            }
             Some(Event::Values { .. }) => shown.clear(),
             None => return Ok(show("\n")?),
             _ => {}
@@ -61,7 +67,9 @@ async fn take_turn(thread: &Thread<Chatbot>, text: &str) -> Result<()> {
     drop(events);
     if let Some(id) = reply_id.filter(|_| !shown.trim().is_empty()) {
         let partial = Message::assistant(shown.trim_end()).with_id(id);
-        thread.update_state_as("reply", Chat::update().messages([partial])).await?;
+        thread
+            .update_state_as("reply", Chat::update().messages([partial]))
+            .await?;
     }
     Ok(show(" [stopped]\n")?)
 }
@@ -69,8 +77,14 @@ async fn take_turn(thread: &Thread<Chatbot>, text: &str) -> Result<()> {
 async fn show_context(thread: &Thread<Chatbot>) -> Result<()> {
     let chat = thread.values().await?;
     println!("summary: {:?}", chat.summary);
-    chat.messages.iter().for_each(|message| println!("{message}"));
-    println!("{} messages, about {} tokens", chat.messages.len(), chat.tokens());
+    chat.messages
+        .iter()
+        .for_each(|message| println!("{message}"));
+    println!(
+        "{} messages, about {} tokens",
+        chat.messages.len(),
+        chat.tokens()
+    );
     Ok(())
 }
 

@@ -18,13 +18,22 @@ fn select(analysis: &Analysis) -> Update![Analysis: failed] {
 }
 
 fn explain(analysis: &Analysis) -> Update![Analysis: findings] {
-    let graded = analysis.logs.iter().filter(|log| log.grade.is_some()).count();
-    let mut findings = vec![format!("Failures: {} of {graded} graded answers", analysis.failed.len())];
+    let graded = analysis
+        .logs
+        .iter()
+        .filter(|log| log.grade.is_some())
+        .count();
+    let mut findings = vec![format!(
+        "Failures: {} of {graded} graded answers",
+        analysis.failed.len()
+    )];
     let reason = |log: &Log| match log.feedback.as_deref().map(str::trim) {
         None | Some("") => "no feedback".to_owned(),
         Some(feedback) => feedback.to_lowercase().replace(char::is_control, " "),
     };
-    let reasons = ranked(analysis.failed.iter().map(reason)).into_iter().take(5);
+    let reasons = ranked(analysis.failed.iter().map(reason))
+        .into_iter()
+        .take(5);
     findings.extend(reasons.map(|(reason, count)| format!("  {count} x {reason}")));
     Analysis::update().findings(findings)
 }

@@ -50,7 +50,10 @@ fn clean(review: &Review) -> Update![Review: logs] {
 
 fn report(review: &Review) -> Update![Review: report] {
     let (read, kept) = (review.raw.len(), review.logs.len());
-    let head = format!("Logs: {read} read, {} empty or repeated, {kept} kept", read - kept);
+    let head = format!(
+        "Logs: {read} read, {} empty or repeated, {kept} kept",
+        read - kept
+    );
     Review::update().report(format!("{head}\n{}", review.sections.join("\n")))
 }
 
@@ -85,7 +88,10 @@ fn read(bytes: &[u8]) -> Result<Vec<Log>> {
         .into_iter()
         .collect::<Result<_, _>>()
         .map_err(|error| format!("{error}; each line must be one JSON object, like {EXAMPLE}"))?;
-    match logs.iter().position(|log| log.grade.is_some_and(|grade| !(0.0..=1.0).contains(&grade))) {
+    match logs
+        .iter()
+        .position(|log| log.grade.is_some_and(|grade| !(0.0..=1.0).contains(&grade)))
+    {
         Some(at) => Err(format!("the grade of log {} is not between 0 and 1", at + 1).into()),
         None => Ok(logs),
     }
@@ -94,14 +100,17 @@ fn read(bytes: &[u8]) -> Result<Vec<Log>> {
 #[tokio::main]
 async fn main() -> Result<()> {
     let logs = match std::env::args_os().nth(1) {
-        Some(path) => (std::fs::read(&path).map_err(Error::from).and_then(|bytes| read(&bytes)))
-            .map_err(|error| format!("cannot read {}: {error}", path.display()))?,
+        Some(path) => (std::fs::read(&path)
+            .map_err(Error::from)
+            .and_then(|bytes| read(&bytes)))
+        .map_err(|error| format!("cannot read {}: {error}", path.display()))?,
         None => read(include_bytes!("sample.jsonl"))?,
     };
     println!("{}\n", LogReview::diagram().open_subgraphs());
 
-    let mut events =
-        LogReview::new().stream(Review::update().raw(logs)).only(Kinds::TASKS | Kinds::SUBGRAPHS);
+    let mut events = LogReview::new()
+        .stream(Review::update().raw(logs))
+        .only(Kinds::TASKS | Kinds::SUBGRAPHS);
     while let Some(event) = events.next().await {
         match event? {
             Event::Ended { task, .. } => eprintln!("done: {task}"),

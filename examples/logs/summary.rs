@@ -4,8 +4,9 @@ use crate::{Log, ranked};
 use graph_runtime::prelude::*;
 use std::collections::BTreeSet;
 
-const FILLER: [&str; 10] =
-    ["about", "does", "from", "have", "that", "this", "what", "when", "where", "which"];
+const FILLER: [&str; 10] = [
+    "about", "does", "from", "have", "that", "this", "what", "when", "where", "which",
+];
 
 #[derive(State, Clone, Default)]
 pub struct Digest {
@@ -16,11 +17,20 @@ pub struct Digest {
 
 fn topics(digest: &Digest) -> Update![Digest: overview] {
     let words = |log: &Log| -> BTreeSet<String> {
-        let words = log.question.split(|letter: char| !letter.is_alphanumeric()).map(str::to_lowercase);
-        words.filter(|word| word.len() > 3 && !FILLER.contains(&word.as_str())).collect()
+        let words = log
+            .question
+            .split(|letter: char| !letter.is_alphanumeric())
+            .map(str::to_lowercase);
+        words
+            .filter(|word| word.len() > 3 && !FILLER.contains(&word.as_str()))
+            .collect()
     };
-    let top = ranked(digest.logs.iter().flat_map(words)).into_iter().take(3);
-    let top: Vec<String> = top.map(|(word, count)| format!("{word} ({count})")).collect();
+    let top = ranked(digest.logs.iter().flat_map(words))
+        .into_iter()
+        .take(3);
+    let top: Vec<String> = top
+        .map(|(word, count)| format!("{word} ({count})"))
+        .collect();
     Digest::update().overview((!top.is_empty()).then(|| format!("Topics: {}", top.join(", "))))
 }
 

@@ -46,26 +46,45 @@ struct Deps {
 }
 
 async fn reply(chat: &Chat, cx: &Context<Deps>) -> Result<Update![Chat: messages]> {
-    let profile = cx.store()?.get::<Profile>(["profiles"], &cx.user).await?.map(|item| item.value);
-    let memories = cx.store()?.search::<Memory>(Search::under(["memories", &cx.user]).limit(1000)).await?;
+    let profile = cx
+        .store()?
+        .get::<Profile>(["profiles"], &cx.user)
+        .await?
+        .map(|item| item.value);
+    let memories = cx
+        .store()?
+        .search::<Memory>(Search::under(["memories", &cx.user]).limit(1000))
+        .await?;
     let facts: Vec<_> = memories.into_iter().map(|item| item.value.fact).collect();
     let known = json!({"profile": profile.unwrap_or_default(), "memories": facts});
-    let system = Message::system(format!("Be a helpful companion. What you know about the user: {known}"));
-    let reply = cx.model.invoke(Prompt::new(&chat.messages).preceded_by(system)).await?;
+    let system = Message::system(format!(
+        "Be a helpful companion. What you know about the user: {known}"
+    ));
+    let reply = cx
+        .model
+        .invoke(Prompt::new(&chat.messages).preceded_by(system))
+        .await?;
     println!("{reply}");
     Ok(Chat::update().messages([reply]))
 }
 
 async fn update_profile(chat: &Chat, cx: &Context<Deps>) -> Result<()> {
     let extractor = Extractor::<Profile>::new(&cx.model);
-    extractor.update_item(chat.latest(), cx.store()?, ["profiles"], &cx.user).await?;
+    extractor
+        .update_item(chat.latest(), cx.store()?, ["profiles"], &cx.user)
+        .await?;
     Ok(())
 }
 
 async fn update_memories(chat: &Chat, cx: &Context<Deps>) -> Result<()> {
     let extractor = Extractor::<Memory>::new(&cx.model);
-    let memories = extractor.update_items(chat.latest(), cx.store()?, ["memories", &cx.user]).await?;
-    for memory in memories.iter().filter(|memory| memory.change != Change::Unchanged) {
+    let memories = extractor
+        .update_items(chat.latest(), cx.store()?, ["memories", &cx.user])
+        .await?;
+    for memory in memories
+        .iter()
+        .filter(|memory| memory.change != Change::Unchanged)
+    {
         println!("(remembered: {})", memory.value.fact);
     }
     Ok(())
@@ -84,15 +103,22 @@ async fn main() -> Result<()> {
     let mut arguments = std::env::args().skip(1);
     let user = arguments.next().ok_or("usage: memory USER [FILE]")?;
     let store = Sqlite::open(arguments.next().unwrap_or("memory.db".into())).await?;
-    let deps = Deps { model: support::model_or(stand_in::model())?, user };
-    let companion = Companion::new(deps).with_store(store).with_checkpointer(InMemory::new());
+    let deps = Deps {
+        model: support::model_or(stand_in::model())?,
+        user,
+    };
+    let companion = Companion::new(deps)
+        .with_store(store)
+        .with_checkpointer(InMemory::new());
     let thread = companion.thread("this run");
 
     eprintln!("Try: My name is Ada. I live in London. I like tea.   Ctrl-D ends the conversation.");
     let mut lines = BufReader::new(stdin()).lines();
     while let Some(line) = lines.next_line().await? {
         if !line.trim().is_empty() {
-            let _never_paused = thread.invoke(Chat::update().messages([Message::user(line)])).await?;
+            let _never_paused = thread
+                .invoke(Chat::update().messages([Message::user(line)]))
+                .await?;
         }
     }
     Ok(())

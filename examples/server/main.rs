@@ -37,14 +37,21 @@ fn refund(
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    tracing_subscriber::fmt().with_writer(std::io::stderr).init();
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .init();
     let port: u16 = env::args().nth(1).map_or(Ok(2024), |port| port.parse())?;
-    let model = support::model_or(Scripted::from_fn(stand_in).with_word_delay(Duration::from_millis(20)))?;
-    let agent = Agent::new(model, ToolNode::new(tools![multiply, refund])?.with_approval(["refund"])?);
+    let model =
+        support::model_or(Scripted::from_fn(stand_in).with_word_delay(Duration::from_millis(20)))?;
+    let agent = Agent::new(
+        model,
+        ToolNode::new(tools![multiply, refund])?.with_approval(["refund"])?,
+    );
 
-    let mut server = Server::new(Sqlite::open(env::var("GRAPH_DB").unwrap_or("server.db".into())).await?)
-        .graph("agent", async move |_| Ok(ReAct::new(agent)))
-        .graph("report", async |_| Ok(report::Report::new()));
+    let mut server =
+        Server::new(Sqlite::open(env::var("GRAPH_DB").unwrap_or("server.db".into())).await?)
+            .graph("agent", async move |_| Ok(ReAct::new(agent)))
+            .graph("report", async |_| Ok(report::Report::new()));
     if let Ok(tokens) = env::var("GRAPH_TOKENS") {
         server = server.auth(async move |request| Ok(user_of(&request, &tokens)));
     }
@@ -54,7 +61,9 @@ async fn main() -> Result<()> {
     if env::var_os("GRAPH_REVEAL").is_some() {
         server = server.reveal_private_keys().reveal_errors();
     }
-    println!("The API is at http://127.0.0.1:{port}, and the inspector at http://127.0.0.1:{port}/inspector");
+    println!(
+        "The API is at http://127.0.0.1:{port}, and the inspector at http://127.0.0.1:{port}/inspector"
+    );
     Ok(server.serve(port).await?)
 }
 
@@ -63,19 +72,25 @@ fn user_of(request: &Parts, tokens: &str) -> Option<String> {
     let header = |name| request.headers.get(name)?.to_str().ok();
     let given = header("x-api-key").or_else(|| header("authorization")?.strip_prefix("Bearer "))?;
     let mut known = tokens.split(',').filter_map(|pair| pair.split_once(':'));
-    known.find(|(token, _)| *token == given).map(|(_, user)| user.into())
+    known
+        .find(|(token, _)| *token == given)
+        .map(|(_, user)| user.into())
 }
 
 fn stand_in(request: &Request) -> ScriptedReply {
     let (question, results) = support::last_turn(request);
-    let numbers: Vec<i64> = question.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse).collect();
+    let numbers: Vec<i64> = question
+        .split(|c: char| !c.is_ascii_digit())
+        .flat_map(str::parse)
+        .collect();
     let refund = |order: &i64| call("refund", json!({"order": order}));
     match (&numbers[..], &results[..]) {
         ([a, b], []) if question.contains("times") => call("multiply", json!({"a": a, "b": b})),
         ([a, b], [product]) => say(format!("{a} times {b} is {product}.")),
-        ([first, others @ ..], []) if question.to_lowercase().contains("refund") => {
-            others.iter().map(refund).fold(refund(first), ScriptedReply::and)
-        }
+        ([first, others @ ..], []) if question.to_lowercase().contains("refund") => others
+            .iter()
+            .map(refund)
+            .fold(refund(first), ScriptedReply::and),
         (_, [_, ..]) => say(results.join(" ")),
         _ => say(format!("You said: {question}")),
     }

@@ -39,7 +39,11 @@ async fn research(angle: String, desk: &Desk, cx: &Context) -> Update![Desk: not
 
 async fn draft(desk: &Desk, cx: &Context) -> Update![Desk: report] {
     work(desk, cx, "drafting").await;
-    Desk::update().report(format!("A report on {}, from {} notes", desk.topic, desk.notes.len()))
+    Desk::update().report(format!(
+        "A report on {}, from {} notes",
+        desk.topic,
+        desk.notes.len()
+    ))
 }
 
 async fn polish(desk: &Desk, cx: &Context) -> Update![Desk: report] {
@@ -48,8 +52,14 @@ async fn polish(desk: &Desk, cx: &Context) -> Update![Desk: report] {
 }
 
 async fn review(desk: &Desk, cx: &Context) -> Result<Update![Desk: report]> {
-    let agreed: bool = cx.interrupt(json!({ "question": "Publish this?", "report": desk.report })).await?;
-    Ok(if agreed { Desk::update() } else { Desk::update().report("Withdrawn.") })
+    let agreed: bool = cx
+        .interrupt(json!({ "question": "Publish this?", "report": desk.report }))
+        .await?;
+    Ok(if agreed {
+        Desk::update()
+    } else {
+        Desk::update().report("Withdrawn.")
+    })
 }
 
 graph! {

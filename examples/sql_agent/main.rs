@@ -47,8 +47,13 @@ async fn list_tables(inquiry: &Inquiry, cx: &Context<Deps>) -> Result<Results> {
 
 async fn choose_tables(inquiry: &Inquiry, cx: &Context<Deps>) -> Result<Results> {
     let task = Message::system("Fetch the schemas of all tables that the question may need.");
-    let model = cx.model.bind_tools(&cx.schema).with_tool_choice(ToolChoice::Required);
-    let reply = model.invoke(Prompt::new(&inquiry.messages).preceded_by(task)).await?;
+    let model = cx
+        .model
+        .bind_tools(&cx.schema)
+        .with_tool_choice(ToolChoice::Required);
+    let reply = model
+        .invoke(Prompt::new(&inquiry.messages).preceded_by(task))
+        .await?;
     // Some servers take a tool choice as a hint.
     Ok(Inquiry::update().messages(Some(reply).filter(Message::has_tool_calls)))
 }
@@ -63,21 +68,32 @@ async fn write_query(inquiry: &Inquiry, cx: &Context<Deps>) -> Result<Results> {
          fails, write a better one. When the results answer the question, or nothing can, call submit_answer.",
         cx.dialect
     ));
-    let reply =
-        cx.model.bind_tools(&cx.submit).invoke(Prompt::new(&inquiry.messages).preceded_by(task)).await?;
+    let reply = cx
+        .model
+        .bind_tools(&cx.submit)
+        .invoke(Prompt::new(&inquiry.messages).preceded_by(task))
+        .await?;
     Ok(Inquiry::update().messages([reply]))
 }
 
 /// Replaces the draft with a call to the query tool.
 async fn check_query(inquiry: &Inquiry, cx: &Context<Deps>) -> Result<Results> {
-    let draft = inquiry.messages.last().ok_or("there is no query to check")?;
+    let draft = inquiry
+        .messages
+        .last()
+        .ok_or("there is no query to check")?;
     let task = Message::system(format!(
         "Check this {} query for mistakes, such as NOT IN with nulls, an off-by-one range or a join on the \
          wrong columns. Correct any, and run it.",
         cx.dialect
     ));
-    let model = cx.model.bind_tools(&cx.query).with_tool_choice(ToolChoice::named("sql_query"));
-    let mut checked = model.invoke([task, Message::user(format!("Query: {}", draft.text()))]).await?;
+    let model = cx
+        .model
+        .bind_tools(&cx.query)
+        .with_tool_choice(ToolChoice::named("sql_query"));
+    let mut checked = model
+        .invoke([task, Message::user(format!("Query: {}", draft.text()))])
+        .await?;
     if !checked.has_tool_calls() {
         checked = Message::assistant(ToolCall::new("sql_query", json!({"query": draft.text()})));
     }
@@ -111,17 +127,23 @@ async fn main() -> Result<()> {
     let sample = tempfile::NamedTempFile::new()?;
     let (database, question) = match &std::env::args().skip(1).collect::<Vec<_>>()[..] {
         #[cfg(feature = "postgres")]
-        [url, question] if url.contains("://") => (SqlDatabase::postgres(url).await?, question.clone()),
-        [path, question] if !path.contains("://") => (SqlDatabase::sqlite(path).await?, question.clone()),
+        [url, question] if url.contains("://") => {
+            (SqlDatabase::postgres(url).await?, question.clone())
+        }
+        [path, question] if !path.contains("://") => {
+            (SqlDatabase::sqlite(path).await?, question.clone())
+        }
         [_, _] => return Err("a database URL needs `--features postgres`".into()),
         [question] => {
             rusqlite::Connection::open(&sample)?.execute_batch(include_str!("sample.sql"))?;
             (SqlDatabase::sqlite(&sample).await?, question.clone())
         }
         _ => {
-            return Err(
-                format!("usage: sql_agent [DATABASE] QUESTION, such as {:?}", stand_in::QUESTION).into()
-            );
+            return Err(format!(
+                "usage: sql_agent [DATABASE] QUESTION, such as {:?}",
+                stand_in::QUESTION
+            )
+            .into());
         }
     };
 
@@ -135,10 +157,14 @@ async fn main() -> Result<()> {
         submit: ToolNode::new(tools![submit_answer])?,
     });
 
-    let mut events = agent.with_step_limit(50).stream(Inquiry::update().messages([Message::user(question)]));
+    let mut events = agent
+        .with_step_limit(50)
+        .stream(Inquiry::update().messages([Message::user(question)]));
     while let Some(event) = events.try_next().await? {
         match event {
-            Event::Update { update, .. } => update.new_messages().for_each(|message| println!("{message}")),
+            Event::Update { update, .. } => update
+                .new_messages()
+                .for_each(|message| println!("{message}")),
             Event::Done(inquiry) => println!("\n{}", inquiry.answer.unwrap_or_default()),
             _ => {}
         }

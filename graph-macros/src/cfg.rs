@@ -20,7 +20,12 @@ pub(crate) fn split<'a>(
     item: impl Fn(&Case) -> TokenStream,
 ) -> Option<TokenStream> {
     let (condition, _) = attributes.into_iter().find_map(read)?;
-    let [with, without] = [true, false].map(|holds| item(&Case { condition: condition.to_string(), holds }));
+    let [with, without] = [true, false].map(|holds| {
+        item(&Case {
+            condition: condition.to_string(),
+            holds,
+        })
+    });
     Some(quote!(#[cfg(#condition)] #with #[cfg(not(#condition))] #without))
 }
 
@@ -29,12 +34,16 @@ impl Case {
     pub(crate) fn resolve(&self, attributes: &mut Vec<Attribute>) -> bool {
         let mut is_there = true;
         for attribute in std::mem::take(attributes) {
-            match read(&attribute).filter(|(condition, _)| condition.to_string() == self.condition) {
+            match read(&attribute).filter(|(condition, _)| condition.to_string() == self.condition)
+            {
                 None => attributes.push(attribute),
                 Some((_, None)) => is_there &= self.holds,
                 Some((_, Some(_))) if !self.holds => {}
                 Some((_, Some(added))) => {
-                    attributes.extend(added.into_iter().map(|meta| Attribute { meta, ..attribute.clone() }));
+                    attributes.extend(added.into_iter().map(|meta| Attribute {
+                        meta,
+                        ..attribute.clone()
+                    }));
                 }
             }
         }
@@ -53,7 +62,12 @@ fn read(attribute: &Attribute) -> Option<(TokenStream, Option<Punctuated<Meta, T
         while !input.is_empty() && input.parse::<Option<Token![,]>>()?.is_none() {
             condition.extend([input.parse::<proc_macro2::TokenTree>()?]);
         }
-        Ok((condition, (!is_cfg).then(|| Punctuated::parse_terminated(input)).transpose()?))
+        Ok((
+            condition,
+            (!is_cfg)
+                .then(|| Punctuated::parse_terminated(input))
+                .transpose()?,
+        ))
     };
     attribute.parse_args_with(parts).ok()
 }

@@ -15,22 +15,33 @@ fn all_tokens(stream: TokenStream, found: &mut Vec<TokenTree>) {
 }
 
 /// Drops, doubles or replaces about one in `rarity` tokens.
-fn damage(stream: TokenStream, spares: &[TokenTree], rarity: usize, rng: &mut fastrand::Rng) -> TokenStream {
+fn damage(
+    stream: TokenStream,
+    spares: &[TokenTree],
+    rarity: usize,
+    rng: &mut fastrand::Rng,
+) -> TokenStream {
     let mut damaged = Vec::new();
     for token in stream {
         let token = match token {
-            TokenTree::Group(group) => {
-                Group::new(group.delimiter(), damage(group.stream(), spares, rarity, rng)).into()
-            }
+            TokenTree::Group(group) => Group::new(
+                group.delimiter(),
+                damage(group.stream(), spares, rarity, rng),
+            )
+            .into(),
             other => other,
         };
         // A name in place of a name mostly still parses, and so reaches the later checks.
-        let same_kind = |spare: &&TokenTree| std::mem::discriminant(*spare) == std::mem::discriminant(&token);
+        let same_kind =
+            |spare: &&TokenTree| std::mem::discriminant(*spare) == std::mem::discriminant(&token);
         match rng.usize(..rarity * 8) {
             0 => {}
             1 => damaged.extend([token.clone(), token]),
             2 => damaged.extend(rng.choice(spares).cloned()),
-            3..8 => damaged.extend(rng.choice(spares.iter().filter(same_kind).collect::<Vec<_>>()).cloned()),
+            3..8 => damaged.extend(
+                rng.choice(spares.iter().filter(same_kind).collect::<Vec<_>>())
+                    .cloned(),
+            ),
             _ => damaged.push(token),
         }
     }
@@ -44,10 +55,18 @@ fn survives<Output: syn::parse::Parse>(expand: fn(TokenStream) -> TokenStream, v
         quote!(#valid r#type _ self Self crate 'a "text" 0 1e999s 99999999999999999999999h é),
         &mut spares,
     );
-    for seed in 0..ROUNDS * std::env::var("GRAPH_TEST_FUZZ").map_or(1, |factor| factor.parse().unwrap()) {
+    for seed in
+        0..ROUNDS * std::env::var("GRAPH_TEST_FUZZ").map_or(1, |factor| factor.parse().unwrap())
+    {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let input = damage(valid.clone(), &spares, spares.len() / rng.usize(1..6), &mut rng);
-        let output = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| expand(input.clone())));
+        let input = damage(
+            valid.clone(),
+            &spares,
+            spares.len() / rng.usize(1..6),
+            &mut rng,
+        );
+        let output =
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| expand(input.clone())));
         let output = output.unwrap_or_else(|_| panic!("seed {seed} panics on: {input}"));
         // Parsing is the slow part.
         if seed % 10 == 0
@@ -102,7 +121,9 @@ fn a_tool_survives_damaged_input() {
     /// The first token is the attribute's options, in brackets.
     fn expand(input: TokenStream) -> TokenStream {
         let mut tokens = input.into_iter();
-        let Some(TokenTree::Group(options)) = tokens.next() else { return quote!() };
+        let Some(TokenTree::Group(options)) = tokens.next() else {
+            return quote!();
+        };
         let item: TokenStream = tokens.collect();
         // The compiler gives an attribute nothing but an item.
         match syn::parse2::<syn::Item>(item.clone()) {
@@ -124,10 +145,16 @@ fn a_tool_survives_damaged_input() {
 
 #[test]
 fn a_list_of_tools_survives_damaged_input() {
-    survives::<syn::Expr>(crate::tool::list, quote!(add, path::divide, ..search, ..vec![a, b]));
+    survives::<syn::Expr>(
+        crate::tool::list,
+        quote!(add, path::divide, ..search, ..vec![a, b]),
+    );
 }
 
 #[test]
 fn a_field_without_a_name_is_left_to_rustc() {
-    assert!(syn::parse2::<syn::File>(crate::state::derive(quote!(struct Name { _: u8, a: u8 }))).is_ok());
+    assert!(
+        syn::parse2::<syn::File>(crate::state::derive(quote!(struct Name { _: u8, a: u8 })))
+            .is_ok()
+    );
 }

@@ -18,7 +18,10 @@ impl Report {
     }
 
     pub(crate) fn into_tokens(self) -> TokenStream {
-        self.0.into_iter().map(syn::Error::into_compile_error).collect()
+        self.0
+            .into_iter()
+            .map(syn::Error::into_compile_error)
+            .collect()
     }
 }
 
@@ -28,7 +31,11 @@ pub(crate) fn mistake(span: Span, problem: impl Display, help: impl Display) -> 
 
 /// Adds `help` to an error of syn's, and leaves one of ours as it is.
 pub(crate) fn explained(error: syn::Error, help: impl Display) -> syn::Error {
-    if error.to_string().contains(HELP) { error } else { mistake(error.span(), error, help) }
+    if error.to_string().contains(HELP) {
+        error
+    } else {
+        mistake(error.span(), error, help)
+    }
 }
 
 /// Reads each option in an attribute. `example` shows the attribute written right.
@@ -44,7 +51,8 @@ pub(crate) fn options(
 
 /// The known word that `word` is most likely a slip for.
 pub(crate) fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let distance = |other: &str| strsim::damerau_levenshtein(&word.to_lowercase(), &other.to_lowercase());
+    let distance =
+        |other: &str| strsim::damerau_levenshtein(&word.to_lowercase(), &other.to_lowercase());
     let near = known.into_iter().map(|other| (distance(other), other));
     let tolerated = (word.chars().count() / 3).max(usize::from(word.chars().count() > 1));
     near.filter(|(distance, _)| *distance <= tolerated)

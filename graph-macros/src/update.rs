@@ -17,7 +17,8 @@ pub(crate) struct UpdateType {
 
 impl Parse for UpdateType {
     fn parse(input: ParseStream) -> syn::Result<Self> {
-        let usage = "write `Update![State: first_key, second_key]`, or `Update![State]` for every key";
+        let usage =
+            "write `Update![State: first_key, second_key]`, or `Update![State]` for every key";
         let explain = |error: syn::Error| crate::report::mistake(error.span(), error, usage);
         let state = input.parse().map_err(explain)?;
         if input.is_empty() {
@@ -25,7 +26,10 @@ impl Parse for UpdateType {
         }
         input.parse::<Token![:]>().map_err(explain)?;
         let keys = Punctuated::<Ident, Token![,]>::parse_terminated(input).map_err(explain)?;
-        Ok(Self { state, keys: Some(keys.into_iter().collect()) })
+        Ok(Self {
+            state,
+            keys: Some(keys.into_iter().collect()),
+        })
     }
 }
 
@@ -42,7 +46,9 @@ pub(crate) fn expand(input: TokenStream) -> TokenStream {
 
 pub(crate) fn update_type(state: &impl ToTokens, keys: Option<&[Ident]>) -> TokenStream {
     let rt = runtime(Span::call_site());
-    let Some(keys) = keys else { return quote!(<#state as #rt::api::State>::Update<#rt::All>) };
+    let Some(keys) = keys else {
+        return quote!(<#state as #rt::api::State>::Update<#rt::All>);
+    };
     // Sorted, so that the same keys in another order are the same type.
     let mut keys: Vec<&Ident> = keys.iter().collect();
     keys.sort_by_key(|key| name_of(key));
@@ -55,7 +61,10 @@ fn balanced(state: &impl ToTokens, keys: &[&Ident]) -> TokenStream {
     match keys {
         [] => quote!(()),
         _ if keys.len() <= LONGEST_ALIAS => {
-            let (rt, list) = (runtime(Span::call_site()), format_ident!("Keys{}", keys.len()));
+            let (rt, list) = (
+                runtime(Span::call_site()),
+                format_ident!("Keys{}", keys.len()),
+            );
             let handles = keys.iter().map(|key| key_handle(state, key));
             quote!(#rt::lists::#list<#state, #({ #handles.info.id }),*>)
         }

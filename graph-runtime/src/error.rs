@@ -38,7 +38,11 @@ pub struct Error(Arc<Kind>);
 enum Kind {
     Plain(Boxed),
     Fatal(Error),
-    Handled { node: String, error: Error, others: Vec<Error> },
+    Handled {
+        node: String,
+        error: Error,
+        others: Vec<Error>,
+    },
 }
 
 impl Error {
@@ -55,7 +59,9 @@ impl Error {
 
     pub(crate) fn is_marked_fatal(&self) -> bool {
         match &*self.0 {
-            Kind::Plain(_) => self.downcast_ref().is_some_and(|Standard(wrapped)| wrapped.is_marked_fatal()),
+            Kind::Plain(_) => self
+                .downcast_ref()
+                .is_some_and(|Standard(wrapped)| wrapped.is_marked_fatal()),
             Kind::Fatal(_) => true,
             Kind::Handled { error, .. } => error.is_marked_fatal(),
         }
@@ -63,8 +69,10 @@ impl Error {
 
     /// The first error of type `E` among this one and its sources.
     pub fn downcast_ref<E: StdError + 'static>(&self) -> Option<&E> {
-        std::iter::successors(Some(original(self.as_std())), |&error| error.source().map(original))
-            .find_map(|error| error.downcast_ref())
+        std::iter::successors(Some(original(self.as_std())), |&error| {
+            error.source().map(original)
+        })
+        .find_map(|error| error.downcast_ref())
     }
 
     /// Whether this error or one of its sources is an `E`.
@@ -89,14 +97,23 @@ impl Error {
     }
 
     pub(crate) fn handled(node: &str, error: Error, others: Vec<Error>) -> Self {
-        Self(Arc::new(Kind::Handled { node: node.into(), error, others }))
+        Self(Arc::new(Kind::Handled {
+            node: node.into(),
+            error,
+            others,
+        }))
     }
 
     /// The error for a caught panic.
     pub(crate) fn from_panic(payload: Box<dyn Any + Send>) -> Self {
         let text = payload.downcast_ref::<String>().map(String::as_str);
-        let message = text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-        Panicked { message: blank_urls(message) }.into()
+        let message = text
+            .or_else(|| payload.downcast_ref::<&str>().copied())
+            .unwrap_or("no message");
+        Panicked {
+            message: blank_urls(message),
+        }
+        .into()
     }
 
     fn as_std(&self) -> &(dyn StdError + Send + Sync + 'static) {
@@ -168,8 +185,12 @@ impl fmt::Display for Error {
         let mut text = self.as_std().to_string();
         let mut source = self.as_std().source().filter(|_| f.alternate());
         // An error that ends in the text of its root cause has told the whole story already.
-        let root = std::iter::successors(source, |&error| error.source()).last().map(ToString::to_string);
-        while let Some(cause) = source.filter(|_| root.as_ref().is_some_and(|root| !text.ends_with(root))) {
+        let root = std::iter::successors(source, |&error| error.source())
+            .last()
+            .map(ToString::to_string);
+        while let Some(cause) =
+            source.filter(|_| root.as_ref().is_some_and(|root| !text.ends_with(root)))
+        {
             text = format!("{text}: {cause}");
             source = cause.source();
         }

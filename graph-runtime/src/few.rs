@@ -13,14 +13,20 @@ pub struct Few<T> {
 impl<T> Default for Few<T> {
     #[inline]
     fn default() -> Self {
-        Self { first: None, rest: Vec::new() }
+        Self {
+            first: None,
+            rest: Vec::new(),
+        }
     }
 }
 
 impl<T> Few<T> {
     #[inline]
     pub(crate) fn one(item: T) -> Self {
-        Self { first: Some(item), rest: Vec::new() }
+        Self {
+            first: Some(item),
+            rest: Vec::new(),
+        }
     }
 
     #[inline]
@@ -57,9 +63,16 @@ impl<T> Few<T> {
 
     /// Hands over each item until one is refused. The list is left empty, with nothing on the heap.
     #[inline(always)]
-    pub(crate) fn try_drain<E>(&mut self, mut use_item: impl FnMut(T) -> Result<(), E>) -> Result<(), E> {
+    pub(crate) fn try_drain<E>(
+        &mut self,
+        mut use_item: impl FnMut(T) -> Result<(), E>,
+    ) -> Result<(), E> {
         let first = self.first.take().map_or(Ok(()), &mut use_item);
-        if self.rest.is_empty() { first } else { drain_rest(&mut self.rest, first, use_item) }
+        if self.rest.is_empty() {
+            first
+        } else {
+            drain_rest(&mut self.rest, first, use_item)
+        }
     }
 }
 

@@ -41,7 +41,12 @@ pub mod checkpoint;
 mod engine;
 mod error;
 mod few;
-#[cfg(any(feature = "openai", feature = "anthropic", feature = "tavily", feature = "mcp"))]
+#[cfg(any(
+    feature = "openai",
+    feature = "anthropic",
+    feature = "tavily",
+    feature = "mcp"
+))]
 mod http;
 mod json;
 pub mod model;
@@ -63,9 +68,10 @@ pub use backend::Sqlite;
 #[cfg(feature = "postgres")]
 pub use backend::{Postgres, PostgresOptions};
 pub use engine::{
-    Answer, Cache, CheckpointId, Context, Custom, Definition, Diagram, Emitting, Event, Events, Graph,
-    HasCheckpointer, History, Interrupt, Kinds, Origin, Outcome, Path, Pause, RunError, Saved, Snapshot,
-    SubgraphUpdate, SubgraphValues, Task, TaskEnd, Thread, Token, TokenKind, Unreadable, Unsaved,
+    Answer, Cache, CheckpointId, Context, Custom, Definition, Diagram, Emitting, Event, Events,
+    Graph, HasCheckpointer, History, Interrupt, Kinds, Origin, Outcome, Path, Pause, RunError,
+    Saved, Snapshot, SubgraphUpdate, SubgraphValues, Task, TaskEnd, Thread, Token, TokenKind,
+    Unreadable, Unsaved,
 };
 pub use error::{Error, Panicked, Result, TimedOut};
 pub use graph_macros::{State, Update, graph, tool, tools};
@@ -79,12 +85,13 @@ pub use {schemars, serde, serde_json};
 /// The names that most programs need.
 pub mod prelude {
     pub use crate::agent::{
-        Agent, AgentState, Approval, ApprovalRequest, NewMessages, ReAct, Tool, ToolNode, has_tool_calls,
+        Agent, AgentState, Approval, ApprovalRequest, NewMessages, ReAct, Tool, ToolNode,
+        has_tool_calls,
     };
     pub use crate::model::{Message, MessageEdit, Model, Prompt, Role, ToolChoice, Trim};
     pub use crate::{
-        Answer, Context, Error, Event, InMemory, Interrupt, Kinds, Outcome, Result, RunError, Saved, State,
-        StateUpdate, Store, Thread, TokenKind, Update, graph, tool, tools,
+        Answer, Context, Error, Event, InMemory, Interrupt, Kinds, Outcome, Result, RunError,
+        Saved, State, StateUpdate, Store, Thread, TokenKind, Update, graph, tool, tools,
     };
     #[doc(no_inline)]
     pub use {schemars::JsonSchema, serde::Deserialize, serde::Serialize, serde_json::json};

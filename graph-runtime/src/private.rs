@@ -3,13 +3,17 @@
 pub use crate as api;
 pub use crate::engine::adapt::*;
 pub use crate::engine::blueprint::{Arms, Blueprint, Node, Payload, Policy, Types};
-pub use crate::engine::check::{HasNode, Inquiry, IsBroken, Suspect, Verdict, WritesOf, WritesOfSound};
+pub use crate::engine::check::{
+    HasNode, Inquiry, IsBroken, Suspect, Verdict, WritesOf, WritesOfSound,
+};
 pub use crate::engine::gate::*;
 pub use crate::engine::{CachePolicy, Retry, wiring};
 pub use crate::state::form::{Form, OwnForm};
 pub use crate::state::functions::{CustomReducer, CustomUpdate, Hook, call_custom};
 #[cfg(feature = "server")]
-pub use crate::state::json::{JsonCodec, Shape, Shapes, WithShape, WithoutShape, shape_of, shape_of_field};
+pub use crate::state::json::{
+    JsonCodec, Shape, Shapes, WithShape, WithoutShape, shape_of, shape_of_field,
+};
 pub use crate::state::key::{Field, KeyInfo, Overwrites, Reduces, Setter};
 pub use crate::state::key_list::{All, Has, KeyAt, KeyList, Same, Within, lists};
 pub use crate::state::key_set::{KeySet, WriteSet};
@@ -47,8 +51,8 @@ pub mod codec {
 
 pub mod subgraph {
     pub use crate::engine::subgraph::{
-        Child, Feeds, Inbound, LendsNothing, LendsPart, LendsWhole, Outbound, Provides, Return, SameState,
-        TakesBack, input, output, over_same_state, round_trip,
+        Child, Feeds, Inbound, LendsNothing, LendsPart, LendsWhole, Outbound, Provides, Return,
+        SameState, TakesBack, input, output, over_same_state, round_trip,
     };
 }
 

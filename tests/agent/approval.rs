@@ -2,7 +2,9 @@
 
 use graph_runtime::prelude::*;
 
-use crate::support::{Chat, Node, ask, asking, mail, node, on_thread, questions, reply, results, runner};
+use crate::support::{
+    Chat, Node, ask, asking, mail, node, on_thread, questions, reply, results, runner,
+};
 
 fn guarded() -> Node {
     node(tools![mail, ask]).with_approval(["mail"]).unwrap()
@@ -15,9 +17,23 @@ fn to(whom: &str) -> (&'static str, serde_json::Value) {
 #[tokio::test]
 async fn each_call_is_accepted_edited_or_rejected_on_its_own() {
     let (thread, calls) = on_thread(guarded());
-    let pause = thread.invoke(asking(["a", "b", "c", "d"].map(to))).await.unwrap().paused().unwrap();
-    assert_eq!(questions(&pause)[0], json!({"tool": "mail", "call_id": "c0", "arguments": {"to": "a"}}));
-    assert_eq!(pause.interrupts[1].question_as::<ApprovalRequest>().unwrap().arguments["to"], "b");
+    let pause = thread
+        .invoke(asking(["a", "b", "c", "d"].map(to)))
+        .await
+        .unwrap()
+        .paused()
+        .unwrap();
+    assert_eq!(
+        questions(&pause)[0],
+        json!({"tool": "mail", "call_id": "c0", "arguments": {"to": "a"}})
+    );
+    assert_eq!(
+        pause.interrupts[1]
+            .question_as::<ApprovalRequest>()
+            .unwrap()
+            .arguments["to"],
+        "b"
+    );
     assert_eq!(calls.all(), [""; 0]);
 
     let answers = [
@@ -42,7 +58,13 @@ async fn each_call_is_accepted_edited_or_rejected_on_its_own() {
 #[tokio::test]
 async fn an_unclear_answer_leaves_the_question_open() {
     let (thread, calls) = on_thread(guarded());
-    let asked = &thread.invoke(asking([to("a")])).await.unwrap().paused().unwrap().interrupts[0];
+    let asked = &thread
+        .invoke(asking([to("a")]))
+        .await
+        .unwrap()
+        .paused()
+        .unwrap()
+        .interrupts[0];
     for answer in [
         json!(true),
         json!({}),
@@ -50,10 +72,20 @@ async fn an_unclear_answer_leaves_the_question_open() {
         json!({"action": "accept", "arguments": {"to": "z"}}),
         json!({"action": "edit", "arguments": "z"}),
     ] {
-        assert!(matches!(thread.resume([asked.answer(answer)]).await, Err(RunError::InvalidAnswer { .. })));
+        assert!(matches!(
+            thread.resume([asked.answer(answer)]).await,
+            Err(RunError::InvalidAnswer { .. })
+        ));
     }
     assert_eq!(calls.all(), [""; 0]);
-    assert!(thread.resume([asked.answer(json!({"action": "accept"}))]).await.unwrap().done().is_some());
+    assert!(
+        thread
+            .resume([asked.answer(json!({"action": "accept"}))])
+            .await
+            .unwrap()
+            .done()
+            .is_some()
+    );
     assert_eq!(calls.all(), ["mail a"]);
 }
 
@@ -62,9 +94,16 @@ async fn an_approval_holds_only_for_the_arguments_shown() {
     let (thread, calls) = on_thread(guarded());
     let input = Chat::update().messages([reply([to("a")]).with_id("reply")]);
     let pause = thread.invoke(input).await.unwrap().paused().unwrap();
-    thread.update_state(Chat::update().messages([reply([to("everyone")]).with_id("reply")])).await.unwrap();
-    let again =
-        thread.resume([pause.interrupts[0].answer(Approval::Accept)]).await.unwrap().paused().unwrap();
+    thread
+        .update_state(Chat::update().messages([reply([to("everyone")]).with_id("reply")]))
+        .await
+        .unwrap();
+    let again = thread
+        .resume([pause.interrupts[0].answer(Approval::Accept)])
+        .await
+        .unwrap()
+        .paused()
+        .unwrap();
     assert_eq!(questions(&again)[0]["arguments"], json!({"to": "everyone"}));
     assert_eq!(calls.all(), [""; 0]);
 }
@@ -73,10 +112,20 @@ async fn an_approval_holds_only_for_the_arguments_shown() {
 async fn an_approval_does_not_carry_over_to_the_next_reply() {
     let (thread, calls) = on_thread(guarded());
     for turn in 0..2 {
-        let pause = thread.invoke(asking([to("a")])).await.unwrap().paused().unwrap();
+        let pause = thread
+            .invoke(asking([to("a")]))
+            .await
+            .unwrap()
+            .paused()
+            .unwrap();
         assert_eq!(calls.count("mail a"), turn);
         assert!(
-            thread.resume([pause.interrupts[0].answer(Approval::Accept)]).await.unwrap().done().is_some()
+            thread
+                .resume([pause.interrupts[0].answer(Approval::Accept)])
+                .await
+                .unwrap()
+                .done()
+                .is_some()
         );
     }
 }
@@ -84,22 +133,42 @@ async fn an_approval_does_not_carry_over_to_the_next_reply() {
 #[tokio::test]
 async fn an_approved_tool_can_ask_a_question_of_its_own() {
     let (thread, _) = on_thread(guarded().with_approval(["ask"]).unwrap());
-    let pause = thread.invoke(asking([("ask", json!({"question": "A?"}))])).await.unwrap().paused().unwrap();
+    let pause = thread
+        .invoke(asking([("ask", json!({"question": "A?"}))]))
+        .await
+        .unwrap()
+        .paused()
+        .unwrap();
     let edit = pause.interrupts[0].answer(Approval::edit(json!({"question": "B?"})));
     let pause = thread.resume([edit]).await.unwrap().paused().unwrap();
     assert_eq!(questions(&pause), ["B?"]);
-    let chat = thread.resume([pause.interrupts[0].answer("yes")]).await.unwrap().done().unwrap();
+    let chat = thread
+        .resume([pause.interrupts[0].answer("yes")])
+        .await
+        .unwrap()
+        .done()
+        .unwrap();
     assert!(results(&chat.messages)[0].ends_with("\"B?\"}]\nyes"));
 }
 
 #[tokio::test]
 async fn arguments_that_do_not_fit_are_neither_put_to_a_person_nor_run() {
     let (thread, calls) = on_thread(guarded());
-    let pause = thread.invoke(asking([("mail", json!({"to": 1})), to("a")])).await.unwrap().paused().unwrap();
+    let pause = thread
+        .invoke(asking([("mail", json!({"to": 1})), to("a")]))
+        .await
+        .unwrap()
+        .paused()
+        .unwrap();
     assert_eq!(pause.interrupts.len(), 1);
-    let chat = thread.resume([pause.interrupts[0].answer(Approval::edit(json!({"to": 2})))]).await.unwrap();
+    let chat = thread
+        .resume([pause.interrupts[0].answer(Approval::edit(json!({"to": 2})))])
+        .await
+        .unwrap();
     assert!(
-        results(&chat.done().unwrap().messages).iter().all(|result| result.contains("expected a string"))
+        results(&chat.done().unwrap().messages)
+            .iter()
+            .all(|result| result.contains("expected a string"))
     );
     assert_eq!(calls.all(), [""; 0]);
 }
@@ -107,7 +176,10 @@ async fn arguments_that_do_not_fit_are_neither_put_to_a_person_nor_run() {
 #[tokio::test]
 async fn without_a_thread_nothing_is_approved() {
     let (graph, calls) = runner(guarded());
-    assert!(matches!(graph.invoke(asking([to("a")])).await, Err(RunError::NeedsThread { .. })));
+    assert!(matches!(
+        graph.invoke(asking([to("a")])).await,
+        Err(RunError::NeedsThread { .. })
+    ));
     assert_eq!(calls.all(), [""; 0]);
 }
 

@@ -30,7 +30,11 @@ const A_WHILE: Duration = Duration::from_millis(100);
 
 #[tokio::test]
 async fn after_its_timeout_the_model_is_told_that_it_goes_on() {
-    let told = run(node(tools![transfer]).with_timeout(Duration::from_secs(1)), [to("slow")]).await;
+    let told = run(
+        node(tools![transfer]).with_timeout(Duration::from_secs(1)),
+        [to("slow")],
+    )
+    .await;
     BANK.record("go slow");
     assert!(
         told[0].starts_with("Error: timed out after 1s. It is still running and may still take"),
@@ -40,15 +44,21 @@ async fn after_its_timeout_the_model_is_told_that_it_goes_on() {
 
 #[test]
 fn one_that_got_no_thread_in_time_never_runs() {
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(1).build().unwrap();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(1)
+        .build()
+        .unwrap();
     let tools = node(tools![transfer]).with_timeout(Duration::from_secs(1));
     let told = runtime.block_on(run(tools, [to("first"), to("second")]));
     assert_eq!(told[1], "Error: timed out after 1s. It did not run.");
     BANK.record("go first");
     BANK.record("go second");
     runtime.block_on(runtime.spawn_blocking(|| {})).unwrap();
-    assert_eq!((BANK.count("paid first"), BANK.count("began second")), (1, 0));
+    assert_eq!(
+        (BANK.count("paid first"), BANK.count("began second")),
+        (1, 0)
+    );
 }
 
 #[tokio::test]
@@ -57,13 +67,22 @@ async fn a_cancel_waits_for_it_and_keeps_its_result() {
     let run = tokio::spawn(thread.invoke(asking([to("cancelled")])));
     until(&BANK, "began cancelled").await;
     let mut cancel = Box::pin(thread.cancel());
-    assert!(tokio::time::timeout(A_WHILE, &mut cancel).await.is_err(), "it returned before the effect");
+    assert!(
+        tokio::time::timeout(A_WHILE, &mut cancel).await.is_err(),
+        "it returned before the effect"
+    );
     BANK.record("go cancelled");
     assert!(cancel.await.unwrap());
-    assert!(matches!(run.await.unwrap(), Err(RunError::Cancelled { .. })));
+    assert!(matches!(
+        run.await.unwrap(),
+        Err(RunError::Cancelled { .. })
+    ));
 
     let chat = thread.resume([]).await.unwrap().done().unwrap();
-    assert_eq!((results(&chat.messages), BANK.count("began cancelled")), (vec!["paid cancelled".into()], 1));
+    assert_eq!(
+        (results(&chat.messages), BANK.count("began cancelled")),
+        (vec!["paid cancelled".into()], 1)
+    );
 }
 
 #[tokio::test]
@@ -73,12 +92,24 @@ async fn a_dropped_run_keeps_its_thread_until_it_has_ended() {
         _ = thread.invoke(asking([to("dropped"), to("behind")])) => panic!("the run ended"),
         () = until(&BANK, "began dropped") => {}
     }
-    assert_eq!(thread.info().await.unwrap().unwrap().status, Status::Running);
+    assert_eq!(
+        thread.info().await.unwrap().unwrap().status,
+        Status::Running
+    );
     let mut next = Box::pin(thread.invoke(Chat::update()));
-    assert!(tokio::time::timeout(A_WHILE, &mut next).await.is_err(), "two runs at once");
+    assert!(
+        tokio::time::timeout(A_WHILE, &mut next).await.is_err(),
+        "two runs at once"
+    );
     BANK.record("go dropped");
     let told = results(&next.await.unwrap().done().unwrap().messages);
-    assert_eq!(told, ["paid dropped", "This call was cancelled before it began. It did not run."]);
+    assert_eq!(
+        told,
+        [
+            "paid dropped",
+            "This call was cancelled before it began. It did not run."
+        ]
+    );
 }
 
 #[tokio::test]
@@ -89,14 +120,26 @@ async fn a_retry_after_the_nodes_timeout_waits_for_it() {
         node run_tools;
         START -> run_tools -> END;
     } }
-    let graph = Impatient::new(Deps { tools: node(tools![transfer]), calls: Calls::default() });
+    let graph = Impatient::new(Deps {
+        tools: node(tools![transfer]),
+        calls: Calls::default(),
+    });
     let thread = graph.clone().with_checkpointer(InMemory::new()).thread("t");
     let unsaved = tokio::spawn(graph.invoke(asking([to("unsaved")])));
     let saved = tokio::spawn(thread.invoke(asking([to("saved")])));
     tokio::time::sleep(2 * A_WHILE).await;
     BANK.record("go unsaved");
     BANK.record("go saved");
-    assert_eq!(results(&unsaved.await.unwrap().unwrap().messages), ["paid unsaved"]);
-    assert_eq!(results(&saved.await.unwrap().unwrap().done().unwrap().messages), ["paid saved"]);
-    assert_eq!((BANK.count("began unsaved"), BANK.count("began saved")), (1, 1));
+    assert_eq!(
+        results(&unsaved.await.unwrap().unwrap().messages),
+        ["paid unsaved"]
+    );
+    assert_eq!(
+        results(&saved.await.unwrap().unwrap().done().unwrap().messages),
+        ["paid saved"]
+    );
+    assert_eq!(
+        (BANK.count("began unsaved"), BANK.count("began saved")),
+        (1, 1)
+    );
 }

@@ -37,8 +37,15 @@ fn the_spec_comes_from_the_signature_and_its_comments() {
     let tools = node(tools![weather]);
     let spec = &tools.specs()[0];
     assert_eq!(spec.name, "get-weather");
-    assert_eq!(spec.description, "Looks up the weather.\n\nUse it for today only:\n  - not for forecasts.");
-    let mut shown: Vec<_> = spec.parameters["properties"].as_object().unwrap().keys().collect();
+    assert_eq!(
+        spec.description,
+        "Looks up the weather.\n\nUse it for today only:\n  - not for forecasts."
+    );
+    let mut shown: Vec<_> = spec.parameters["properties"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .collect();
     shown.sort();
     assert_eq!(shown, ["city", "for", "ignored", "type", "unit"]);
     assert_eq!(
@@ -51,10 +58,16 @@ fn the_spec_comes_from_the_signature_and_its_comments() {
 #[tokio::test]
 async fn arguments_arrive_intact() {
     let all = json!({"city": "a \"b\"\n", "unit": "celsius", "type": "x", "for": [1, 2]});
-    let calls = [("get-weather", json!({"city": "서울 날씨는 어때?"})), ("get-weather", all)];
+    let calls = [
+        ("get-weather", json!({"city": "서울 날씨는 어때?"})),
+        ("get-weather", all),
+    ];
     assert_eq!(
         run(node(tools![weather]), calls).await,
-        ["서울 날씨는 어때? None None []", "a \"b\"\n Some(Celsius) Some(\"x\") [1, 2]"]
+        [
+            "서울 날씨는 어때? None None []",
+            "a \"b\"\n Some(Celsius) Some(\"x\") [1, 2]"
+        ]
     );
 }
 
@@ -71,7 +84,10 @@ mod elsewhere {
 async fn the_function_stays_a_function() {
     use elsewhere::add;
     assert_eq!(add(2, 3), 5);
-    assert_eq!(run(node(tools![add]), [("add", json!({"a": 2, "add": 3}))]).await, ["5"]);
+    assert_eq!(
+        run(node(tools![add]), [("add", json!({"a": 2, "add": 3}))]).await,
+        ["5"]
+    );
     let add = node(tools![elsewhere::add]);
     assert_eq!(add.specs()[0].description, "Adds.");
 }
@@ -89,7 +105,11 @@ fn own_id(call: &ToolCall) -> &str {
 #[tokio::test]
 async fn the_state_the_context_and_the_call_are_lent() {
     let input = asking([("whose", json!({})), ("own_id", json!({}))]).owner("me");
-    let chat = runner(node(tools![whose, own_id])).0.invoke(input).await.unwrap();
+    let chat = runner(node(tools![whose, own_id]))
+        .0
+        .invoke(input)
+        .await
+        .unwrap();
     assert_eq!(results(&chat.messages), ["me tools c0", "c1"]);
     assert_eq!(chat.messages[1].name(), Some("whose"));
 }
@@ -101,7 +121,11 @@ fn first_word<'a>(text: &'a str, _unused: Option<&str>) -> Option<&'a str> {
 
 #[tool]
 fn record(fails: bool) -> Result<BTreeMap<&'static str, (u8, bool)>, String> {
-    if fails { Err("no record".into()) } else { Ok([("a", (1, true))].into()) }
+    if fails {
+        Err("no record".into())
+    } else {
+        Ok([("a", (1, true))].into())
+    }
 }
 
 #[tool]
@@ -132,7 +156,15 @@ async fn text_stays_text_and_data_becomes_json() {
     let chat = runner(tools).0.invoke(input).await.unwrap();
     assert_eq!(
         results(&chat.messages),
-        ["\"a\"", "null", r#"{"a":[1,true]}"#, "Error: no record", "Done.", "Done.", ""]
+        [
+            "\"a\"",
+            "null",
+            r#"{"a":[1,true]}"#,
+            "Error: no record",
+            "Done.",
+            "Done.",
+            ""
+        ]
     );
     assert!(matches!(chat.messages[7].blocks(), [Block::Image(_)]));
     assert_eq!(chat.owner, "tool");
@@ -148,8 +180,19 @@ async fn remember(fact: String, cx: &Context<Deps>) -> Result<()> {
 async fn a_tool_can_use_the_store() {
     let store = Store::from(InMemory::new());
     let graph = runner(node(tools![remember])).0.with_store(store.clone());
-    graph.invoke(asking([("remember", json!({"fact": "tea"}))])).await.unwrap();
-    assert_eq!(store.get::<String>(["facts"], "last").await.unwrap().unwrap().value, "tea");
+    graph
+        .invoke(asking([("remember", json!({"fact": "tea"}))]))
+        .await
+        .unwrap();
+    assert_eq!(
+        store
+            .get::<String>(["facts"], "last")
+            .await
+            .unwrap()
+            .unwrap()
+            .value,
+        "tea"
+    );
 }
 
 #[tool]
@@ -180,9 +223,17 @@ async fn cfg_decides_which_parameters_and_tools_there_are() {
         #[cfg(false)]
         ..no_such_list(),
     ]);
-    let [spec] = &tools.specs()[..] else { panic!("{:?}", tools.specs()) };
+    let [spec] = &tools.specs()[..] else {
+        panic!("{:?}", tools.specs())
+    };
     assert_eq!(spec.parameters["properties"].as_object().unwrap().len(), 2);
-    assert_eq!(spec.parameters["properties"]["unit"]["description"], "Of the size.");
-    let calls = [("conditional", json!({"size": 1})), ("conditional", json!({"size": 2, "unit": "kg"}))];
+    assert_eq!(
+        spec.parameters["properties"]["unit"]["description"],
+        "Of the size."
+    );
+    let calls = [
+        ("conditional", json!({"size": 1})),
+        ("conditional", json!({"size": 2, "unit": "kg"})),
+    ];
     assert_eq!(run(tools, calls).await, ["1", "2kg"]);
 }

@@ -61,8 +61,13 @@ async fn survives_every_break<G: Definition>(
 ) {
     for how in [Break::Fatal, Break::Cancel, Break::Drop, Break::Abandon] {
         let broken = call("send", "{}").and(call("break_off", json!({"how": how})));
-        let (script, calls) = (Scripted::new([call("send", "{}"), broken, say("Fine.")]), Calls::default());
-        let tools = ToolNode::new(tools![send, break_off]).unwrap().with_max_parallel_calls(1);
+        let (script, calls) = (
+            Scripted::new([call("send", "{}"), broken, say("Fine.")]),
+            Calls::default(),
+        );
+        let tools = ToolNode::new(tools![send, break_off])
+            .unwrap()
+            .with_max_parallel_calls(1);
         let thread = open(Agent::with_deps(script.clone(), tools, calls.clone())).queued();
 
         let mut run = Box::pin(thread.invoke(input("first")));
@@ -82,7 +87,10 @@ async fn survives_every_break<G: Definition>(
             }
         }
 
-        assert!(matches!(thread.invoke(input("second")).await, Ok(Outcome::Done(_))));
+        assert!(matches!(
+            thread.invoke(input("second")).await,
+            Ok(Outcome::Done(_))
+        ));
         let seen = &script.requests()[2].messages;
         assert_eq!(results(seen), ["sent", "sent", CANCELLED], "{how:?}");
         assert_eq!((seen.len(), &*seen[6].text()), (7, "second"), "{how:?}");
@@ -96,24 +104,43 @@ fn saying(text: &str) -> Update![Chat] {
 
 #[tokio::test]
 async fn finished_calls_keep_their_results_and_the_rest_are_cancelled() {
-    let open = |agent| ReAct::new(agent).with_checkpointer(InMemory::new()).thread("t");
+    let open = |agent| {
+        ReAct::new(agent)
+            .with_checkpointer(InMemory::new())
+            .thread("t")
+    };
     survives_every_break(open, |text| AgentState::ask(text)).await;
 }
 
 #[tokio::test]
 async fn the_same_holds_when_the_agent_is_a_subgraph() {
-    survives_every_break(|agent| Outer::new(agent).with_checkpointer(InMemory::new()).thread("t"), saying)
-        .await;
+    survives_every_break(
+        |agent| {
+            Outer::new(agent)
+                .with_checkpointer(InMemory::new())
+                .thread("t")
+        },
+        saying,
+    )
+    .await;
 }
 
 #[tokio::test]
 async fn the_same_holds_at_any_depth() {
     survives_every_break(
-        |agent| Outermost::new(agent).with_checkpointer(InMemory::new()).thread("t"),
+        |agent| {
+            Outermost::new(agent)
+                .with_checkpointer(InMemory::new())
+                .thread("t")
+        },
         saying,
     )
     .await;
-    let open = |agent| Mapped::new(agent).with_checkpointer(InMemory::new()).thread("t");
+    let open = |agent| {
+        Mapped::new(agent)
+            .with_checkpointer(InMemory::new())
+            .thread("t")
+    };
     survives_every_break(open, |text| AgentState::ask(text)).await;
 }
 
@@ -129,11 +156,28 @@ graph! {
 
 #[tokio::test]
 async fn parallel_agents_each_close_their_own_calls() {
-    let model =
-        Scripted::from_fn(|_| call("send", "{}").and(call("break_off", json!({"how": Break::Abandon}))));
-    let agent = Agent::with_deps(model, ToolNode::new(tools![send, break_off]).unwrap(), Calls::default());
-    let thread = Pair::new(agent).with_checkpointer(InMemory::new()).thread("t");
-    assert_eq!(thread.invoke(saying("Go")).await.unwrap().paused().unwrap().interrupts.len(), 2);
+    let model = Scripted::from_fn(|_| {
+        call("send", "{}").and(call("break_off", json!({"how": Break::Abandon})))
+    });
+    let agent = Agent::with_deps(
+        model,
+        ToolNode::new(tools![send, break_off]).unwrap(),
+        Calls::default(),
+    );
+    let thread = Pair::new(agent)
+        .with_checkpointer(InMemory::new())
+        .thread("t");
+    assert_eq!(
+        thread
+            .invoke(saying("Go"))
+            .await
+            .unwrap()
+            .paused()
+            .unwrap()
+            .interrupts
+            .len(),
+        2
+    );
     thread.abandon().await.unwrap();
     assert_eq!(
         results(&thread.state().await.unwrap().values.messages),
@@ -144,8 +188,19 @@ async fn parallel_agents_each_close_their_own_calls() {
 #[tokio::test]
 async fn what_finished_calls_wrote_is_kept_and_stands_after_the_results() {
     let (thread, _) = on_thread(node(tools![remark, mail, ask]));
-    let calls = [("remark", json!({})), ("mail", json!({"to": "x"})), ("ask", json!({"question": "?"}))];
-    assert!(thread.invoke(asking(calls)).await.unwrap().paused().is_some());
+    let calls = [
+        ("remark", json!({})),
+        ("mail", json!({"to": "x"})),
+        ("ask", json!({"question": "?"})),
+    ];
+    assert!(
+        thread
+            .invoke(asking(calls))
+            .await
+            .unwrap()
+            .paused()
+            .is_some()
+    );
     thread.abandon().await.unwrap();
     let chat = thread.state().await.unwrap().values;
     assert_eq!(results(&chat.messages), ["Done.", "mailed x", CANCELLED]);
@@ -160,10 +215,27 @@ async fn a_result_is_dropped_if_an_edit_took_away_its_call_or_answered_it() {
     ];
     for (edit, expected) in edits {
         let (thread, _) = on_thread(node(tools![mail, ask]));
-        let reply = reply([("mail", json!({"to": "x"})), ("ask", json!({"question": "?"}))]).with_id("reply");
-        assert!(thread.invoke(Chat::update().messages([reply])).await.unwrap().paused().is_some());
-        thread.update_state(Chat::update().messages([edit])).await.unwrap();
+        let reply = reply([
+            ("mail", json!({"to": "x"})),
+            ("ask", json!({"question": "?"})),
+        ])
+        .with_id("reply");
+        assert!(
+            thread
+                .invoke(Chat::update().messages([reply]))
+                .await
+                .unwrap()
+                .paused()
+                .is_some()
+        );
+        thread
+            .update_state(Chat::update().messages([edit]))
+            .await
+            .unwrap();
         thread.abandon().await.unwrap();
-        assert_eq!(results(&thread.state().await.unwrap().values.messages), expected);
+        assert_eq!(
+            results(&thread.state().await.unwrap().values.messages),
+            expected
+        );
     }
 }

@@ -7,7 +7,8 @@ use crate::support::{Chat, Deps, ask, asking, hang, mail, node, on_thread, reply
 use crate::trace::Calls;
 
 const NOT_RUN: &str = "This call was cancelled before it began. It did not run.";
-const MAY_HAVE_RUN: &str = "This call was cancelled before it gave a result. It may have run in part.";
+const MAY_HAVE_RUN: &str =
+    "This call was cancelled before it gave a result. It may have run in part.";
 
 fn mail_to(name: &str) -> (&'static str, serde_json::Value) {
     ("mail", json!({"to": name}))
@@ -15,7 +16,10 @@ fn mail_to(name: &str) -> (&'static str, serde_json::Value) {
 
 #[tokio::test]
 async fn a_call_that_waited_for_approval_or_for_its_turn_did_not_run() {
-    let tools = node(tools![mail, ask, hang]).with_approval(["mail"]).unwrap().with_max_parallel_calls(1);
+    let tools = node(tools![mail, ask, hang])
+        .with_approval(["mail"])
+        .unwrap()
+        .with_max_parallel_calls(1);
     let (thread, calls) = on_thread(tools);
     let question = ("ask", json!({"question": "?"}));
     let run = tokio::spawn(thread.invoke(asking([mail_to("x"), ("hang", json!({})), question])));
@@ -31,18 +35,41 @@ async fn calls_before_a_breakpoint_or_the_step_limit_did_not_run() {
     #[tool]
     async fn pay() {}
     graph! { Outer<Chat, Agent> { node agent = graph ReAct(messages) -> (messages); START -> agent -> END; } }
-    let agent =
-        || Agent::new(Scripted::new([call("pay", "{}"), say("Fine.")]), ToolNode::new(tools![pay]).unwrap());
+    let agent = || {
+        Agent::new(
+            Scripted::new([call("pay", "{}"), say("Fine.")]),
+            ToolNode::new(tools![pay]).unwrap(),
+        )
+    };
 
-    let limited = ReAct::new(agent()).with_step_limit(1).with_checkpointer(InMemory::new()).thread("t");
-    assert!(matches!(limited.invoke(AgentState::ask("Pay")).await, Err(RunError::StepLimit { .. })));
+    let limited = ReAct::new(agent())
+        .with_step_limit(1)
+        .with_checkpointer(InMemory::new())
+        .thread("t");
+    assert!(matches!(
+        limited.invoke(AgentState::ask("Pay")).await,
+        Err(RunError::StepLimit { .. })
+    ));
     limited.update_state(AgentState::update()).await.unwrap();
-    let state = limited.invoke(AgentState::ask("Stop")).await.unwrap().done().unwrap();
+    let state = limited
+        .invoke(AgentState::ask("Stop"))
+        .await
+        .unwrap()
+        .done()
+        .unwrap();
     assert_eq!(results(&state.messages), [NOT_RUN]);
 
-    let held =
-        Outer::new(agent()).with_checkpointer(InMemory::new()).thread("t").pause_before(["agent/tools"]);
-    assert!(held.invoke(Chat::update().messages([Message::user("Pay")])).await.unwrap().paused().is_some());
+    let held = Outer::new(agent())
+        .with_checkpointer(InMemory::new())
+        .thread("t")
+        .pause_before(["agent/tools"]);
+    assert!(
+        held.invoke(Chat::update().messages([Message::user("Pay")]))
+            .await
+            .unwrap()
+            .paused()
+            .is_some()
+    );
     held.abandon().await.unwrap();
     assert_eq!(results(&held.values().await.unwrap().messages), [NOT_RUN]);
 }
@@ -57,19 +84,40 @@ async fn a_node_that_runs_calls_by_itself_may_have_run_them() {
     thread.invoke(asking([mail_to("x")])).await.unwrap();
     thread.resume([]).await.unwrap_err();
     thread.abandon().await.unwrap();
-    assert_eq!(results(&thread.values().await.unwrap().messages), [MAY_HAVE_RUN]);
+    assert_eq!(
+        results(&thread.values().await.unwrap().messages),
+        [MAY_HAVE_RUN]
+    );
 }
 
 #[tokio::test]
 async fn a_result_in_new_input_answers_an_open_call_and_never_replaces_a_real_one() {
     let (thread, _) = on_thread(node(tools![mail, ask]).with_max_parallel_calls(1));
     let question = || ("ask", json!({"question": "?"}));
-    assert!(thread.invoke(asking([mail_to("x"), question(), question()])).await.unwrap().paused().is_some());
+    assert!(
+        thread
+            .invoke(asking([mail_to("x"), question(), question()]))
+            .await
+            .unwrap()
+            .paused()
+            .is_some()
+    );
     thread.abandon().await.unwrap();
-    let from_front_end =
-        [Message::user("Stop"), Message::tool("c0", "made up"), Message::tool("c1", "skipped")];
-    let chat = thread.invoke(Chat::update().messages(from_front_end)).await.unwrap().done().unwrap();
-    assert_eq!(results(&chat.messages), ["mailed x", "skipped", MAY_HAVE_RUN]);
+    let from_front_end = [
+        Message::user("Stop"),
+        Message::tool("c0", "made up"),
+        Message::tool("c1", "skipped"),
+    ];
+    let chat = thread
+        .invoke(Chat::update().messages(from_front_end))
+        .await
+        .unwrap()
+        .done()
+        .unwrap();
+    assert_eq!(
+        results(&chat.messages),
+        ["mailed x", "skipped", MAY_HAVE_RUN]
+    );
     assert_eq!(thread.values().await.unwrap().messages, chat.messages);
 }
 
@@ -91,7 +139,8 @@ fn a_call_keeps_its_first_result_however_more_arrive() {
                     expected.push(text);
                 }
                 if random.bool() {
-                    chat.apply(std::mem::replace(&mut batch, Chat::update())).unwrap();
+                    chat.apply(std::mem::replace(&mut batch, Chat::update()))
+                        .unwrap();
                 }
                 if answered.len() == 2 && random.bool() {
                     break;
@@ -130,13 +179,22 @@ async fn of_two_calls_that_conflict_only_the_first_is_kept() {
     };
 
     let (thread, _) = on_thread(node(tools![assign]));
-    assert!(matches!(thread.invoke(both()).await, Err(RunError::Conflict { .. })));
+    assert!(matches!(
+        thread.invoke(both()).await,
+        Err(RunError::Conflict { .. })
+    ));
     let chat = thread.invoke(Chat::update()).await.unwrap().done().unwrap();
     check(&chat);
     assert_eq!(chat.owner, "ada");
 
-    let outer = Outer::new(Deps { tools: node(tools![assign]), calls: Calls::default() });
+    let outer = Outer::new(Deps {
+        tools: node(tools![assign]),
+        calls: Calls::default(),
+    });
     let thread = outer.with_checkpointer(InMemory::new()).thread("t");
-    assert!(matches!(thread.invoke(both()).await, Err(RunError::Conflict { .. })));
+    assert!(matches!(
+        thread.invoke(both()).await,
+        Err(RunError::Conflict { .. })
+    ));
     check(&thread.invoke(Chat::update()).await.unwrap().done().unwrap());
 }

@@ -43,7 +43,13 @@ pub fn node(tools: Tools<Deps, Writes>) -> Node {
 
 pub fn runner(tools: Node) -> (Runner, Calls) {
     let calls = Calls::default();
-    (Runner::new(Deps { tools, calls: calls.clone() }), calls)
+    (
+        Runner::new(Deps {
+            tools,
+            calls: calls.clone(),
+        }),
+        calls,
+    )
 }
 
 pub fn on_thread(tools: Node) -> (Thread<Runner>, Calls) {
@@ -62,8 +68,18 @@ pub fn asking<'a>(calls: impl IntoIterator<Item = (&'a str, Value)>) -> Update![
 }
 
 /// The text of each result of these calls.
-pub async fn run<'a>(tools: Node, calls: impl IntoIterator<Item = (&'a str, Value)>) -> Vec<String> {
-    results(&runner(tools).0.invoke(asking(calls)).await.unwrap().messages)
+pub async fn run<'a>(
+    tools: Node,
+    calls: impl IntoIterator<Item = (&'a str, Value)>,
+) -> Vec<String> {
+    results(
+        &runner(tools)
+            .0
+            .invoke(asking(calls))
+            .await
+            .unwrap()
+            .messages,
+    )
 }
 
 /// The text of each result, once the history has proved to be one that a provider accepts: every call is
@@ -88,7 +104,11 @@ pub fn results(messages: &[Message]) -> Vec<String> {
 }
 
 pub fn questions(pause: &Pause) -> Vec<Value> {
-    pause.interrupts.iter().map(|interrupt| interrupt.question.clone()).collect()
+    pause
+        .interrupts
+        .iter()
+        .map(|interrupt| interrupt.question.clone())
+        .collect()
 }
 
 /// Waits until a tool has recorded `what`.
@@ -122,5 +142,9 @@ pub async fn hang(cx: &Context<Deps>) {
 /// Fails its node the first time.
 #[tool]
 pub async fn flaky(cx: &Context<Deps>) -> Result<&'static str> {
-    if cx.calls.record("flaky") == 1 { Err(Error::fatal("the disk is gone")) } else { Ok("recovered") }
+    if cx.calls.record("flaky") == 1 {
+        Err(Error::fatal("the disk is gone"))
+    } else {
+        Ok("recovered")
+    }
 }

@@ -17,7 +17,11 @@ async fn agrees(backend: impl Checkpointer + StoreBackend + Clone) {
     let model = InMemory::new().with_lease(HOUR);
     let (store, model_store) = (Store::new(backend.clone()), Store::new(model.clone()));
     for seed in 0..CALLS {
-        assert_eq!(call_store(&store, seed).await, call_store(&model_store, seed).await, "store call {seed}");
+        assert_eq!(
+            call_store(&store, seed).await,
+            call_store(&model_store, seed).await,
+            "store call {seed}"
+        );
         assert_eq!(
             call_checkpointer(&backend, seed).await,
             call_checkpointer(&model, seed).await,
@@ -30,7 +34,13 @@ async fn agrees(backend: impl Checkpointer + StoreBackend + Clone) {
 #[tokio::test]
 async fn sqlite_agrees_with_memory() {
     let (_folder, path) = crate::support::database_path();
-    agrees(graph_runtime::Sqlite::open(path).await.unwrap().with_lease(HOUR)).await;
+    agrees(
+        graph_runtime::Sqlite::open(path)
+            .await
+            .unwrap()
+            .with_lease(HOUR),
+    )
+    .await;
 }
 
 #[cfg(feature = "postgres")]
@@ -38,5 +48,11 @@ async fn sqlite_agrees_with_memory() {
 #[ignore = "needs PostgreSQL: set GRAPH_TEST_POSTGRES"]
 async fn postgres_agrees_with_memory() {
     let url = crate::postgres::fresh_url().await;
-    agrees(graph_runtime::Postgres::connect(url).await.unwrap().with_lease(HOUR)).await;
+    agrees(
+        graph_runtime::Postgres::connect(url)
+            .await
+            .unwrap()
+            .with_lease(HOUR),
+    )
+    .await;
 }

@@ -7,20 +7,41 @@ use serde_json::Value;
 use crate::random_calls::call_store;
 
 /// Neighbours in every order that a backend might sort by, named with the labels that the calls use.
-const SCOPES: [&[&str]; 6] = [&["a", "a"], &["a", "ab"], &["a", ""], &["a", "a\0"], &["a\0a"], &["%", "_"]];
+const SCOPES: [&[&str]; 6] = [
+    &["a", "a"],
+    &["a", "ab"],
+    &["a", ""],
+    &["a", "a\0"],
+    &["a\0a"],
+    &["%", "_"],
+];
 
 async fn scopes_are_stores_of_their_own(backend: impl StoreBackend) {
     let shared = Store::new(backend);
     shared.put(["a"], "above", &1).await.unwrap();
-    let pairs =
-        SCOPES.map(|scope| (shared.within(&scope[..1]).within(&scope[1..]), Store::new(InMemory::new())));
+    let pairs = SCOPES.map(|scope| {
+        (
+            shared.within(&scope[..1]).within(&scope[1..]),
+            Store::new(InMemory::new()),
+        )
+    });
     for seed in 0..3000 {
         let (scoped, alone) = &pairs[seed as usize % pairs.len()];
-        assert_eq!(call_store(scoped, seed).await, call_store(alone, seed).await, "call {seed}");
+        assert_eq!(
+            call_store(scoped, seed).await,
+            call_store(alone, seed).await,
+            "call {seed}"
+        );
     }
-    let everything = shared.search::<Value>(Search::all().limit(usize::MAX)).await.unwrap();
-    let is_scoped =
-        |labels: &Namespace| SCOPES.iter().any(|&scope| labels.starts_with(&Namespace::from(scope)));
+    let everything = shared
+        .search::<Value>(Search::all().limit(usize::MAX))
+        .await
+        .unwrap();
+    let is_scoped = |labels: &Namespace| {
+        SCOPES
+            .iter()
+            .any(|&scope| labels.starts_with(&Namespace::from(scope)))
+    };
     let outside = everything.iter().filter(|item| !is_scoped(&item.namespace));
     assert_eq!(Vec::from_iter(outside.map(|item| &item.key)), ["above"]);
 }
@@ -51,17 +72,29 @@ async fn the_prefix_cannot_be_seen_or_guessed() {
     store.put(["notes"], "k", "text").await.unwrap();
 
     let errors = [
-        store.put_with(["notes"], "k", &1, Put::new().if_absent()).await.unwrap_err(),
+        store
+            .put_with(["notes"], "k", &1, Put::new().if_absent())
+            .await
+            .unwrap_err(),
         store.get::<u8>(["notes"], "k").await.unwrap_err(),
         store.search::<u8>(Search::all()).await.unwrap_err(),
         store.delete(["x"; 32], "k").await.unwrap_err(),
     ];
-    assert!(matches!(&errors[0], StoreError::Conflict { namespace, .. } if **namespace == ["notes"]));
-    assert!(errors[3].to_string().contains("limit of 31 labels and 506 bytes"), "{}", errors[3]);
+    assert!(
+        matches!(&errors[0], StoreError::Conflict { namespace, .. } if **namespace == ["notes"])
+    );
+    assert!(
+        errors[3]
+            .to_string()
+            .contains("limit of 31 labels and 506 bytes"),
+        "{}",
+        errors[3]
+    );
     assert!(!format!("{errors:?} {store:?}").contains("secret"));
-    for guess in
-        [NamespaceQuery::all().ending_with(["secret", "notes"]), NamespaceQuery::matching(["secret"])]
-    {
+    for guess in [
+        NamespaceQuery::all().ending_with(["secret", "notes"]),
+        NamespaceQuery::matching(["secret"]),
+    ] {
         assert_eq!(store.namespaces(guess).await.unwrap(), []);
     }
 }

@@ -17,7 +17,9 @@ use crate::support::{claim, database_path, step_numbers, write_steps};
 fn files(path: &Path) -> String {
     let files = path.parent().unwrap().read_dir().unwrap();
     files
-        .map(|file| String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).into_owned())
+        .map(|file| {
+            String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).into_owned()
+        })
         .collect()
 }
 
@@ -33,20 +35,45 @@ async fn until_gone(path: &Path, text: &str) {
 }
 
 fn record(number: u64, text: &str) -> Record {
-    Record { number, bytes: text.to_owned().into() }
+    Record {
+        number,
+        bytes: text.to_owned().into(),
+    }
 }
 
 async fn commit(database: &Sqlite, thread: &str, commit: Commit) {
     let owner = claim(database, thread).await;
-    database.commit(thread, owner, 0, &Commit { release: true, ..commit }).await.unwrap();
+    database
+        .commit(
+            thread,
+            owner,
+            0,
+            &Commit {
+                release: true,
+                ..commit
+            },
+        )
+        .await
+        .unwrap();
 }
 
 async fn add_step(database: &Sqlite, thread: &str, number: u64, text: &str) {
-    commit(database, thread, Commit { steps: vec![record(number, text)], ..Commit::default() }).await;
+    commit(
+        database,
+        thread,
+        Commit {
+            steps: vec![record(number, text)],
+            ..Commit::default()
+        },
+    )
+    .await;
 }
 
 async fn delete(database: &Sqlite, thread: &str) {
-    database.delete(thread, claim(database, thread).await).await.unwrap();
+    database
+        .delete(thread, claim(database, thread).await)
+        .await
+        .unwrap();
 }
 
 #[tokio::test]
@@ -55,13 +82,28 @@ async fn a_delete_or_a_prune_is_gone_when_it_returns() {
     let database = Sqlite::open(&path).await.unwrap();
     let store = Store::new(database.clone());
     add_step(&database, "secret-id", 1, &"secret-step".repeat(3000)).await;
-    commit(&database, "secret-id", Commit { notes: vec![record(1, "secret-note")], ..Commit::default() })
-        .await;
-    let labels = [("user".into(), "secret-label".into())].into_iter().collect();
-    database.label("secret-id", &labels, When::Always).await.unwrap();
+    commit(
+        &database,
+        "secret-id",
+        Commit {
+            notes: vec![record(1, "secret-note")],
+            ..Commit::default()
+        },
+    )
+    .await;
+    let labels = [("user".into(), "secret-label".into())]
+        .into_iter()
+        .collect();
+    database
+        .label("secret-id", &labels, When::Always)
+        .await
+        .unwrap();
     add_step(&database, "pruned", 1, "early-step").await;
     add_step(&database, "pruned", 2, "late-step").await;
-    store.put(["private-place"], "private-key", "private-value").await.unwrap();
+    store
+        .put(["private-place"], "private-key", "private-value")
+        .await
+        .unwrap();
     // Reopening moves all this from the log into the database.
     drop((database, store));
     let database = Sqlite::open(&path).await.unwrap();
@@ -72,11 +114,22 @@ async fn a_delete_or_a_prune_is_gone_when_it_returns() {
     assert!(!files(&path).contains("secret"));
 
     assert!(files(&path).contains("early-step"));
-    commit(&database, "pruned", Commit { drop_steps_before: Some(2), ..Commit::default() }).await;
+    commit(
+        &database,
+        "pruned",
+        Commit {
+            drop_steps_before: Some(2),
+            ..Commit::default()
+        },
+    )
+    .await;
     assert!(!files(&path).contains("early-step"));
 
     assert!(files(&path).contains("private"));
-    Store::new(database.clone()).delete(["private-place"], "private-key").await.unwrap();
+    Store::new(database.clone())
+        .delete(["private-place"], "private-key")
+        .await
+        .unwrap();
     assert!(!files(&path).contains("private") && files(&path).contains("late-step"));
 }
 
@@ -85,17 +138,41 @@ async fn what_is_replaced_or_expires_goes_with_no_further_call() {
     let (_folder, path) = database_path();
     let database = Sqlite::open(&path).await.unwrap();
     let store = Store::new(database.clone());
-    store.put(["a"], "k", &"old-value".repeat(1000)).await.unwrap();
+    store
+        .put(["a"], "k", &"old-value".repeat(1000))
+        .await
+        .unwrap();
     store.put(["a"], "k", "new-value").await.unwrap();
     until_gone(&path, "old-value").await;
 
     add_step(&database, "t", 1, "step").await;
-    commit(&database, "t", Commit { notes: vec![record(1, "old-note")], ..Commit::default() }).await;
-    commit(&database, "t", Commit { drop_notes_before: Some(2), ..Commit::default() }).await;
+    commit(
+        &database,
+        "t",
+        Commit {
+            notes: vec![record(1, "old-note")],
+            ..Commit::default()
+        },
+    )
+    .await;
+    commit(
+        &database,
+        "t",
+        Commit {
+            drop_notes_before: Some(2),
+            ..Commit::default()
+        },
+    )
+    .await;
     until_gone(&path, "old-note").await;
 
     store
-        .put_with(["a"], "brief", "brief-value", Put::new().expires_in(Duration::from_millis(600)))
+        .put_with(
+            ["a"],
+            "brief",
+            "brief-value",
+            Put::new().expires_in(Duration::from_millis(600)),
+        )
         .await
         .unwrap();
     until_gone(&path, "brief-value").await;
@@ -109,7 +186,15 @@ async fn closing_erases_though_another_connection_stays() {
     let other = Connection::open(&path).unwrap();
     other.execute_batch("CREATE TABLE own (n)").unwrap();
     store.put(["a"], "k", "old-value").await.unwrap();
-    store.put_with(["a"], "k", "brief-value", Put::new().expires_in(Duration::ZERO)).await.unwrap();
+    store
+        .put_with(
+            ["a"],
+            "k",
+            "brief-value",
+            Put::new().expires_in(Duration::ZERO),
+        )
+        .await
+        .unwrap();
     drop(store);
     assert!(!files(&path).contains("-value"));
 }
@@ -121,8 +206,13 @@ async fn a_long_read_delays_the_erasing_but_not_the_writes() {
     add_step(&database, "t", 1, "secret").await;
     let reader = Connection::open(&path).unwrap();
     reader.execute_batch("BEGIN").unwrap();
-    let read =
-        || reader.query_row("SELECT bytes FROM graph_steps", [], |row| row.get::<_, Vec<u8>>(0)).unwrap();
+    let read = || {
+        reader
+            .query_row("SELECT bytes FROM graph_steps", [], |row| {
+                row.get::<_, Vec<u8>>(0)
+            })
+            .unwrap()
+    };
     read();
     delete(&database, "t").await;
     write_steps(&database, "next", 3).await;
@@ -137,12 +227,19 @@ async fn threads_that_shared_pages_leave_nothing_among_those_that_stay() {
     let (_folder, path) = database_path();
     let database = Sqlite::open(&path).await.unwrap();
     let mut random = fastrand::Rng::with_seed(7);
-    let mut threads: Vec<_> = (0..200).map(|n| format!("<{}-{n}>", ["kept", "doomed"][n % 2])).collect();
+    let mut threads: Vec<_> = (0..200)
+        .map(|n| format!("<{}-{n}>", ["kept", "doomed"][n % 2]))
+        .collect();
     for number in 1..=10 {
         random.shuffle(&mut threads);
-        let texts: Vec<_> = threads.iter().map(|thread| thread.repeat(random.usize(5..60))).collect();
-        let steps =
-            threads.iter().zip(&texts).map(|(thread, text)| add_step(&database, thread, number, text));
+        let texts: Vec<_> = threads
+            .iter()
+            .map(|thread| thread.repeat(random.usize(5..60)))
+            .collect();
+        let steps = threads
+            .iter()
+            .zip(&texts)
+            .map(|(thread, text)| add_step(&database, thread, number, text));
         futures::future::join_all(steps).await;
     }
     for thread in threads.iter().filter(|thread| thread.contains("doomed")) {
@@ -150,14 +247,26 @@ async fn threads_that_shared_pages_leave_nothing_among_those_that_stay() {
     }
     drop(database);
     assert_eq!(files(&path).matches("doomed").count(), 0);
-    assert_eq!(step_numbers(&Sqlite::open(&path).await.unwrap(), "<kept-0>").await.unwrap().len(), 10);
+    assert_eq!(
+        step_numbers(&Sqlite::open(&path).await.unwrap(), "<kept-0>")
+            .await
+            .unwrap()
+            .len(),
+        10
+    );
 }
 
 #[tokio::test]
 async fn opening_erases_what_an_earlier_release_deleted_and_keeps_the_rest() {
     let (_folder, path) = database_path();
-    std::fs::copy(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/server/fixtures/schema-2.sqlite"), &path)
-        .unwrap();
+    std::fs::copy(
+        concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/tests/server/fixtures/schema-2.sqlite"
+        ),
+        &path,
+    )
+    .unwrap();
     let old = Connection::open(&path).unwrap();
     old.execute_batch(
         "CREATE TABLE own (n); INSERT INTO own (rowid, n) VALUES (5, 'five'), (9, 'nine');
@@ -180,7 +289,9 @@ async fn opening_erases_what_an_earlier_release_deleted_and_keeps_the_rest() {
         ]
         .map(|query| {
             let mut statement = file.prepare(&format!("SELECT {query} ORDER BY 1")).unwrap();
-            let rows = statement.query_map([], |row| <(Value, Value)>::try_from(row)).unwrap();
+            let rows = statement
+                .query_map([], |row| <(Value, Value)>::try_from(row))
+                .unwrap();
             rows.map(Result::unwrap).collect::<Vec<_>>()
         })
     };

@@ -26,7 +26,13 @@ async fn in_memory_passes() {
 #[tokio::test]
 async fn sqlite_passes() {
     let (_folder, path) = crate::support::database_path();
-    passes(graph_runtime::Sqlite::open(path).await.unwrap().with_lease(LEASE)).await;
+    passes(
+        graph_runtime::Sqlite::open(path)
+            .await
+            .unwrap()
+            .with_lease(LEASE),
+    )
+    .await;
 }
 
 #[cfg(feature = "postgres")]
@@ -34,7 +40,13 @@ async fn sqlite_passes() {
 #[ignore = "needs PostgreSQL: set GRAPH_TEST_POSTGRES"]
 async fn postgres_passes() {
     let url = crate::postgres::fresh_url().await;
-    passes(graph_runtime::Postgres::connect(url).await.unwrap().with_lease(LEASE)).await;
+    passes(
+        graph_runtime::Postgres::connect(url)
+            .await
+            .unwrap()
+            .with_lease(LEASE),
+    )
+    .await;
 }
 
 #[cfg(feature = "postgres")]
@@ -42,7 +54,13 @@ async fn postgres_passes() {
 #[ignore = "needs PostgreSQL and PgBouncer: set GRAPH_TEST_POSTGRES and GRAPH_TEST_PGBOUNCER"]
 async fn postgres_passes_through_a_transaction_pooler() {
     let url = crate::postgres::pooled(&crate::postgres::fresh_url().await);
-    passes(graph_runtime::Postgres::connect(url).await.unwrap().with_lease(LEASE)).await;
+    passes(
+        graph_runtime::Postgres::connect(url)
+            .await
+            .unwrap()
+            .with_lease(LEASE),
+    )
+    .await;
 }
 
 struct IgnoresConditions(InMemory);
@@ -62,7 +80,11 @@ impl StoreBackend for IgnoresConditions {
         StoreBackend::delete(&self.0, namespace, key).await
     }
 
-    async fn search(&self, search: &Search, similar_to: Option<&[f32]>) -> Result<Vec<Item>, StoreError> {
+    async fn search(
+        &self,
+        search: &Search,
+        similar_to: Option<&[f32]>,
+    ) -> Result<Vec<Item>, StoreError> {
         self.0.search(search, similar_to).await
     }
 
@@ -73,10 +95,16 @@ impl StoreBackend for IgnoresConditions {
 
 #[tokio::test]
 async fn a_faulty_backend_is_told_which_behaviours_it_lacks() {
-    let failures = check_store(IgnoresConditions(InMemory::new())).await.unwrap_err();
+    let failures = check_store(IgnoresConditions(InMemory::new()))
+        .await
+        .unwrap_err();
     let behaviours: Vec<_> = failures.0.iter().map(|failure| failure.behaviour).collect();
     assert_eq!(
         behaviours,
-        ["conditions_decide_a_put", "conditional_puts_lose_no_update", "expired_items_are_gone"]
+        [
+            "conditions_decide_a_put",
+            "conditional_puts_lose_no_update",
+            "expired_items_are_gone"
+        ]
     );
 }

@@ -36,22 +36,37 @@ fn a_value_reads_as_any_type_that_holds_it() {
         read::<(i128, u8, f32, f64)>((7_u8, 7_i128, -7, 1_u128 << 100)),
         (7, 7, -7.0, 2_f64.powi(100))
     );
-    assert_eq!(read::<(f32, f64)>((0.5_f64, 0.1_f32)), (0.5, 0.1_f32.into()));
+    assert_eq!(
+        read::<(f32, f64)>((0.5_f64, 0.1_f32)),
+        (0.5, 0.1_f32.into())
+    );
     assert!(read::<f32>(f64::NAN).is_nan());
 }
 
 #[test]
 fn fields_are_found_by_name() {
     let stored = json!({"a_dropped_field": [{"deep": [1.5, "x"]}], "count": 3});
-    assert_eq!(read::<Order>(stored), Order { count: 3, note: None });
+    assert_eq!(
+        read::<Order>(stored),
+        Order {
+            count: 3,
+            note: None
+        }
+    );
 }
 
 #[test]
 fn numbers_are_never_rounded_or_cut() {
     assert_eq!(refusal::<u8>(300), "found integer `300`, expected u8");
     assert_eq!(refusal::<u64>(-1), "found integer `-1`, expected u64");
-    assert_eq!(refusal::<i64>(1.0), "found floating point `1.0`, expected i64");
-    assert_eq!(refusal::<f32>(0.1), "found floating point `0.1`, expected a number that f32 holds exactly");
+    assert_eq!(
+        refusal::<i64>(1.0),
+        "found floating point `1.0`, expected i64"
+    );
+    assert_eq!(
+        refusal::<f32>(0.1),
+        "found floating point `0.1`, expected a number that f32 holds exactly"
+    );
     assert!(refusal::<f32>(1e300).contains("1e300"));
     assert!(refusal::<f32>((1 << 24) + 1).contains("16777217"));
     assert!(refusal::<f64>((1_i64 << 53) + 1).contains("9007199254740993"));
@@ -64,13 +79,31 @@ fn numbers_are_never_rounded_or_cut() {
 #[test]
 fn shapes_must_match() {
     assert_eq!(refusal::<(u8, u8)>([1, 2, 3]), "found 3 items, expected 2");
-    assert_eq!(refusal::<(u8, u8)>([1]), "found 1 items, expected a tuple of size 2");
+    assert_eq!(
+        refusal::<(u8, u8)>([1]),
+        "found 1 items, expected a tuple of size 2"
+    );
     assert_eq!(refusal::<u8>(()), "found null, expected u8");
-    assert_eq!(refusal::<Order>((1, "a")), "found an array, expected struct Order");
-    assert_eq!(refusal::<Order>(BTreeMap::from([(0, 1)])), "found an integer, expected the name of a field");
-    assert_eq!(refusal::<Colour>(0), "found an integer, expected enum Colour");
-    assert_eq!(refusal::<Colour>("Blue"), "unknown variant `Blue`, expected `Red`");
-    assert_eq!(refusal::<Colour>(json!({"Red": 1})), "found integer `1`, expected unit (at `Red`)");
+    assert_eq!(
+        refusal::<Order>((1, "a")),
+        "found an array, expected struct Order"
+    );
+    assert_eq!(
+        refusal::<Order>(BTreeMap::from([(0, 1)])),
+        "found an integer, expected the name of a field"
+    );
+    assert_eq!(
+        refusal::<Colour>(0),
+        "found an integer, expected enum Colour"
+    );
+    assert_eq!(
+        refusal::<Colour>("Blue"),
+        "unknown variant `Blue`, expected `Red`"
+    );
+    assert_eq!(
+        refusal::<Colour>(json!({"Red": 1})),
+        "found integer `1`, expected unit (at `Red`)"
+    );
 }
 
 #[test]

@@ -17,7 +17,10 @@ fn try_everything(bytes: &[u8]) -> bool {
     let mut fold = Fold::new(bytes);
     let folded = fold.extend(bytes).is_ok() & fold.splice(0, 1, bytes).is_ok();
     let result = fold.finish().unwrap();
-    assert!(!folded || decode::<IgnoredAny>(&result).is_ok(), "{bytes:x?}");
+    assert!(
+        !folded || decode::<IgnoredAny>(&result).is_ok(),
+        "{bytes:x?}"
+    );
     list
 }
 
@@ -45,7 +48,12 @@ fn a_length_beyond_the_input_is_refused() {
     for first in [0x5b, 0x7b, 0x9b, 0xbb] {
         for len in [u64::MAX, 1 << 63, 1 << 40] {
             let bytes = [&[first][..], &len.to_be_bytes(), &[0; 8]].concat();
-            assert!(decode::<Value>(&bytes).unwrap_err().to_string().ends_with("it ends too soon"));
+            assert!(
+                decode::<Value>(&bytes)
+                    .unwrap_err()
+                    .to_string()
+                    .ends_with("it ends too soon")
+            );
             assert!(!try_everything(&bytes));
         }
     }

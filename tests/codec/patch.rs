@@ -6,7 +6,9 @@ use graph_runtime::__private::codec::patch::{apply, diff};
 use std::collections::BTreeMap;
 
 fn words(random: &mut Rng, length: usize) -> String {
-    std::iter::repeat_with(|| random.alphanumeric()).take(length).collect()
+    std::iter::repeat_with(|| random.alphanumeric())
+        .take(length)
+        .collect()
 }
 
 fn patch(old: &[u8], new: &[u8]) -> Option<Vec<u8>> {
@@ -30,13 +32,19 @@ fn a_small_change_anywhere_makes_a_small_patch() {
         let mut new = old.clone();
         change(&mut new, words(&mut random, 500));
         let inside_a_map = |list| encoded(&BTreeMap::from([("list", list)]));
-        for (old, new) in [(encoded(&old), encoded(&new)), (inside_a_map(&old), inside_a_map(&new))] {
+        for (old, new) in [
+            (encoded(&old), encoded(&new)),
+            (inside_a_map(&old), inside_a_map(&new)),
+        ] {
             let patch = patch(&old, &new).unwrap();
             assert!(patch.len() < 600, "case {case} takes {} bytes", patch.len());
             assert!(apply(&old, [&*patch]).unwrap() == new, "case {case}");
         }
     }
-    assert_eq!(patch(&encoded(&old), &encoded(&words(&mut random, 100_000))), None);
+    assert_eq!(
+        patch(&encoded(&old), &encoded(&words(&mut random, 100_000))),
+        None
+    );
 }
 
 #[test]
@@ -47,7 +55,9 @@ fn a_chain_of_patches_gives_each_version() {
         // Few letters make for false matches, and one for nothing else.
         let last = [b'a', b'b', b'z'][seed as usize % 3];
         let letters = |random: &mut Rng, most| -> Vec<u8> {
-            (0..random.usize(..most)).map(|_| random.u8(b'a'..=last)).collect()
+            (0..random.usize(..most))
+                .map(|_| random.u8(b'a'..=last))
+                .collect()
         };
         let mut text = letters(&mut random, 6000);
         let encode = |text: &[u8]| encoded(serde_bytes::Bytes::new(text));
@@ -57,7 +67,11 @@ fn a_chain_of_patches_gives_each_version() {
             for _ in 0..random.usize(..4) {
                 let at = random.usize(..=text.len());
                 let span = at..text.len().min(at + random.usize(..400));
-                let new = if random.bool() { text[span.clone()].to_vec() } else { letters(&mut random, 200) };
+                let new = if random.bool() {
+                    text[span.clone()].to_vec()
+                } else {
+                    letters(&mut random, 200)
+                };
                 let to = random.usize(..=text.len());
                 text.splice(if random.bool() { span } else { to..to }, new);
             }
@@ -81,9 +95,18 @@ fn a_patch_that_does_not_fit_is_refused() {
     let past_the_end = encoded(&[[5, 7]]);
     let overflowing = encoded(&[[u64::MAX, 2]]);
     let doubling = encoded(&[[0, 11], [0, 11]]);
-    for patch in [past_the_end, overflowing, doubling, encoded(&["text"]), encoded(&7)] {
+    for patch in [
+        past_the_end,
+        overflowing,
+        doubling,
+        encoded(&["text"]),
+        encoded(&7),
+    ] {
         let error = apply(&value, [&*patch]).unwrap_err().to_string();
-        assert!(error.contains("a patch does not fit the value before it"), "{error}");
+        assert!(
+            error.contains("a patch does not fit the value before it"),
+            "{error}"
+        );
     }
 }
 
@@ -91,7 +114,10 @@ fn a_patch_that_does_not_fit_is_refused() {
 fn a_damaged_patch_never_panics_or_outgrows_its_input() {
     let mut random = Rng::with_seed(2);
     let old = words(&mut random, 3000);
-    let (new, old) = (encoded(&[&old[2000..], "new", &old[..1500]].concat()), encoded(&old));
+    let (new, old) = (
+        encoded(&[&old[2000..], "new", &old[..1500]].concat()),
+        encoded(&old),
+    );
     let sound = patch(&old, &new).unwrap();
     for _ in 0..3000 {
         let mut damaged = sound.clone();
@@ -104,15 +130,25 @@ fn a_damaged_patch_never_panics_or_outgrows_its_input() {
 #[test]
 fn patches_that_double_their_pieces_still_apply() {
     const LENGTH: usize = 1 << 12;
-    let doubling =
-        |power: usize| encoded(&[[0, 1 << power], [0, 1 << power], [2 << power, LENGTH - (2 << power)]]);
+    let doubling = |power: usize| {
+        encoded(&[
+            [0, 1 << power],
+            [0, 1 << power],
+            [2 << power, LENGTH - (2 << power)],
+        ])
+    };
     let round: Vec<_> = (0..12).map(doubling).collect();
     let value: Vec<u8> = (0..LENGTH).map(|at| at as u8).collect();
-    assert!(apply(&value, round.iter().cycle().take(1200).map(Vec::as_slice)).unwrap() == [0; LENGTH]);
+    assert!(
+        apply(&value, round.iter().cycle().take(1200).map(Vec::as_slice)).unwrap() == [0; LENGTH]
+    );
 }
 
 #[test]
 fn a_patch_in_format_1_reads() {
     let patch = [0x82, 0x42, 0x64, b'x', 0x82, 3, 3];
-    assert_eq!(apply(&encoded("0123456789"), [&patch[..]]).unwrap(), encoded("x234"));
+    assert_eq!(
+        apply(&encoded("0123456789"), [&patch[..]]).unwrap(),
+        encoded("x234")
+    );
 }

@@ -34,15 +34,25 @@ pub fn any(rng: &mut Rng, depth: u32) -> Any {
         5 => Any::Char(rng.char(..)),
         6 => Any::Text(text(rng)),
         7 => Any::Bytes(text(rng).into_bytes().into()),
-        8 => Any::Options([None, Some(None), Some(Some(None)), Some(Some(Some(())))][rng.usize(..4)]),
+        8 => {
+            Any::Options([None, Some(None), Some(Some(None)), Some(Some(Some(())))][rng.usize(..4)])
+        }
         9 => Any::Json(rng.bool().then(|| json(rng, depth))),
         10..=12 => Any::List(list(rng, depth - 1)),
         13 => Any::Map(
             (0..rng.u8(..4))
-                .map(|_| ((rng.i64(..), rng.bool().then(|| text(rng))), any(rng, depth - 1)))
+                .map(|_| {
+                    (
+                        (rng.i64(..), rng.bool().then(|| text(rng))),
+                        any(rng, depth - 1),
+                    )
+                })
                 .collect(),
         ),
-        _ => Any::Struct { next: rng.bool().then(|| Box::new(any(rng, depth - 1))), count: rng.u16(..) },
+        _ => Any::Struct {
+            next: rng.bool().then(|| Box::new(any(rng, depth - 1))),
+            count: rng.u16(..),
+        },
     }
 }
 
@@ -59,11 +69,21 @@ pub fn json(rng: &mut Rng, depth: u32) -> Value {
         4 => json!(f64::from_bits(rng.u64(..))),
         5 => json!(text(rng)),
         6 => (0..rng.u8(..5)).map(|_| json(rng, depth - 1)).collect(),
-        _ => (0..rng.u8(..5)).map(|_| (text(rng), json(rng, depth - 1))).collect(),
+        _ => (0..rng.u8(..5))
+            .map(|_| (text(rng), json(rng, depth - 1)))
+            .collect(),
     }
 }
 
 pub fn text(rng: &mut Rng) -> String {
     let longest = if rng.u8(..10) == 0 { 300 } else { 8 };
-    (0..rng.usize(..longest)).map(|_| if rng.bool() { rng.char(..) } else { rng.char(..='z') }).collect()
+    (0..rng.usize(..longest))
+        .map(|_| {
+            if rng.bool() {
+                rng.char(..)
+            } else {
+                rng.char(..='z')
+            }
+        })
+        .collect()
 }

@@ -77,23 +77,64 @@ fn awkward() -> Awkward {
 
 #[test]
 fn scalars_keep_their_extremes() {
-    survives((u8::MAX, u16::MAX, u32::MAX, u64::MAX, u128::MAX, u128::from(u64::MAX) + 1));
-    survives((i8::MIN, i16::MIN, i32::MIN, i64::MIN, i128::MIN, i128::MAX, i128::from(i64::MIN) - 1));
-    survives([f64::NAN, -0.0, f64::INFINITY, f64::NEG_INFINITY, 1e20, 5e-324, f64::MAX]);
+    survives((
+        u8::MAX,
+        u16::MAX,
+        u32::MAX,
+        u64::MAX,
+        u128::MAX,
+        u128::from(u64::MAX) + 1,
+    ));
+    survives((
+        i8::MIN,
+        i16::MIN,
+        i32::MIN,
+        i64::MIN,
+        i128::MIN,
+        i128::MAX,
+        i128::from(i64::MIN) - 1,
+    ));
+    survives([
+        f64::NAN,
+        -0.0,
+        f64::INFINITY,
+        f64::NEG_INFINITY,
+        1e20,
+        5e-324,
+        f64::MAX,
+    ]);
     survives([f32::NAN, -0.0, f32::INFINITY, 1e20, 0.1]);
-    survives((String::from("a\0b"), '\0', char::MAX, ByteBuf::from([0, 255]), (), Marker));
+    survives((
+        String::from("a\0b"),
+        '\0',
+        char::MAX,
+        ByteBuf::from([0, 255]),
+        (),
+        Marker,
+    ));
 }
 
 #[test]
 fn a_nan_keeps_its_payload() {
     let bits = 0xfff0_0000_dead_beef;
-    assert_eq!(decode::<f64>(&encoded(&f64::from_bits(bits))).unwrap().to_bits(), bits);
+    assert_eq!(
+        decode::<f64>(&encoded(&f64::from_bits(bits)))
+            .unwrap()
+            .to_bits(),
+        bits
+    );
 }
 
 #[test]
 fn some_is_never_mistaken_for_none() {
     survives([None, Some(None), Some(Some(None)), Some(Some(Some(0)))]);
-    survives((Some(()), Some(Marker), Some(Value::Null), Some(Wrapper(None::<u8>)), Some(Wrapper(Some(())))));
+    survives((
+        Some(()),
+        Some(Marker),
+        Some(Value::Null),
+        Some(Wrapper(None::<u8>)),
+        Some(Wrapper(Some(()))),
+    ));
     assert_eq!(encoded(&Some(Some(5))), encoded(&5));
 }
 
@@ -101,7 +142,11 @@ fn some_is_never_mistaken_for_none() {
 fn map_keys_may_be_of_any_type() {
     survives(BTreeMap::from([(i128::MIN, 1), (0, 2)]));
     survives(BTreeMap::from([((1, 'a'), 1), ((2, 'b'), 2)]));
-    survives(BTreeMap::from([(None, 1), (Some(None), 2), (Some(Some(true)), 3)]));
+    survives(BTreeMap::from([
+        (None, 1),
+        (Some(None), 2),
+        (Some(Some(true)), 3),
+    ]));
     survives(variants().into_iter().zip(0..).collect::<BTreeMap<_, u8>>());
 }
 
@@ -132,11 +177,30 @@ fn every_enum_representation_keeps_awkward_values() {
         Struct { inner: Awkward },
     }
     survives(awkward());
-    survives([Internal::Unit, Internal::Newtype(awkward()), Internal::Struct { inner: awkward() }]);
-    survives([Adjacent::Unit, Adjacent::Newtype(Some(())), Adjacent::Newtype(None)]);
-    survives([Adjacent::Tuple(u128::MAX, awkward()), Adjacent::Struct { inner: awkward() }]);
-    survives([Some(Untagged::Unit), None, Some(Untagged::Integer(1)), Some(Untagged::Float(1.0))]);
-    survives([Untagged::Tuple(1, awkward()), Untagged::Struct { inner: awkward() }]);
+    survives([
+        Internal::Unit,
+        Internal::Newtype(awkward()),
+        Internal::Struct { inner: awkward() },
+    ]);
+    survives([
+        Adjacent::Unit,
+        Adjacent::Newtype(Some(())),
+        Adjacent::Newtype(None),
+    ]);
+    survives([
+        Adjacent::Tuple(u128::MAX, awkward()),
+        Adjacent::Struct { inner: awkward() },
+    ]);
+    survives([
+        Some(Untagged::Unit),
+        None,
+        Some(Untagged::Integer(1)),
+        Some(Untagged::Float(1.0)),
+    ]);
+    survives([
+        Untagged::Tuple(1, awkward()),
+        Untagged::Struct { inner: awkward() },
+    ]);
 }
 
 #[test]
@@ -147,9 +211,19 @@ fn flattened_fields_come_back() {
         #[serde(flatten)]
         rest: T,
     }
-    survives(Flat { id: 1, rest: awkward() });
-    survives(Flat { id: 1, rest: (0..300).map(|n| (n, Some(()))).collect::<BTreeMap<u32, _>>() });
-    variants().into_iter().for_each(|rest| survives(Flat { id: 1, rest }));
+    survives(Flat {
+        id: 1,
+        rest: awkward(),
+    });
+    survives(Flat {
+        id: 1,
+        rest: (0..300)
+            .map(|n| (n, Some(())))
+            .collect::<BTreeMap<u32, _>>(),
+    });
+    variants()
+        .into_iter()
+        .for_each(|rest| survives(Flat { id: 1, rest }));
 }
 
 #[test]
@@ -181,15 +255,28 @@ fn json_numbers_held_as_digits_are_stored_as_numbers_where_that_loses_nothing() 
         #[serde(rename = "$serde_json::private::Number")]
         digits: String,
     }
-    let digits = |digits: &str| Digits { digits: digits.into() };
-    assert_eq!(encoded(&[digits("7"), digits("-7"), digits("1.5")]), encoded(&(7, -7, 1.5)));
-    survives([digits("1.50"), digits("-0"), digits("123456789012345678901234567890"), digits("1e999")]);
+    let digits = |digits: &str| Digits {
+        digits: digits.into(),
+    };
+    assert_eq!(
+        encoded(&[digits("7"), digits("-7"), digits("1.5")]),
+        encoded(&(7, -7, 1.5))
+    );
+    survives([
+        digits("1.50"),
+        digits("-0"),
+        digits("123456789012345678901234567890"),
+        digits("1e999"),
+    ]);
 }
 
 #[test]
 fn text_and_bytes_can_be_borrowed() {
     let bytes = encoded(&("text", Bytes::new(&[1, 2])));
-    assert_eq!(decode::<(&str, &[u8])>(&bytes).unwrap(), ("text", &[1, 2][..]));
+    assert_eq!(
+        decode::<(&str, &[u8])>(&bytes).unwrap(),
+        ("text", &[1, 2][..])
+    );
 }
 
 #[test]
@@ -208,7 +295,10 @@ fn a_failed_write_leaves_the_buffer_as_it_was() {
     let _borrow = busy.borrow_mut();
     let mut out = vec![9];
     let error = encode(&("written", &busy), &mut out).unwrap_err();
-    assert_eq!((out, error.to_string()), (vec![9], "already mutably borrowed".into()));
+    assert_eq!(
+        (out, error.to_string()),
+        (vec![9], "already mutably borrowed".into())
+    );
     assert_eq!(size_of::<Result<(), CodecError>>(), size_of::<usize>());
 }
 

@@ -48,9 +48,12 @@ pub struct Run {
 pub fn load() -> Vec<Case> {
     let bundled = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/conformance/cases.jsonl");
     let path = std::env::var("CONFORMANCE_CASES").unwrap_or(bundled.into());
-    let text = std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("cannot read {path}: {error}"));
+    let text = std::fs::read_to_string(&path)
+        .unwrap_or_else(|error| panic!("cannot read {path}: {error}"));
     let lines = text.lines().filter(|line| !line.trim().is_empty());
-    let cases: Vec<Case> = lines.map(|line| serde_json::from_str(line).unwrap()).collect();
+    let cases: Vec<Case> = lines
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
     assert!(!cases.is_empty(), "{path} holds no cases");
     cases
 }

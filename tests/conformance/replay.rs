@@ -30,7 +30,13 @@ pub trait Subject {
     fn invoke(&self, finished: &Finished, input: Input) -> Running<Tally>;
     fn stream(&self, input: Input) -> Events<Tally, Tally>;
     #[expect(private_interfaces, reason = "the generated code only names the trait")]
-    fn turn(&self, finished: &Finished, backend: Backend, id: &str, turn: Turn) -> Running<Outcome<Tally>>;
+    fn turn(
+        &self,
+        finished: &Finished,
+        backend: Backend,
+        id: &str,
+        turn: Turn,
+    ) -> Running<Outcome<Tally>>;
 }
 
 impl<G, New: Fn(Finished) -> G> Subject for New
@@ -46,7 +52,13 @@ where
     }
 
     #[expect(private_interfaces)]
-    fn turn(&self, finished: &Finished, backend: Backend, id: &str, turn: Turn) -> Running<Outcome<Tally>> {
+    fn turn(
+        &self,
+        finished: &Finished,
+        backend: Backend,
+        id: &str,
+        turn: Turn,
+    ) -> Running<Outcome<Tally>> {
         let graph = Graph::clone(&self(finished.clone()));
         let graph = match backend {
             Backend::Memory(backend) => graph.with_checkpointer(backend),
@@ -62,25 +74,43 @@ where
 
 fn steps(tasks: &[(u64, &str)]) -> Vec<Vec<String>> {
     let mut steps = BTreeMap::<u64, Vec<String>>::new();
-    tasks.iter().for_each(|&(step, node)| steps.entry(step).or_default().push(node.into()));
+    tasks
+        .iter()
+        .for_each(|&(step, node)| steps.entry(step).or_default().push(node.into()));
     steps.values_mut().for_each(|nodes| nodes.sort());
     steps.into_values().collect()
 }
 
 async fn invoked(subject: &dyn Subject, seed: i64) -> Result<Run> {
     let finished = Finished::default();
-    let r#final = subject.invoke(&finished, Tally::update().seed(seed)).await?;
-    Ok(Run { seed, steps: steps(&finished.lock().unwrap()), pauses: Vec::new(), r#final })
+    let r#final = subject
+        .invoke(&finished, Tally::update().seed(seed))
+        .await?;
+    Ok(Run {
+        seed,
+        steps: steps(&finished.lock().unwrap()),
+        pauses: Vec::new(),
+        r#final,
+    })
 }
 
 async fn streamed(subject: &dyn Subject, seed: i64) -> Result<Run> {
-    let (mut events, mut started) =
-        (subject.stream(Tally::update().seed(seed)).only(Kinds::TASKS), Vec::new());
+    let (mut events, mut started) = (
+        subject
+            .stream(Tally::update().seed(seed))
+            .only(Kinds::TASKS),
+        Vec::new(),
+    );
     while let Some(event) = events.next().await {
         match event? {
             Event::Started { task, .. } => started.push((task.step, task.node)),
             Event::Done(r#final) => {
-                return Ok(Run { seed, steps: steps(&started), pauses: Vec::new(), r#final });
+                return Ok(Run {
+                    seed,
+                    steps: steps(&started),
+                    pauses: Vec::new(),
+                    r#final,
+                });
             }
             _ => {}
         }
@@ -99,7 +129,12 @@ async fn on_thread(
     loop {
         let pause = match subject.turn(&finished, open().await?, id, turn).await? {
             Outcome::Done(r#final) => {
-                return Ok(Run { seed, steps: steps(&finished.lock().unwrap()), pauses, r#final });
+                return Ok(Run {
+                    seed,
+                    steps: steps(&finished.lock().unwrap()),
+                    pauses,
+                    r#final,
+                });
             }
             Outcome::Paused(pause) => pause,
         };
@@ -127,7 +162,10 @@ pub async fn all(subjects: &[&dyn Subject]) {
             let (seed, id) = (recorded.seed, runs.to_string());
             let mut compare = |way: &str, ours: Result<Run>| {
                 if ours.as_ref().ok() != Some(recorded) {
-                    eprintln!("{}, {way}:\n  recorded {recorded:?}\n  got {ours:?}", case.name);
+                    eprintln!(
+                        "{}, {way}:\n  recorded {recorded:?}\n  got {ours:?}",
+                        case.name
+                    );
                     failures += 1;
                 }
             };
@@ -135,10 +173,17 @@ pub async fn all(subjects: &[&dyn Subject]) {
                 compare("invoked", invoked(subject, seed).await);
                 compare("streamed", streamed(subject, seed).await);
             }
-            compare("in memory", on_thread(subject, seed, &id, async || Ok(memory.clone())).await);
+            compare(
+                "in memory",
+                on_thread(subject, seed, &id, async || Ok(memory.clone())).await,
+            );
             #[cfg(feature = "sqlite")]
             {
-                let open = async || Ok(Backend::Sqlite(Sqlite::open(folder.path().join("runs.db")).await?));
+                let open = async || {
+                    Ok(Backend::Sqlite(
+                        Sqlite::open(folder.path().join("runs.db")).await?,
+                    ))
+                };
                 compare("on SQLite", on_thread(subject, seed, &id, open).await);
             }
             runs += 1;

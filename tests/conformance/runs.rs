@@ -5,20 +5,37 @@ use std::process::Command;
 #[test]
 fn every_case_compiles_and_runs_as_recorded() {
     let (cases, project) = (case::load(), Scratch::new("conformance-runs"));
-    let (mut main, mut subjects) = (["case", "replay", "state"].map(source::shared).concat(), String::new());
+    let (mut main, mut subjects) = (
+        ["case", "replay", "state"].map(source::shared).concat(),
+        String::new(),
+    );
     for (number, case) in cases.iter().enumerate() {
-        project.write(&format!("case{number}.rs"), source::module(case, |node| node.writes.clone()));
+        project.write(
+            &format!("case{number}.rs"),
+            source::module(case, |node| node.writes.clone()),
+        );
         main += &format!("mod case{number};\n");
         subjects += &format!("&case{number}::Case::new, ");
     }
-    let main = project.write("main.rs", format!("{main}fn main() {{ replay::all(&[{subjects}]) }}\n"));
+    let main = project.write(
+        "main.rs",
+        format!("{main}fn main() {{ replay::all(&[{subjects}]) }}\n"),
+    );
     let program = main.with_extension(std::env::consts::EXE_EXTENSION);
-    succeed(rustc_with_our_dependencies().arg(&main).arg("-o").arg(&program));
+    succeed(
+        rustc_with_our_dependencies()
+            .arg(&main)
+            .arg("-o")
+            .arg(&program),
+    );
 
     let summary = succeed(&mut Command::new(program));
     print!("\n{summary}");
     let runs: usize = cases.iter().map(|case| case.runs.len()).sum();
-    assert_eq!(summary.trim(), format!("conformance: {} cases, {runs} runs", cases.len()));
+    assert_eq!(
+        summary.trim(),
+        format!("conformance: {} cases, {runs} runs", cases.len())
+    );
 }
 
 /// Links against the libraries that this test was built with. A crate of its own would build them all again.
@@ -39,14 +56,18 @@ fn rustc_with_our_dependencies() -> Command {
     }
     for line in succeed(&mut cargo).lines() {
         let artifact: serde_json::Value = serde_json::from_str(line).unwrap();
-        let (Some(name), Some(file)) =
-            (artifact["target"]["name"].as_str(), artifact["filenames"][0].as_str())
-        else {
+        let (Some(name), Some(file)) = (
+            artifact["target"]["name"].as_str(),
+            artifact["filenames"][0].as_str(),
+        ) else {
             continue;
         };
         if ["graph_runtime", "serde", "serde_json", "tempfile", "tokio"].contains(&name) {
             let folder = std::path::Path::new(file).parent().unwrap().display();
-            rustc.args([format!("--extern={name}={file}"), format!("-Ldependency={folder}")]);
+            rustc.args([
+                format!("--extern={name}={file}"),
+                format!("-Ldependency={folder}"),
+            ]);
         }
     }
     rustc

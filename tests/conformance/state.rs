@@ -29,7 +29,10 @@ pub struct Question {
 
 pub fn digest(state: &Tally, index: i64) -> i64 {
     let plain = state.a + 2 * state.b + 5 * state.c;
-    mix(state.seed + 3 * state.log.len() as i64 + state.total + plain, index)
+    mix(
+        state.seed + 3 * state.log.len() as i64 + state.total + plain,
+        index,
+    )
 }
 
 pub fn mix(value: i64, index: i64) -> i64 {
@@ -42,11 +45,17 @@ pub fn payloads(state: &Tally, index: i64) -> std::ops::RangeInclusive<i64> {
 }
 
 pub async fn ask(value: i64, cx: &Context<Finished>) -> Result<i64> {
-    cx.interrupt(Question { node: cx.task().node.into(), value }).await
+    cx.interrupt(Question {
+        node: cx.task().node.into(),
+        value,
+    })
+    .await
 }
 
 pub fn finish(value: i64, cx: &Context<Finished>) -> Update![Tally: log, total] {
     let task = cx.task();
     cx.lock().unwrap().push((task.step, task.node));
-    Tally::update().log([format!("{}:{value}", task.node)]).total(value)
+    Tally::update()
+        .log([format!("{}:{value}", task.node)])
+        .total(value)
 }

@@ -46,12 +46,18 @@ graph! { Research<Any> {
 
 #[track_caller]
 fn looks_like(file: &str, drawn: &str) {
-    let path = format!("{}/tests/drawing/expected/{file}", env!("CARGO_MANIFEST_DIR"));
+    let path = format!(
+        "{}/tests/drawing/expected/{file}",
+        env!("CARGO_MANIFEST_DIR")
+    );
     let drawn = format!("{}\n", drawn.trim_end());
     if std::env::var("DRAWINGS").is_ok_and(|mode| mode == "overwrite") {
         std::fs::write(&path, &drawn).unwrap();
     }
-    assert!(std::fs::read_to_string(path).unwrap() == drawn, "{file} is now:\n{drawn}");
+    assert!(
+        std::fs::read_to_string(path).unwrap() == drawn,
+        "{file} is now:\n{drawn}"
+    );
 }
 
 #[test]
@@ -79,11 +85,22 @@ fn each_format_shows_sends_errors_repeated_arms_and_a_child_used_twice() {
 fn an_svg_names_each_node_by_its_path() {
     let svg = Logs::diagram().open_subgraphs().svg();
     let document = roxmltree::Document::parse(&svg).unwrap();
-    let nodes = document.descendants().filter(|group| group.attribute("class") == Some("node"));
-    let mut paths: Vec<_> = nodes.map(|group| group.attribute("data-node").unwrap()).collect();
+    let nodes = document
+        .descendants()
+        .filter(|group| group.attribute("class") == Some("node"));
+    let mut paths: Vec<_> = nodes
+        .map(|group| group.attribute("data-node").unwrap())
+        .collect();
     paths.sort_unstable();
     assert_eq!(
         paths,
-        ["clean", "failures/explain", "failures/find", "report", "summary/count", "summary/summarize"]
+        [
+            "clean",
+            "failures/explain",
+            "failures/find",
+            "report",
+            "summary/count",
+            "summary/summarize"
+        ]
     );
 }

@@ -14,13 +14,26 @@ type Point = (i32, i32);
 fn every_name_and_label_appears_in_every_format() {
     for seed in 0..60 {
         let mut words = vec!["START".to_owned(), "END".to_owned()];
-        let wiring = wirings::random(&mut Rng::with_seed(seed), 1 + seed as usize % 10, 2, &mut words);
+        let wiring = wirings::random(
+            &mut Rng::with_seed(seed),
+            1 + seed as usize % 10,
+            2,
+            &mut words,
+        );
         let diagram = Diagram::new(wiring).open_subgraphs();
         let text = diagram.text();
         assert!(!text.contains("tangled"), "seed {seed}");
-        for drawn in [text, svg_texts(&diagram.svg()).join("\n"), diagram.mermaid(), diagram.dot()] {
+        for drawn in [
+            text,
+            svg_texts(&diagram.svg()).join("\n"),
+            diagram.mermaid(),
+            diagram.dot(),
+        ] {
             let missing: Vec<_> = words.iter().filter(|word| !drawn.contains(*word)).collect();
-            assert!(missing.is_empty(), "seed {seed} loses {missing:?}:\n{drawn}");
+            assert!(
+                missing.is_empty(),
+                "seed {seed} loses {missing:?}:\n{drawn}"
+            );
         }
     }
 }
@@ -28,13 +41,24 @@ fn every_name_and_label_appears_in_every_format() {
 #[test]
 fn lines_join_the_right_boxes_and_overlap_only_at_a_shared_end() {
     for seed in 0..60 {
-        let wiring = wirings::random(&mut Rng::with_seed(seed), 1 + seed as usize % 12, 0, &mut Vec::new());
+        let wiring = wirings::random(
+            &mut Rng::with_seed(seed),
+            1 + seed as usize % 12,
+            0,
+            &mut Vec::new(),
+        );
         let diagram = Diagram::new(wiring);
         let (boxes, lines) = read_svg(&diagram.svg());
-        let name_at =
-            |point| boxes.iter().find(|area| area.holds(point, -10)).map_or("nothing", |area| &area.name);
-        let mut drawn: Vec<_> =
-            lines.iter().map(|line| (name_at(line[0]), name_at(line[line.len() - 1]))).collect();
+        let name_at = |point| {
+            boxes
+                .iter()
+                .find(|area| area.holds(point, -10))
+                .map_or("nothing", |area| &area.name)
+        };
+        let mut drawn: Vec<_> = lines
+            .iter()
+            .map(|line| (name_at(line[0]), name_at(line[line.len() - 1])))
+            .collect();
         drawn.sort();
         assert_eq!(drawn, edges(wiring), "seed {seed}:\n{diagram}");
 
@@ -57,10 +81,13 @@ fn edges(wiring: &'static Wiring) -> Vec<(&'static str, &'static str)> {
         Target::End => "END",
     };
     let targets = |exits: &Exits| -> Vec<_> {
-        let arms = exits
-            .arms
-            .iter()
-            .flat_map(|arm| if arm.targets.is_empty() { &[Target::End] } else { arm.targets });
+        let arms = exits.arms.iter().flat_map(|arm| {
+            if arm.targets.is_empty() {
+                &[Target::End]
+            } else {
+                arm.targets
+            }
+        });
         let mut distinct = Vec::new();
         for target in arms {
             if !distinct.contains(&target) {
@@ -69,13 +96,25 @@ fn edges(wiring: &'static Wiring) -> Vec<(&'static str, &'static str)> {
         }
         exits.fixed.iter().chain(distinct).map(name).collect()
     };
-    let mut edges: Vec<_> = targets(&wiring.start).into_iter().map(|to| ("START", to)).collect();
+    let mut edges: Vec<_> = targets(&wiring.start)
+        .into_iter()
+        .map(|to| ("START", to))
+        .collect();
     for node in wiring.nodes {
         let handler = node.on_error.map(|id| wiring.nodes[id].name);
-        edges.extend(targets(&node.exits).into_iter().chain(handler).map(|to| (node.name, to)));
+        edges.extend(
+            targets(&node.exits)
+                .into_iter()
+                .chain(handler)
+                .map(|to| (node.name, to)),
+        );
     }
     for join in wiring.joins {
-        edges.extend(join.sources.iter().map(|&id| (wiring.nodes[id].name, "join")));
+        edges.extend(
+            join.sources
+                .iter()
+                .map(|&id| (wiring.nodes[id].name, "join")),
+        );
         edges.extend(join.targets.iter().map(|target| ("join", name(target))));
     }
     edges.sort();
@@ -102,7 +141,10 @@ fn read_svg(svg: &str) -> (Vec<Area>, Vec<Vec<Point>>) {
     let (mut boxes, mut lines) = (Vec::new(), Vec::new());
     for element in document.descendants() {
         let number = |name| element.attribute(name).unwrap().parse().unwrap();
-        if element.has_tag_name("rect") && element.attribute("stroke").is_some_and(|stroke| stroke != "none")
+        if element.has_tag_name("rect")
+            && element
+                .attribute("stroke")
+                .is_some_and(|stroke| stroke != "none")
         {
             let caption = element.next_sibling_element().unwrap().text().unwrap();
             let name = caption.trim_end_matches(" (deferred)").to_owned();
@@ -112,7 +154,11 @@ fn read_svg(svg: &str) -> (Vec<Area>, Vec<Vec<Point>>) {
                 size: (number("width"), number("height")),
             });
         } else if element.attribute("fill") == Some("none") {
-            let numbers = element.attribute("d").unwrap().split(['M', 'L', 'Q', ' ']).skip(1);
+            let numbers = element
+                .attribute("d")
+                .unwrap()
+                .split(['M', 'L', 'Q', ' '])
+                .skip(1);
             let numbers: Vec<i32> = numbers.map(|number| number.parse().unwrap()).collect();
             lines.push(numbers.chunks(2).map(|pair| (pair[0], pair[1])).collect());
         }

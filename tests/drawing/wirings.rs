@@ -6,9 +6,18 @@ use graph_runtime::__private::wiring::{Arm, Exits, Join, NodeWiring, Target, Wir
 pub fn exits(fixed: Vec<Target>, arms: Vec<(String, Vec<Target>)>) -> Exits {
     let arms: Vec<_> = arms
         .into_iter()
-        .map(|(label, targets)| Arm { label: label.leak(), targets: targets.leak() })
+        .map(|(label, targets)| Arm {
+            label: label.leak(),
+            targets: targets.leak(),
+        })
         .collect();
-    Exits { fixed: fixed.leak(), arms: arms.leak(), joins: &[], has_sends: false, passes_empty_to: &[] }
+    Exits {
+        fixed: fixed.leak(),
+        arms: arms.leak(),
+        joins: &[],
+        has_sends: false,
+        passes_empty_to: &[],
+    }
 }
 
 pub fn to(target: Target) -> Exits {
@@ -46,9 +55,12 @@ pub fn random(rng: &mut Rng, len: usize, depth: u32, words: &mut Vec<String>) ->
     for _ in 0..len {
         let exits = match rng.bool() {
             true => exits(targets(rng, len), Vec::new()),
-            false => {
-                exits(Vec::new(), (0..rng.u8(1..4)).map(|_| (word(rng, words), targets(rng, len))).collect())
-            }
+            false => exits(
+                Vec::new(),
+                (0..rng.u8(1..4))
+                    .map(|_| (word(rng, words), targets(rng, len)))
+                    .collect(),
+            ),
         };
         let mut node = node(word(rng, words), exits);
         node.on_error = (rng.u8(..8) == 0).then(|| rng.usize(..len));
@@ -70,14 +82,21 @@ fn targets(rng: &mut Rng, len: usize) -> Vec<Target> {
     let count = [0, 1, 1, 1, 1, 1, 2, 3][rng.usize(..8)];
     let target = |_| match rng.u8(..8) {
         0 => Target::End,
-        1 => Target::Send { worker: rng.usize(..len), sender: 0 },
+        1 => Target::Send {
+            worker: rng.usize(..len),
+            sender: 0,
+        },
         _ => Target::Node(rng.usize(..len)),
     };
     (0..count).map(target).collect()
 }
 
 fn word(rng: &mut Rng, words: &mut Vec<String>) -> String {
-    let word = format!("w{}{}", words.len(), ["x", "é", "审核", "quite_a_long_name"][rng.usize(..4)]);
+    let word = format!(
+        "w{}{}",
+        words.len(),
+        ["x", "é", "审核", "quite_a_long_name"][rng.usize(..4)]
+    );
     words.push(word.clone());
     word
 }

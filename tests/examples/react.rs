@@ -6,9 +6,19 @@ fn react_runs_tools_only_in_the_tool_node_and_korean_reaches_them_intact() {
     let [_, alone, by_hand, ready_made] = output.split("# ").collect::<Vec<_>>()[..] else {
         panic!("{output}")
     };
-    assert_shows(alone, &[r#"assistant: -> weather({"place":"서울 날씨는 어때?"})"#]);
+    assert_shows(
+        alone,
+        &[r#"assistant: -> weather({"place":"서울 날씨는 어때?"})"#],
+    );
     assert!(!alone.contains("(weather runs"), "{alone}");
-    assert_shows(by_hand, &["-> weather(", "(weather runs", "tool (weather): It is -2 °C in Seoul."]);
+    assert_shows(
+        by_hand,
+        &[
+            "-> weather(",
+            "(weather runs",
+            "tool (weather): It is -2 °C in Seoul.",
+        ],
+    );
     for part in [by_hand, ready_made] {
         assert_shows(
             part,
@@ -27,6 +37,11 @@ fn react_takes_questions_and_tells_the_model_of_a_failed_call() {
     let output = run(example("react").args(["Is busan warm?", "And Oslo?"]), "").unwrap();
     assert_shows(
         &output,
-        &["assistant: It is 4 °C in Busan.", "tool (weather) failed:", "assistant: ", "no reading"],
+        &[
+            "assistant: It is 4 °C in Busan.",
+            "tool (weather) failed:",
+            "assistant: ",
+            "no reading",
+        ],
     );
 }

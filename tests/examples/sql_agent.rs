@@ -6,7 +6,13 @@ fn assert_recovers_and_answers(output: &str, answer: &str) {
     let wrong_tool = "there is no tool named `sql_query`";
     assert_shows(
         output,
-        &["sql_list_tables", "CREATE TABLE", wrong_tool, "no such column: Amount", "agent,sales"],
+        &[
+            "sql_list_tables",
+            "CREATE TABLE",
+            wrong_tool,
+            "no such column: Amount",
+            "agent,sales",
+        ],
     );
     assert!(output.ends_with(answer), "{output}");
 }
@@ -20,7 +26,8 @@ fn sql_agent_answers_from_its_sample() {
 #[test]
 #[ignore = "needs the Chinook database: set GRAPH_TEST_CHINOOK"]
 fn sql_agent_finds_chinooks_top_agent_of_2009() {
-    let path = std::env::var("GRAPH_TEST_CHINOOK").expect("set GRAPH_TEST_CHINOOK to chinook.sqlite's path");
+    let path = std::env::var("GRAPH_TEST_CHINOOK")
+        .expect("set GRAPH_TEST_CHINOOK to chinook.sqlite's path");
     let output = run(example("sql_agent").args([&path, QUESTION]), "").unwrap();
     assert_recovers_and_answers(&output, "Steve Johnson, with 164.34.\n");
 }
@@ -29,8 +36,14 @@ fn sql_agent_finds_chinooks_top_agent_of_2009() {
 fn sql_agent_makes_nothing_up() {
     let empty = tempfile::NamedTempFile::new().unwrap();
     let output = run(example("sql_agent").arg(empty.path()).arg(QUESTION), "").unwrap();
-    assert_shows(&output, &["(no tables)", "no table named `Employee`", "does not say"]);
-    assert_shows(&run(example("sql_agent").arg("Who is oldest?"), "").unwrap(), &["Set GRAPH_MODEL"]);
+    assert_shows(
+        &output,
+        &["(no tables)", "no table named `Employee`", "does not say"],
+    );
+    assert_shows(
+        &run(example("sql_agent").arg("Who is oldest?"), "").unwrap(),
+        &["Set GRAPH_MODEL"],
+    );
 }
 
 #[test]

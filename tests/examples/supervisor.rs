@@ -19,5 +19,8 @@ fn supervisor_hands_work_to_both_agents_in_turn() {
 #[test]
 fn supervisor_gets_its_figures_from_the_tools() {
     let output = run(example("supervisor").arg("Compare Mars with Venus"), "").unwrap();
-    assert!(output.ends_with("Mars is 0.56 times as wide as Venus.\n"), "{output}");
+    assert!(
+        output.ends_with("Mars is 0.56 times as wide as Venus.\n"),
+        "{output}"
+    );
 }

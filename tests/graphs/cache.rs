@@ -26,8 +26,18 @@ graph! { Second<Trace, Calls> {
 #[tokio::test(start_paused = true)]
 async fn a_result_is_reused_for_its_key_until_it_expires() {
     let graph = First::new(Calls::default());
-    let run = async |note: &str| graph.invoke(Trace::update().note(note)).await.unwrap().log.concat();
-    assert_eq!([run("a").await, run("b").await, run("a").await], ["a#1", "b#2", "a#1"]);
+    let run = async |note: &str| {
+        graph
+            .invoke(Trace::update().note(note))
+            .await
+            .unwrap()
+            .log
+            .concat()
+    };
+    assert_eq!(
+        [run("a").await, run("b").await, run("a").await],
+        ["a#1", "b#2", "a#1"]
+    );
     tokio::time::sleep(Duration::from_secs(61)).await;
     assert_eq!(run("a").await, "a#3");
 }
@@ -36,15 +46,33 @@ async fn a_result_is_reused_for_its_key_until_it_expires() {
 async fn graphs_that_share_a_cache_never_see_each_others_results() {
     let (cache, calls) = (Cache::new(), Calls::default());
     let first = async || {
-        First::new(calls.clone()).with_cache(cache.clone()).invoke(Trace::update()).await.unwrap().log
+        First::new(calls.clone())
+            .with_cache(cache.clone())
+            .invoke(Trace::update())
+            .await
+            .unwrap()
+            .log
     };
     assert_eq!(first().await, ["#1"]);
     assert_eq!(
-        Second::new(calls.clone()).with_cache(cache.clone()).invoke(Trace::update()).await.unwrap().log,
+        Second::new(calls.clone())
+            .with_cache(cache.clone())
+            .invoke(Trace::update())
+            .await
+            .unwrap()
+            .log,
         ["#2"]
     );
     assert_eq!(first().await, ["#1"]);
-    assert_eq!(First::new(calls.clone()).invoke(Trace::update()).await.unwrap().log, ["#3"], "its own cache");
+    assert_eq!(
+        First::new(calls.clone())
+            .invoke(Trace::update())
+            .await
+            .unwrap()
+            .log,
+        ["#3"],
+        "its own cache"
+    );
     cache.clear();
     assert_eq!(first().await, ["#4"]);
 }
@@ -71,7 +99,19 @@ async fn a_sent_task_is_cached_by_its_payload_and_failures_are_not() {
     } }
     let calls = Calls::default();
     let graph = Squares::new(calls.clone());
-    assert!(graph.invoke(Trace::update().items(vec![2, 3])).await.is_err());
-    assert_eq!(graph.invoke(Trace::update().items(vec![2, 3])).await.unwrap().total, 13 + 5);
+    assert!(
+        graph
+            .invoke(Trace::update().items(vec![2, 3]))
+            .await
+            .is_err()
+    );
+    assert_eq!(
+        graph
+            .invoke(Trace::update().items(vec![2, 3]))
+            .await
+            .unwrap()
+            .total,
+        13 + 5
+    );
     assert_eq!(calls.all(), ["2", "3", "3"]);
 }

@@ -19,7 +19,8 @@ async fn a_fatal_error_is_not_retried_however_it_is_passed_on() {
         match &*state.note {
             "call" => cx.call("inner", &inner, Trace::update()).await.map(drop),
             "invoke" => Ok(inner.invoke(Trace::update()).await.map(drop)?),
-            _ => Ok(doomed(state, cx).map_err(|error| anyhow::Error::from(error).context("while paying"))?),
+            _ => Ok(doomed(state, cx)
+                .map_err(|error| anyhow::Error::from(error).context("while paying"))?),
         }
     }
     graph! { Outer<Trace, Calls> {
@@ -32,7 +33,11 @@ async fn a_fatal_error_is_not_retried_however_it_is_passed_on() {
     for way in ["call", "invoke", "anyhow", ""] {
         let graph = Outer::new(Calls::default());
         let error = Error::from(graph.invoke(Trace::update().note(way)).await.unwrap_err());
-        assert_eq!((graph.deps().count("doomed"), error.is_fatal()), (1, true), "{way}: {error}");
+        assert_eq!(
+            (graph.deps().count("doomed"), error.is_fatal()),
+            (1, true),
+            "{way}: {error}"
+        );
     }
 }
 
@@ -42,11 +47,21 @@ async fn a_fatal_error_in_a_graph_that_a_tool_calls_fails_the_run() {
 
     #[tool]
     async fn pay(cx: &Context<Calls>) -> Result<()> {
-        cx.call("pay", &Doomed::new(cx.deps().clone()), Trace::update()).await.map(drop)
+        cx.call("pay", &Doomed::new(cx.deps().clone()), Trace::update())
+            .await
+            .map(drop)
     }
     let model = Scripted::new([call("pay", "{}"), say("Paid.")]);
-    let agent = ReAct::new(Agent::with_deps(model, ToolNode::new(tools![pay]).unwrap(), Calls::default()));
-    let error = agent.invoke(AgentState::ask("Pay")).await.unwrap_err().to_string();
+    let agent = ReAct::new(Agent::with_deps(
+        model,
+        ToolNode::new(tools![pay]).unwrap(),
+        Calls::default(),
+    ));
+    let error = agent
+        .invoke(AgentState::ask("Pay"))
+        .await
+        .unwrap_err()
+        .to_string();
     assert!(error.contains("the card is stolen"), "{error}");
 }
 
@@ -62,17 +77,32 @@ async fn the_lower_step_limit_holds() {
     }
     graph! { Outer<Trace, Count> { node count; START -> count -> END; } }
     let limit_reached = async |outer: usize, inner: Count| {
-        let RunError::Node { source, .. } =
-            Outer::new(inner).with_step_limit(outer).invoke(Trace::update()).await.err()?
+        let RunError::Node { source, .. } = Outer::new(inner)
+            .with_step_limit(outer)
+            .invoke(Trace::update())
+            .await
+            .err()?
         else {
             panic!("the node did not fail");
         };
-        let Some(RunError::StepLimit { limit, .. }) = source.downcast_ref() else { panic!("{source}") };
+        let Some(RunError::StepLimit { limit, .. }) = source.downcast_ref() else {
+            panic!("{source}")
+        };
         Some(*limit)
     };
-    assert_eq!(limit_reached(1000, Count::new().with_step_limit(6)).await, Some(6));
-    assert_eq!(limit_reached(5, Count::new().with_step_limit(6)).await, Some(5));
-    assert_eq!(limit_reached(2000, Count::new()).await, None, "a default is no choice");
+    assert_eq!(
+        limit_reached(1000, Count::new().with_step_limit(6)).await,
+        Some(6)
+    );
+    assert_eq!(
+        limit_reached(5, Count::new().with_step_limit(6)).await,
+        Some(5)
+    );
+    assert_eq!(
+        limit_reached(2000, Count::new()).await,
+        None,
+        "a default is no choice"
+    );
 }
 
 #[derive(Default)]
@@ -95,8 +125,8 @@ async fn the_lower_concurrency_limit_holds_also_in_subgraphs() {
     }
     graph! { Outer<Trace, Wider> { node call; START -> call -> END; } }
     for (outer, inner, most) in [(100, 3, 3), (2, 3, 2), (1, 1, 1)] {
-        let graph =
-            Outer::new(Wider::new(Gauge::default()).with_max_concurrency(inner)).with_max_concurrency(outer);
+        let graph = Outer::new(Wider::new(Gauge::default()).with_max_concurrency(inner))
+            .with_max_concurrency(outer);
         graph.invoke(Trace::update()).await.unwrap();
         assert_eq!(graph.deps().deps().most.load(SeqCst), most);
     }
@@ -117,5 +147,8 @@ async fn graphs_of_one_type_do_not_get_each_others_cached_results() {
     }
     graph! { Outer<Trace, [Signer; 2]> { node collect; START -> collect -> END; } }
     let graph = Outer::new(["ada", "bob"].map(Signer::new));
-    assert_eq!(graph.invoke(Trace::update()).await.unwrap().log, ["ada", "bob"]);
+    assert_eq!(
+        graph.invoke(Trace::update()).await.unwrap().log,
+        ["ada", "bob"]
+    );
 }

@@ -27,8 +27,15 @@ graph! { Three<Trace, Gauge> {
 async fn branches_overlap_up_to_the_limit() {
     for (limit, peak, millis) in [(usize::MAX, 3, 100), (2, 2, 200), (1, 1, 300)] {
         let (gauge, began) = (Gauge::default(), Instant::now());
-        Three::new(gauge.clone()).with_max_concurrency(limit).invoke(Trace::update()).await.unwrap();
-        assert_eq!((gauge.peak.load(SeqCst), began.elapsed().as_millis()), (peak, millis));
+        Three::new(gauge.clone())
+            .with_max_concurrency(limit)
+            .invoke(Trace::update())
+            .await
+            .unwrap();
+        assert_eq!(
+            (gauge.peak.load(SeqCst), began.elapsed().as_millis()),
+            (peak, millis)
+        );
     }
 }
 
@@ -48,8 +55,11 @@ async fn the_limit_spans_subgraphs_and_called_graphs_without_deadlock() {
     } }
     for limit in [1, 2, 5] {
         let gauge = Gauge::default();
-        let done =
-            Nested::new(gauge.clone()).with_max_concurrency(limit).invoke(Trace::update()).await.unwrap();
+        let done = Nested::new(gauge.clone())
+            .with_max_concurrency(limit)
+            .invoke(Trace::update())
+            .await
+            .unwrap();
         assert_eq!((done.total, gauge.peak.load(SeqCst)), (12, limit));
     }
 }
@@ -64,7 +74,14 @@ async fn thousands_of_waiting_tasks_all_overlap() {
         START -> send(|_| 0..5000) -> item -> END;
     } }
     let gauge = Gauge::default();
-    assert_eq!(Many::new(gauge.clone()).invoke(Trace::update()).await.unwrap().total, 5000);
+    assert_eq!(
+        Many::new(gauge.clone())
+            .invoke(Trace::update())
+            .await
+            .unwrap()
+            .total,
+        5000
+    );
     assert_eq!(gauge.peak.load(SeqCst), 5000);
 }
 
@@ -80,7 +97,11 @@ async fn nodes_that_never_wait_run_on_separate_threads() {
     } }
     for _ in 0..200 {
         assert_eq!(
-            tokio::spawn(Meet::new(Barrier::new(2)).invoke(Trace::update())).await.unwrap().unwrap().total,
+            tokio::spawn(Meet::new(Barrier::new(2)).invoke(Trace::update()))
+                .await
+                .unwrap()
+                .unwrap()
+                .total,
             1
         );
     }
@@ -90,11 +111,20 @@ async fn nodes_that_never_wait_run_on_separate_threads() {
 async fn dropping_a_run_cancels_its_tasks() {
     let gauge = Gauge::default();
     assert!(
-        timeout(Duration::from_millis(50), Three::new(gauge.clone()).invoke(Trace::update())).await.is_err()
+        timeout(
+            Duration::from_millis(50),
+            Three::new(gauge.clone()).invoke(Trace::update())
+        )
+        .await
+        .is_err()
     );
     sleep(Duration::from_secs(1)).await;
     assert_eq!(gauge.now.load(SeqCst), 3, "none got past its sleep");
-    assert_eq!(Arc::strong_count(&gauge.now), 1, "and nothing of the run is left");
+    assert_eq!(
+        Arc::strong_count(&gauge.now),
+        1,
+        "and nothing of the run is left"
+    );
 }
 
 #[tokio::test]
@@ -103,6 +133,8 @@ async fn a_loop_that_never_waits_can_still_be_cancelled() {
         node spin = pass;
         START -> spin -> match |state| state.total { 0 => spin, _ => END };
     } }
-    let run = Busy::new().with_step_limit(usize::MAX).invoke(Trace::update());
+    let run = Busy::new()
+        .with_step_limit(usize::MAX)
+        .invoke(Trace::update());
     assert!(timeout(Duration::from_millis(20), run).await.is_err());
 }

@@ -25,20 +25,34 @@ graph! { Outer<Trace> {
 async fn described(kinds: Kinds) -> Vec<String> {
     let describe = |event| match event {
         Event::Started { task, .. } => format!("start {task}"),
-        Event::Ended { task, end: TaskEnd::Finished, .. } => format!("end {task}"),
+        Event::Ended {
+            task,
+            end: TaskEnd::Finished,
+            ..
+        } => format!("end {task}"),
         Event::Update { task, update, .. } => format!("{task} {update:?}"),
         Event::Values { step, values, .. } => {
             format!("values {step} {:?}", (values as std::sync::Arc<Trace>).log)
         }
-        Event::SubgraphUpdate { task, update, .. } => format!("{task} {:?}", update.get::<Inner>().unwrap()),
-        Event::SubgraphValues { path, step, values, .. } => {
+        Event::SubgraphUpdate { task, update, .. } => {
+            format!("{task} {:?}", update.get::<Inner>().unwrap())
+        }
+        Event::SubgraphValues {
+            path, step, values, ..
+        } => {
             format!("{path} {step} {:?}", values.get::<Inner>().unwrap().word)
         }
         Event::Custom { task, value, .. } => format!("{task} says {}", value.get::<u8>().unwrap()),
         Event::Done(Trace { note, .. }) => format!("done {note}"),
         other => panic!("{other:?}"),
     };
-    Outer::new().stream(Trace::update()).only(kinds).map_ok(describe).try_collect().await.unwrap()
+    Outer::new()
+        .stream(Trace::update())
+        .only(kinds)
+        .map_ok(describe)
+        .try_collect()
+        .await
+        .unwrap()
 }
 
 #[tokio::test]
@@ -66,10 +80,19 @@ async fn every_kind_of_event_comes_in_order_and_typed() {
 
 #[tokio::test]
 async fn only_the_chosen_kinds_are_made() {
-    assert_eq!(described(Kinds::CUSTOM).await, ["child/speak says 42", "done hi"]);
+    assert_eq!(
+        described(Kinds::CUSTOM).await,
+        ["child/speak says 42", "done hi"]
+    );
     assert_eq!(
         described(Kinds::TASKS).await,
-        ["start first", "end first", "start child", "end child", "done hi"]
+        [
+            "start first",
+            "end first",
+            "start child",
+            "end child",
+            "done hi"
+        ]
     );
     assert_eq!(described(Kinds::UPDATES | Kinds::SUBGRAPHS).await.len(), 4);
 }
@@ -81,9 +104,21 @@ async fn a_failure_ends_its_task_and_then_the_stream() {
     }
     graph! { Broken<Trace> { node broken; START -> broken -> END; } }
     let mut events = Broken::new().stream(Trace::update()).only(Kinds::TASKS);
-    assert!(matches!(events.next().await, Some(Ok(Event::Started { .. }))));
-    assert!(matches!(events.next().await, Some(Ok(Event::Ended { end: TaskEnd::Failed(_), .. }))));
-    assert!(matches!(events.next().await, Some(Err(RunError::Node { .. }))));
+    assert!(matches!(
+        events.next().await,
+        Some(Ok(Event::Started { .. }))
+    ));
+    assert!(matches!(
+        events.next().await,
+        Some(Ok(Event::Ended {
+            end: TaskEnd::Failed(_),
+            ..
+        }))
+    ));
+    assert!(matches!(
+        events.next().await,
+        Some(Err(RunError::Node { .. }))
+    ));
     assert!(events.next().await.is_none());
 }
 
@@ -112,6 +147,10 @@ async fn a_reader_that_stalls_stalls_the_run() {
             events.next().await.unwrap().unwrap();
         }
         tokio::time::sleep(Duration::from_secs(10)).await;
-        assert!((100..500).contains(&calls.count("event")), "shape {shape}: {}", calls.count("event"));
+        assert!(
+            (100..500).contains(&calls.count("event")),
+            "shape {shape}: {}",
+            calls.count("event")
+        );
     }
 }

@@ -23,9 +23,17 @@ async fn an_error_carries_its_node_path_step_and_source() {
         START -> inner -> END;
     } }
     let error = Outer::new().invoke(Trace::update()).await.unwrap_err();
-    let RunError::Node { task, source, .. } = &error else { panic!("{error}") };
-    assert_eq!((task.path.names(), task.node, task.step), (vec!["inner"], "with_anyhow", 2));
-    assert_eq!(source.downcast_ref::<std::io::Error>().unwrap().kind(), ErrorKind::NotFound);
+    let RunError::Node { task, source, .. } = &error else {
+        panic!("{error}")
+    };
+    assert_eq!(
+        (task.path.names(), task.node, task.step),
+        (vec!["inner"], "with_anyhow", 2)
+    );
+    assert_eq!(
+        source.downcast_ref::<std::io::Error>().unwrap().kind(),
+        ErrorKind::NotFound
+    );
     assert_eq!(
         error.to_string(),
         "node `inner/with_anyhow` failed in step 2: while reading: entity not found"
@@ -48,15 +56,25 @@ async fn a_panic_is_its_nodes_error() {
         sooner -> END;
         fine -> END;
     } }
-    for (items, node, message) in
-        [(vec![0], "later", "late 1"), (vec![1], "sooner", "early"), (vec![0, 2], "later", "late 1")]
-    {
-        let RunError::Node { task, source, .. } =
-            Panics::new().invoke(Trace::update().items(items)).await.unwrap_err()
+    for (items, node, message) in [
+        (vec![0], "later", "late 1"),
+        (vec![1], "sooner", "early"),
+        (vec![0, 2], "later", "late 1"),
+    ] {
+        let RunError::Node { task, source, .. } = Panics::new()
+            .invoke(Trace::update().items(items))
+            .await
+            .unwrap_err()
         else {
             panic!()
         };
-        assert_eq!((task.node, &*source.downcast_ref::<Panicked>().unwrap().message), (node, message));
+        assert_eq!(
+            (
+                task.node,
+                &*source.downcast_ref::<Panicked>().unwrap().message
+            ),
+            (node, message)
+        );
     }
 }
 
@@ -72,7 +90,13 @@ async fn siblings_of_a_failed_task_finish() {
     } }
     let calls = Calls::default();
     assert_eq!(
-        Both::new(calls.clone()).invoke(Trace::update()).await.unwrap_err().task().unwrap().node,
+        Both::new(calls.clone())
+            .invoke(Trace::update())
+            .await
+            .unwrap_err()
+            .task()
+            .unwrap()
+            .node,
         "broken"
     );
     assert_eq!(calls.all(), ["paid"]);
@@ -101,9 +125,15 @@ async fn retries_back_off_until_the_attempts_or_the_predicate_give_out() {
         (1, "fatal", false, 1, 0),
     ] {
         let (calls, began) = (Calls::default(), Instant::now());
-        let result = Retrying::new(calls.clone()).invoke(Trace::update().total(failures).note(note)).await;
+        let result = Retrying::new(calls.clone())
+            .invoke(Trace::update().total(failures).note(note))
+            .await;
         assert_eq!(
-            (result.is_ok(), calls.count("try"), began.elapsed().as_secs()),
+            (
+                result.is_ok(),
+                calls.count("try"),
+                began.elapsed().as_secs()
+            ),
             (succeeds, tries, seconds),
             "{note}"
         );
@@ -117,8 +147,10 @@ async fn jitter_spreads_delays_over_the_upper_half() {
         node flaky;
         START -> flaky -> END;
     } }
-    let (mut events, mut delays) =
-        (Jittery::new(Calls::default()).stream(Trace::update().total(30)), Vec::new());
+    let (mut events, mut delays) = (
+        Jittery::new(Calls::default()).stream(Trace::update().total(30)),
+        Vec::new(),
+    );
     while let Some(event) = events.next().await {
         if let Event::Retrying { delay, .. } = event.unwrap() {
             delays.push(delay.as_secs_f64());
@@ -134,7 +166,9 @@ async fn jitter_spreads_delays_over_the_upper_half() {
 #[tokio::test(start_paused = true)]
 async fn a_retried_task_keeps_its_payload_its_key_and_its_once_results() {
     async fn charge(item: String, cx: &Context<Calls>) -> Result<Update![Trace: log]> {
-        let receipt = cx.once("charge", async { Ok(cx.record(format!("charge {item}"))) }).await?;
+        let receipt = cx
+            .once("charge", async { Ok(cx.record(format!("charge {item}"))) })
+            .await?;
         if cx.record(cx.idempotency_key()) < 3 {
             return Err("again".into());
         }
@@ -146,7 +180,14 @@ async fn a_retried_task_keeps_its_payload_its_key_and_its_once_results() {
         START -> send(|_| ["a", "b"].map(String::from)) -> charge -> END;
     } }
     let calls = Calls::default();
-    assert_eq!(Charges::new(calls.clone()).invoke(Trace::update()).await.unwrap().log, ["a1", "b1"]);
+    assert_eq!(
+        Charges::new(calls.clone())
+            .invoke(Trace::update())
+            .await
+            .unwrap()
+            .log,
+        ["a1", "b1"]
+    );
     assert_eq!(calls.all().len(), 2 + 2 * 3);
 }
 
@@ -164,11 +205,17 @@ async fn a_timeout_applies_to_each_attempt() {
         START -> slow -> END;
     } }
     let calls = Calls::default();
-    let RunError::Node { source, .. } = Slow::new(calls.clone()).invoke(Trace::update()).await.unwrap_err()
+    let RunError::Node { source, .. } = Slow::new(calls.clone())
+        .invoke(Trace::update())
+        .await
+        .unwrap_err()
     else {
         panic!()
     };
-    assert_eq!(source.downcast_ref::<TimedOut>().unwrap().after, Duration::from_millis(1500));
+    assert_eq!(
+        source.downcast_ref::<TimedOut>().unwrap().after,
+        Duration::from_millis(1500)
+    );
     assert_eq!(calls.all(), ["began", "began"]);
 }
 
@@ -180,7 +227,11 @@ fn recover(error: &Error, _: &Trace) -> Update![Trace: log] {
 #[tokio::test]
 async fn a_handler_runs_once_in_place_of_the_failed_nodes_successors() {
     fn picky(item: i64) -> Result<Update![Trace: total]> {
-        if item < 0 { Err(format!("{item} is negative").into()) } else { Ok(Trace::update().total(item)) }
+        if item < 0 {
+            Err(format!("{item} is negative").into())
+        } else {
+            Ok(Trace::update().total(item))
+        }
     }
     graph! { Handled<Trace> {
         #[on_error(recover)]
@@ -213,7 +264,10 @@ async fn a_failed_subgraph_leaves_nothing_behind_for_its_handler() {
         START -> inner -> END;
         inspect -> END;
     } }
-    assert_eq!(Outer::new().invoke(Trace::update()).await.unwrap().note, "[] true");
+    assert_eq!(
+        Outer::new().invoke(Trace::update()).await.unwrap().note,
+        "[] true"
+    );
 }
 
 #[tokio::test]

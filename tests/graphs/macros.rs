@@ -38,7 +38,10 @@ mod without_the_prelude {
     }
 
     fn r#loop(odd: &Odd) -> graph_runtime::Update![Odd: r#type, replace_children, keys] {
-        <Odd as graph_runtime::State>::update().r#type(odd.secret.0 + 1).replace_children(Vec::new()).keys(7)
+        <Odd as graph_runtime::State>::update()
+            .r#type(odd.secret.0 + 1)
+            .replace_children(Vec::new())
+            .keys(7)
     }
 
     graph_runtime::graph! {
@@ -87,7 +90,14 @@ async fn a_states_own_methods_are_left_alone() {
         }
     }
     graph! { Methods<Own> { node step = Own::step; START -> step -> END; } }
-    assert_eq!(Methods::default().invoke(Own::update()).await.unwrap().apply(), 1);
+    assert_eq!(
+        Methods::default()
+            .invoke(Own::update())
+            .await
+            .unwrap()
+            .apply(),
+        1
+    );
 }
 
 macro_rules! wide_state {
@@ -148,7 +158,10 @@ async fn cfg_decides_which_graphs_and_statements_there_are() {
             a -> END;
         }
     }
-    assert_eq!(Chosen::new().invoke(Log::update()).await.unwrap().text, "bca");
+    assert_eq!(
+        Chosen::new().invoke(Log::update()).await.unwrap().text,
+        "bca"
+    );
 }
 
 #[tokio::test]
@@ -166,7 +179,11 @@ async fn serdes_attributes_give_first_values_and_shape_the_output() {
     }
     impl Job {
         fn queued() -> Self {
-            Self { job_status: "queued".into(), tries_left: 3, ..Self::default() }
+            Self {
+                job_status: "queued".into(),
+                tries_left: 3,
+                ..Self::default()
+            }
         }
 
         fn token() -> String {
@@ -181,5 +198,8 @@ async fn serdes_attributes_give_first_values_and_shape_the_output() {
     graph! { Idle<Job> { output: [job_status, token, tries_left, notes]; START -> END; } }
     let output = Idle::new().invoke(Job::update()).await.unwrap();
     assert_eq!(output.token, "secret");
-    assert_eq!(json!(output), json!({"jobStatus": "queued", "triesLeft": "3"}));
+    assert_eq!(
+        json!(output),
+        json!({"jobStatus": "queued", "triesLeft": "3"})
+    );
 }

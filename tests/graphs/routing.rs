@@ -12,7 +12,11 @@ enum Size {
 async fn routers_may_be_async_fallible_or_closures_that_borrow() {
     async fn size(state: &Trace, cx: &Context<i64>) -> Result<Size> {
         let value: i64 = state.note.parse()?;
-        Ok(if value < *cx.deps() { Size::Small } else { Size::Large(value) })
+        Ok(if value < *cx.deps() {
+            Size::Small
+        } else {
+            Size::Large(value)
+        })
     }
     graph! { Sort<Trace, i64> {
         node small = mark, large = mark, huge = mark, seven = mark;
@@ -40,7 +44,14 @@ async fn arms_that_name_ok_and_err_match_the_result_itself() {
         good -> END;
         bad -> END;
     } }
-    assert_eq!(Parse::new().invoke(Trace::update().note("x")).await.unwrap().log, ["bad"]);
+    assert_eq!(
+        Parse::new()
+            .invoke(Trace::update().note("x"))
+            .await
+            .unwrap()
+            .log,
+        ["bad"]
+    );
 }
 
 #[tokio::test]
@@ -85,7 +96,11 @@ async fn an_arm_can_send() {
         none -> END;
     } }
     assert_eq!(
-        Maybe::new().invoke(Trace::update().items(vec![1, 2, 0])).await.unwrap().log,
+        Maybe::new()
+            .invoke(Trace::update().items(vec![1, 2, 0]))
+            .await
+            .unwrap()
+            .log,
         ["none", "w:1", "w:2", "w:0"]
     );
 }
@@ -116,12 +131,18 @@ struct Wide {
 }
 
 fn add(item: i64) -> Update![Wide: list, sum, map, set] {
-    Wide::update().list([item]).sum(item).map([(0, item), (item, item)]).set([0, item])
+    Wide::update()
+        .list([item])
+        .sum(item)
+        .map([(0, item), (item, item)])
+        .set([0, item])
 }
 
 fn sees_only_its_own(view: &Wide) -> bool {
     let own = view.sum;
-    view.list == [0, own] && view.map == [(0, own), (own, own)].into() && view.set == [0, own].into()
+    view.list == [0, own]
+        && view.map == [(0, own), (own, own)].into()
+        && view.set == [0, own].into()
 }
 
 #[tokio::test]
@@ -150,7 +171,13 @@ async fn a_router_sees_its_own_update_and_no_siblings() {
     let input = || Wide::update().list([0]).map([(0, 0)]).set([0]);
     let done = Around::new().invoke(input()).await.unwrap();
     assert_eq!(
-        (done.sum, done.list.len(), done.map.len(), done.map[&0], done.set.len()),
+        (
+            done.sum,
+            done.list.len(),
+            done.map.len(),
+            done.map[&0],
+            done.set.len()
+        ),
         (1275, 51, 51, 50, 51)
     );
     assert_eq!(
@@ -161,8 +188,20 @@ async fn a_router_sees_its_own_update_and_no_siblings() {
     assert_eq!(Later::new().invoke(input()).await.unwrap().sum, 1275);
 
     COPIES.store(0, Relaxed);
-    assert_eq!(Later::new().with_max_concurrency(3).invoke(input()).await.unwrap().sum, 1275);
-    assert_eq!(COPIES.load(Relaxed), 3, "only async routers that overlap need a copy each");
+    assert_eq!(
+        Later::new()
+            .with_max_concurrency(3)
+            .invoke(input())
+            .await
+            .unwrap()
+            .sum,
+        1275
+    );
+    assert_eq!(
+        COPIES.load(Relaxed),
+        3,
+        "only async routers that overlap need a copy each"
+    );
 }
 
 #[tokio::test]
@@ -190,7 +229,16 @@ async fn a_routers_view_of_a_conversation_leaves_no_trace_in_it() {
         rest -> END;
     } }
     let graph = Talk::new(Calls::default());
-    let chat = graph.invoke(Chat::update().messages([Message::user("old").with_id("a")])).await.unwrap();
-    assert_eq!(graph.deps().all(), ["a:old b:new ", "a:new ", "a:old c:new ", "a:old b:new "]);
-    assert_eq!(Vec::from_iter(chat.messages.iter().map(Message::id)), ["a", "b", "c"]);
+    let chat = graph
+        .invoke(Chat::update().messages([Message::user("old").with_id("a")]))
+        .await
+        .unwrap();
+    assert_eq!(
+        graph.deps().all(),
+        ["a:old b:new ", "a:new ", "a:old c:new ", "a:old b:new "]
+    );
+    assert_eq!(
+        Vec::from_iter(chat.messages.iter().map(Message::id)),
+        ["a", "b", "c"]
+    );
 }

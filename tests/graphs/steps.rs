@@ -19,7 +19,14 @@ async fn parallel_tasks_see_the_same_state() {
         n2 -> END;
         n3 -> END;
     } }
-    assert_eq!(Fork::new().invoke(Numbers::update().foo([1])).await.unwrap().foo, [1, 2, 3, 3]);
+    assert_eq!(
+        Fork::new()
+            .invoke(Numbers::update().foo([1]))
+            .await
+            .unwrap()
+            .foo,
+        [1, 2, 3, 3]
+    );
 }
 
 #[tokio::test]
@@ -30,7 +37,14 @@ async fn a_longer_branch_sees_the_merged_state() {
         n2_1 -> n2_2 -> END;
         n3 -> END;
     } }
-    assert_eq!(Uneven::new().invoke(Numbers::update().foo([1])).await.unwrap().foo, [1, 2, 3, 3, 4]);
+    assert_eq!(
+        Uneven::new()
+            .invoke(Numbers::update().foo([1]))
+            .await
+            .unwrap()
+            .foo,
+        [1, 2, 3, 3, 4]
+    );
 }
 
 #[tokio::test]
@@ -43,7 +57,10 @@ async fn updates_merge_by_name_then_by_sender_and_item() {
         [z, m, first, second] -> END;
     } }
     let log = Order::new().invoke(Trace::update()).await.unwrap().log;
-    assert_eq!(log, ["m", "z", "second:4", "second:3", "first:1", "first:2"]);
+    assert_eq!(
+        log,
+        ["m", "z", "second:4", "second:3", "first:1", "first:2"]
+    );
 }
 
 #[tokio::test]
@@ -67,12 +84,22 @@ async fn a_half_filled_join_fails_and_names_the_missing_node() {
         START -> match each items { 0 => a, _ => b };
         [a, b] -> j -> END;
     } }
-    let error = Half::new().invoke(Trace::update().items(vec![0])).await.unwrap_err();
+    let error = Half::new()
+        .invoke(Trace::update().items(vec![0]))
+        .await
+        .unwrap_err();
     assert!(
         matches!(&error, RunError::UnfilledJoin { target: "j", missing, .. } if *missing == ["b"]),
         "{error}"
     );
-    assert_eq!(Half::new().invoke(Trace::update().items(vec![1, 0])).await.unwrap().log, ["a", "b", "j"]);
+    assert_eq!(
+        Half::new()
+            .invoke(Trace::update().items(vec![1, 0]))
+            .await
+            .unwrap()
+            .log,
+        ["a", "b", "j"]
+    );
 }
 
 #[tokio::test]
@@ -85,7 +112,10 @@ async fn a_deferred_node_waits_for_one_upstream_of_it() {
         j1 -> m -> j2;
         short -> j2 -> END;
     } }
-    assert_eq!(Waits::new().invoke(Trace::update()).await.unwrap().log, ["short", "j1", "m", "j2"]);
+    assert_eq!(
+        Waits::new().invoke(Trace::update()).await.unwrap().log,
+        ["short", "j1", "m", "j2"]
+    );
 }
 
 #[tokio::test]
@@ -98,7 +128,14 @@ async fn a_deferred_node_waits_for_sent_tasks() {
         w -> END;
         last -> END;
     } }
-    assert_eq!(Waits::new().invoke(Trace::update().items(vec![7])).await.unwrap().log, ["w:7", "last"]);
+    assert_eq!(
+        Waits::new()
+            .invoke(Trace::update().items(vec![7]))
+            .await
+            .unwrap()
+            .log,
+        ["w:7", "last"]
+    );
 }
 
 #[tokio::test]
@@ -136,7 +173,12 @@ graph! { Spin<Trace> {
 #[tokio::test]
 async fn a_loop_that_never_exits_fails_at_the_limit_with_its_last_nodes() {
     let error = Spin::new().invoke(Trace::update()).await.unwrap_err();
-    let RunError::StepLimit { limit: 1000, last, .. } = &error else { panic!("{error}") };
+    let RunError::StepLimit {
+        limit: 1000, last, ..
+    } = &error
+    else {
+        panic!("{error}")
+    };
     assert_eq!(last[last.len() - 2..], [["ping"], ["pong"]]);
     assert!(error.to_string().contains("ping -> pong"), "{error}");
 }
@@ -144,7 +186,13 @@ async fn a_loop_that_never_exits_fails_at_the_limit_with_its_last_nodes() {
 #[tokio::test]
 async fn a_limit_of_n_allows_n_steps() {
     let six_steps = || Trace::update().total(6);
-    assert!(Spin::new().with_step_limit(6).invoke(six_steps()).await.is_ok());
+    assert!(
+        Spin::new()
+            .with_step_limit(6)
+            .invoke(six_steps())
+            .await
+            .is_ok()
+    );
     assert!(matches!(
         Spin::new().with_step_limit(5).invoke(six_steps()).await,
         Err(RunError::StepLimit { .. })
@@ -154,7 +202,9 @@ async fn a_limit_of_n_allows_n_steps() {
 #[tokio::test]
 async fn only_output_keys_come_back() {
     fn answer(state: &Trace) -> Update![Trace: note, log] {
-        Trace::update().note(format!("{} items", state.items.len())).log(["private"])
+        Trace::update()
+            .note(format!("{} items", state.items.len()))
+            .log(["private"])
     }
     graph! { Public<Trace> {
         input: [items];
@@ -162,8 +212,19 @@ async fn only_output_keys_come_back() {
         node answer;
         START -> answer -> END;
     } }
-    let output = Public::new().invoke(Trace::update().items(vec![1, 2])).await.unwrap();
-    assert_eq!(output, PublicOutput { note: "2 items".into() });
-    assert_eq!(serde_json::to_string(&output).unwrap(), r#"{"note":"2 items"}"#);
+    let output = Public::new()
+        .invoke(Trace::update().items(vec![1, 2]))
+        .await
+        .unwrap();
+    assert_eq!(
+        output,
+        PublicOutput {
+            note: "2 items".into()
+        }
+    );
+    assert_eq!(
+        serde_json::to_string(&output).unwrap(),
+        r#"{"note":"2 items"}"#
+    );
     assert_eq!(format!("{output:?}"), r#"PublicOutput { note: "2 items" }"#);
 }

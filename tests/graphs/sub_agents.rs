@@ -25,7 +25,11 @@ async fn a_graph_calls_graphs_of_its_own_type() {
         0..cx.helpers.len()
     }
     async fn ask_helper(at: usize, cx: &Context<Deps>) -> Result<Update![Team: heads]> {
-        Ok(Team::update().heads(cx.call("helper", &cx.helpers[at], Team::update()).await?.heads))
+        Ok(Team::update().heads(
+            cx.call("helper", &cx.helpers[at], Team::update())
+                .await?
+                .heads,
+        ))
     }
     async fn ask_others(_: &Team, cx: &Context<Deps>) -> Result<Update![Team: heads]> {
         let mut update = Team::update().heads(1);
@@ -48,7 +52,13 @@ async fn a_graph_calls_graphs_of_its_own_type() {
 
     let alone = || Lead::new(Deps::default());
     let lead = Lead::new(Deps {
-        helpers: vec![alone(), Lead::new(Deps { helpers: vec![alone()], ..Deps::default() })],
+        helpers: vec![
+            alone(),
+            Lead::new(Deps {
+                helpers: vec![alone()],
+                ..Deps::default()
+            }),
+        ],
         deputy: Some(Box::new(alone())),
         shared: Some(Arc::new(alone().with_checkpointer(InMemory::new()))),
         by_name: [("ada", alone())].into(),
@@ -56,7 +66,16 @@ async fn a_graph_calls_graphs_of_its_own_type() {
     });
     assert_eq!(lead.invoke(Team::update()).await.unwrap().heads, 7);
     let thread = lead.with_checkpointer(InMemory::new()).thread("t");
-    assert_eq!(thread.invoke(Team::update()).await.unwrap().done().unwrap().heads, 7);
+    assert_eq!(
+        thread
+            .invoke(Team::update())
+            .await
+            .unwrap()
+            .done()
+            .unwrap()
+            .heads,
+        7
+    );
 }
 
 #[tokio::test]
@@ -64,18 +83,31 @@ async fn two_graphs_hold_each_other() {
     struct WriterDeps(Option<Critic>);
     struct CriticDeps(Writer);
     async fn write(_: &Team, cx: &Context<WriterDeps>) -> Result<Update![Team: heads]> {
-        let Some(critic) = &cx.deps().0 else { return Ok(Team::update().heads(1)) };
-        Ok(Team::update().heads(1).heads(cx.call("critic", critic, Team::update()).await?.heads))
+        let Some(critic) = &cx.deps().0 else {
+            return Ok(Team::update().heads(1));
+        };
+        Ok(Team::update()
+            .heads(1)
+            .heads(cx.call("critic", critic, Team::update()).await?.heads))
     }
     async fn review(_: &Team, cx: &Context<CriticDeps>) -> Result<Update![Team: heads]> {
-        Ok(Team::update().heads(10).heads(cx.call("writer", &cx.deps().0, Team::update()).await?.heads))
+        Ok(Team::update()
+            .heads(10)
+            .heads(cx.call("writer", &cx.deps().0, Team::update()).await?.heads))
     }
     graph! { Writer<Team, WriterDeps> { node write; START -> write -> END; } }
     graph! { Review<Team, CriticDeps> { node review; START -> review -> END; } }
     graph! { Critic<Team, CriticDeps> { node inner = graph Review; START -> inner -> END; } }
 
     let critic = Critic::new(CriticDeps(Writer::new(WriterDeps(None))));
-    assert_eq!(Writer::new(WriterDeps(Some(critic))).invoke(Team::update()).await.unwrap().heads, 12);
+    assert_eq!(
+        Writer::new(WriterDeps(Some(critic)))
+            .invoke(Team::update())
+            .await
+            .unwrap()
+            .heads,
+        12
+    );
 }
 
 #[tokio::test]
@@ -94,15 +126,25 @@ async fn a_tool_calls_a_graph_of_its_own_graphs_type() {
     }
     #[tool]
     async fn delegate(cx: &Context<Deps>) -> Result<String> {
-        let Some(helper) = cx.helpers.first() else { return Ok("done".into()) };
-        Ok(format!("helper: {}", cx.call("helper", helper, asking()).await?.messages[1].text()))
+        let Some(helper) = cx.helpers.first() else {
+            return Ok("done".into());
+        };
+        Ok(format!(
+            "helper: {}",
+            cx.call("helper", helper, asking()).await?.messages[1].text()
+        ))
     }
     async fn act(chat: &Chat, cx: &Context<Deps>) -> Result<Update![Chat: messages]> {
         cx.tools.run(chat, cx).await
     }
     graph! { Lead<Chat, Deps> { node act; START -> act -> END; } }
 
-    let lead = |helpers| Lead::new(Deps { helpers, tools: ToolNode::new(tools![delegate]).unwrap() });
+    let lead = |helpers| {
+        Lead::new(Deps {
+            helpers,
+            tools: ToolNode::new(tools![delegate]).unwrap(),
+        })
+    };
     let chat = lead(vec![lead(Vec::new())]).invoke(asking()).await.unwrap();
     assert_eq!(chat.messages[1].text(), "helper: done");
 }

@@ -39,10 +39,16 @@ async fn a_shared_list_is_never_doubled_at_any_depth() {
         START -> top -> END;
     } }
     for note in ["", "in parallel"] {
-        let done = Top::new().invoke(Trace::update().log(["a"]).total(10).note(note)).await.unwrap();
+        let done = Top::new()
+            .invoke(Trace::update().log(["a"]).total(10).note(note))
+            .await
+            .unwrap();
         assert_eq!((done.log, done.total), (vec!["a".into(), "c".into()], 11));
     }
-    let done = Mapped::new().invoke(Report::update().lines(["a"]).count(10)).await.unwrap();
+    let done = Mapped::new()
+        .invoke(Report::update().lines(["a"]).count(10))
+        .await
+        .unwrap();
     assert_eq!((done.lines, done.count), (vec!["a".into(), "c".into()], 11));
 }
 
@@ -75,14 +81,24 @@ async fn parallel_subgraphs_read_one_key_and_write_their_own() {
 async fn outputs_go_once_through_the_parents_reducer_and_only_if_written() {
     fn write(state: &Trace) -> Update![Trace: log, note, replace_total] {
         let update = Trace::update().log(["x"]).log(["y"]).replace_total(5);
-        if state.total > 0 { update.note("written") } else { update }
+        if state.total > 0 {
+            update.note("written")
+        } else {
+            update
+        }
     }
     graph! { Child<Trace> { node write; START -> write -> END; } }
     graph! { Parent<Report> {
         node child = graph Child(total = count) -> (lines = log, replace_titles = log, title = note, count = total);
         START -> child -> END;
     } }
-    let input = |count| Report::update().lines(["a"]).titles(["old"]).title("kept").count(count);
+    let input = |count| {
+        Report::update()
+            .lines(["a"])
+            .titles(["old"])
+            .title("kept")
+            .count(count)
+    };
     let done = Parent::new().invoke(input(0)).await.unwrap();
     assert_eq!(
         (done.lines.concat(), done.titles.concat(), &*done.title),
@@ -102,7 +118,14 @@ async fn a_subgraph_can_be_sent_its_input() {
         node shout = graph Shout -> (lines = log);
         START -> send(|report| report.titles.iter().map(|title| Trace::update().note(title))) -> shout -> END;
     } }
-    assert_eq!(Each::new().invoke(Report::update().titles(["a", "b"])).await.unwrap().lines, ["A", "B"]);
+    assert_eq!(
+        Each::new()
+            .invoke(Report::update().titles(["a", "b"]))
+            .await
+            .unwrap()
+            .lines,
+        ["A", "B"]
+    );
 }
 
 #[tokio::test]
@@ -126,7 +149,13 @@ async fn a_child_borrows_its_dependencies_from_its_parent() {
         START -> same -> none -> END;
     } }
     assert_eq!(
-        Whole::new(App { mailer: Mailer("smtp") }).invoke(Trace::update()).await.unwrap().log,
+        Whole::new(App {
+            mailer: Mailer("smtp")
+        })
+        .invoke(Trace::update())
+        .await
+        .unwrap()
+        .log,
         ["smtp", "c"]
     );
 }
@@ -137,13 +166,29 @@ async fn descend(state: &Trace, cx: &Context) -> Result<Update![Trace: note]> {
     if state.total == 0 {
         return Ok(Trace::update().note(cx.task().to_string()));
     }
-    let inner = cx.call("down", &Countdown::new(), Trace::update().total(state.total - 1)).await?;
+    let inner = cx
+        .call(
+            "down",
+            &Countdown::new(),
+            Trace::update().total(state.total - 1),
+        )
+        .await?;
     Ok(Trace::update().note(inner.note))
 }
 
 #[tokio::test]
 async fn a_node_can_call_a_graph_even_its_own_up_to_a_depth() {
-    assert_eq!(Countdown::new().invoke(Trace::update().total(1)).await.unwrap().note, "descend/down/descend");
-    let error = Countdown::new().invoke(Trace::update().total(-1)).await.unwrap_err();
+    assert_eq!(
+        Countdown::new()
+            .invoke(Trace::update().total(1))
+            .await
+            .unwrap()
+            .note,
+        "descend/down/descend"
+    );
+    let error = Countdown::new()
+        .invoke(Trace::update().total(-1))
+        .await
+        .unwrap_err();
     assert!(error.to_string().contains("at most 32 deep"), "{error}");
 }

@@ -27,7 +27,10 @@ async fn what_a_node_logs_is_inside_spans_for_its_run_and_itself() {
     } }
     let output = Output::default();
     let writer = output.clone();
-    let subscriber = tracing_subscriber::fmt().with_ansi(false).with_writer(move || writer.clone()).finish();
+    let subscriber = tracing_subscriber::fmt()
+        .with_ansi(false)
+        .with_writer(move || writer.clone())
+        .finish();
     let _guard = tracing::subscriber::set_default(subscriber);
     // With one subscriber, tracing lets whichever test thread meets a span first decide for all.
     let _second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::new());

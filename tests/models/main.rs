@@ -28,17 +28,27 @@ struct Watched {
 
 impl Watched {
     fn joined(&self, kind: &TokenKind) -> String {
-        self.tokens.iter().filter(|(other, _)| other == kind).map(|(_, text)| text.as_str()).collect()
+        self.tokens
+            .iter()
+            .filter(|(other, _)| other == kind)
+            .map(|(_, text)| text.as_str())
+            .collect()
     }
 }
 
 async fn watch(mut events: ReplyStream<'_>) -> Watched {
     let (mut shown, mut retracted) = (Vec::new(), 0);
     let reply = loop {
-        match events.next().await.expect("a stream ends with a reply or an error") {
+        match events
+            .next()
+            .await
+            .expect("a stream ends with a reply or an error")
+        {
             Ok(ReplyEvent::Token(token)) => shown.push(token),
             Ok(ReplyEvent::Retract { message_id, .. }) => {
-                retracted += shown.extract_if(.., |token| token.message_id == message_id).count();
+                retracted += shown
+                    .extract_if(.., |token| token.message_id == message_id)
+                    .count();
             }
             Ok(ReplyEvent::Done(reply)) => break Ok(reply),
             Ok(other) => panic!("unexpected {other:?}"),
@@ -48,14 +58,26 @@ async fn watch(mut events: ReplyStream<'_>) -> Watched {
     assert!(events.next().await.is_none());
     let reply_id = reply.as_ref().map(Message::id).ok();
     assert!(
-        shown.iter().all(|token| Some(&*token.message_id) == reply_id),
+        shown
+            .iter()
+            .all(|token| Some(&*token.message_id) == reply_id),
         "stale tokens are left: {shown:?}"
     );
-    Watched { tokens: shown.into_iter().map(|token| (token.kind, token.text)).collect(), retracted, reply }
+    Watched {
+        tokens: shown
+            .into_iter()
+            .map(|token| (token.kind, token.text))
+            .collect(),
+        retracted,
+        reply,
+    }
 }
 
 fn texts(messages: &[Message]) -> Vec<String> {
-    messages.iter().map(|message| message.text().into_owned()).collect()
+    messages
+        .iter()
+        .map(|message| message.text().into_owned())
+        .collect()
 }
 
 #[test]

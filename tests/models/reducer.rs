@@ -35,7 +35,10 @@ fn plainly_edited(mut messages: Vec<Message>, edits: &[MessageEdit]) -> Option<V
 }
 
 fn random_edit(rng: &mut Rng) -> MessageEdit {
-    let (id, message) = (rng.u8(..12).to_string(), Message::user(rng.u32(..).to_string()));
+    let (id, message) = (
+        rng.u8(..12).to_string(),
+        Message::user(rng.u32(..).to_string()),
+    );
     match rng.u8(..40) {
         0 => MessageEdit::RemoveAll,
         1..9 => MessageEdit::remove(id),
@@ -62,8 +65,11 @@ async fn random_edits_follow_the_rules_and_replay_from_checkpoints() {
             versions.push(expected.clone());
         }
         let history = thread.history().page(1000).await.unwrap();
-        let mut stored: Vec<_> =
-            history.iter().rev().map(|snapshot| snapshot.values.messages.clone()).collect();
+        let mut stored: Vec<_> = history
+            .iter()
+            .rev()
+            .map(|snapshot| snapshot.values.messages.clone())
+            .collect();
         stored.dedup();
         versions.dedup();
         assert_eq!(stored, versions);
@@ -72,11 +78,20 @@ async fn random_edits_follow_the_rules_and_replay_from_checkpoints() {
 
 #[test]
 fn removing_an_unknown_id_names_it_and_changes_nothing() {
-    let mut chat = Chat { messages: vec![Message::user("one")] };
-    let edits = [MessageEdit::RemoveAll, Message::user("two").into(), MessageEdit::remove("lost")];
+    let mut chat = Chat {
+        messages: vec![Message::user("one")],
+    };
+    let edits = [
+        MessageEdit::RemoveAll,
+        Message::user("two").into(),
+        MessageEdit::remove("lost"),
+    ];
     let update: Update![Chat] = Chat::update().messages(edits);
     let error = anyhow::Error::from(chat.apply(update).unwrap_err());
-    assert!(format!("{error:#}").contains("cannot remove the message with id \"lost\""), "{error:#}");
+    assert!(
+        format!("{error:#}").contains("cannot remove the message with id \"lost\""),
+        "{error:#}"
+    );
     assert_eq!(texts(&chat.messages), ["one"]);
 }
 
@@ -95,14 +110,33 @@ graph! {
 #[tokio::test]
 async fn calls_left_open_by_an_abandoned_run_get_a_cancelled_result() {
     let calls = ["x", "y"].map(|id| ToolCall::new("mail", "{}").with_id(id).into());
-    let history = [Message::assistant(calls), Message::tool("x", "Sent"), Message::user("Wait")];
-    let thread = Approval::new().with_checkpointer(InMemory::new()).thread("t");
-    thread.invoke(Chat::update().messages(&history)).await.unwrap().paused().unwrap();
+    let history = [
+        Message::assistant(calls),
+        Message::tool("x", "Sent"),
+        Message::user("Wait"),
+    ];
+    let thread = Approval::new()
+        .with_checkpointer(InMemory::new())
+        .thread("t");
+    thread
+        .invoke(Chat::update().messages(&history))
+        .await
+        .unwrap()
+        .paused()
+        .unwrap();
     thread.abandon().await.unwrap();
-    thread.invoke(Chat::update().messages([Message::user("Never mind")])).await.unwrap().paused().unwrap();
+    thread
+        .invoke(Chat::update().messages([Message::user("Never mind")]))
+        .await
+        .unwrap()
+        .paused()
+        .unwrap();
 
     let messages = thread.state().await.unwrap().values.messages.clone();
-    assert_eq!((messages[2].tool_call_id(), messages[2].is_error()), (Some("y"), true));
+    assert_eq!(
+        (messages[2].tool_call_id(), messages[2].is_error()),
+        (Some("y"), true)
+    );
     assert!(messages[2].text().contains("cancelled"));
     assert_eq!(
         (&messages[..2], texts(&messages[3..])),

@@ -18,17 +18,26 @@ fn rate_limit(delay: Duration) -> ScriptedReply {
 
 #[tokio::test(start_paused = true)]
 async fn the_providers_delay_is_honoured_unless_it_is_too_long() {
-    let model = Model::new(Scripted::new([rate_limit(7 * SECOND), say("ok"), rate_limit(3600 * SECOND)]));
+    let model = Model::new(Scripted::new([
+        rate_limit(7 * SECOND),
+        say("ok"),
+        rate_limit(3600 * SECOND),
+    ]));
     let start = Instant::now();
     assert_eq!(model.invoke("Go").await.unwrap().text(), "ok");
-    assert_eq!(model.invoke("Go").await.unwrap_err().retry_after(), Some(3600 * SECOND));
+    assert_eq!(
+        model.invoke("Go").await.unwrap_err().retry_after(),
+        Some(3600 * SECOND)
+    );
     assert_eq!(start.elapsed(), 7 * SECOND);
 }
 
 #[tokio::test(start_paused = true)]
 async fn retries_back_off_and_are_bounded() {
     let script = Scripted::new((0..9).map(|_| fail(ModelError::CutOff)));
-    let model = Model::new(script.clone()).with_retries(3).with_retry_delay(4 * SECOND);
+    let model = Model::new(script.clone())
+        .with_retries(3)
+        .with_retry_delay(4 * SECOND);
     let start = Instant::now();
     assert!(matches!(model.invoke("Go").await, Err(ModelError::CutOff)));
     assert_eq!(script.requests().len(), 4);
@@ -37,7 +46,10 @@ async fn retries_back_off_and_are_bounded() {
 
 #[tokio::test(start_paused = true)]
 async fn a_lost_connection_is_first_retried_at_once() {
-    let model = Model::new(Scripted::new([fail(ModelError::Connection("closed".into())), say("ok")]));
+    let model = Model::new(Scripted::new([
+        fail(ModelError::Connection("closed".into())),
+        say("ok"),
+    ]));
     let start = Instant::now();
     model.invoke("Go").await.unwrap();
     assert_eq!(start.elapsed(), Duration::ZERO);
@@ -47,10 +59,23 @@ async fn a_lost_connection_is_first_retried_at_once() {
 async fn a_failed_attempts_tokens_are_retracted() {
     let broken = || say("one two ").and(fail(ModelError::CutOff));
     let model = Model::new(Scripted::new([broken(), broken()])).with_retries(1);
-    let watched = watch(model.with_fallback(Scripted::new([say("one two three")])).stream("Count")).await;
-    assert_eq!((watched.retracted, &*watched.joined(&TokenKind::Text)), (4, "one two three"));
+    let watched = watch(
+        model
+            .with_fallback(Scripted::new([say("one two three")]))
+            .stream("Count"),
+    )
+    .await;
+    assert_eq!(
+        (watched.retracted, &*watched.joined(&TokenKind::Text)),
+        (4, "one two three")
+    );
 
-    let watched = watch(Model::new(Scripted::new([broken()])).with_retries(0).stream("Count")).await;
+    let watched = watch(
+        Model::new(Scripted::new([broken()]))
+            .with_retries(0)
+            .stream("Count"),
+    )
+    .await;
     assert!(watched.retracted == 2 && watched.reply.is_err());
 }
 
@@ -66,7 +91,10 @@ async fn fallbacks_share_the_tools_but_keep_their_settings() {
 
     assert_eq!(model.invoke("Go").await.unwrap().text(), "ok");
     let (to_first, to_second) = (&first.requests()[0], &second.requests()[0]);
-    assert_eq!((to_first.settings.max_tokens, to_second.settings.max_tokens), (Some(1), Some(2)));
+    assert_eq!(
+        (to_first.settings.max_tokens, to_second.settings.max_tokens),
+        (Some(1), Some(2))
+    );
     assert_eq!(to_second.tools.len(), 1);
     assert!(matches!(model.invoke("Go").await, Err(ModelError::BadKey(which)) if which == "first"));
 }
@@ -88,17 +116,31 @@ impl ChatModel for Halting {
 }
 
 fn halting(pauses: &[u32]) -> Model {
-    Model::new(Halting(pauses.into())).with_timeout(10 * SECOND).with_retries(0)
+    Model::new(Halting(pauses.into()))
+        .with_timeout(10 * SECOND)
+        .with_retries(0)
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_timeout_measures_silence() {
-    assert!(matches!(halting(&[9, 9, 9]).invoke("Go").await, Err(ModelError::Timeout(_))));
+    assert!(matches!(
+        halting(&[9, 9, 9]).invoke("Go").await,
+        Err(ModelError::Timeout(_))
+    ));
     assert!(watch(halting(&[9, 9, 9]).stream("Go")).await.reply.is_ok());
-    assert!(halting(&[9999]).with_timeout(Duration::MAX).invoke("Go").await.is_ok());
+    assert!(
+        halting(&[9999])
+            .with_timeout(Duration::MAX)
+            .invoke("Go")
+            .await
+            .is_ok()
+    );
 
     let start = Instant::now();
-    assert!(matches!(watch(halting(&[3, 60]).stream("Go")).await.reply, Err(ModelError::Timeout(_))));
+    assert!(matches!(
+        watch(halting(&[3, 60]).stream("Go")).await.reply,
+        Err(ModelError::Timeout(_))
+    ));
     assert_eq!(start.elapsed(), 13 * SECOND);
 }
 
@@ -124,5 +166,8 @@ async fn a_model_that_cannot_stream_is_heard_in_one_piece() {
             Ok(Message::assistant("all at once"))
         }
     }
-    assert_eq!(watch(Model::new(Plain).stream("Go")).await.tokens, [(TokenKind::Text, "all at once".into())]);
+    assert_eq!(
+        watch(Model::new(Plain).stream("Go")).await.tokens,
+        [(TokenKind::Text, "all at once".into())]
+    );
 }

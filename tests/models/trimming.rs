@@ -7,7 +7,12 @@ fn characters(message: &Message) -> usize {
 }
 
 fn history() -> [Message; 4] {
-    [Message::system("S"), Message::user("one two three"), Message::assistant("four"), Message::user("five")]
+    [
+        Message::system("S"),
+        Message::user("one two three"),
+        Message::assistant("four"),
+        Message::user("five"),
+    ]
 }
 
 #[test]
@@ -15,7 +20,10 @@ fn either_end_is_kept_with_the_system_message() {
     let kept = |trim: Trim| texts(&trim.with_counter(characters).apply(&history()));
     assert_eq!(kept(Trim::last(9)), ["S", "four", "five"]);
     assert_eq!(kept(Trim::last(9).starting_on_user()), ["S", "five"]);
-    assert_eq!(kept(Trim::last(8).without_keeping_system()), ["four", "five"]);
+    assert_eq!(
+        kept(Trim::last(8).without_keeping_system()),
+        ["four", "five"]
+    );
     assert_eq!(kept(Trim::first(18)), ["S", "one two three", "five"]);
     assert_eq!(kept(Trim::last(0)), ["S", "five"]);
     assert_eq!(kept(Trim::last(usize::MAX)).len(), 4);
@@ -23,9 +31,18 @@ fn either_end_is_kept_with_the_system_message() {
 
 #[test]
 fn the_last_turn_is_kept_over_the_budget_on_request() {
-    let kept =
-        |trim: Trim, end| texts(&trim.keeping_last_turn().with_counter(characters).apply(&history()[..end]));
-    assert_eq!(kept(Trim::last(0).starting_on_user(), 3), ["S", "one two three", "four"]);
+    let kept = |trim: Trim, end| {
+        texts(
+            &trim
+                .keeping_last_turn()
+                .with_counter(characters)
+                .apply(&history()[..end]),
+        )
+    };
+    assert_eq!(
+        kept(Trim::last(0).starting_on_user(), 3),
+        ["S", "one two three", "four"]
+    );
     assert_eq!(kept(Trim::last(8), 4), ["S", "five"]);
     assert_eq!(kept(Trim::last(9), 4), ["S", "four", "five"]);
     assert_eq!(kept(Trim::first(17), 4), ["S", "five"]);
@@ -34,9 +51,17 @@ fn the_last_turn_is_kept_over_the_budget_on_request() {
 #[test]
 fn a_message_is_cut_between_words_on_request() {
     let kept = |trim: Trim, history: &[Message]| {
-        texts(&trim.cutting_partway().with_counter(characters).apply(history))
+        texts(
+            &trim
+                .cutting_partway()
+                .with_counter(characters)
+                .apply(history),
+        )
     };
-    assert_eq!(kept(Trim::last(17), &history()), ["S", "three", "four", "five"]);
+    assert_eq!(
+        kept(Trim::last(17), &history()),
+        ["S", "three", "four", "five"]
+    );
     assert_eq!(kept(Trim::first(14), &history()), ["S", "one two", "five"]);
     assert_eq!(kept(Trim::last(9), &history()), ["S", "four", "five"]);
     assert_eq!(kept(Trim::first(2), &[Message::user("서울날씨")]), ["서울"]);
@@ -46,7 +71,10 @@ fn a_message_is_cut_between_words_on_request() {
 fn the_estimate_counts_calls_and_other_scripts() {
     assert_eq!(estimate_tokens(&Message::user("12345678")), 6);
     assert_eq!(estimate_tokens(&Message::user("서울날씨")), 8);
-    assert_eq!(estimate_tokens(&Message::assistant(ToolCall::new("add", "{\"a\":12}"))), 7);
+    assert_eq!(
+        estimate_tokens(&Message::assistant(ToolCall::new("add", "{\"a\":12}"))),
+        7
+    );
 }
 
 fn step(results: impl IntoIterator<Item = String>) -> Vec<Message> {
@@ -57,8 +85,14 @@ fn step(results: impl IntoIterator<Item = String>) -> Vec<Message> {
             (call.clone(), Message::tool(call.id(), text))
         })
         .unzip();
-    let blocks = [Block::from("Let me see")].into_iter().chain(calls.into_iter().map(Block::from));
-    [vec![Message::assistant(Content::from_iter(blocks))], results].concat()
+    let blocks = [Block::from("Let me see")]
+        .into_iter()
+        .chain(calls.into_iter().map(Block::from));
+    [
+        vec![Message::assistant(Content::from_iter(blocks))],
+        results,
+    ]
+    .concat()
 }
 
 fn tokens(messages: &[Message]) -> usize {
@@ -74,8 +108,14 @@ fn long_results_are_shortened_oldest_first_and_say_so() {
         let results = kept.iter().filter(|message| message.role() == Role::Tool);
         Vec::from_iter(results.map(|result| result.text().contains("left out to fit")))
     };
-    assert_eq!(cut(&[question.clone(), step([long()]), step([long()])].concat()), [true, false]);
-    assert_eq!(cut(&[question, step([long(), long()])].concat()), [true, true]);
+    assert_eq!(
+        cut(&[question.clone(), step([long()]), step([long()])].concat()),
+        [true, false]
+    );
+    assert_eq!(
+        cut(&[question, step([long(), long()])].concat()),
+        [true, true]
+    );
 }
 
 #[test]
@@ -83,7 +123,10 @@ fn many_old_steps_leave_room_for_the_newest_result() {
     let mut history = vec![Message::user("Go")];
     history.extend((0..300).flat_map(|_| step(["x".repeat(1500)])));
     let kept = Trim::last(1000).apply(&history);
-    assert_eq!((kept.first(), kept.last()), (history.first(), history.last()));
+    assert_eq!(
+        (kept.first(), kept.last()),
+        (history.first(), history.last())
+    );
     assert!(kept.len() > 10 && tokens(&kept) <= 1000);
 }
 
@@ -92,7 +135,9 @@ fn random_history(random: &mut fastrand::Rng) -> Vec<Message> {
     for _ in 0..random.usize(1..4) {
         history.push(Message::user("word ".repeat(random.usize(1..100))));
         for _ in 0..random.usize(..5) {
-            history.extend(step((0..random.usize(..4)).map(|_| "data 서울 ".repeat(random.usize(1..300)))));
+            history.extend(step(
+                (0..random.usize(..4)).map(|_| "data 서울 ".repeat(random.usize(1..300))),
+            ));
         }
     }
     history
@@ -105,24 +150,43 @@ fn under_every_option_the_question_stays_and_calls_keep_their_results() {
         let history = random_history(&mut random);
         let total = tokens(&history);
         let budget = [random.usize(..200), random.usize(..total), total][random.usize(..3)];
-        let mut trim = if random.bool() { Trim::first(budget) } else { Trim::last(budget) };
+        let mut trim = if random.bool() {
+            Trim::first(budget)
+        } else {
+            Trim::last(budget)
+        };
         let options: [fn(Trim) -> Trim; 4] = [
             Trim::cutting_partway,
             Trim::keeping_last_turn,
             Trim::starting_on_user,
             Trim::without_keeping_system,
         ];
-        let chosen @ [cuts, keeps_turn, starts_on_user, drops_system] = options.map(|_| random.u8(..3) == 0);
-        for (option, _) in options.iter().zip(chosen).filter(|(_, is_chosen)| *is_chosen) {
+        let chosen @ [cuts, keeps_turn, starts_on_user, drops_system] =
+            options.map(|_| random.u8(..3) == 0);
+        for (option, _) in options
+            .iter()
+            .zip(chosen)
+            .filter(|(_, is_chosen)| *is_chosen)
+        {
             trim = option(trim);
         }
         let kept = trim.apply(&history);
 
-        let question = history.iter().rfind(|message| message.role() == Role::User).unwrap();
-        let sent = kept.iter().rfind(|message| message.role() == Role::User).unwrap();
+        let question = history
+            .iter()
+            .rfind(|message| message.role() == Role::User)
+            .unwrap();
+        let sent = kept
+            .iter()
+            .rfind(|message| message.role() == Role::User)
+            .unwrap();
         assert!(sent == question || cuts && sent.id() == question.id() && !sent.text().is_empty());
-        let places =
-            kept.iter().map(|kept| history.iter().position(|message| message.id() == kept.id()).unwrap());
+        let places = kept.iter().map(|kept| {
+            history
+                .iter()
+                .position(|message| message.id() == kept.id())
+                .unwrap()
+        });
         assert!(places.is_sorted_by(|a, b| a < b));
         for group in kept.chunk_by(|_, next| next.role() == Role::Tool) {
             let calls = group[0].tool_calls().map(ToolCall::id);
@@ -133,7 +197,11 @@ fn under_every_option_the_question_stays_and_calls_keep_their_results() {
             assert!(last.id() == newest.id() && last.text().starts_with("data"));
         }
         // The most that has to stay is the system message, the question, and the start of three results.
-        assert!(keeps_turn || tokens(&kept) <= budget.max(900), "{} for {budget}", tokens(&kept));
+        assert!(
+            keeps_turn || tokens(&kept) <= budget.max(900),
+            "{} for {budget}",
+            tokens(&kept)
+        );
         assert!(drops_system || kept[0] == history[0]);
         assert!(budget < total || starts_on_user || kept == history);
     }

@@ -31,20 +31,29 @@ async fn of_answers_that_come_at_once_one_is_taken(database: Database) {
         [200, 409, 409, 409, 409, 409, 409, 409]
     );
     bench.open("gate");
-    let paused =
-        site.get(&format!("/threads/t/runs/{}/join", replies[0].1["run_id"].as_str().unwrap())).await;
+    let paused = site
+        .get(&format!(
+            "/threads/t/runs/{}/join",
+            replies[0].1["run_id"].as_str().unwrap()
+        ))
+        .await;
     assert_eq!(
         (&paused["done"], &paused["__interrupt__"][0]["value"]),
         (&json!(["yes"]), &json!("Which word?"))
     );
-    assert_eq!(site.get("/threads/t/runs").await.as_array().unwrap().len(), 2);
+    assert_eq!(
+        site.get("/threads/t/runs").await.as_array().unwrap().len(),
+        2
+    );
 }
 
 async fn one_answer_is_taken_across_servers(database: Database) {
     let ((one, _), (other, _)) = (start(&database).await, start(&database).await);
     one.ok(WAIT, job("ask ask")).await;
-    let (first, second) =
-        tokio::join!(one.call(BACKGROUND, held_answer()), other.call(BACKGROUND, held_answer()));
+    let (first, second) = tokio::join!(
+        one.call(BACKGROUND, held_answer()),
+        other.call(BACKGROUND, held_answer())
+    );
     assert_eq!((first.0.min(second.0), first.0.max(second.0)), (200, 409));
 }
 
@@ -65,7 +74,8 @@ async fn a_breakpoint_is_passed_once_by_those_who_saw_it(database: Database) {
     let here = json!({"checkpoint": site.get("/threads/t/state").await["checkpoint"], "context": {"factory": "gate0"}});
     let step = go_on(with(here, stepping.clone()));
     background(&site, step.clone()).await;
-    site.refuses(BACKGROUND, step, 409, "already answered").await;
+    site.refuses(BACKGROUND, step, 409, "already answered")
+        .await;
     bench.open("gate0");
 
     bench.reached("gate", 1).await;

@@ -48,18 +48,45 @@ async fn eventually(holds: impl Fn() -> bool) {
 /// The keys of all charges, when a second server takes up what a kill after the second charge would leave.
 async fn keys_after_a_crash(options: serde_json::Value, uses_once: bool) -> Vec<String> {
     let folders = [(); 2].map(|()| Arc::new(tempfile::tempdir().unwrap()));
-    let bank = Bank { uses_once, ..Bank::default() };
+    let bank = Bank {
+        uses_once,
+        ..Bank::default()
+    };
     let serve = async |folder: &Arc<tempfile::TempDir>, hangs| {
-        let graph = Charges::new(Bank { hangs, ..bank.clone() });
-        Site::start(Database::Sqlite(folder.clone()).server().await.graph("bill", async move |_| Ok(graph)))
-            .await
+        let graph = Charges::new(Bank {
+            hangs,
+            ..bank.clone()
+        });
+        Site::start(
+            Database::Sqlite(folder.clone())
+                .server()
+                .await
+                .graph("bill", async move |_| Ok(graph)),
+        )
+        .await
     };
     let first = serve(&folders[0], true).await;
-    let _waiting =
-        first.send("POST /runs/wait", with(json!({"assistant_id": "bill", "input": {}}), options)).await;
-    eventually(|| bank.keys.lock().unwrap().pop_if(|key| key == "stuck").is_some()).await;
-    let [from, to] = folders.each_ref().map(|folder| folder.path().join("test.db"));
-    rusqlite::Connection::open(from).unwrap().execute("VACUUM INTO ?", [to.to_str()]).unwrap();
+    let _waiting = first
+        .send(
+            "POST /runs/wait",
+            with(json!({"assistant_id": "bill", "input": {}}), options),
+        )
+        .await;
+    eventually(|| {
+        bank.keys
+            .lock()
+            .unwrap()
+            .pop_if(|key| key == "stuck")
+            .is_some()
+    })
+    .await;
+    let [from, to] = folders
+        .each_ref()
+        .map(|folder| folder.path().join("test.db"));
+    rusqlite::Connection::open(from)
+        .unwrap()
+        .execute("VACUUM INTO ?", [to.to_str()])
+        .unwrap();
 
     let _second = serve(&folders[1], false).await;
     eventually(|| HashSet::<_>::from_iter(bank.keys.lock().unwrap().clone()).len() >= 3).await;
@@ -91,23 +118,35 @@ async fn a_cancel_is_answered_when_a_blocking_tool_has_ended() {
         }
         "transferred"
     }
-    let agent = Agent::new(Scripted::new([call("transfer", "{}")]), ToolNode::new(tools![transfer]).unwrap());
+    let agent = Agent::new(
+        Scripted::new([call("transfer", "{}")]),
+        ToolNode::new(tools![transfer]).unwrap(),
+    );
     let site = Site::start(
-        crate::graphs::memory().server().await.graph("agent", async move |_| Ok(ReAct::new(agent))),
+        crate::graphs::memory()
+            .server()
+            .await
+            .graph("agent", async move |_| Ok(ReAct::new(agent))),
     )
     .await;
-    let request = json!({"assistant_id": "agent", "input": {"messages": "Go"}, "if_not_exists": "create"});
+    let request =
+        json!({"assistant_id": "agent", "input": {"messages": "Go"}, "if_not_exists": "create"});
     let cancel = format!("{}/cancel", crate::graphs::background(&site, request).await);
     eventually(|| HAS_BEGUN.load(SeqCst)).await;
 
     let mut cancelled = Box::pin(site.post(&cancel, json!(null)));
-    let returned_early = tokio::time::timeout(Duration::from_secs(1), &mut cancelled).await.is_ok();
+    let returned_early = tokio::time::timeout(Duration::from_secs(1), &mut cancelled)
+        .await
+        .is_ok();
     let status = site.get("/threads/t").await["status"].clone();
     MAY_END.store(true, SeqCst);
     assert_eq!((returned_early, status), (false, json!("busy")));
     cancelled.await;
     let ended = site
-        .post("/threads/t/runs/wait", json!({"assistant_id": "agent", "command": {"goto": "__end__"}}))
+        .post(
+            "/threads/t/runs/wait",
+            json!({"assistant_id": "agent", "command": {"goto": "__end__"}}),
+        )
         .await;
     assert_eq!(ended["messages"][2]["content"], "transferred");
 }

@@ -25,12 +25,30 @@ fn long_word() -> String {
 /// Leaves a run that failed, one that paused, one that is half done, and two that wait behind it.
 async fn write_runs(database: &Database) {
     let (site, bench) = start(database).await;
-    site.post("/threads/t/runs/wait", with(job("refuse"), json!({"metadata": {"from": "mail"}}))).await;
-    site.post("/threads/t/runs/wait", job(&format!("a ask gate b {}", long_word()))).await;
+    site.post(
+        "/threads/t/runs/wait",
+        with(job("refuse"), json!({"metadata": {"from": "mail"}})),
+    )
+    .await;
+    site.post(
+        "/threads/t/runs/wait",
+        job(&format!("a ask gate b {}", long_word())),
+    )
+    .await;
     background(&site, go_on(json!({"command": {"resume": "yes"}}))).await;
-    background(&site, with(job("c d"), json!({"context": {"tone": "dry"}, "interrupt_after": ["work"]})))
-        .await;
-    background(&site, go_on(json!({"command": {"update": {"done": ["edit"]}}}))).await;
+    background(
+        &site,
+        with(
+            job("c d"),
+            json!({"context": {"tone": "dry"}, "interrupt_after": ["work"]}),
+        ),
+    )
+    .await;
+    background(
+        &site,
+        go_on(json!({"command": {"update": {"done": ["edit"]}}})),
+    )
+    .await;
     bench.reached("gate", 1).await;
     let shutdown = begin_shutdown(&site).await;
     bench.open("gate");
@@ -41,14 +59,35 @@ async fn write_runs(database: &Database) {
 async fn finish_runs(database: &Database, last_step: &str) {
     let (site, bench) = start(database).await;
     let last = site.get("/threads/t/runs").await[0]["run_id"].clone();
-    let output = site.get(&format!("/threads/t/runs/{}/join", last.as_str().unwrap())).await;
-    assert_eq!(output, done(&format!("a yes gate b {} c edit {last_step}", long_word())));
-    assert_eq!(bench.begun().join(" "), format!("b {} c {last_step}", long_word()).trim());
-    assert!(bench.callers().iter().any(|caller| caller.config().get("tone") == Some(&json!("dry"))));
+    let output = site
+        .get(&format!("/threads/t/runs/{}/join", last.as_str().unwrap()))
+        .await;
+    assert_eq!(
+        output,
+        done(&format!("a yes gate b {} c edit {last_step}", long_word()))
+    );
+    assert_eq!(
+        bench.begun().join(" "),
+        format!("b {} c {last_step}", long_word()).trim()
+    );
+    assert!(
+        bench
+            .callers()
+            .iter()
+            .any(|caller| caller.config().get("tone") == Some(&json!("dry")))
+    );
 
     let runs = site.get("/threads/t/runs").await;
-    let statuses: Vec<&Value> = runs.as_array().unwrap().iter().map(|run| &run["status"]).collect();
-    assert_eq!(statuses, ["success", "success", "success", "success", "error"]);
+    let statuses: Vec<&Value> = runs
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|run| &run["status"])
+        .collect();
+    assert_eq!(
+        statuses,
+        ["success", "success", "success", "success", "error"]
+    );
     assert_eq!(
         (&runs[4]["metadata"]["from"], &runs[4]["error"]["message"]),
         (&json!("mail"), &json!("not on your plan"))
@@ -60,7 +99,10 @@ async fn todays_runs_go_on() {
     let (database, path) = empty_database();
     write_runs(&database).await;
     if let Ok(fixture) = std::env::var("GRAPH_TEST_NEW_FIXTURE") {
-        rusqlite::Connection::open(path).unwrap().execute("VACUUM INTO ?", [fixture]).unwrap();
+        rusqlite::Connection::open(path)
+            .unwrap()
+            .execute("VACUUM INTO ?", [fixture])
+            .unwrap();
     }
     // The last run was accepted before the breakpoint was reached, so it does not pass it.
     finish_runs(&database, "").await;
@@ -70,8 +112,14 @@ async fn todays_runs_go_on() {
 async fn released_runs_go_on() {
     for fixture in FIXTURES {
         let (database, path) = empty_database();
-        std::fs::copy(format!("{}/tests/server/fixtures/{fixture}", env!("CARGO_MANIFEST_DIR")), path)
-            .unwrap();
+        std::fs::copy(
+            format!(
+                "{}/tests/server/fixtures/{fixture}",
+                env!("CARGO_MANIFEST_DIR")
+            ),
+            path,
+        )
+        .unwrap();
         finish_runs(&database, "d").await;
     }
 }

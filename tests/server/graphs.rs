@@ -21,7 +21,11 @@ pub struct Job {
 }
 
 fn check(job: &Job) -> Result<()> {
-    if job.todo.iter().any(String::is_empty) { Err("a word cannot be empty".into()) } else { Ok(()) }
+    if job.todo.iter().any(String::is_empty) {
+        Err("a word cannot be empty".into())
+    } else {
+        Ok(())
+    }
 }
 
 /// What the test and the nodes share.
@@ -40,18 +44,26 @@ impl Bench {
 
     pub async fn reached(&self, word: &str, times: usize) {
         let mut begun = self.begun.subscribe();
-        begun.wait_for(|words| words.iter().filter(|begun| *begun == word).count() >= times).await.unwrap();
+        begun
+            .wait_for(|words| words.iter().filter(|begun| *begun == word).count() >= times)
+            .await
+            .unwrap();
     }
 
     /// Lets the steps of a word that begins with `gate` end.
     pub fn open(&self, word: &str) {
-        self.opened.send_modify(|opened| _ = opened.insert(word.into()));
+        self.opened
+            .send_modify(|opened| _ = opened.insert(word.into()));
     }
 
     /// Begins a gate, and waits until it is open.
     async fn pass(&self, word: &str) {
         self.begun.send_modify(|begun| begun.push(word.into()));
-        self.opened.subscribe().wait_for(|opened| opened.contains(word)).await.unwrap();
+        self.opened
+            .subscribe()
+            .wait_for(|opened| opened.contains(word))
+            .await
+            .unwrap();
     }
 
     pub fn callers(&self) -> Vec<Caller> {
@@ -85,17 +97,29 @@ async fn work(job: &Job, cx: &Context<Bench>) -> Result<Update![Job: todo, done,
     cx.emit(json!({ "begun": word })).await;
     match &*word {
         gate if gate.starts_with("gate") => {
-            _ = cx.opened.subscribe().wait_for(|opened| opened.contains(gate)).await?
+            _ = cx
+                .opened
+                .subscribe()
+                .wait_for(|opened| opened.contains(gate))
+                .await?
         }
         "ask" => word = cx.interrupt("Which word?").await?,
         "fail" => return Err(format!("the password {SECRET} was refused").into()),
         "panic" => panic!("{SECRET}"),
         "refuse" => return Err(Refusal::forbidden("not on your plan").into()),
         "shout" => cx.emit("x".repeat(200_000)).await,
-        "remember" => _ = cx.store()?.put(["facts"], "last", &json!({ "after": job.done })).await?,
+        "remember" => {
+            _ = cx
+                .store()?
+                .put(["facts"], "last", &json!({ "after": job.done }))
+                .await?
+        }
         _ => {}
     }
-    Ok(Job::update().todo(job.todo[1..].to_vec()).done([word]).scratch(SECRET))
+    Ok(Job::update()
+        .todo(job.todo[1..].to_vec())
+        .done([word])
+        .scratch(SECRET))
 }
 
 fn has_work(job: &Job) -> bool {
@@ -124,9 +148,15 @@ pub async fn start(database: &Database) -> (Site, Bench) {
     start_with(database, |server| server).await
 }
 
-pub async fn start_with(database: &Database, set_up: impl FnOnce(Server) -> Server) -> (Site, Bench) {
+pub async fn start_with(
+    database: &Database,
+    set_up: impl FnOnce(Server) -> Server,
+) -> (Site, Bench) {
     let bench = Bench::default();
-    (Site::start(set_up(bench.serve(database.server().await))).await, bench)
+    (
+        Site::start(set_up(bench.serve(database.server().await))).await,
+        bench,
+    )
 }
 
 pub fn memory() -> Database {
@@ -145,7 +175,10 @@ pub fn go_on(options: Value) -> Value {
 }
 
 pub fn with(mut request: Value, options: Value) -> Value {
-    request.as_object_mut().unwrap().extend(options.as_object().unwrap().clone());
+    request
+        .as_object_mut()
+        .unwrap()
+        .extend(options.as_object().unwrap().clone());
     request
 }
 
@@ -155,5 +188,10 @@ pub fn done(words: &str) -> Value {
 
 /// Starts a background run on the thread `t`, and returns its path.
 pub async fn background(site: &Site, request: Value) -> String {
-    format!("/threads/t/runs/{}", site.post("/threads/t/runs", request).await["run_id"].as_str().unwrap())
+    format!(
+        "/threads/t/runs/{}",
+        site.post("/threads/t/runs", request).await["run_id"]
+            .as_str()
+            .unwrap()
+    )
 }

@@ -63,8 +63,12 @@ fn change(cart: &Cart, cx: &Context) -> Update![Cart] {
 graph! { Shop<Cart> { node change; START -> change -> END; } }
 
 async fn shop() -> Site {
-    Site::start(Server::new(InMemory::new()).graph("shop", async |_| Ok(Shop::new())).reveal_private_keys())
-        .await
+    Site::start(
+        Server::new(InMemory::new())
+            .graph("shop", async |_| Ok(Shop::new()))
+            .reveal_private_keys(),
+    )
+    .await
 }
 
 fn run(input: Value) -> Value {
@@ -73,7 +77,13 @@ fn run(input: Value) -> Value {
 
 #[tokio::test]
 async fn keys_have_their_serde_names_and_forms() {
-    let output = shop().await.post("/runs/wait", run(json!({"items": [{"count": 2}], "colour": "ff"}))).await;
+    let output = shop()
+        .await
+        .post(
+            "/runs/wait",
+            run(json!({"items": [{"count": 2}], "colour": "ff"})),
+        )
+        .await;
     assert_eq!(
         output,
         json!({"orderLines": [{"count": 2}], "colour": "ff", "total": 0, "log": "", "shapeless": 0})
@@ -84,16 +94,31 @@ async fn keys_have_their_serde_names_and_forms() {
 async fn bad_input_is_named_with_its_path() {
     let site = shop().await;
     for (input, phrase) in [
-        (json!({"orderLines": [{"count": 1}, {"count": 256}]}), "`orderLines[1].count`: invalid value"),
+        (
+            json!({"orderLines": [{"count": 1}, {"count": 256}]}),
+            "`orderLines[1].count`: invalid value",
+        ),
         (json!({"orderLines": [], "items": []}), "given twice"),
-        (json!({"lines": []}), "unknown input key `lines`; the keys are `orderLines`, `colour`"),
+        (
+            json!({"lines": []}),
+            "unknown input key `lines`; the keys are `orderLines`, `colour`",
+        ),
         (json!({"password": "x"}), "unknown input key `password`"),
         (json!({"colour": 255}), "`colour`: invalid type"),
-        (json!({"total": {"__overwrite__": "1"}}), "`total`: invalid type"),
+        (
+            json!({"total": {"__overwrite__": "1"}}),
+            "`total`: invalid type",
+        ),
     ] {
-        site.refuses("POST /runs/wait", run(input), 422, phrase).await;
+        site.refuses("POST /runs/wait", run(input), 422, phrase)
+            .await;
     }
-    let (_, refusal) = site.call("POST /runs/wait", run(json!({"total": "long".repeat(10_000)}))).await;
+    let (_, refusal) = site
+        .call(
+            "POST /runs/wait",
+            run(json!({"total": "long".repeat(10_000)})),
+        )
+        .await;
     assert!(refusal.to_string().len() < 1000);
 }
 
@@ -106,9 +131,15 @@ async fn several_writes_to_a_key_are_joined_where_that_means_the_same() {
         ("0", Value::Null, json!({})),
         ("1", joined.clone(), joined),
         ("2", overwritten.clone(), overwritten),
-        ("3", json!([{"total": 1}, {"total": 2}]), json!({"total": {"$writes": [1, 2]}})),
+        (
+            "3",
+            json!([{"total": 1}, {"total": 2}]),
+            json!({"total": {"$writes": [1, 2]}}),
+        ),
     ] {
-        let mut events = site.stream("POST /runs/stream", run(json!({"colour": colour}))).await;
+        let mut events = site
+            .stream("POST /runs/stream", run(json!({"colour": colour})))
+            .await;
         assert_eq!(events.find("custom").await.data, json!({"pretty": true}));
         assert_eq!(events.find("updates").await.data, json!({"change": update}));
         assert_eq!(events.find("tasks").await.data["result"], result);

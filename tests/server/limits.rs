@@ -9,10 +9,14 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 #[tokio::test]
 async fn a_large_body_is_refused_whether_or_not_it_is_announced() {
-    let (site, _) =
-        start_with(&memory(), |server| server.with_limits(Limits::default().body_bytes(1000))).await;
-    let chunks =
-        format!("transfer-encoding: chunked\r\n\r\n{}", format!("258\r\n{}\r\n", " ".repeat(600)).repeat(2));
+    let (site, _) = start_with(&memory(), |server| {
+        server.with_limits(Limits::default().body_bytes(1000))
+    })
+    .await;
+    let chunks = format!(
+        "transfer-encoding: chunked\r\n\r\n{}",
+        format!("258\r\n{}\r\n", " ".repeat(600)).repeat(2)
+    );
     // Neither body is ever finished.
     for rest in ["content-length: 1000000000\r\n\r\n", &chunks] {
         let mut socket = tokio::net::TcpStream::connect(site.address).await.unwrap();
@@ -30,7 +34,11 @@ async fn a_large_body_is_refused_whether_or_not_it_is_announced() {
 async fn a_body_must_be_a_json_object_of_modest_depth() {
     let (site, _) = start(&memory()).await;
     let nested = |depth: usize| {
-        format!(r#"{{"metadata":{{"x":{}{}}}}}"#, "[".repeat(depth - 2), "]".repeat(depth - 2))
+        format!(
+            r#"{{"metadata":{{"x":{}{}}}}}"#,
+            "[".repeat(depth - 2),
+            "]".repeat(depth - 2)
+        )
     };
     let brackets = json!({"metadata": {"x": format!("\"\\{}", "[".repeat(500))}}).to_string();
     let cases = [
@@ -43,8 +51,14 @@ async fn a_body_must_be_a_json_object_of_modest_depth() {
         ("[]".into(), 400),
     ];
     for (body, expected) in cases {
-        let (status, json) =
-            answer(site.request(Method::POST, "/threads").body(body).send().await.unwrap()).await;
+        let (status, json) = answer(
+            site.request(Method::POST, "/threads")
+                .body(body)
+                .send()
+                .await
+                .unwrap(),
+        )
+        .await;
         assert_eq!(status, expected, "{json}");
     }
 }
@@ -59,12 +73,25 @@ async fn runs_are_limited_for_each_user_and_in_all() {
     let (first, second) = (site.user("a"), site.user("b"));
     first.post("/threads/t/runs", job("gate")).await;
     let queued = first.post("/threads/t/runs", job("x")).await;
-    first.refuses("POST /runs/wait", job("y"), 429, "your limit of 2").await;
+    first
+        .refuses("POST /runs/wait", job("y"), 429, "your limit of 2")
+        .await;
     second.post("/threads/t/runs", job("gate")).await;
     let refused = second.send("POST /runs/wait", job("y")).await;
-    assert_eq!((refused.status().as_u16(), &refused.headers()["retry-after"]), (429, &1.into()));
+    assert_eq!(
+        (refused.status().as_u16(), &refused.headers()["retry-after"]),
+        (429, &1.into())
+    );
 
-    first.post(&format!("/threads/t/runs/{}/cancel", queued["run_id"].as_str().unwrap()), Value::Null).await;
+    first
+        .post(
+            &format!(
+                "/threads/t/runs/{}/cancel",
+                queued["run_id"].as_str().unwrap()
+            ),
+            Value::Null,
+        )
+        .await;
     for _ in 0..10 {
         assert_eq!(second.post("/runs/wait", job("y")).await, done("y"));
     }

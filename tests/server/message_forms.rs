@@ -32,10 +32,19 @@ impl Shared {
     async fn holding(messages: Vec<Message>) -> Self {
         let memory = InMemory::new();
         let site =
-            Site::start(Server::new(memory.clone()).graph("keeper", async |_| Ok(Keeper::new()))).await;
-        site.post("/threads", json!({"thread_id": "t", "metadata": {"graph_id": "keeper"}})).await;
+            Site::start(Server::new(memory.clone()).graph("keeper", async |_| Ok(Keeper::new())))
+                .await;
+        site.post(
+            "/threads",
+            json!({"thread_id": "t", "metadata": {"graph_id": "keeper"}}),
+        )
+        .await;
         let graph = Keeper::new().with_checkpointer(memory);
-        graph.thread("t").update_state(Chat::update().messages(messages)).await.unwrap();
+        graph
+            .thread("t")
+            .update_state(Chat::update().messages(messages))
+            .await
+            .unwrap();
         Self { site, graph }
     }
 
@@ -44,7 +53,9 @@ impl Shared {
     }
 
     async fn receive(&self, values: Value) -> Chat {
-        self.site.post("/threads/t/state", json!({"values": values})).await;
+        self.site
+            .post("/threads/t/state", json!({"values": values}))
+            .await;
         self.graph.thread("t").state().await.unwrap().values
     }
 }
@@ -70,7 +81,9 @@ fn random_message(random: &mut fastrand::Rng) -> Message {
             5 => signed(text),
             6 => Block::Provider(opaque(text)),
             7 => ToolCall::new("plain", json!({"text": text})).into(),
-            8 => ToolCall::new("signed", "{\"b\": 1.0,\n\"a\": 2}").with_provider_data(opaque(text)).into(),
+            8 => ToolCall::new("signed", "{\"b\": 1.0,\n\"a\": 2}")
+                .with_provider_data(opaque(text))
+                .into(),
             _ => ToolCall::new("broken", ["{\"a\":", "[]"][random.usize(..2)]).into(),
         }
     };
@@ -95,13 +108,24 @@ async fn any_message_reads_back_whole() {
     let thread = Shared::holding(messages.clone()).await;
     let read = thread.receive(thread.sent().await).await.messages;
     assert_eq!(read.len(), messages.len());
-    read.iter().zip(&messages).for_each(|(read, message)| assert_eq!(read, message));
+    read.iter()
+        .zip(&messages)
+        .for_each(|(read, message)| assert_eq!(read, message));
 }
 
 #[tokio::test]
 async fn an_edit_keeps_what_the_provider_needs_and_that_stays_out_of_the_content() {
-    let call = |id| ToolCall::new("add", r#"{"a":1}"#).with_id(id).with_provider_data(opaque(id));
-    let blocks = [signed("Hmm."), "Adding.".into(), call("kept").into(), call("dropped").into()];
+    let call = |id| {
+        ToolCall::new("add", r#"{"a":1}"#)
+            .with_id(id)
+            .with_provider_data(opaque(id))
+    };
+    let blocks = [
+        signed("Hmm."),
+        "Adding.".into(),
+        call("kept").into(),
+        call("dropped").into(),
+    ];
     let thread = Shared::holding(vec![Message::assistant(blocks)]).await;
     let mut message = thread.sent().await["messages"][0].take();
     assert_eq!(message["content"], "Adding.");
@@ -112,16 +136,26 @@ async fn an_edit_keeps_what_the_provider_needs_and_that_stays_out_of_the_content
     let read = thread.receive(json!({"messages": message})).await.messages;
     assert_eq!(
         read[0].blocks(),
-        [signed("Hmm."), "Edited.".into(), call("kept").with_arguments(r#"{"a":2}"#).into()]
+        [
+            signed("Hmm."),
+            "Edited.".into(),
+            call("kept").with_arguments(r#"{"a":2}"#).into()
+        ]
     );
 }
 
 #[tokio::test]
 async fn a_message_inside_a_users_type_has_the_same_forms() {
     let thread = Shared::holding(Vec::new()).await;
-    let pins = thread.receive(json!({"pins": [{"kind": "Quote", "message": ["ai", "Hi"]}]})).await.pins;
+    let pins = thread
+        .receive(json!({"pins": [{"kind": "Quote", "message": ["ai", "Hi"]}]}))
+        .await
+        .pins;
     let Pin::Quote { message } = &pins[0];
-    assert_eq!(json!(message), json!({"id": message.id(), "role": "assistant", "content": "Hi"}));
+    assert_eq!(
+        json!(message),
+        json!({"id": message.id(), "role": "assistant", "content": "Hi"})
+    );
     assert_eq!(thread.sent().await["pins"][0]["message"]["type"], "ai");
 }
 
@@ -134,10 +168,25 @@ async fn what_is_not_a_message_is_named() {
         (json!({"content": "Hi"}), "`role` or a `type`"),
         (json!({"role": "user", "text": "Hi"}), "needs `content`"),
         (json!({"type": "remove"}), "needs the `id`"),
-        (json!({"role": "user", "content": [{"type": "image"}]}), "`messages[0].content[0]`: an image needs"),
-        (json!({"role": "user", "content": [{"type": "text"}]}), "needs the string `text`"),
-        (json!({"role": "ai", "tool_calls": [{"args": {}}]}), "needs a `name`"),
+        (
+            json!({"role": "user", "content": [{"type": "image"}]}),
+            "`messages[0].content[0]`: an image needs",
+        ),
+        (
+            json!({"role": "user", "content": [{"type": "text"}]}),
+            "needs the string `text`",
+        ),
+        (
+            json!({"role": "ai", "tool_calls": [{"args": {}}]}),
+            "needs a `name`",
+        ),
     ] {
-        site.refuses("POST /threads/t/state", json!({"values": {"messages": [message]}}), 422, phrase).await;
+        site.refuses(
+            "POST /threads/t/state",
+            json!({"values": {"messages": [message]}}),
+            422,
+            phrase,
+        )
+        .await;
     }
 }

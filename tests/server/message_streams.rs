@@ -48,14 +48,26 @@ async fn heard(graph: &str, replies: Vec<ScriptedReply>, subgraphs: bool) -> Vec
         "assistant_id": graph, "input": {"messages": "Hi"},
         "stream_mode": "messages-tuple", "stream_subgraphs": subgraphs,
     });
-    let events = Site::start(server).await.stream("POST /runs/stream", request).await.rest().await;
-    events.into_iter().filter(|event| event.name.starts_with("messages")).collect()
+    let events = Site::start(server)
+        .await
+        .stream("POST /runs/stream", request)
+        .await
+        .rest()
+        .await;
+    events
+        .into_iter()
+        .filter(|event| event.name.starts_with("messages"))
+        .collect()
 }
 
 /// Each event as `name node type content`.
 fn gist(events: &[Sent]) -> Vec<String> {
     let line = |Sent { name, data, .. }: &Sent| {
-        let fields = [&data[1]["langgraph_node"], &data[0]["type"], &data[0]["content"]];
+        let fields = [
+            &data[1]["langgraph_node"],
+            &data[0]["type"],
+            &data[0]["content"],
+        ];
         format!(
             "{} {}",
             name.split(':').next().unwrap(),
@@ -86,21 +98,56 @@ async fn a_subgraphs_reply_comes_as_tokens_or_else_whole_and_private_ones_never(
 #[tokio::test]
 async fn reasoning_and_calls_have_chunks_of_their_own() {
     let thought = ScriptedReply::from(Message::assistant(Reasoning::new("Hmm")));
-    let events =
-        heard("plain", vec![thought.and(call("add", r#"{"a": 1}"#)).and(call("sub", "{}"))], false).await;
+    let events = heard(
+        "plain",
+        vec![
+            thought
+                .and(call("add", r#"{"a": 1}"#))
+                .and(call("sub", "{}")),
+        ],
+        false,
+    )
+    .await;
     let chunks: Vec<_> = events.iter().map(|event| &event.data[0]).collect();
-    assert_eq!(chunks[0]["additional_kwargs"], json!({"reasoning_content": "Hmm"}));
-    let calls = chunks[1..4].iter().map(|chunk| &chunk["tool_call_chunks"][0]);
-    let calls: Value =
-        calls.map(|it| json!([it["index"], it["id"].is_string(), it["name"], it["args"]])).collect();
-    assert_eq!(calls, json!([[0, true, "add", "{\"a\": "], [0, false, null, "1}"], [1, true, "sub", "{}"]]));
+    assert_eq!(
+        chunks[0]["additional_kwargs"],
+        json!({"reasoning_content": "Hmm"})
+    );
+    let calls = chunks[1..4]
+        .iter()
+        .map(|chunk| &chunk["tool_call_chunks"][0]);
+    let calls: Value = calls
+        .map(|it| json!([it["index"], it["id"].is_string(), it["name"], it["args"]]))
+        .collect();
+    assert_eq!(
+        calls,
+        json!([
+            [0, true, "add", "{\"a\": "],
+            [0, false, null, "1}"],
+            [1, true, "sub", "{}"]
+        ])
+    );
     assert_eq!(chunks[4]["chunk_position"], "last");
-    assert_eq!(chunks[4]["response_metadata"]["finish_reason"], "tool_calls");
+    assert_eq!(
+        chunks[4]["response_metadata"]["finish_reason"],
+        "tool_calls"
+    );
 }
 
 #[tokio::test]
 async fn the_tokens_of_a_failed_attempt_are_removed() {
-    let events = heard("plain", vec![say("Hel").and(fail(ModelError::Refused("no".into())))], false).await;
-    assert_eq!(gist(&events), ["messages answer AIMessageChunk Hel", "messages answer remove "]);
+    let events = heard(
+        "plain",
+        vec![say("Hel").and(fail(ModelError::Refused("no".into())))],
+        false,
+    )
+    .await;
+    assert_eq!(
+        gist(&events),
+        [
+            "messages answer AIMessageChunk Hel",
+            "messages answer remove "
+        ]
+    );
     assert_eq!(events[0].data[0]["id"], events[1].data[0]["id"]);
 }

@@ -31,37 +31,64 @@ pub fn valid_requests() -> Vec<(&'static str, Value)> {
             "POST /threads/t/runs/stream",
             go_on(json!({"command": {"resume": "yes", "update": {"done": ["x"]}}})),
         ),
-        ("POST /threads/t/runs/wait", go_on(json!({"checkpoint": checkpoint}))),
+        (
+            "POST /threads/t/runs/wait",
+            go_on(json!({"checkpoint": checkpoint})),
+        ),
         ("POST /runs/stream", with(job("a b"), options)),
-        ("POST /runs/wait", json!({"assistant_id": "agent", "input": {"messages": messages}})),
-        ("POST /threads/chat/state", json!({"values": removal, "as_node": "model"})),
+        (
+            "POST /runs/wait",
+            json!({"assistant_id": "agent", "input": {"messages": messages}}),
+        ),
+        (
+            "POST /threads/chat/state",
+            json!({"values": removal, "as_node": "model"}),
+        ),
         (
             "POST /threads/t/state",
             json!({"values": {"done": {"__overwrite__": ["x"]}}, "checkpoint": checkpoint}),
         ),
-        ("POST /threads/t/state/checkpoint", json!({"checkpoint": checkpoint, "subgraphs": false})),
-        ("POST /threads/t/history", json!({"limit": 3, "before": checkpoint})),
+        (
+            "POST /threads/t/state/checkpoint",
+            json!({"checkpoint": checkpoint, "subgraphs": false}),
+        ),
+        (
+            "POST /threads/t/history",
+            json!({"limit": 3, "before": checkpoint}),
+        ),
         (
             "POST /threads/search",
             json!({"metadata": {}, "ids": ["t"], "offset": 0, "sort_by": "status", "select": ["values"]}),
         ),
-        ("POST /assistants/search", json!({"graph_id": "job", "limit": 5, "offset": 0})),
+        (
+            "POST /assistants/search",
+            json!({"graph_id": "job", "limit": 5, "offset": 0}),
+        ),
         (
             "PUT /store/items",
             json!({"namespace": ["a"], "key": "k", "value": {"n": 1}, "index": false, "ttl": 5}),
         ),
-        ("DELETE /store/items", json!({"namespace": ["a"], "key": "j"})),
+        (
+            "DELETE /store/items",
+            json!({"namespace": ["a"], "key": "j"}),
+        ),
         (
             "POST /store/items/search",
             json!({"namespace_prefix": [], "filter": {"n": {"$in": [1], "$gt": 0}}, "limit": 5}),
         ),
-        ("POST /store/namespaces", json!({"prefix": ["*"], "suffix": ["a"], "max_depth": 2, "offset": 0})),
+        (
+            "POST /store/namespaces",
+            json!({"prefix": ["*"], "suffix": ["a"], "max_depth": 2, "offset": 0}),
+        ),
     ]
 }
 
 pub fn with_agent(server: graph_runtime::server::Server) -> graph_runtime::server::Server {
     server.graph("agent", async |_| {
-        Ok(ReAct::new(Agent::new(Scripted::from_fn(|_| say("Yes")), ToolNode::new(tools![])?)))
+        Ok(ReAct::new(Agent::new(
+            Scripted::from_fn(|_| say("Yes")),
+            ToolNode::new(tools![])?,
+        )))
     })
 }
 
@@ -72,7 +99,10 @@ async fn damaged_bodies_are_answered_or_refused() {
     site.post("/threads/t/runs/wait", job("ask")).await;
     site.post(
         "/threads/chat/runs/wait",
-        with(job(""), json!({"assistant_id": "agent", "input": {"messages": ["Hi"]}})),
+        with(
+            job(""),
+            json!({"assistant_id": "agent", "input": {"messages": ["Hi"]}}),
+        ),
     )
     .await;
     let (requests, mut accepted) = (valid_requests(), 0);
@@ -90,5 +120,8 @@ async fn damaged_bodies_are_answered_or_refused() {
         );
         accepted += u64::from(status < 300);
     }
-    assert!((rounds / 10..rounds).contains(&accepted), "{accepted} requests were accepted");
+    assert!(
+        (rounds / 10..rounds).contains(&accepted),
+        "{accepted} requests were accepted"
+    );
 }

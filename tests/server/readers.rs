@@ -16,8 +16,13 @@ async fn a_run_outlives_its_client_unless_it_asked_otherwise() {
 
     for manner in ["stream", "wait"] {
         let request = with(job("gate2 b"), json!({"on_disconnect": "cancel"}));
-        let response = site.send(&format!("POST /threads/t/runs/{manner}"), request).await;
-        let run = response.headers()["content-location"].to_str().unwrap().to_owned();
+        let response = site
+            .send(&format!("POST /threads/t/runs/{manner}"), request)
+            .await;
+        let run = response.headers()["content-location"]
+            .to_str()
+            .unwrap()
+            .to_owned();
         drop(response);
         site.until(&run, "status", "interrupted").await;
     }
@@ -28,23 +33,46 @@ async fn a_run_outlives_its_client_unless_it_asked_otherwise() {
 async fn a_resumable_stream_goes_on_from_its_last_event() {
     let (site, bench) = start(&memory()).await;
     let mut first = site
-        .stream(STREAM, with(job("a gate b"), json!({"stream_mode": "custom", "stream_resumable": true})))
+        .stream(
+            STREAM,
+            with(
+                job("a gate b"),
+                json!({"stream_mode": "custom", "stream_resumable": true}),
+            ),
+        )
         .await;
     assert_eq!(first.find("metadata").await.id.unwrap(), "0");
     let seen = first.find("custom").await.id.unwrap();
     let rejoin = async |id: &str| {
-        let request = site.request(Method::GET, &format!("{}/stream", first.run)).header("last-event-id", id);
+        let request = site
+            .request(Method::GET, &format!("{}/stream", first.run))
+            .header("last-event-id", id);
         Events::of(request.send().await.unwrap()).await
     };
     let during = rejoin(&seen).await;
     bench.open("gate");
     let during = during.rest().await;
-    let words: Vec<_> = during.iter().filter_map(|event| event.data["begun"].as_str()).collect();
+    let words: Vec<_> = during
+        .iter()
+        .filter_map(|event| event.data["begun"].as_str())
+        .collect();
     assert_eq!(words, ["gate", "b"]);
     assert_eq!(rejoin(&seen).await.rest().await, during);
-    assert_eq!(names(&rejoin("-1").await.rest().await), ["metadata", "custom", "custom", "custom", "end"]);
-    assert_eq!(names(&rejoin("0").await.rest().await), ["custom", "custom", "custom", "end"]);
-    site.refuses("POST /runs/stream", with(job("a"), json!({"stream_resumable": true})), 422, "keep").await;
+    assert_eq!(
+        names(&rejoin("-1").await.rest().await),
+        ["metadata", "custom", "custom", "custom", "end"]
+    );
+    assert_eq!(
+        names(&rejoin("0").await.rest().await),
+        ["custom", "custom", "custom", "end"]
+    );
+    site.refuses(
+        "POST /runs/stream",
+        with(job("a"), json!({"stream_resumable": true})),
+        422,
+        "keep",
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -53,17 +81,25 @@ async fn events_that_are_no_longer_kept_are_a_gap() {
     let events = site
         .stream(
             STREAM,
-            with(job(&"shout ".repeat(30)), json!({"stream_mode": "custom", "stream_resumable": true})),
+            with(
+                job(&"shout ".repeat(30)),
+                json!({"stream_mode": "custom", "stream_resumable": true}),
+            ),
         )
         .await;
     let path = format!("{}/stream", events.run);
     let whole = events.rest().await;
     assert_eq!(whole.len(), 62);
-    let replayed =
-        Events::of(site.request(Method::GET, &path).header("last-event-id", "1").send().await.unwrap())
+    let replayed = Events::of(
+        site.request(Method::GET, &path)
+            .header("last-event-id", "1")
+            .send()
             .await
-            .rest()
-            .await;
+            .unwrap(),
+    )
+    .await
+    .rest()
+    .await;
     assert_eq!(replayed[0].name, "gap");
     assert!(replayed.len() > 30 && whole.ends_with(&replayed[1..]));
 }
@@ -75,16 +111,30 @@ async fn a_client_that_stops_reading_is_dropped_and_the_others_miss_nothing() {
     let stalled = site
         .stream(
             STREAM,
-            with(job(&format!("gate {}", "shout ".repeat(150))), json!({"stream_mode": "custom"})),
+            with(
+                job(&format!("gate {}", "shout ".repeat(150))),
+                json!({"stream_mode": "custom"}),
+            ),
         )
         .await;
     bench.reached("gate", 1).await;
-    let reading = site.stream(&format!("GET {}/stream", stalled.run), Value::Null).await;
+    let reading = site
+        .stream(&format!("GET {}/stream", stalled.run), Value::Null)
+        .await;
     bench.open("gate");
-    assert_eq!(site.post("/threads/other/runs/wait", job("a")).await, done("a"));
+    assert_eq!(
+        site.post("/threads/other/runs/wait", job("a")).await,
+        done("a")
+    );
 
     let read = reading.rest().await;
-    assert_eq!(read.iter().filter(|event| event.data.is_string()).count(), 150);
+    assert_eq!(
+        read.iter().filter(|event| event.data.is_string()).count(),
+        150
+    );
     assert_eq!(read.last().unwrap().data["status"], "success");
-    assert_eq!(stalled.rest().await.last().unwrap().data["error"], "ReaderTooSlow");
+    assert_eq!(
+        stalled.rest().await.last().unwrap().data["error"],
+        "ReaderTooSlow"
+    );
 }

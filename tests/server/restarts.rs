@@ -27,17 +27,25 @@ pub async fn begin_shutdown(site: &Site) -> tokio::task::JoinHandle<()> {
 
 async fn a_shutdown_finishes_the_step_and_a_restart_the_runs(database: Database) {
     let (site, bench) = start(&database).await;
-    let events = site.stream("POST /threads/t/runs/stream", job("a gate b")).await;
+    let events = site
+        .stream("POST /threads/t/runs/stream", job("a gate b"))
+        .await;
     let queued = background(&site, with(job("c"), json!({"context": {"tone": "dry"}}))).await;
     bench.reached("gate", 1).await;
     let shutdown = begin_shutdown(&site).await;
     bench.open("gate");
     shutdown.await.unwrap();
-    assert_eq!(events.rest().await.last().unwrap().data["error"], "ServerShuttingDown");
+    assert_eq!(
+        events.rest().await.last().unwrap().data["error"],
+        "ServerShuttingDown"
+    );
     assert_eq!(bench.begun(), ["a", "gate"]);
 
     let (site, bench) = start(&database).await;
-    assert_eq!(site.get(&format!("{queued}/join")).await, done("a gate b c"));
+    assert_eq!(
+        site.get(&format!("{queued}/join")).await,
+        done("a gate b c")
+    );
     assert_eq!(bench.begun(), ["b", "c"]);
     assert_eq!(bench.callers().last().unwrap().config()["tone"], "dry");
 }
@@ -46,8 +54,11 @@ async fn a_step_that_outlasts_the_grace_runs_again_and_its_answer_holds(database
     let limits = Limits::default().shutdown_grace(Duration::from_millis(20));
     let (site, bench) = start_with(&database, |server| server.with_limits(limits)).await;
     site.post("/threads/t/runs/wait", job("ask gate ask")).await;
-    let run =
-        background(&site, go_on(json!({"command": {"resume": "first", "update": {"done": ["edit"]}}}))).await;
+    let run = background(
+        &site,
+        go_on(json!({"command": {"resume": "first", "update": {"done": ["edit"]}}})),
+    )
+    .await;
     bench.reached("gate", 1).await;
     site.service.shut_down().await;
 
@@ -60,14 +71,21 @@ async fn a_step_that_outlasts_the_grace_runs_again_and_its_answer_holds(database
 
 async fn the_step_limit_counts_across_a_restart(database: Database) {
     let (site, bench) = start(&database).await;
-    let run = background(&site, with(job("a gate b c"), json!({"config": {"recursion_limit": 3}}))).await;
+    let run = background(
+        &site,
+        with(job("a gate b c"), json!({"config": {"recursion_limit": 3}})),
+    )
+    .await;
     bench.reached("gate", 1).await;
     let shutdown = begin_shutdown(&site).await;
     bench.open("gate");
     shutdown.await.unwrap();
 
     let (site, bench) = start(&database).await;
-    assert_eq!(site.get(&format!("{run}/join")).await["__error__"]["error"], "GraphRecursionError");
+    assert_eq!(
+        site.get(&format!("{run}/join")).await["__error__"]["error"],
+        "GraphRecursionError"
+    );
     assert_eq!(bench.begun(), ["b"]);
 }
 
@@ -82,17 +100,30 @@ async fn a_second_server_does_not_repeat_the_firsts_runs(database: Database) {
     let second = Site::start(bench.serve(database.server().await)).await;
     let last = background(&second, job("g")).await;
     bench.open("gate");
-    assert_eq!(first.get(&format!("{last}/join")).await, done("a gate b c d e f g"));
-    assert_eq!(second.get(&format!("{}/join", runs[1])).await, done("a gate b c d"));
+    assert_eq!(
+        first.get(&format!("{last}/join")).await,
+        done("a gate b c d e f g")
+    );
+    assert_eq!(
+        second.get(&format!("{}/join", runs[1])).await,
+        done("a gate b c d")
+    );
     assert_eq!(bench.begun(), ["a", "gate", "b", "c", "d", "e", "f", "g"]);
 }
 
 async fn a_run_is_cancelled_through_another_server(database: Database) {
     let ((first, bench), (second, _)) = (start(&database).await, start(&database).await);
-    let events = first.stream("POST /threads/t/runs/stream", job("gate never")).await;
+    let events = first
+        .stream("POST /threads/t/runs/stream", job("gate never"))
+        .await;
     bench.reached("gate", 1).await;
-    second.post(&format!("{}/cancel", events.run), Value::Null).await;
-    assert_eq!(events.rest().await.last().unwrap().data["status"], "interrupted");
+    second
+        .post(&format!("{}/cancel", events.run), Value::Null)
+        .await;
+    assert_eq!(
+        events.rest().await.last().unwrap().data["status"],
+        "interrupted"
+    );
     assert_eq!(second.get("/threads/t").await["status"], "idle");
 }
 
@@ -101,15 +132,23 @@ async fn a_run_that_is_cancelled_elsewhere_before_its_claim_never_starts(databas
     let request = with(job("never"), json!({"context": {"factory": "gate"}}));
     let events = first.stream("POST /threads/t/runs/stream", request).await;
     bench.reached("gate", 1).await;
-    second.post(&format!("{}/cancel", events.run), Value::Null).await;
+    second
+        .post(&format!("{}/cancel", events.run), Value::Null)
+        .await;
     bench.open("gate");
-    assert_eq!(events.rest().await.last().unwrap().data["status"], "interrupted");
+    assert_eq!(
+        events.rest().await.last().unwrap().data["status"],
+        "interrupted"
+    );
     assert_eq!(bench.begun(), ["gate"]);
 }
 
 /// A server that drops its runs as soon as it is shut down.
 async fn start_abrupt(database: &Database) -> (Site, Bench) {
-    start_with(database, |server| server.with_limits(Limits::default().shutdown_grace(Duration::ZERO))).await
+    start_with(database, |server| {
+        server.with_limits(Limits::default().shutdown_grace(Duration::ZERO))
+    })
+    .await
 }
 
 async fn a_run_that_keeps_losing_its_server_in_one_step_is_given_up(database: Database) {
@@ -120,15 +159,25 @@ async fn a_run_that_keeps_losing_its_server_in_one_step_is_given_up(database: Da
         site.service.shut_down().await;
         (site, bench) = start_abrupt(&database).await;
     }
-    assert_eq!(site.get(&format!("{run}/join")).await["__error__"]["error"], "WorkerError");
+    assert_eq!(
+        site.get(&format!("{run}/join")).await["__error__"]["error"],
+        "WorkerError"
+    );
     assert!(bench.begun().is_empty());
     bench.open("gate");
-    assert_eq!(site.post("/threads/t/runs/wait", go_on(json!({}))).await, done("a gate b"));
+    assert_eq!(
+        site.post("/threads/t/runs/wait", go_on(json!({}))).await,
+        done("a gate b")
+    );
 }
 
 async fn a_temporary_thread_is_deleted_after_a_restart(database: Database) {
     let (site, bench) = start_abrupt(&database).await;
-    site.post("/runs", with(job("gate a"), json!({"on_completion": "delete"}))).await;
+    site.post(
+        "/runs",
+        with(job("gate a"), json!({"on_completion": "delete"})),
+    )
+    .await;
     bench.reached("gate", 1).await;
     site.service.shut_down().await;
 

@@ -17,7 +17,12 @@ fn run(input: Value) -> Value {
 }
 
 fn keys(object: &Value) -> Vec<&str> {
-    object.as_object().unwrap().keys().map(String::as_str).collect()
+    object
+        .as_object()
+        .unwrap()
+        .keys()
+        .map(String::as_str)
+        .collect()
 }
 
 #[tokio::test]
@@ -46,8 +51,17 @@ async fn every_rule_of_rename_all_gives_serdes_own_names() {
 #[tokio::test]
 async fn a_key_is_read_and_sent_under_the_name_for_that_side() {
     #[derive(State, Clone, Default)]
-    #[cfg_attr(all(), serde(rename_all(serialize = "camelCase", deserialize = "kebab-case")))]
-    #[serde(rename = "Basket", expecting = "a basket", crate = "graph_runtime::serde", bound = "", default)]
+    #[cfg_attr(
+        all(),
+        serde(rename_all(serialize = "camelCase", deserialize = "kebab-case"))
+    )]
+    #[serde(
+        rename = "Basket",
+        expecting = "a basket",
+        crate = "graph_runtime::serde",
+        bound = "",
+        default
+    )]
     struct Cart {
         #[reducer(sum)]
         total_cents: u32,
@@ -64,15 +78,39 @@ async fn a_key_is_read_and_sent_under_the_name_for_that_side() {
         json!({"totalCents": 1, "userName": "ada"}),
         json!({"total_cents": 1, "buyer": "ada"}),
     ] {
-        assert_eq!(site.post("/runs/wait", run(input)).await, json!({"totalCents": 6, "userName": "ada"}));
+        assert_eq!(
+            site.post("/runs/wait", run(input)).await,
+            json!({"totalCents": 6, "userName": "ada"})
+        );
     }
     let mut events = site.stream("POST /runs/stream", run(json!({}))).await;
-    assert_eq!(events.find("updates").await.data, json!({"charge": {"totalCents": 5}}));
-    site.refuses("POST /runs/wait", run(json!({"total_cents": 1, "totalCents": 1})), 422, "twice").await;
-    site.refuses("POST /runs/wait", run(json!(1)), 422, "a basket; the keys are `total-cents`, `who`").await;
+    assert_eq!(
+        events.find("updates").await.data,
+        json!({"charge": {"totalCents": 5}})
+    );
+    site.refuses(
+        "POST /runs/wait",
+        run(json!({"total_cents": 1, "totalCents": 1})),
+        422,
+        "twice",
+    )
+    .await;
+    site.refuses(
+        "POST /runs/wait",
+        run(json!(1)),
+        422,
+        "a basket; the keys are `total-cents`, `who`",
+    )
+    .await;
     let schemas = site.get("/assistants/g/schemas").await;
-    assert_eq!(keys(&schemas["input_schema"]["properties"]), ["total-cents", "who"]);
-    assert_eq!(keys(&schemas["output_schema"]["properties"]), ["totalCents", "userName"]);
+    assert_eq!(
+        keys(&schemas["input_schema"]["properties"]),
+        ["total-cents", "who"]
+    );
+    assert_eq!(
+        keys(&schemas["output_schema"]["properties"]),
+        ["totalCents", "userName"]
+    );
     assert_eq!(schemas["state_schema"]["title"], "Basket");
 }
 
@@ -111,11 +149,17 @@ async fn rename_all_leaves_stored_threads_and_their_migrations_alone() {
 
     let memory = InMemory::new();
     let before = serve!(memory.clone(), Before);
-    let thread = before.post("/threads", json!({})).await["thread_id"].as_str().unwrap().to_owned();
+    let thread = before.post("/threads", json!({})).await["thread_id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     let path = format!("/threads/{thread}/runs/wait");
     before.post(&path, run(json!({"total_price": 1}))).await;
     let resume = json!({"assistant_id": "g", "command": {"resume": true}});
-    assert_eq!(serve!(memory, After).post(&path, resume).await, json!({"totalPrice": 300, "isAgreed": true}));
+    assert_eq!(
+        serve!(memory, After).post(&path, resume).await,
+        json!({"totalPrice": 300, "isAgreed": true})
+    );
 }
 
 #[tokio::test]
@@ -137,9 +181,17 @@ async fn a_key_is_left_out_of_values_but_not_of_the_update_that_clears_it() {
     let site = serve!(InMemory::new(), Fill);
     let kept = json!({"note": "keep", "tries": 0});
     assert_eq!(site.post("/runs/wait", run(kept.clone())).await, kept);
-    assert_eq!(site.post("/runs/wait", run(json!({"note": "drop"}))).await, json!({"tries": 3}));
-    let mut events = site.stream("POST /runs/stream", run(json!({"note": "drop"}))).await;
-    assert_eq!(events.find("updates").await.data, json!({"clear": {"note": null}}));
+    assert_eq!(
+        site.post("/runs/wait", run(json!({"note": "drop"}))).await,
+        json!({"tries": 3})
+    );
+    let mut events = site
+        .stream("POST /runs/stream", run(json!({"note": "drop"})))
+        .await;
+    assert_eq!(
+        events.find("updates").await.data,
+        json!({"clear": {"note": null}})
+    );
 }
 
 #[tokio::test]
@@ -153,7 +205,12 @@ async fn ignored_attributes_are_left_to_serdes_own_derives() {
     }
     graph! { Echo<Record> { START -> END; } }
     let input = json!({"extra_fields": {"a": 1}});
-    assert_eq!(serve!(InMemory::new(), Echo).post("/runs/wait", run(input.clone())).await, input);
+    assert_eq!(
+        serve!(InMemory::new(), Echo)
+            .post("/runs/wait", run(input.clone()))
+            .await,
+        input
+    );
 }
 
 #[tokio::test]
@@ -184,8 +241,13 @@ async fn schemars_attributes_describe_the_state_and_its_keys() {
     graph! { Rate<Review> { START -> END; } }
     graph! { Code<Derived> { START -> END; } }
 
-    let schema = &serve!(InMemory::new(), Rate).get("/assistants/g/schemas").await["input_schema"];
-    assert_eq!([&schema["title"], &schema["description"]], ["A review", "Of one book."]);
+    let schema = &serve!(InMemory::new(), Rate)
+        .get("/assistants/g/schemas")
+        .await["input_schema"];
+    assert_eq!(
+        [&schema["title"], &schema["description"]],
+        ["A review", "Of one book."]
+    );
     let shapes = &schema["properties"];
     assert_eq!(keys(shapes), ["free", "messages", "other", "stars"]);
     assert_eq!(
@@ -194,9 +256,23 @@ async fn schemars_attributes_describe_the_state_and_its_keys() {
     );
     assert_eq!(
         [&shapes["free"], &shapes["other"]],
-        [&json!({"description": "Anything."}), &json!({"type": "boolean"})]
+        [
+            &json!({"description": "Anything."}),
+            &json!({"type": "boolean"})
+        ]
     );
-    assert_eq!([&shapes["messages"]["type"], &shapes["messages"]["description"]], ["array", "The talk."]);
-    let schema = &serve!(InMemory::new(), Code).get("/assistants/g/schemas").await["state_schema"];
-    assert_eq!(schema["properties"]["code"], json!({"type": "string", "maxLength": 3}));
+    assert_eq!(
+        [
+            &shapes["messages"]["type"],
+            &shapes["messages"]["description"]
+        ],
+        ["array", "The talk."]
+    );
+    let schema = &serve!(InMemory::new(), Code)
+        .get("/assistants/g/schemas")
+        .await["state_schema"];
+    assert_eq!(
+        schema["properties"]["code"],
+        json!({"type": "string", "maxLength": 3})
+    );
 }

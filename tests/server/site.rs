@@ -58,11 +58,16 @@ impl Database {
         let lease = Duration::from_secs(2);
         match self {
             Self::Memory(memory) => Server::new(memory.clone()),
-            Self::Sqlite(folder) => {
-                Server::new(Sqlite::open(folder.path().join("test.db")).await.unwrap().with_lease(lease))
-            }
+            Self::Sqlite(folder) => Server::new(
+                Sqlite::open(folder.path().join("test.db"))
+                    .await
+                    .unwrap()
+                    .with_lease(lease),
+            ),
             #[cfg(feature = "postgres")]
-            Self::Postgres(url) => Server::new(Postgres::connect(url).await.unwrap().with_lease(lease)),
+            Self::Postgres(url) => {
+                Server::new(Postgres::connect(url).await.unwrap().with_lease(lease))
+            }
         }
     }
 }
@@ -80,26 +85,47 @@ impl Site {
         let service = server.start().await.unwrap();
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
-        let app = service.router::<()>().into_make_service_with_connect_info::<SocketAddr>();
+        let app = service
+            .router::<()>()
+            .into_make_service_with_connect_info::<SocketAddr>();
         tokio::spawn(axum::serve(listener, app).into_future());
-        Self { address, service, client: client(), user: None }
+        Self {
+            address,
+            service,
+            client: client(),
+            user: None,
+        }
     }
 
     /// The same server, called with the header `x-user`.
     pub fn user(&self, name: &'static str) -> Self {
-        Self { user: Some(name), ..self.clone() }
+        Self {
+            user: Some(name),
+            ..self.clone()
+        }
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        let request = self.client.request(method, format!("http://{}{path}", self.address));
-        self.user.into_iter().fold(request, |request, user| request.header("x-user", user))
+        let request = self
+            .client
+            .request(method, format!("http://{}{path}", self.address));
+        self.user
+            .into_iter()
+            .fold(request, |request, user| request.header("x-user", user))
     }
 
     /// `line` is a method and a path. A null body is not sent.
     pub async fn send(&self, line: &str, body: Value) -> Response {
         let (method, path) = line.split_once(' ').unwrap();
         let request = self.request(method.parse().unwrap(), path);
-        if body.is_null() { request } else { request.json(&body) }.send().await.unwrap()
+        if body.is_null() {
+            request
+        } else {
+            request.json(&body)
+        }
+        .send()
+        .await
+        .unwrap()
     }
 
     /// The status, and the JSON or null.
@@ -125,7 +151,10 @@ impl Site {
     pub async fn refuses(&self, line: &str, body: Value, status: u16, phrase: &str) {
         let (found, json) = self.call(line, body.clone()).await;
         let detail = json["detail"].as_str().unwrap_or_default();
-        assert!(found == status && detail.contains(phrase), "{line} {body} gave {found}: {json}");
+        assert!(
+            found == status && detail.contains(phrase),
+            "{line} {body} gave {found}: {json}"
+        );
     }
 
     pub async fn stream(&self, line: &str, body: Value) -> Events {
@@ -142,11 +171,19 @@ impl Site {
 
 /// A test that would hang fails at the client's timeout.
 pub fn client() -> reqwest::Client {
-    reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(90)).build().unwrap()
+    reqwest::Client::builder()
+        .no_proxy()
+        .tls_certs_only([])
+        .timeout(Duration::from_secs(90))
+        .build()
+        .unwrap()
 }
 
 pub async fn answer(response: Response) -> (u16, Value) {
-    (response.status().as_u16(), serde_json::from_slice(&response.bytes().await.unwrap()).unwrap_or_default())
+    (
+        response.status().as_u16(),
+        serde_json::from_slice(&response.bytes().await.unwrap()).unwrap_or_default(),
+    )
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -167,25 +204,48 @@ impl Events {
     pub async fn of(response: Response) -> Self {
         assert_eq!(response.status(), 200, "{}", response.text().await.unwrap());
         assert_eq!(response.headers()["content-type"], "text/event-stream");
-        let run = response.headers()["content-location"].to_str().unwrap().into();
-        Self { run, response, unread: Vec::new() }
+        let run = response.headers()["content-location"]
+            .to_str()
+            .unwrap()
+            .into();
+        Self {
+            run,
+            response,
+            unread: Vec::new(),
+        }
     }
 
     pub async fn next(&mut self) -> Option<Sent> {
         let mut searched = 0;
         loop {
-            let Some(end) = self.unread[searched..].windows(2).position(|pair| pair == b"\n\n") else {
+            let Some(end) = self.unread[searched..]
+                .windows(2)
+                .position(|pair| pair == b"\n\n")
+            else {
                 searched = self.unread.len().saturating_sub(1);
-                self.unread.extend_from_slice(&self.response.chunk().await.unwrap()?);
+                self.unread
+                    .extend_from_slice(&self.response.chunk().await.unwrap()?);
                 continue;
             };
-            let block =
-                String::from_utf8(self.unread.drain(..std::mem::take(&mut searched) + end + 2).collect())
-                    .unwrap();
-            let field = |name: &str| block.lines().find_map(|line| line.strip_prefix(name)).map(String::from);
+            let block = String::from_utf8(
+                self.unread
+                    .drain(..std::mem::take(&mut searched) + end + 2)
+                    .collect(),
+            )
+            .unwrap();
+            let field = |name: &str| {
+                block
+                    .lines()
+                    .find_map(|line| line.strip_prefix(name))
+                    .map(String::from)
+            };
             if let Some(name) = field("event: ") {
                 let data = serde_json::from_str(&field("data: ").unwrap()).unwrap();
-                return Some(Sent { name, data, id: field("id: ") });
+                return Some(Sent {
+                    name,
+                    data,
+                    id: field("id: "),
+                });
             }
         }
     }
@@ -193,7 +253,10 @@ impl Events {
     /// Skips to the next event of this name.
     pub async fn find(&mut self, name: &str) -> Sent {
         loop {
-            let event = self.next().await.unwrap_or_else(|| panic!("the stream ended before `{name}`"));
+            let event = self
+                .next()
+                .await
+                .unwrap_or_else(|| panic!("the stream ended before `{name}`"));
             if event.name == name {
                 return event;
             }
@@ -215,5 +278,9 @@ pub fn names(events: &[Sent]) -> Vec<&str> {
 
 /// One field of each entry of a list.
 pub fn column(list: &Value, field: &str) -> Value {
-    list.as_array().unwrap().iter().map(|entry| entry[field].clone()).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|entry| entry[field].clone())
+        .collect()
 }

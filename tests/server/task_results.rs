@@ -52,10 +52,20 @@ async fn paused(server: Server, graph: &str, input: Value) -> (Site, Value) {
 async fn finished_tasks_show_their_visible_writes_while_others_wait() {
     let server = || Server::new(InMemory::new()).graph("office", async |_| Ok(Office::new()));
     let (site, state) = paused(server(), "office", json!({})).await;
-    let summary =
-        |task: &Value| json!([task["name"], task["result"], task["interrupts"].as_array().unwrap().len()]);
+    let summary = |task: &Value| {
+        json!([
+            task["name"],
+            task["result"],
+            task["interrupts"].as_array().unwrap().len()
+        ])
+    };
     assert_eq!(
-        state["tasks"].as_array().unwrap().iter().map(summary).collect::<Value>(),
+        state["tasks"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(summary)
+            .collect::<Value>(),
         json!([
             ["ask", null, 1],
             ["halfway", {"notes": ["added"]}, 1],
@@ -63,8 +73,17 @@ async fn finished_tasks_show_their_visible_writes_while_others_wait() {
             ["twice", {"notes": ["added", "added"]}, 0],
         ])
     );
-    assert_eq!((&state["next"], &state["values"]), (&json!(["ask", "halfway"]), &json!({"notes": []})));
-    assert!(!site.post("/threads/t/history", json!({})).await.to_string().contains(SECRET));
+    assert_eq!(
+        (&state["next"], &state["values"]),
+        (&json!(["ask", "halfway"]), &json!({"notes": []}))
+    );
+    assert!(
+        !site
+            .post("/threads/t/history", json!({}))
+            .await
+            .to_string()
+            .contains(SECRET)
+    );
 
     let (_, state) = paused(server().reveal_private_keys(), "office", json!({})).await;
     assert_eq!(state["tasks"][2]["result"]["scratch"], SECRET);
@@ -79,17 +98,34 @@ fn refund(order: i64) -> String {
 #[tokio::test]
 async fn a_call_that_has_run_shows_its_result_while_its_sibling_waits() {
     let calls = call("refund", json!({"order": 1})).and(call("refund", json!({"order": 2})));
-    let tools = ToolNode::new(tools![refund]).unwrap().with_approval(["refund"]).unwrap();
+    let tools = ToolNode::new(tools![refund])
+        .unwrap()
+        .with_approval(["refund"])
+        .unwrap();
     let agent = Agent::new(Scripted::new([calls, say("Done.")]), tools);
     let server = Server::new(InMemory::new()).graph("agent", async move |_| Ok(ReAct::new(agent)));
-    let (site, state) =
-        paused(server, "agent", json!({"messages": [{"type": "human", "content": "Go"}]})).await;
+    let (site, state) = paused(
+        server,
+        "agent",
+        json!({"messages": [{"type": "human", "content": "Go"}]}),
+    )
+    .await;
     assert_eq!(state["tasks"][0]["result"], Value::Null);
 
     let resume = json!({ state["interrupts"][1]["id"].as_str().unwrap(): {"action": "accept"} });
-    site.post("/threads/t/runs/wait", json!({"assistant_id": "agent", "command": {"resume": resume}})).await;
+    site.post(
+        "/threads/t/runs/wait",
+        json!({"assistant_id": "agent", "command": {"resume": resume}}),
+    )
+    .await;
     let task = &site.get("/threads/t/state").await["tasks"][0];
-    assert_eq!(column(&task["result"]["messages"], "content"), json!(["refunded 2"]));
+    assert_eq!(
+        column(&task["result"]["messages"], "content"),
+        json!(["refunded 2"])
+    );
     assert_eq!(column(&task["result"]["messages"], "type"), json!(["tool"]));
-    assert_eq!(column(&task["interrupts"], "id"), json!([state["interrupts"][0]["id"]]));
+    assert_eq!(
+        column(&task["interrupts"], "id"),
+        json!([state["interrupts"][0]["id"]])
+    );
 }

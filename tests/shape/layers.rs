@@ -41,13 +41,18 @@ fn first_names(paths: &str) -> Vec<&str> {
             break;
         }
     }
-    let names = starts.into_iter().filter_map(|at| paths[at..].trim_start().split(|c| !is_in_name(c)).next());
+    let names = starts
+        .into_iter()
+        .filter_map(|at| paths[at..].trim_start().split(|c| !is_in_name(c)).next());
     names.filter(|name| !name.is_empty()).collect()
 }
 
 /// The module that a name at the crate's root comes from.
 fn home<'a>(name: &'a str, root: &'a str) -> Option<&'a str> {
-    let exports = root.split("\npub use ").skip(1).filter_map(|export| export.split_once("::"));
+    let exports = root
+        .split("\npub use ")
+        .skip(1)
+        .filter_map(|export| export.split_once("::"));
     let mut homes = exports.filter(|(_, names)| first_names(names).contains(&name));
     depth(name).map(|_| name).or_else(|| Some(homes.next()?.0))
 }
@@ -56,14 +61,30 @@ fn home<'a>(name: &'a str, root: &'a str) -> Option<&'a str> {
 fn upward_imports(file: &Path, text: &str) -> Vec<String> {
     let root = fs::read_to_string(Path::new(SOURCE).join("lib.rs")).unwrap();
     let module = file.with_extension("");
-    let parts: Vec<&str> =
-        module.iter().filter_map(|part| part.to_str()).filter(|part| *part != "mod").collect();
+    let parts: Vec<&str> = module
+        .iter()
+        .filter_map(|part| part.to_str())
+        .filter(|part| *part != "mod")
+        .collect();
     let own = depth(parts[0]).unwrap_or_else(|| panic!("give `{}` a place in `LAYERS`", parts[0]));
-    let code: String = text.split_inclusive('\n').filter(|line| !line.trim().starts_with("//")).collect();
-    let ways_to_root = ["crate::".into(), "graph_runtime::".into(), "super::".repeat(parts.len())];
-    let paths =
-        ways_to_root.iter().flat_map(|way| code.match_indices(way).map(|(at, _)| &code[at + way.len()..]));
-    let is_above = |name: &&str| home(name, &root).and_then(depth).is_some_and(|other| other < own);
+    let code: String = text
+        .split_inclusive('\n')
+        .filter(|line| !line.trim().starts_with("//"))
+        .collect();
+    let ways_to_root = [
+        "crate::".into(),
+        "graph_runtime::".into(),
+        "super::".repeat(parts.len()),
+    ];
+    let paths = ways_to_root.iter().flat_map(|way| {
+        code.match_indices(way)
+            .map(|(at, _)| &code[at + way.len()..])
+    });
+    let is_above = |name: &&str| {
+        home(name, &root)
+            .and_then(depth)
+            .is_some_and(|other| other < own)
+    };
     paths
         .flat_map(first_names)
         .filter(is_above)
@@ -72,8 +93,18 @@ fn upward_imports(file: &Path, text: &str) -> Vec<String> {
 }
 
 fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    entries.flat_map(|path| if path.is_dir() { files_in(&path) } else { vec![path] }).collect()
+    let entries = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    entries
+        .flat_map(|path| {
+            if path.is_dir() {
+                files_in(&path)
+            } else {
+                vec![path]
+            }
+        })
+        .collect()
 }
 
 #[test]
@@ -82,7 +113,9 @@ fn no_module_uses_one_above_it() {
     for path in files_in(Path::new(SOURCE)) {
         let file = path.strip_prefix(SOURCE).unwrap();
         // These two gather names from every layer, and unit tests run against real backends.
-        let is_exempt = ["lib.rs", "private.rs", "tests.rs"].iter().any(|name| file.ends_with(name));
+        let is_exempt = ["lib.rs", "private.rs", "tests.rs"]
+            .iter()
+            .any(|name| file.ends_with(name));
         if !is_exempt && file.extension().is_some_and(|extension| extension == "rs") {
             upward.extend(upward_imports(file, &fs::read_to_string(&path).unwrap()));
         }
@@ -94,5 +127,8 @@ fn no_module_uses_one_above_it() {
 fn an_upward_import_is_found_however_it_is_written() {
     let text = "/// [`crate::agent`]\nuse crate::{Error, store::{Item, Put}, Context};\nuse super::super::model::Model;";
     let found = upward_imports(Path::new("state/key.rs"), text);
-    assert_eq!(found, ["store", "Context", "model"].map(|name| format!("state/key.rs uses {name}")));
+    assert_eq!(
+        found,
+        ["store", "Context", "model"].map(|name| format!("state/key.rs uses {name}"))
+    );
 }

@@ -14,8 +14,22 @@ fn parts(value: &Value, found: &mut Vec<Value>) {
 
 /// Drops, doubles or replaces one part of `value`, with an extreme or with another of its parts.
 pub fn mutate_json(value: &mut Value, rng: &mut Rng) {
-    let extremes =
-        json!([null, true, 0, -1, u64::MAX, i64::MIN, 1e308, 0.5, "", "\0", "é".repeat(700), [], {}, [[]]]);
+    let extremes = json!([
+        null,
+        true,
+        0,
+        -1,
+        u64::MAX,
+        i64::MIN,
+        1e308,
+        0.5,
+        "",
+        "\0",
+        "é".repeat(700),
+        [],
+        {},
+        [[]]
+    ]);
     let mut spares = Vec::new();
     parts(if rng.bool() { &extremes } else { value }, &mut spares);
     let spare = rng.choice(spares).unwrap();
@@ -32,7 +46,11 @@ fn descend(value: &mut Value, spare: Value, rng: &mut Rng) {
             }
         }
         (Value::Object(fields), action @ 1..) if !fields.is_empty() => {
-            let name = fields.keys().nth(rng.usize(..fields.len())).unwrap().clone();
+            let name = fields
+                .keys()
+                .nth(rng.usize(..fields.len()))
+                .unwrap()
+                .clone();
             match action {
                 1 | 2 => drop(fields.remove(&name)),
                 _ => descend(&mut fields[&name], spare, rng),

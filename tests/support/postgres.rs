@@ -8,7 +8,11 @@ use tokio_postgres::{Client, NoTls};
 pub async fn fresh_url() -> String {
     let server = variable("GRAPH_TEST_POSTGRES");
     let name = format!("test_{}_{}", std::process::id(), fastrand::u64(..));
-    client(&server).await.batch_execute(&format!("CREATE DATABASE {name}")).await.unwrap();
+    client(&server)
+        .await
+        .batch_execute(&format!("CREATE DATABASE {name}"))
+        .await
+        .unwrap();
     with_database(&server, &name)
 }
 
@@ -19,7 +23,9 @@ pub fn pooled(url: &str) -> String {
 
 /// A plain connection, for looking at tables or damaging them.
 pub async fn client(url: &str) -> Client {
-    let (client, connection) = tokio_postgres::connect(url, NoTls).await.expect("PostgreSQL answers");
+    let (client, connection) = tokio_postgres::connect(url, NoTls)
+        .await
+        .expect("PostgreSQL answers");
     tokio::spawn(connection);
     client
 }

@@ -28,12 +28,23 @@ impl Proxy {
     pub async fn start(url: &str) -> Self {
         let server = url.split(['@', '/']).nth(3).unwrap().to_owned();
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = url.replace(&server, &listener.local_addr().unwrap().to_string()) + "?sslmode=disable";
-        let shared = Arc::new(Shared { trap: Mutex::default(), is_up: watch::Sender::new(true) });
-        let proxy = Self { url, shared: shared.clone() };
+        let url =
+            url.replace(&server, &listener.local_addr().unwrap().to_string()) + "?sslmode=disable";
+        let shared = Arc::new(Shared {
+            trap: Mutex::default(),
+            is_up: watch::Sender::new(true),
+        });
+        let proxy = Self {
+            url,
+            shared: shared.clone(),
+        };
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
-                tokio::spawn(relay(client, TcpStream::connect(&server).await.unwrap(), shared.clone()));
+                tokio::spawn(relay(
+                    client,
+                    TcpStream::connect(&server).await.unwrap(),
+                    shared.clone(),
+                ));
             }
         });
         proxy
@@ -52,7 +63,11 @@ impl Proxy {
     }
 }
 
-async fn relay(mut client: TcpStream, mut server: TcpStream, shared: Arc<Shared>) -> std::io::Result<()> {
+async fn relay(
+    mut client: TcpStream,
+    mut server: TcpStream,
+    shared: Arc<Shared>,
+) -> std::io::Result<()> {
     let mut is_up = shared.is_up.subscribe();
     let (mut request, mut answer) = (Vec::new(), Vec::new());
     let mut caught = None;

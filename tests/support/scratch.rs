@@ -11,7 +11,10 @@ pub const SERDE: &str = r#"serde = { version = "1", features = ["derive"] }"#;
 
 /// The line of a manifest that depends on `graph-runtime` under this name.
 pub fn runtime_named(name: &str) -> String {
-    format!("{name} = {{ package = \"graph-runtime\", path = {:?} }}", format!("{ROOT}/graph-runtime"))
+    format!(
+        "{name} = {{ package = \"graph-runtime\", path = {:?} }}",
+        format!("{ROOT}/graph-runtime")
+    )
 }
 
 pub struct Scratch(PathBuf);
@@ -35,16 +38,24 @@ impl Scratch {
 
     /// A package that depends on `graph-runtime` and `dependencies`. The one in `.` is the root.
     pub fn package(&self, folder: &str, name: &str, dependencies: &str) {
-        self.bare_package(folder, name, &format!("{}\n{dependencies}", runtime_named("graph-runtime")));
+        self.bare_package(
+            folder,
+            name,
+            &format!("{}\n{dependencies}", runtime_named("graph-runtime")),
+        );
     }
 
     /// A package that depends only on `dependencies`.
     pub fn bare_package(&self, folder: &str, name: &str, dependencies: &str) {
-        let mut manifest =
-            format!("[package]\nname = {name:?}\nedition = \"2024\"\n\n[dependencies]\n{dependencies}\n");
+        let mut manifest = format!(
+            "[package]\nname = {name:?}\nedition = \"2024\"\n\n[dependencies]\n{dependencies}\n"
+        );
         if folder == "." {
             manifest += "\n[workspace]\n\n[profile.dev.package.\"*\"]\ndebug = false\n";
-            self.write("Cargo.lock", fs::read(format!("{ROOT}/Cargo.lock")).unwrap());
+            self.write(
+                "Cargo.lock",
+                fs::read(format!("{ROOT}/Cargo.lock")).unwrap(),
+            );
         }
         self.write(&format!("{folder}/Cargo.toml"), manifest);
     }
@@ -56,7 +67,9 @@ impl Scratch {
     /// All scratch crates share a target folder, so that their dependencies are built once.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(&self.0).env("CARGO_NET_OFFLINE", "true");
+        command
+            .current_dir(&self.0)
+            .env("CARGO_NET_OFFLINE", "true");
         command.env("CARGO_TARGET_DIR", self.0.with_file_name("scratch-target"));
         command
     }
@@ -71,6 +84,10 @@ impl Scratch {
 /// Returns what the command printed.
 pub fn succeed(command: &mut Command) -> String {
     let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?} failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }

@@ -52,5 +52,7 @@ pub fn items(state: &Trace) -> Vec<i64> {
 
 /// Logs the node's name and its payload.
 pub fn work<D>(item: i64, _: &Trace, cx: &Context<D>) -> Update![Trace: log, total] {
-    Trace::update().log([format!("{}:{item}", cx.task().node)]).total(item)
+    Trace::update()
+        .log([format!("{}:{item}", cx.task().node)])
+        .total(item)
 }

@@ -8,7 +8,10 @@ use graph_runtime::temporal::RemoteRun;
 
 async fn assert_cancelled(run: &RemoteRun<Steps>) {
     let result = run.wait().await;
-    assert!(matches!(result, Err(RunError::Cancelled { .. })), "{result:?}");
+    assert!(
+        matches!(result, Err(RunError::Cancelled { .. })),
+        "{result:?}"
+    );
 }
 
 scenario!(
@@ -23,8 +26,14 @@ scenario!(
         assert_cancelled(&run).await;
         assert!(!run.cancel().await.unwrap());
         cluster.open("a");
-        assert_eq!(thread.resume([]).await.unwrap().done().unwrap().log, all_steps("a"));
-        assert_eq!(cluster.witness.labels(), ["a first", "a second", "a second", "a third"]);
+        assert_eq!(
+            thread.resume([]).await.unwrap().done().unwrap().log,
+            all_steps("a")
+        );
+        assert_eq!(
+            cluster.witness.labels(),
+            ["a first", "a second", "a second", "a third"]
+        );
     }
 );
 
@@ -45,7 +54,10 @@ scenario!(
         cluster.workflows("Completed", 2).await;
         cluster.open("b");
         cluster.open("d");
-        assert_eq!(runs[3].wait().await.unwrap().done().unwrap().log, ["b", "d"].map(all_steps).concat());
+        assert_eq!(
+            runs[3].wait().await.unwrap().done().unwrap().log,
+            ["b", "d"].map(all_steps).concat()
+        );
     }
 );
 
@@ -74,9 +86,17 @@ scenario!(
             cluster.witness.sees("a second", 1).await;
 
             let workflow = cluster.workflows("Running", 1).await.remove(0);
-            cluster.temporal(&["workflow", command, "--workflow-id", &workflow]).await;
+            cluster
+                .temporal(&["workflow", command, "--workflow-id", &workflow])
+                .await;
             assert_cancelled(&run).await;
-            assert!(cluster.steps("t").invoke(job("b", Plan::Pass)).await.is_ok());
+            assert!(
+                cluster
+                    .steps("t")
+                    .invoke(job("b", Plan::Pass))
+                    .await
+                    .is_ok()
+            );
         }
     }
 );

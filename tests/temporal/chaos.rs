@@ -20,13 +20,25 @@ const TASKS: usize = THREADS * 6;
 macro_rules! see_through {
     ($thread:expr, $name:expr) => {{
         let (thread, name) = ($thread, $name);
-        let pause = thread.invoke(job(name, Plan::Pass)).await.unwrap().paused().unwrap();
+        let pause = thread
+            .invoke(job(name, Plan::Pass))
+            .await
+            .unwrap()
+            .paused()
+            .unwrap();
         let answer = pause.interrupts[0].answer(format!("yes to {name}"));
         let output = thread.resume([answer]).await.unwrap().done().unwrap();
         let history = thread.history().page(100).await.unwrap();
         assert_eq!(history[0].values, output);
         let plain = |snapshot: graph_runtime::Snapshot<Job>| {
-            (snapshot.origin, snapshot.next, Job { attempts: Vec::new(), ..snapshot.values })
+            (
+                snapshot.origin,
+                snapshot.next,
+                Job {
+                    attempts: Vec::new(),
+                    ..snapshot.values
+                },
+            )
         };
         (output, history.into_iter().map(plain).collect::<Vec<_>>())
     }};
@@ -36,32 +48,57 @@ scenario!(
     #[patience = 4]
     async fn three_hundred_threads_end_as_if_undisturbed_and_repeat_no_committed_task() {
         let mut temporal = DevServer::new().await;
-        let cluster =
-            Cluster::at(Address { temporal: temporal.address.clone(), ..Address::new(SHORT_LEASE).await })
-                .await;
-        let names: Vec<_> = (0..THREADS).map(|number| format!("thread-{number}")).collect();
+        let cluster = Cluster::at(Address {
+            temporal: temporal.address.clone(),
+            ..Address::new(SHORT_LEASE).await
+        })
+        .await;
+        let names: Vec<_> = (0..THREADS)
+            .map(|number| format!("thread-{number}"))
+            .collect();
 
-        let run = async |name: &String| see_through!(cluster.client.thread::<Orders>("orders", name), name);
-        let runs = stream::iter(&names).map(run).buffered(AT_ONCE).collect::<Vec<_>>();
+        let run = async |name: &String| {
+            see_through!(cluster.client.thread::<Orders>("orders", name), name)
+        };
+        let runs = stream::iter(&names)
+            .map(run)
+            .buffered(AT_ONCE)
+            .collect::<Vec<_>>();
         let (ends, workers) = tokio::join!(runs, disturb(&cluster, &mut temporal));
         join_all(workers.into_iter().map(Process::kill)).await;
 
         let local = Orders::new(Deps::silent()).with_checkpointer(InMemory::new());
-        let undisturbed =
-            join_all(names.iter().map(async |name| see_through!(local.thread(name), name))).await;
+        let undisturbed = join_all(
+            names
+                .iter()
+                .map(async |name| see_through!(local.thread(name), name)),
+        )
+        .await;
         for ((_, history), (_, expected)) in ends.iter().zip(undisturbed) {
             assert_eq!(*history, expected);
         }
 
         // Had a task run again after its commit, a later attempt than the one in the state would have started it.
-        let committed: HashMap<_, _> =
-            ends.iter().flat_map(|(job, _)| job.log.iter().zip(&job.attempts)).collect();
-        let sightings: Vec<_> =
-            cluster.witness.all().into_iter().filter(|seen| seen.label != STOPPING).collect();
+        let committed: HashMap<_, _> = ends
+            .iter()
+            .flat_map(|(job, _)| job.log.iter().zip(&job.attempts))
+            .collect();
+        let sightings: Vec<_> = cluster
+            .witness
+            .all()
+            .into_iter()
+            .filter(|seen| seen.label != STOPPING)
+            .collect();
         let mut distinct = HashSet::new();
         for seen in &sightings {
-            assert!(seen.attempt <= *committed[&seen.label], "{seen:?} ran after its commit");
-            assert!(distinct.insert((&seen.label, seen.attempt)), "{seen:?} ran twice in one attempt");
+            assert!(
+                seen.attempt <= *committed[&seen.label],
+                "{seen:?} ran after its commit"
+            );
+            assert!(
+                distinct.insert((&seen.label, seen.attempt)),
+                "{seen:?} ran twice in one attempt"
+            );
         }
         assert_eq!(committed.len(), TASKS);
         assert!(sightings.len() > TASKS, "no task was ever cut short");
@@ -71,7 +108,9 @@ scenario!(
 /// Spreads the blows over the work by its progress, so that they land however fast the machine is.
 async fn disturb(cluster: &Cluster, temporal: &mut DevServer) -> Vec<Process> {
     let mut workers: Vec<_> = (0..3).map(|_| Process::start(cluster)).collect();
-    let blows = ["KILL", "STOP", "KILL", "restart", "STOP", "KILL", "TERM", "KILL"];
+    let blows = [
+        "KILL", "STOP", "KILL", "restart", "STOP", "KILL", "TERM", "KILL",
+    ];
     for (number, blow) in blows.into_iter().enumerate() {
         let due = TASKS * (number + 1) / (blows.len() + 2);
         while cluster.witness.len() < due {
@@ -79,7 +118,10 @@ async fn disturb(cluster: &Cluster, temporal: &mut DevServer) -> Vec<Process> {
         }
         // The worker that has just started a task, if it is still among them.
         let busiest = cluster.witness.all().pop().unwrap().process;
-        let victim = workers.iter().position(|worker| worker.id == busiest).unwrap_or(0);
+        let victim = workers
+            .iter()
+            .position(|worker| worker.id == busiest)
+            .unwrap_or(0);
         match blow {
             "restart" => {
                 temporal.kill().await;
@@ -92,7 +134,9 @@ async fn disturb(cluster: &Cluster, temporal: &mut DevServer) -> Vec<Process> {
             }
             signal => {
                 workers[victim].signal(signal);
-                std::mem::replace(&mut workers[victim], Process::start(cluster)).ended().await;
+                std::mem::replace(&mut workers[victim], Process::start(cluster))
+                    .ended()
+                    .await;
             }
         }
     }

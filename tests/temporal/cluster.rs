@@ -46,7 +46,9 @@ pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>)
             }
         }
     };
-    tokio::time::timeout(PATIENCE / 2, looking).await.unwrap_or_else(|_| panic!("still waiting for {what}"))
+    tokio::time::timeout(PATIENCE / 2, looking)
+        .await
+        .unwrap_or_else(|_| panic!("still waiting for {what}"))
 }
 
 /// All that a process needs to join a cluster.
@@ -72,13 +74,17 @@ impl Address {
 
     pub async fn database(&self) -> Postgres {
         let options = PostgresOptions::new().retry_for(self.lease / 3);
-        Postgres::connect_with(&self.postgres, options).await.unwrap().with_lease(self.lease)
+        Postgres::connect_with(&self.postgres, options)
+            .await
+            .unwrap()
+            .with_lease(self.lease)
     }
 
     pub async fn connect(&self) -> Client {
         let database = self.database().await;
-        let client =
-            eventually("Temporal", async || Client::connect(&self.temporal, database.clone()).await.ok());
+        let client = eventually("Temporal", async || {
+            Client::connect(&self.temporal, database.clone()).await.ok()
+        });
         client.await.with_task_queue(&self.queue)
     }
 }
@@ -97,7 +103,12 @@ impl Cluster {
 
     pub async fn at(address: Address) -> Self {
         let client = address.connect().await;
-        Self { address, client, witness: Witness::default(), gates: tempfile::tempdir().unwrap() }
+        Self {
+            address,
+            client,
+            witness: Witness::default(),
+            gates: tempfile::tempdir().unwrap(),
+        }
     }
 
     /// A worker with all the graphs, which has yet to be started.
@@ -144,22 +155,40 @@ impl Cluster {
     }
 
     pub async fn number(&self, sql: &str) -> i64 {
-        postgres::client(&self.address.postgres).await.query_one(sql, &[]).await.unwrap().get(0)
+        postgres::client(&self.address.postgres)
+            .await
+            .query_one(sql, &[])
+            .await
+            .unwrap()
+            .get(0)
     }
 
     /// Waits until this many of the queue's workflows have the status, and returns their ids.
     pub async fn workflows(&self, status: &str, count: usize) -> Vec<String> {
-        let query = format!("TaskQueue = '{}' AND ExecutionStatus = '{status}'", self.address.queue);
+        let query = format!(
+            "TaskQueue = '{}' AND ExecutionStatus = '{status}'",
+            self.address.queue
+        );
         eventually(&query, async || {
-            let listed = self.temporal(&["workflow", "list", "--query", &query]).await;
-            let id = |workflow: &Value| workflow["execution"]["workflowId"].as_str().unwrap().to_owned();
-            Some(listed.as_array()?.iter().map(id).collect::<Vec<_>>()).filter(|ids| ids.len() == count)
+            let listed = self
+                .temporal(&["workflow", "list", "--query", &query])
+                .await;
+            let id = |workflow: &Value| {
+                workflow["execution"]["workflowId"]
+                    .as_str()
+                    .unwrap()
+                    .to_owned()
+            };
+            Some(listed.as_array()?.iter().map(id).collect::<Vec<_>>())
+                .filter(|ids| ids.len() == count)
         })
         .await
     }
 
     pub async fn temporal(&self, arguments: &[&str]) -> Value {
-        ask(&self.address.temporal, arguments).await.unwrap_or_else(|| panic!("{arguments:?} failed"))
+        ask(&self.address.temporal, arguments)
+            .await
+            .unwrap_or_else(|| panic!("{arguments:?} failed"))
     }
 }
 
@@ -181,8 +210,12 @@ pub struct Working {
 impl Working {
     pub fn start(worker: Worker) -> Self {
         let (stop, stopped) = oneshot::channel();
-        let task =
-            tokio::spawn(async { worker.run_until(async { stopped.await.unwrap_or(()) }).await.unwrap() });
+        let task = tokio::spawn(async {
+            worker
+                .run_until(async { stopped.await.unwrap_or(()) })
+                .await
+                .unwrap()
+        });
         Self { stop, task }
     }
 

@@ -11,7 +11,10 @@ use std::mem::discriminant;
 #[track_caller]
 fn assert_same(remote: &RunError, local: &RunError) {
     assert_eq!(remote.to_string(), local.to_string());
-    assert_eq!((discriminant(remote), remote.task()), (discriminant(local), local.task()));
+    assert_eq!(
+        (discriminant(remote), remote.task()),
+        (discriminant(local), local.task())
+    );
 }
 
 scenario!(
@@ -21,22 +24,45 @@ scenario!(
         let local = Nested::new(Deps::silent()).with_checkpointer(InMemory::new());
         let fail = async |plan| {
             let name = format!("{plan:?}");
-            let remote =
-                cluster.client.thread::<Nested>("nested", &name).invoke(job(&name, plan)).await.unwrap_err();
-            assert_same(&remote, &local.thread(&name).invoke(job(&name, plan)).await.unwrap_err());
+            let remote = cluster
+                .client
+                .thread::<Nested>("nested", &name)
+                .invoke(job(&name, plan))
+                .await
+                .unwrap_err();
+            assert_same(
+                &remote,
+                &local
+                    .thread(&name)
+                    .invoke(job(&name, plan))
+                    .await
+                    .unwrap_err(),
+            );
             remote
         };
 
-        let RunError::Node { task, source, .. } = fail(Plan::Fail).await else { panic!() };
-        assert_eq!((task.path.names(), task.node, task.step), (vec!["inner"], "second", 2));
+        let RunError::Node { task, source, .. } = fail(Plan::Fail).await else {
+            panic!()
+        };
+        assert_eq!(
+            (task.path.names(), task.node, task.step),
+            (vec!["inner"], "second", 2)
+        );
         assert_eq!(source.to_string(), "the supplier is down");
         assert_eq!(source.source().unwrap().to_string(), "no route");
-        assert!(matches!(fail(Plan::FailForGood).await, RunError::Node { source, .. } if source.is_fatal()));
-        assert!(matches!(fail(Plan::Panic).await, RunError::Node { source, .. } if source.is::<Panicked>()));
+        assert!(
+            matches!(fail(Plan::FailForGood).await, RunError::Node { source, .. } if source.is_fatal())
+        );
+        assert!(
+            matches!(fail(Plan::Panic).await, RunError::Node { source, .. } if source.is::<Panicked>())
+        );
         let overflow = fail(Plan::Overflow).await;
         assert!(matches!(
             overflow,
-            RunError::State { source: StateError::Overflow { key: "total", .. }, .. }
+            RunError::State {
+                source: StateError::Overflow { key: "total", .. },
+                ..
+            }
         ));
     }
 );
@@ -46,8 +72,9 @@ scenario!(
         let cluster = Cluster::new(ENDLESS_LEASE).await;
         let _worker = cluster.start_worker().await;
         let remote = cluster.steps("t");
-        let local =
-            Steps::new(Deps::silent()).with_checkpointer(cluster.address.database().await).thread("t");
+        let local = Steps::new(Deps::silent())
+            .with_checkpointer(cluster.address.database().await)
+            .thread("t");
         macro_rules! both_refuse {
         ($variant:ident, $($call:tt)*) => {{
             let error = remote$($call)*.await.unwrap_err();
@@ -58,8 +85,14 @@ scenario!(
 
         both_refuse!(ThreadNotFound, .resume([]));
         both_refuse!(UnknownNode, .pause_after(["fourth"]).invoke(job("a", Plan::Pass)));
-        let question =
-            remote.invoke(job("a", Plan::Ask)).await.unwrap().paused().unwrap().interrupts.remove(0);
+        let question = remote
+            .invoke(job("a", Plan::Ask))
+            .await
+            .unwrap()
+            .paused()
+            .unwrap()
+            .interrupts
+            .remove(0);
         both_refuse!(QuestionOpen, .invoke(job("b", Plan::Pass)));
         both_refuse!(UnknownQuestion, .resume([Answer::new("other", "yes")]));
         both_refuse!(InvalidAnswer, .resume([question.answer(17)]));
@@ -77,9 +110,15 @@ scenario!(
         let _worker = cluster.start_worker().await;
         let thread = cluster.steps("t");
 
-        assert!(matches!(thread.invoke(job("a", Plan::Fail)).await, Err(RunError::Node { .. })));
+        assert!(matches!(
+            thread.invoke(job("a", Plan::Fail)).await,
+            Err(RunError::Node { .. })
+        ));
         cluster.workflows("Completed", 1).await;
-        assert_eq!(cluster.witness.labels(), ["a first", "a second", "a second", "a second"]);
+        assert_eq!(
+            cluster.witness.labels(),
+            ["a first", "a second", "a second", "a second"]
+        );
         assert_eq!(thread.state().await.unwrap().next, ["second"]);
     }
 );
@@ -105,11 +144,24 @@ scenario!(
             .graph("nested", async |_| Ok(Nested::new(Deps::silent())));
         let _older = Working::start(older);
 
-        let error = cluster.steps("t").invoke(job("a", Plan::Pass)).await.unwrap_err();
-        assert!(matches!(&error, RunError::UnknownGraph { graph, .. } if graph == "steps"), "{error}");
+        let error = cluster
+            .steps("t")
+            .invoke(job("a", Plan::Pass))
+            .await
+            .unwrap_err();
+        assert!(
+            matches!(&error, RunError::UnknownGraph { graph, .. } if graph == "steps"),
+            "{error}"
+        );
 
         let _newer = cluster.start_worker().await;
-        assert!(cluster.steps("t").invoke(job("b", Plan::Pass)).await.is_ok());
+        assert!(
+            cluster
+                .steps("t")
+                .invoke(job("b", Plan::Pass))
+                .await
+                .is_ok()
+        );
     }
 );
 
@@ -119,10 +171,18 @@ scenario!(
         let not_listening = tokio::net::TcpSocket::new_v4().unwrap();
         not_listening.bind(([127, 0, 0, 1], 0).into()).unwrap();
         let closed = not_listening.local_addr().unwrap().to_string();
-        let error = Client::connect(&closed, address.database().await).await.unwrap_err().to_string();
-        assert!(error.contains(&closed) && error.contains("refused"), "{error}");
-        let error =
-            Client::connect("not an address", address.database().await).await.unwrap_err().to_string();
+        let error = Client::connect(&closed, address.database().await)
+            .await
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.contains(&closed) && error.contains("refused"),
+            "{error}"
+        );
+        let error = Client::connect("not an address", address.database().await)
+            .await
+            .unwrap_err()
+            .to_string();
         assert!(error.contains("address"), "{error}");
     }
 );

@@ -15,7 +15,10 @@ scenario!(
 
         let heir = Process::start(&cluster);
         cluster.open("a");
-        assert_eq!(run.wait().await.unwrap().done().unwrap().log, all_steps("a"));
+        assert_eq!(
+            run.wait().await.unwrap().done().unwrap().log,
+            all_steps("a")
+        );
         assert_eq!(cluster.witness.sees("a third", 1).await.process, heir.id);
         assert_eq!(cluster.witness.count("a first"), 1);
     }
@@ -23,7 +26,11 @@ scenario!(
 
 scenario!(
     async fn a_frozen_worker_commits_nothing_when_it_wakes() {
-        let cluster = Cluster::at(Address { slots: 1, ..Address::new(SHORT_LEASE).await }).await;
+        let cluster = Cluster::at(Address {
+            slots: 1,
+            ..Address::new(SHORT_LEASE).await
+        })
+        .await;
         let frozen = Process::start(&cluster);
         let thread = cluster.steps("t");
         let run = thread.start(cluster.gated("a")).await.unwrap();
@@ -39,18 +46,36 @@ scenario!(
 
         // It has one slot, so it has dealt with the stale attempt by the time that it runs another.
         frozen.signal("CONT");
-        assert!(cluster.steps("other").invoke(job("b", Plan::Pass)).await.is_ok());
+        assert!(
+            cluster
+                .steps("other")
+                .invoke(job("b", Plan::Pass))
+                .await
+                .is_ok()
+        );
         assert_eq!(thread.history().page(10).await.unwrap(), history);
         assert_eq!(run.wait().await.unwrap().done().unwrap(), output);
-        assert!(!cluster.witness.all().iter().any(|seen| seen.label == "a third" && seen.attempt == stale));
+        assert!(
+            !cluster
+                .witness
+                .all()
+                .iter()
+                .any(|seen| seen.label == "a third" && seen.attempt == stale)
+        );
     }
 );
 
 scenario!(
     async fn a_worker_that_froze_before_it_claimed_the_thread_does_not_apply_the_input_again() {
-        let cluster = Cluster::at(Address { slots: 1, ..Address::new(SHORT_LEASE).await }).await;
+        let cluster = Cluster::at(Address {
+            slots: 1,
+            ..Address::new(SHORT_LEASE).await
+        })
+        .await;
         let frozen = Process::start(&cluster);
-        let thread = cluster.steps("t").with_config([("gate", json!(cluster.gate("factory")))]);
+        let thread = cluster
+            .steps("t")
+            .with_config([("gate", json!(cluster.gate("factory")))]);
         let run = thread.start(job("a", Plan::Pass)).await.unwrap();
         cluster.witness.sees("factory", 1).await;
         frozen.signal("STOP");
@@ -60,7 +85,13 @@ scenario!(
         assert!(run.wait().await.is_ok());
         heir.kill().await;
         frozen.signal("CONT");
-        assert!(cluster.steps("other").invoke(job("b", Plan::Pass)).await.is_ok());
+        assert!(
+            cluster
+                .steps("other")
+                .invoke(job("b", Plan::Pass))
+                .await
+                .is_ok()
+        );
         assert_eq!(thread.state().await.unwrap().values.log, all_steps("a"));
     }
 );
@@ -79,24 +110,40 @@ scenario!(
         assert_eq!(cluster.witness.count("a third"), 0);
 
         let _heir = cluster.start_worker().await;
-        assert_eq!(run.wait().await.unwrap().done().unwrap().log, all_steps("a"));
-        assert_eq!(all_steps("a").map(|label| cluster.witness.count(&label)), [1, 1, 1]);
+        assert_eq!(
+            run.wait().await.unwrap().done().unwrap().log,
+            all_steps("a")
+        );
+        assert_eq!(
+            all_steps("a").map(|label| cluster.witness.count(&label)),
+            [1, 1, 1]
+        );
     }
 );
 
 scenario!(
     async fn a_step_that_outlasts_the_grace_period_starts_over_elsewhere() {
         let cluster = Cluster::new(ENDLESS_LEASE).await;
-        let leaving =
-            Working::start(cluster.worker_at(&cluster.address).await.shutdown_grace(SHORT_LEASE / 10));
+        let leaving = Working::start(
+            cluster
+                .worker_at(&cluster.address)
+                .await
+                .shutdown_grace(SHORT_LEASE / 10),
+        );
         let run = cluster.steps("t").start(cluster.gated("a")).await.unwrap();
         cluster.witness.sees("a second", 1).await;
         leaving.stop().await;
 
         let _heir = cluster.start_worker().await;
         cluster.open("a");
-        assert_eq!(run.wait().await.unwrap().done().unwrap().log, all_steps("a"));
-        assert_eq!(cluster.witness.labels(), ["a first", "a second", "a second", "a third"]);
+        assert_eq!(
+            run.wait().await.unwrap().done().unwrap().log,
+            all_steps("a")
+        );
+        assert_eq!(
+            cluster.witness.labels(),
+            ["a first", "a second", "a second", "a third"]
+        );
     }
 );
 
@@ -110,9 +157,17 @@ scenario!(
             }
         };
         let runs = async {
-            let neighbour = cluster.steps("neighbour").start(cluster.gated("n")).await.unwrap();
+            let neighbour = cluster
+                .steps("neighbour")
+                .start(cluster.gated("n"))
+                .await
+                .unwrap();
             cluster.witness.sees("n second", 1).await;
-            let poison = cluster.steps("t").start(job("a", Plan::KillWorker)).await.unwrap();
+            let poison = cluster
+                .steps("t")
+                .start(job("a", Plan::KillWorker))
+                .await
+                .unwrap();
             // Runs that are under suspicion take turns, so the neighbour must be able to finish.
             cluster.witness.sees("a second", 4).await;
             cluster.open("n");
@@ -122,7 +177,10 @@ scenario!(
             results = runs => results,
             () = supervisor => unreachable!(),
         };
-        assert!(matches!(error, RunError::WorkersLost { attempts: 5, .. }), "{error}");
+        assert!(
+            matches!(error, RunError::WorkersLost { attempts: 5, .. }),
+            "{error}"
+        );
         assert!(neighbour.is_ok());
         assert_eq!(cluster.steps("t").state().await.unwrap().next, ["second"]);
     }

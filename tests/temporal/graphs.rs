@@ -54,11 +54,19 @@ pub struct Deps {
 
 impl Deps {
     pub fn new(report: Report, caller: String) -> Self {
-        Self { report, attempt: UNIX_EPOCH.elapsed().unwrap().as_nanos() as u64, caller }
+        Self {
+            report,
+            attempt: UNIX_EPOCH.elapsed().unwrap().as_nanos() as u64,
+            caller,
+        }
     }
 
     pub fn report(&self, label: String) {
-        (self.report)(Sighting { label, attempt: self.attempt, process: std::process::id() });
+        (self.report)(Sighting {
+            label,
+            attempt: self.attempt,
+            process: std::process::id(),
+        });
     }
 
     pub fn silent() -> Self {
@@ -97,7 +105,9 @@ async fn second(job: &Job, cx: &Context<Deps>) -> Result<Logged> {
     match job.plan {
         Plan::Pass => Ok(update),
         Plan::Ask => Ok(update.text(cx.interrupt::<String>("Which?").await?)),
-        Plan::Fail => Err(anyhow::anyhow!("no route").context("the supplier is down").into()),
+        Plan::Fail => Err(anyhow::anyhow!("no route")
+            .context("the supplier is down")
+            .into()),
         Plan::FailForGood => Err(Error::fatal("no such account")),
         Plan::Panic => panic!("out of cheese"),
         Plan::Overflow => Ok(update.total(u32::MAX).total(1)),
@@ -142,7 +152,10 @@ async fn pick(_item: u8, job: &Job, cx: &Context<Deps>) -> Update![Job: log, att
     slow(job, cx).await
 }
 
-async fn approve(job: &Job, cx: &Context<Deps>) -> Result<Update![Job: log, attempts, total, text]> {
+async fn approve(
+    job: &Job,
+    cx: &Context<Deps>,
+) -> Result<Update![Job: log, attempts, total, text]> {
     let answer: String = cx.interrupt(job.total).await?;
     let update = begin!(job, cx);
     linger().await;
@@ -192,7 +205,9 @@ async fn greet(job: &Job, cx: &Context<Deps>) -> Result<Update![Job: log, attemp
 
 async fn speak(job: &Job, cx: &Context<Deps>) -> Result<Logged> {
     let update: Logged = begin!(job, cx);
-    Ok(update.messages([Model::new(Halting(job.gate.clone())).invoke("count").await?]))
+    Ok(update.messages([Model::new(Halting(job.gate.clone()))
+        .invoke("count")
+        .await?]))
 }
 
 graph! { pub Talk<Job, Deps> {
@@ -208,17 +223,31 @@ async fn deps(report: Report, caller: Caller) -> Result<Deps> {
         deps.report("factory".into());
         pass(&Some(gate.into())).await;
     }
-    if config.contains_key("broken") { Err("the key is missing".into()) } else { Ok(deps) }
+    if config.contains_key("broken") {
+        Err("the key is missing".into())
+    } else {
+        Ok(deps)
+    }
 }
 
 pub fn add_to<H: Host>(host: H, report: Report) -> H {
     let [steps, nested, counter, orders, ticker, talk] = std::array::from_fn(|_| report.clone());
-    host.graph("steps", async move |caller| Ok(Steps::new(deps(steps, caller).await?)))
-        .graph("nested", async move |caller| Ok(Nested::new(deps(nested, caller).await?)))
-        .graph("counter", async move |caller| {
-            Ok(Counter::new(deps(counter, caller).await?).with_step_limit(10_000))
-        })
-        .graph("orders", async move |caller| Ok(Orders::new(deps(orders, caller).await?)))
-        .graph("ticker", async move |caller| Ok(Ticker::new(deps(ticker, caller).await?)))
-        .graph("talk", async move |caller| Ok(Talk::new(deps(talk, caller).await?)))
+    host.graph("steps", async move |caller| {
+        Ok(Steps::new(deps(steps, caller).await?))
+    })
+    .graph("nested", async move |caller| {
+        Ok(Nested::new(deps(nested, caller).await?))
+    })
+    .graph("counter", async move |caller| {
+        Ok(Counter::new(deps(counter, caller).await?).with_step_limit(10_000))
+    })
+    .graph("orders", async move |caller| {
+        Ok(Orders::new(deps(orders, caller).await?))
+    })
+    .graph("ticker", async move |caller| {
+        Ok(Ticker::new(deps(ticker, caller).await?))
+    })
+    .graph("talk", async move |caller| {
+        Ok(Talk::new(deps(talk, caller).await?))
+    })
 }

@@ -27,6 +27,10 @@ mod postgres;
 #[allow(dead_code, reason = "each test binary uses its own part")]
 #[path = "../support/proxy.rs"]
 mod proxy;
-#[allow(dead_code, unused_macros, reason = "the server's own tests use the rest")]
+#[allow(
+    dead_code,
+    unused_macros,
+    reason = "the server's own tests use the rest"
+)]
 #[path = "../server/site.rs"]
 mod site;

@@ -8,11 +8,18 @@ use crate::proxy::Proxy;
 scenario!(
     async fn a_restart_of_temporal_neither_fails_a_run_nor_repeats_a_node() {
         let mut temporal = DevServer::new().await;
-        let cluster =
-            Cluster::at(Address { temporal: temporal.address.clone(), ..Address::new(SHORT_LEASE).await })
-                .await;
+        let cluster = Cluster::at(Address {
+            temporal: temporal.address.clone(),
+            ..Address::new(SHORT_LEASE).await
+        })
+        .await;
         // Only Temporal is to lose patience with this worker.
-        let worker = cluster.worker_at(&Address { lease: SHORT_LEASE * 5, ..cluster.address.clone() }).await;
+        let worker = cluster
+            .worker_at(&Address {
+                lease: SHORT_LEASE * 5,
+                ..cluster.address.clone()
+            })
+            .await;
         let _worker = Working::start(worker);
         let ends_during = cluster.steps("a").start(cluster.gated("a")).await.unwrap();
         let ends_after = cluster.steps("b").start(cluster.gated("b")).await.unwrap();
@@ -22,7 +29,11 @@ scenario!(
         temporal.kill().await;
         cluster.open("a");
         assert!(ends_during.wait().await.is_ok());
-        let starts_during = cluster.steps("c").start(job("c", Plan::Pass)).await.unwrap();
+        let starts_during = cluster
+            .steps("c")
+            .start(job("c", Plan::Pass))
+            .await
+            .unwrap();
         tokio::time::sleep(SHORT_LEASE).await;
         temporal.start().await;
 
@@ -41,7 +52,11 @@ scenario!(
     async fn a_database_that_is_out_of_reach_delays_a_run_and_does_not_fail_it() {
         let direct = Address::new(SHORT_LEASE).await;
         let proxy = Proxy::start(&direct.postgres).await;
-        let cluster = Cluster::at(Address { postgres: proxy.url.clone(), ..direct }).await;
+        let cluster = Cluster::at(Address {
+            postgres: proxy.url.clone(),
+            ..direct
+        })
+        .await;
         let _worker = cluster.start_worker().await;
         let run = cluster.steps("t").start(cluster.gated("a")).await.unwrap();
         cluster.witness.sees("a second", 1).await;

@@ -19,12 +19,20 @@ const TOLD: &str = "child saw: ";
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 #[ignore = "the body of a child process"]
 async fn worker() {
-    let Ok(address) = std::env::var(ADDRESS) else { return };
+    let Ok(address) = std::env::var(ADDRESS) else {
+        return;
+    };
     let address: Address = serde_json::from_str(&address).unwrap();
     let report = Arc::new(|sighting| println!("{TOLD}{}", serde_json::json!(sighting)));
     // The worker's own log is the only sign that it has had a signal.
-    tracing_subscriber::fmt().with_max_level(tracing::Level::INFO).init();
-    graphs::add_to(Worker::new(address.connect().await), report).slots(address.slots).run().await.unwrap();
+    tracing_subscriber::fmt()
+        .with_max_level(tracing::Level::INFO)
+        .init();
+    graphs::add_to(Worker::new(address.connect().await), report)
+        .slots(address.slots)
+        .run()
+        .await
+        .unwrap();
 }
 
 pub struct Process {
@@ -43,24 +51,36 @@ impl Process {
             .spawn()
             .unwrap();
         let id = child.id().unwrap();
-        let (mut lines, witness) =
-            (BufReader::new(child.stdout.take().unwrap()).lines(), cluster.witness.clone());
+        let (mut lines, witness) = (
+            BufReader::new(child.stdout.take().unwrap()).lines(),
+            cluster.witness.clone(),
+        );
         let listener = tokio::spawn(async move {
             while let Ok(Some(line)) = lines.next_line().await {
                 if let Some((_, sighting)) = line.split_once(TOLD) {
                     witness.record(serde_json::from_str(sighting).unwrap());
                 } else if line.contains(STOPPING) {
-                    witness.record(Sighting { label: STOPPING.into(), attempt: 0, process: id });
+                    witness.record(Sighting {
+                        label: STOPPING.into(),
+                        attempt: 0,
+                        process: id,
+                    });
                 } else {
                     println!("{id}: {line}");
                 }
             }
         });
-        Self { id, child, listener }
+        Self {
+            id,
+            child,
+            listener,
+        }
     }
 
     pub fn signal(&self, name: &str) {
-        let kill = std::process::Command::new("kill").args(["-s", name, &self.id.to_string()]).status();
+        let kill = std::process::Command::new("kill")
+            .args(["-s", name, &self.id.to_string()])
+            .status();
         assert!(kill.unwrap().success());
     }
 

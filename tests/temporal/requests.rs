@@ -21,8 +21,11 @@ scenario!(
         assert_eq!(request.invoke(job("c", Plan::Pass)).await.unwrap(), outcome);
         assert_eq!(cluster.witness.labels(), all_steps("a"));
 
-        let elsewhere =
-            cluster.steps("another").with_request_id("order 17").invoke(job("d", Plan::Pass)).await;
+        let elsewhere = cluster
+            .steps("another")
+            .with_request_id("order 17")
+            .invoke(job("d", Plan::Pass))
+            .await;
         assert_eq!(elsewhere.unwrap().done().unwrap().log, all_steps("d"));
     }
 );
@@ -36,14 +39,28 @@ scenario!(
 
         let local = Steps::new(Deps::silent()).with_checkpointer(cluster.address.database().await);
         assert!(local.thread("t").delete().await.unwrap());
-        assert_eq!(request.invoke(job("b", Plan::Pass)).await.unwrap().done().unwrap().log, all_steps("b"));
+        assert_eq!(
+            request
+                .invoke(job("b", Plan::Pass))
+                .await
+                .unwrap()
+                .done()
+                .unwrap()
+                .log,
+            all_steps("b")
+        );
     }
 );
 
 /// Leaves a run in the run log that Temporal has not heard of.
 async fn die_while_starting(cluster: &Cluster) {
     let proxy = Proxy::start(&cluster.address.postgres).await;
-    let client = Address { postgres: proxy.url.clone(), ..cluster.address.clone() }.connect().await;
+    let client = Address {
+        postgres: proxy.url.clone(),
+        ..cluster.address.clone()
+    }
+    .connect()
+    .await;
     let admitted = proxy.go_down_after("order 17");
     tokio::select! {
         _ = admitted => {}
@@ -58,7 +75,14 @@ scenario!(
         let _worker = cluster.start_worker().await;
         die_while_starting(&cluster).await;
 
-        assert!(cluster.steps("t").with_request_id("order 17").invoke(job("b", Plan::Pass)).await.is_ok());
+        assert!(
+            cluster
+                .steps("t")
+                .with_request_id("order 17")
+                .invoke(job("b", Plan::Pass))
+                .await
+                .is_ok()
+        );
         assert_eq!(cluster.witness.labels(), all_steps("a"));
     }
 );
@@ -69,7 +93,14 @@ scenario!(
         die_while_starting(&cluster).await;
         let _worker = cluster.start_worker().await;
 
-        let output = cluster.steps("t").queued().invoke(job("b", Plan::Pass)).await.unwrap().done().unwrap();
+        let output = cluster
+            .steps("t")
+            .queued()
+            .invoke(job("b", Plan::Pass))
+            .await
+            .unwrap()
+            .done()
+            .unwrap();
         assert_eq!(output.log, [all_steps("a"), all_steps("b")].concat());
     }
 );
@@ -78,9 +109,16 @@ scenario!(
     async fn an_id_that_named_one_call_does_not_swallow_the_next() {
         let cluster = Cluster::new(ENDLESS_LEASE).await;
         let _worker = cluster.start_worker().await;
-        let (asking, answering) =
-            (cluster.steps("t").with_request_id("1"), cluster.steps("t").with_request_id("2"));
-        let pause = asking.invoke(job("a", Plan::Ask)).await.unwrap().paused().unwrap();
+        let (asking, answering) = (
+            cluster.steps("t").with_request_id("1"),
+            cluster.steps("t").with_request_id("2"),
+        );
+        let pause = asking
+            .invoke(job("a", Plan::Ask))
+            .await
+            .unwrap()
+            .paused()
+            .unwrap();
         let answer = || [pause.interrupts[0].answer("yes")];
 
         let error = asking.resume(answer()).await.unwrap_err();

@@ -10,36 +10,75 @@ scenario!(
         let _worker = cluster.start_worker().await;
         let thread = cluster.steps("t");
 
-        let output = thread.invoke(job("a", Plan::Pass)).await.unwrap().done().unwrap();
+        let output = thread
+            .invoke(job("a", Plan::Pass))
+            .await
+            .unwrap()
+            .done()
+            .unwrap();
         assert_eq!(output.log, all_steps("a"));
         assert_eq!(cluster.witness.labels(), all_steps("a"));
         assert_eq!(thread.state().await.unwrap().values, output);
         assert_eq!(thread.history().page(10).await.unwrap().len(), 4);
 
-        let local =
-            Steps::new(Deps::silent()).with_checkpointer(cluster.address.database().await).thread("t");
-        let output = local.invoke(job("b", Plan::Pass)).await.unwrap().done().unwrap();
+        let local = Steps::new(Deps::silent())
+            .with_checkpointer(cluster.address.database().await)
+            .thread("t");
+        let output = local
+            .invoke(job("b", Plan::Pass))
+            .await
+            .unwrap()
+            .done()
+            .unwrap();
         assert_eq!(output.log, [all_steps("a"), all_steps("b")].concat());
     }
 );
 
 scenario!(
     async fn a_paused_thread_holds_no_worker_and_any_other_resumes_it() {
-        let cluster = Cluster::at(Address { slots: 1, ..Address::new(ENDLESS_LEASE).await }).await;
+        let cluster = Cluster::at(Address {
+            slots: 1,
+            ..Address::new(ENDLESS_LEASE).await
+        })
+        .await;
         let worker = cluster.start_worker().await;
         let thread = cluster.steps("t");
 
-        let pause = thread.invoke(job("a", Plan::Ask)).await.unwrap().paused().unwrap();
+        let pause = thread
+            .invoke(job("a", Plan::Ask))
+            .await
+            .unwrap()
+            .paused()
+            .unwrap();
         let state = thread.state().await.unwrap();
-        assert_eq!((pause.id, &pause.next, &pause.interrupts), (state.id, &state.next, &state.interrupts));
+        assert_eq!(
+            (pause.id, &pause.next, &pause.interrupts),
+            (state.id, &state.next, &state.interrupts)
+        );
         assert_eq!(pause.interrupts[0].question, "Which?");
-        assert!(cluster.steps("other").invoke(job("b", Plan::Pass)).await.unwrap().done().is_some());
+        assert!(
+            cluster
+                .steps("other")
+                .invoke(job("b", Plan::Pass))
+                .await
+                .unwrap()
+                .done()
+                .is_some()
+        );
         cluster.workflows("Completed", 2).await;
         worker.stop().await;
 
         let _worker = cluster.start_worker().await;
-        let output = thread.resume([pause.interrupts[0].answer("this one")]).await.unwrap().done().unwrap();
-        assert_eq!((output.log, &*output.text), (all_steps("a").into(), "this one"));
+        let output = thread
+            .resume([pause.interrupts[0].answer("this one")])
+            .await
+            .unwrap()
+            .done()
+            .unwrap();
+        assert_eq!(
+            (output.log, &*output.text),
+            (all_steps("a").into(), "this one")
+        );
     }
 );
 
@@ -56,7 +95,11 @@ scenario!(
         let done = answering.wait().await.unwrap();
         assert!(thread.invoke(job("b", Plan::Pass)).await.is_ok());
 
-        let elsewhere = cluster.address.connect().await.thread::<Steps>("steps", "t");
+        let elsewhere = cluster
+            .address
+            .connect()
+            .await
+            .thread::<Steps>("steps", "t");
         assert_eq!(elsewhere.run(asking.id()).wait().await.unwrap(), paused);
         assert_eq!(elsewhere.run(answering.id()).wait().await.unwrap(), done);
         let error = elsewhere.run("nothing").wait().await.unwrap_err();
@@ -70,12 +113,33 @@ scenario!(
         let _worker = cluster.start_worker().await;
         let thread = cluster.steps("t");
 
-        let pause =
-            thread.pause_before(["third"]).invoke(job("a", Plan::Pass)).await.unwrap().paused().unwrap();
+        let pause = thread
+            .pause_before(["third"])
+            .invoke(job("a", Plan::Pass))
+            .await
+            .unwrap()
+            .paused()
+            .unwrap();
         assert_eq!(pause.next, ["third"]);
-        assert_eq!(thread.resume([]).await.unwrap().done().unwrap().log, all_steps("a"));
-        assert_eq!(thread.at(pause.id).resume([]).await.unwrap().done().unwrap().log, all_steps("a"));
-        assert_eq!(cluster.witness.labels(), ["a first", "a second", "a third", "a third"]);
+        assert_eq!(
+            thread.resume([]).await.unwrap().done().unwrap().log,
+            all_steps("a")
+        );
+        assert_eq!(
+            thread
+                .at(pause.id)
+                .resume([])
+                .await
+                .unwrap()
+                .done()
+                .unwrap()
+                .log,
+            all_steps("a")
+        );
+        assert_eq!(
+            cluster.witness.labels(),
+            ["a first", "a second", "a third", "a third"]
+        );
     }
 );
 
@@ -83,9 +147,17 @@ scenario!(
     async fn the_factory_sees_the_identity_and_the_config() {
         let cluster = Cluster::new(ENDLESS_LEASE).await;
         let _worker = cluster.start_worker().await;
-        let thread = cluster.steps("t").with_identity("ada").with_config([("tone", "dry")]);
+        let thread = cluster
+            .steps("t")
+            .with_identity("ada")
+            .with_config([("tone", "dry")]);
 
-        let output = thread.invoke(job("a", Plan::NameCaller)).await.unwrap().done().unwrap();
+        let output = thread
+            .invoke(job("a", Plan::NameCaller))
+            .await
+            .unwrap()
+            .done()
+            .unwrap();
         assert_eq!(output.text, r#"Some("ada") {"tone":"dry"}"#);
         assert_eq!(thread.state().await.unwrap().values, output);
         let others = cluster.steps("t").with_identity("bob").state().await;
@@ -98,9 +170,16 @@ scenario!(
         let cluster = Cluster::new(ENDLESS_LEASE).await;
         let _worker = cluster.start_worker().await;
         let thread = cluster.steps("t").with_identity("a b");
-        assert!(thread.values().await.unwrap().log.is_empty() && thread.info().await.unwrap().is_none());
+        assert!(
+            thread.values().await.unwrap().log.is_empty() && thread.info().await.unwrap().is_none()
+        );
 
-        let pause = thread.invoke(job("a", Plan::Ask)).await.unwrap().paused().unwrap();
+        let pause = thread
+            .invoke(job("a", Plan::Ask))
+            .await
+            .unwrap()
+            .paused()
+            .unwrap();
         assert_eq!(thread.interrupts().await.unwrap(), pause.interrupts);
         assert_eq!(thread.info().await.unwrap().unwrap().id, thread.stored_id());
         thread.abandon().await.unwrap();
@@ -117,8 +196,19 @@ scenario!(
     async fn a_misspelt_graph_does_not_take_the_thread() {
         let cluster = Cluster::new(ENDLESS_LEASE).await;
         let _worker = cluster.start_worker().await;
-        let astray = cluster.client.thread::<Steps>("stpes", "t").start(job("a", Plan::Pass)).await.unwrap();
+        let astray = cluster
+            .client
+            .thread::<Steps>("stpes", "t")
+            .start(job("a", Plan::Pass))
+            .await
+            .unwrap();
         assert!(astray.cancel().await.unwrap());
-        assert!(cluster.steps("t").invoke(job("b", Plan::Pass)).await.is_ok());
+        assert!(
+            cluster
+                .steps("t")
+                .invoke(job("b", Plan::Pass))
+                .await
+                .is_ok()
+        );
     }
 );

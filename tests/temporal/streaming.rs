@@ -24,14 +24,22 @@ impl Screen {
             (Some("remove"), _) => _ = self.0.remove(known.unwrap()),
             (_, Some(known)) => self.0[known].2 += message["content"].as_str().unwrap(),
             (_, None) => {
-                self.0.push((message["id"].clone(), node.as_str().unwrap().into(), String::new()));
+                self.0.push((
+                    message["id"].clone(),
+                    node.as_str().unwrap().into(),
+                    String::new(),
+                ));
                 self.show(event);
             }
         }
     }
 
     fn said_by(&self, node: &str) -> Vec<&str> {
-        self.0.iter().filter(|(_, own, _)| own == node).map(|(.., text)| &**text).collect()
+        self.0
+            .iter()
+            .filter(|(_, own, _)| own == node)
+            .map(|(.., text)| &**text)
+            .collect()
     }
 
     /// Reads until `speak` waits at its gate, and the other nodes have said everything.
@@ -39,7 +47,9 @@ impl Screen {
         loop {
             let event = events.next().await.unwrap();
             self.show(&event);
-            if self.said_by("speak") == [WORDS[..2].concat()] && self.said_by("aside") == [WORDS.concat()] {
+            if self.said_by("speak") == [WORDS[..2].concat()]
+                && self.said_by("aside") == [WORDS.concat()]
+            {
                 return event;
             }
         }
@@ -47,26 +57,44 @@ impl Screen {
 }
 
 async fn rejoin(site: &Site, run: &str, last_event: &str) -> Events {
-    let request = site.request(Method::GET, &format!("{run}/stream")).header("last-event-id", last_event);
+    let request = site
+        .request(Method::GET, &format!("{run}/stream"))
+        .header("last-event-id", last_event);
     Events::of(request.send().await.unwrap()).await
 }
 
 scenario!(
     async fn two_replicas_behind_a_pooler_stream_one_runs_tokens_as_they_come() {
         let direct = Address::new(ENDLESS_LEASE).await;
-        let cluster = Cluster::at(Address { postgres: postgres::pooled(&direct.postgres), ..direct }).await;
-        let (_worker, one, other) =
-            (cluster.start_worker().await, cluster.replica().await, cluster.replica().await);
+        let cluster = Cluster::at(Address {
+            postgres: postgres::pooled(&direct.postgres),
+            ..direct
+        })
+        .await;
+        let (_worker, one, other) = (
+            cluster.start_worker().await,
+            cluster.replica().await,
+            cluster.replica().await,
+        );
 
         let mut starter = one
-            .stream("POST /threads/t/runs/stream", cluster.request("talk", "a", &["messages-tuple"]))
+            .stream(
+                "POST /threads/t/runs/stream",
+                cluster.request("talk", "a", &["messages-tuple"]),
+            )
             .await;
         let mut screen = Screen::default();
         screen.read_to_gate(&mut starter).await;
-        let joiner = other.stream(&format!("GET {}/stream", starter.run), Value::Null).await;
+        let joiner = other
+            .stream(&format!("GET {}/stream", starter.run), Value::Null)
+            .await;
         cluster.open("a");
 
-        starter.rest().await.iter().for_each(|event| screen.show(event));
+        starter
+            .rest()
+            .await
+            .iter()
+            .for_each(|event| screen.show(event));
         assert_eq!(
             ["greet", "aside", "speak"].map(|node| screen.said_by(node).join("|")),
             [(); 3].map(|()| WORDS.concat())
@@ -87,7 +115,11 @@ scenario!(
         for site in [local, cluster.replica().await] {
             let mut request = cluster.request("counter", "a", &["values", "updates"]);
             request["input"]["count_to"] = json!(200);
-            let events = site.stream("POST /threads/t/runs/stream", request).await.rest().await;
+            let events = site
+                .stream("POST /threads/t/runs/stream", request)
+                .await
+                .rest()
+                .await;
             assert_eq!(events.len(), 403);
             told.push(events[1..events.len() - 1].to_vec());
         }
@@ -100,12 +132,20 @@ scenario!(
     async fn a_replica_streams_a_typed_clients_run_in_the_modes_that_a_joiner_asks_for() {
         let cluster = Cluster::new(ENDLESS_LEASE).await;
         let (_worker, site) = (cluster.start_worker().await, cluster.replica().await);
-        let run = cluster.client.thread::<Ticker>("ticker", "t").start(cluster.gated("a")).await.unwrap();
+        let run = cluster
+            .client
+            .thread::<Ticker>("ticker", "t")
+            .start(cluster.gated("a"))
+            .await
+            .unwrap();
         cluster.witness.sees("a tick", 1).await;
         assert_eq!(cluster.number("SELECT count(*) FROM graph_frames").await, 0);
 
         let mut events = site
-            .stream(&format!("GET /threads/t/runs/{}/stream?stream_mode=custom", run.id()), Value::Null)
+            .stream(
+                &format!("GET /threads/t/runs/{}/stream?stream_mode=custom", run.id()),
+                Value::Null,
+            )
             .await;
         assert_eq!(events.find("custom").await.data, "tick");
         cluster.open("a");
@@ -118,7 +158,10 @@ scenario!(
         let cluster = Cluster::new(SHORT_LEASE).await;
         let (doomed, site) = (Process::start(&cluster), cluster.replica().await);
         let mut events = site
-            .stream("POST /threads/t/runs/stream", cluster.request("talk", "a", &["messages-tuple"]))
+            .stream(
+                "POST /threads/t/runs/stream",
+                cluster.request("talk", "a", &["messages-tuple"]),
+            )
             .await;
         let mut screen = Screen::default();
         screen.read_to_gate(&mut events).await;
@@ -131,14 +174,29 @@ scenario!(
 
         cluster.open("a");
         let _heir = cluster.start_worker().await;
-        events.rest().await.iter().for_each(|event| screen.show(event));
+        events
+            .rest()
+            .await
+            .iter()
+            .for_each(|event| screen.show(event));
         assert_eq!(
             ["greet", "aside", "speak"].map(|node| screen.said_by(node).join("|")),
             [(); 3].map(|()| WORDS.concat())
         );
-        let shown: Vec<_> = screen.0.iter().map(|(id, ..)| id.as_str().unwrap()).collect();
+        let shown: Vec<_> = screen
+            .0
+            .iter()
+            .map(|(id, ..)| id.as_str().unwrap())
+            .collect();
         assert!(
-            thread.state().await.unwrap().values.messages.iter().all(|message| shown.contains(&message.id()))
+            thread
+                .state()
+                .await
+                .unwrap()
+                .values
+                .messages
+                .iter()
+                .all(|message| shown.contains(&message.id()))
         );
     }
 );
@@ -146,8 +204,11 @@ scenario!(
 scenario!(
     async fn a_resumable_stream_goes_on_at_another_replica_until_its_events_expire() {
         let cluster = Cluster::new(SHORT_LEASE * 2).await;
-        let (_worker, one, other) =
-            (cluster.start_worker().await, cluster.replica().await, cluster.replica().await);
+        let (_worker, one, other) = (
+            cluster.start_worker().await,
+            cluster.replica().await,
+            cluster.replica().await,
+        );
         let mut request = cluster.request("talk", "a", &["messages-tuple"]);
         request["stream_resumable"] = json!(true);
         let mut events = one.stream("POST /threads/t/runs/stream", request).await;
@@ -157,7 +218,12 @@ scenario!(
         cluster.open("a");
         other.until(&run, "status", "success").await;
 
-        rejoin(&other, &run, &last_event).await.rest().await.iter().for_each(|event| screen.show(event));
+        rejoin(&other, &run, &last_event)
+            .await
+            .rest()
+            .await
+            .iter()
+            .for_each(|event| screen.show(event));
         assert_eq!(screen.said_by("speak"), [WORDS.concat()]);
 
         let aged = "WITH aged AS (UPDATE graph_frames SET expires_at = expires_at - 600000 RETURNING 1) SELECT count(*) FROM aged";
@@ -166,7 +232,10 @@ scenario!(
             (cluster.number("SELECT count(*) FROM graph_frames").await == 0).then_some(())
         })
         .await;
-        assert_eq!(names(&rejoin(&other, &run, &last_event).await.rest().await), ["gap", "end"]);
+        assert_eq!(
+            names(&rejoin(&other, &run, &last_event).await.rest().await),
+            ["gap", "end"]
+        );
     }
 );
 
@@ -177,14 +246,23 @@ scenario!(
         let mut streams = Vec::new();
         for number in 0..60 {
             let request = cluster.request("steps", "a", &["updates"]);
-            streams.push(site.stream(&format!("POST /threads/{number}/runs/stream"), request).await);
+            streams.push(
+                site.stream(&format!("POST /threads/{number}/runs/stream"), request)
+                    .await,
+            );
         }
 
         // The lock holds up every query for frames, so that they can be counted.
         let locker = postgres::client(&cluster.address.postgres).await;
-        locker.batch_execute("BEGIN; LOCK graph_frames").await.unwrap();
+        locker
+            .batch_execute("BEGIN; LOCK graph_frames")
+            .await
+            .unwrap();
         let blocked = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
-        eventually("a query", async || (cluster.number(blocked).await > 0).then_some(())).await;
+        eventually("a query", async || {
+            (cluster.number(blocked).await > 0).then_some(())
+        })
+        .await;
         tokio::time::sleep(SHORT_LEASE / 10).await;
         assert_eq!(cluster.number(blocked).await, 1);
         locker.batch_execute("COMMIT").await.unwrap();
@@ -192,7 +270,10 @@ scenario!(
         cluster.open("a");
         let _worker = cluster.start_worker().await;
         for events in streams {
-            assert_eq!(names(&events.rest().await), ["metadata", "updates", "updates", "updates", "end"]);
+            assert_eq!(
+                names(&events.rest().await),
+                ["metadata", "updates", "updates", "updates", "end"]
+            );
         }
     }
 );

@@ -30,16 +30,29 @@ impl Witness {
     }
 
     pub fn labels(&self) -> Vec<String> {
-        self.all().into_iter().map(|sighting| sighting.label).collect()
+        self.all()
+            .into_iter()
+            .map(|sighting| sighting.label)
+            .collect()
     }
 
     pub fn count(&self, label: &str) -> usize {
-        self.0.lock().unwrap().iter().filter(|sighting| sighting.label == label).count()
+        self.0
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|sighting| sighting.label == label)
+            .count()
     }
 
     /// Waits until the task has started `times` times.
     pub async fn sees(&self, label: &str, times: usize) -> Sighting {
-        let nth = || self.all().into_iter().filter(|sighting| sighting.label == label).nth(times - 1);
+        let nth = || {
+            self.all()
+                .into_iter()
+                .filter(|sighting| sighting.label == label)
+                .nth(times - 1)
+        };
         eventually(label, async || nth()).await
     }
 }

@@ -23,14 +23,23 @@ graph! { Marked<Trace, Calls> {
 async fn a_graph_stops_before_and_after_its_marked_nodes(db: Database) {
     let graph = Marked::new(Calls::default());
     let pause = paused(db.thread(&graph).await.invoke(Trace::update()).await);
-    assert_eq!((pause.next.concat(), pause.interrupts, graph.deps().all()), ("a".into(), vec![], vec![]));
+    assert_eq!(
+        (pause.next.concat(), pause.interrupts, graph.deps().all()),
+        ("a".into(), vec![], vec![])
+    );
     assert_eq!(paused(db.thread(&graph).await.resume([]).await).next, ["c"]);
-    assert_eq!(paused(db.thread(&graph).await.resume([]).await).next, [""; 0]);
+    assert_eq!(
+        paused(db.thread(&graph).await.resume([]).await).next,
+        [""; 0]
+    );
     let thread = db.thread(&graph).await;
     assert_eq!(status(&thread).await, Status::Paused);
     assert_eq!(done(thread.resume([]).await).log, ["a", "b", "c"]);
     assert_fails!(thread.resume([]).await, RunError::Finished { .. });
-    assert_eq!((status(&thread).await, graph.deps().all().len()), (Status::Done, 3));
+    assert_eq!(
+        (status(&thread).await, graph.deps().all().len()),
+        (Status::Done, 3)
+    );
 }
 
 async fn a_breakpoint_in_a_loop_stops_every_time(db: Database) {
@@ -57,12 +66,18 @@ async fn subgraphs_stop_at_their_breakpoints(db: Database) {
         START -> [marked, beside] -> END;
     } }
     let graph = Outer::new(Calls::default());
-    assert_eq!(paused(db.thread(&graph).await.invoke(Trace::update()).await).next, ["marked"]);
+    assert_eq!(
+        paused(db.thread(&graph).await.invoke(Trace::update()).await).next,
+        ["marked"]
+    );
     for so_far in ["beside a b", "beside a b c"] {
         paused(db.thread(&graph).await.resume([]).await);
         assert_eq!(graph.deps().all().join(" "), so_far);
     }
-    assert_eq!(done(db.thread(&graph).await.resume([]).await).log, ["beside", "a", "b", "c"]);
+    assert_eq!(
+        done(db.thread(&graph).await.resume([]).await).log,
+        ["beside", "a", "b", "c"]
+    );
 }
 
 async fn one_run_can_have_breakpoints_of_its_own(db: Database) {
@@ -126,8 +141,14 @@ async fn no_crash_skips_a_breakpoint(db: Database) {
 
     let graph = Line::new(Calls::default());
     let dying = handle.afresh().crashing_after(2).thread(&graph, THREAD);
-    assert_fails!(dying.pause_after(["a"]).invoke(Trace::update()).await, RunError::Storage(_));
-    assert_eq!(paused(handle.thread(&graph, THREAD).resume([]).await).next, ["b"]);
+    assert_fails!(
+        dying.pause_after(["a"]).invoke(Trace::update()).await,
+        RunError::Storage(_)
+    );
+    assert_eq!(
+        paused(handle.thread(&graph, THREAD).resume([]).await).next,
+        ["b"]
+    );
 }
 
 async fn a_siblings_failure_does_not_skip_a_breakpoint(db: Database) {
@@ -135,5 +156,8 @@ async fn a_siblings_failure_does_not_skip_a_breakpoint(db: Database) {
     let thread = db.thread(&Outer::new(Calls::default())).await;
     assert_fails!(thread.invoke(Trace::update()).await, RunError::Node { .. });
     assert_eq!(paused(thread.resume([]).await).next, ["guarded"]);
-    assert_eq!(done(thread.resume([]).await).log, ["flaky", "prepare", "launch"]);
+    assert_eq!(
+        done(thread.resume([]).await).log,
+        ["flaky", "prepare", "launch"]
+    );
 }

@@ -22,7 +22,10 @@ async fn a_cancelled_run_frees_its_thread_and_can_go_on(db: Database) {
     assert!(thread.cancel().await.unwrap());
     assert_eq!(status(&thread).await, Status::Cancelled);
     graph.deps().record("go");
-    assert_eq!(done(thread.resume([]).await).log, ["first", "gated", "last"]);
+    assert_eq!(
+        done(thread.resume([]).await).log,
+        ["first", "gated", "last"]
+    );
     assert_fails!(run.await.unwrap(), RunError::Cancelled { .. });
 }
 
@@ -51,7 +54,10 @@ async fn cancel_waits_for_busy_tasks_and_keeps_what_they_finished(db: Database) 
     assert_eq!(graph.deps().count("crunch"), 1);
     assert_fails!(run.await.unwrap(), RunError::Cancelled { .. });
     graph.deps().record("go");
-    assert_eq!(done(db.thread(&graph).await.resume([]).await).log, ["crunch", "gated", "z"]);
+    assert_eq!(
+        done(db.thread(&graph).await.resume([]).await).log,
+        ["crunch", "gated", "z"]
+    );
     assert_eq!(graph.deps().count("crunch"), 1);
 }
 
@@ -68,11 +74,18 @@ async fn a_loop_that_never_waits_can_be_cancelled(db: Database) {
     for id in ["each step", "on exit"] {
         let graph = Spin::new(Calls::default()).with_step_limit(usize::MAX);
         let thread = db.open().await.thread(&graph, id);
-        let runner = if id == "on exit" { thread.saving_on_exit() } else { thread.clone() };
+        let runner = if id == "on exit" {
+            thread.saving_on_exit()
+        } else {
+            thread.clone()
+        };
         let run = tokio::spawn(runner.invoke(Trace::update()));
         happened(graph.deps(), "spin").await;
         thread.cancel().await.unwrap();
-        assert_eq!(thread.state().await.unwrap().values.total as usize, graph.deps().count("spin"));
+        assert_eq!(
+            thread.state().await.unwrap().values.total as usize,
+            graph.deps().count("spin")
+        );
         assert_fails!(run.await.unwrap(), RunError::Cancelled { .. });
     }
 }
@@ -81,7 +94,12 @@ async fn a_dropped_run_frees_its_thread_and_keeps_finished_tasks(db: Database) {
     graph! { Both<Trace, Calls> { node quick = counted, gated; START -> [quick, gated] -> END; } }
     let graph = Both::new(Calls::default());
     let thread = db.thread(&graph).await;
-    let quick_is_saved = eventually(async || thread.state().await.is_ok_and(|state| state.next == ["gated"]));
+    let quick_is_saved = eventually(async || {
+        thread
+            .state()
+            .await
+            .is_ok_and(|state| state.next == ["gated"])
+    });
     tokio::select! {
         _ = thread.invoke(Trace::update()) => panic!("the gate is shut"),
         () = quick_is_saved => {}
@@ -101,14 +119,21 @@ async fn a_run_that_is_dropped_at_any_moment_loses_nothing(db: Database) {
         let has_ended = std::future::poll_fn(move |cx| {
             left -= 1;
             let has_ended = run.as_mut().poll(cx).is_ready();
-            if has_ended || left == 0 { has_ended.into() } else { std::task::Poll::Pending }
+            if has_ended || left == 0 {
+                has_ended.into()
+            } else {
+                std::task::Poll::Pending
+            }
         });
         let has_ended = has_ended.await;
         let pause = match thread.resume([]).await {
             Err(RunError::ThreadNotFound { .. }) => paused(thread.invoke(Trace::update()).await),
             resumed => paused(resumed),
         };
-        assert_eq!(done(thread.resume(yes(&pause)).await).log, ["draft", "ask=yes", "send_it"]);
+        assert_eq!(
+            done(thread.resume(yes(&pause)).await).log,
+            ["draft", "ask=yes", "send_it"]
+        );
         assert_eq!(graph.deps().count("draft"), 1);
         if has_ended {
             break;

@@ -14,11 +14,19 @@ on_every_backend!(
 fn flipped(record: &Record) -> Record {
     let mut bytes = record.bytes.to_vec();
     bytes[record.bytes.len() / 2] ^= 1;
-    Record { number: record.number, bytes: bytes.into() }
+    Record {
+        number: record.number,
+        bytes: bytes.into(),
+    }
 }
 
 async fn four_steps(db: &Database) -> Vec<Record> {
-    done(db.thread(&Line::new(Calls::default())).await.invoke(Trace::update()).await);
+    done(
+        db.thread(&Line::new(Calls::default()))
+            .await
+            .invoke(Trace::update())
+            .await,
+    );
     db.contents().await.steps
 }
 
@@ -26,7 +34,10 @@ async fn four_steps(db: &Database) -> Vec<Record> {
 async fn readable<G: graph_runtime::Definition<State = Trace>>(thread: &Thread<G>) -> Vec<String> {
     let describe = |snapshot: Result<graph_runtime::Snapshot<Trace>, _>| match snapshot {
         Ok(snapshot) => snapshot.values.log.concat(),
-        Err(RunError::Unreadable { source: Unreadable::Damaged { .. }, .. }) => "damaged".into(),
+        Err(RunError::Unreadable {
+            source: Unreadable::Damaged { .. },
+            ..
+        }) => "damaged".into(),
         Err(error) => panic!("{error}"),
     };
     futures::StreamExt::collect(futures::StreamExt::map(thread.history(), describe)).await
@@ -34,28 +45,57 @@ async fn readable<G: graph_runtime::Definition<State = Trace>>(thread: &Thread<G
 
 async fn a_damaged_last_step_can_be_forked_around(db: Database) {
     let steps = four_steps(&db).await;
-    db.overwrite(Commit { steps: vec![flipped(&steps[3])], ..Commit::default() }).await;
-    let (thread, before) = (db.thread(&Line::new(Calls::default())).await, db.contents().await);
-    let error = thread.invoke(Trace::update()).await.unwrap_err().to_string();
+    db.overwrite(Commit {
+        steps: vec![flipped(&steps[3])],
+        ..Commit::default()
+    })
+    .await;
+    let (thread, before) = (
+        db.thread(&Line::new(Calls::default())).await,
+        db.contents().await,
+    );
+    let error = thread
+        .invoke(Trace::update())
+        .await
+        .unwrap_err()
+        .to_string();
     assert_eq!(
         error,
         "cannot read checkpoint 4 of thread `t`: it is damaged: a record does not match its checksum"
     );
     assert_eq!(db.contents().await, before);
     assert_eq!(readable(&thread).await, ["damaged", "ab", "a", ""]);
-    assert_eq!(done(thread.at("3".parse().unwrap()).resume([]).await).log.concat(), "abc");
+    assert_eq!(
+        done(thread.at("3".parse().unwrap()).resume([]).await)
+            .log
+            .concat(),
+        "abc"
+    );
 
     let mut history = thread.history();
     assert_fails!(history.page(4).await, RunError::Unreadable { .. });
-    let ids: Vec<_> = history.page(4).await.unwrap().iter().map(|snapshot| snapshot.id.to_string()).collect();
+    let ids: Vec<_> = history
+        .page(4)
+        .await
+        .unwrap()
+        .iter()
+        .map(|snapshot| snapshot.id.to_string())
+        .collect();
     assert_eq!(ids, ["6", "5", "3", "2"]);
 }
 
 async fn a_damaged_middle_step_costs_only_what_builds_on_it(db: Database) {
     let steps = four_steps(&db).await;
     let thread = db.thread(&Line::new(Calls::default())).await;
-    let damaged = Commit { steps: vec![flipped(&steps[2])], ..Commit::default() };
-    let gone = Commit { drop_steps_before: Some(4), steps: steps[..2].into(), ..Commit::default() };
+    let damaged = Commit {
+        steps: vec![flipped(&steps[2])],
+        ..Commit::default()
+    };
+    let gone = Commit {
+        drop_steps_before: Some(4),
+        steps: steps[..2].into(),
+        ..Commit::default()
+    };
     for fault in [damaged, gone] {
         db.overwrite(fault).await;
         assert_fails!(thread.state().await, RunError::Unreadable { checkpoint, .. } if checkpoint.to_string() == "3");
@@ -68,26 +108,51 @@ async fn a_damaged_or_missing_note_is_never_skipped(db: Database) {
     let thread = db.thread(&Approval::new(Calls::default())).await;
     let pause = paused(thread.invoke(Trace::update()).await);
     let notes = db.contents().await.notes;
-    let damaged = Commit { notes: vec![flipped(&notes[1])], ..Commit::default() };
-    let gone =
-        Commit { drop_notes_before: Some(notes[2].number), notes: notes[..1].into(), ..Commit::default() };
+    let damaged = Commit {
+        notes: vec![flipped(&notes[1])],
+        ..Commit::default()
+    };
+    let gone = Commit {
+        drop_notes_before: Some(notes[2].number),
+        notes: notes[..1].into(),
+        ..Commit::default()
+    };
     for fault in [damaged, gone] {
         db.overwrite(fault).await;
-        assert_fails!(thread.resume(yes(&pause)).await, RunError::Unreadable { .. });
+        assert_fails!(
+            thread.resume(yes(&pause)).await,
+            RunError::Unreadable { .. }
+        );
         assert_eq!(readable(&thread).await, ["damaged", ""]);
     }
     let again = paused(thread.at("1".parse().unwrap()).resume([]).await);
-    assert_eq!(done(thread.resume(yes(&again)).await).log, ["draft", "ask=yes", "send_it"]);
+    assert_eq!(
+        done(thread.resume(yes(&again)).await).log,
+        ["draft", "ask=yes", "send_it"]
+    );
 }
 
 async fn a_newer_format_is_refused_untouched(db: Database) {
     let last = four_steps(&db).await.remove(3);
     let mut checksum = crc32fast::Hasher::new_with_initial(2);
     checksum.update(&last.bytes[5..]);
-    let bytes = [&[2][..], &checksum.finalize().to_le_bytes(), &last.bytes[5..]].concat().into();
-    db.overwrite(Commit { steps: vec![Record { bytes, ..last }], ..Commit::default() }).await;
+    let bytes = [
+        &[2][..],
+        &checksum.finalize().to_le_bytes(),
+        &last.bytes[5..],
+    ]
+    .concat()
+    .into();
+    db.overwrite(Commit {
+        steps: vec![Record { bytes, ..last }],
+        ..Commit::default()
+    })
+    .await;
 
-    let (thread, before) = (db.thread(&Line::new(Calls::default())).await, db.contents().await);
+    let (thread, before) = (
+        db.thread(&Line::new(Calls::default())).await,
+        db.contents().await,
+    );
     let earlier = thread.at("2".parse().unwrap());
     for result in [
         thread.state().await.map(drop),
@@ -98,7 +163,14 @@ async fn a_newer_format_is_refused_untouched(db: Database) {
     ] {
         assert_fails!(
             result,
-            RunError::Unreadable { source: Unreadable::NewerFormat { found: 2, known: 1, .. }, .. }
+            RunError::Unreadable {
+                source: Unreadable::NewerFormat {
+                    found: 2,
+                    known: 1,
+                    ..
+                },
+                ..
+            }
         );
     }
     assert_eq!(db.contents().await, before);
@@ -115,16 +187,31 @@ async fn a_full_disk_leaves_the_thread_as_it_was(db: Database) {
     let thread = db.thread(&Bloat::new(Calls::default())).await;
     let pause = paused(thread.invoke(Trace::update().total(TOO_MUCH as i64)).await);
     let (before, huge) = (db.contents().await, "x".repeat(TOO_MUCH));
-    assert_fails!(thread.resume([pause.interrupts[0].answer(&huge)]).await, RunError::Storage(DiskFull(_)));
-    assert_fails!(thread.update_state(Trace::update().note(huge)).await, RunError::Storage(DiskFull(_)));
-    assert_eq!((status(&thread).await, db.contents().await), (Status::Paused, before));
+    assert_fails!(
+        thread.resume([pause.interrupts[0].answer(&huge)]).await,
+        RunError::Storage(DiskFull(_))
+    );
+    assert_fails!(
+        thread.update_state(Trace::update().note(huge)).await,
+        RunError::Storage(DiskFull(_))
+    );
+    assert_eq!(
+        (status(&thread).await, db.contents().await),
+        (Status::Paused, before)
+    );
 
-    assert_fails!(thread.resume(yes(&pause)).await, RunError::Storage(DiskFull(_)));
+    assert_fails!(
+        thread.resume(yes(&pause)).await,
+        RunError::Storage(DiskFull(_))
+    );
     assert_eq!(
         (status(&thread).await, readable(&thread).await),
         (Status::Failed, vec!["ask=yes".into(), "".into()])
     );
-    thread.update_state(Trace::update().replace_total(1)).await.unwrap();
+    thread
+        .update_state(Trace::update().replace_total(1))
+        .await
+        .unwrap();
     assert_eq!(done(thread.resume([]).await).note, "x");
 }
 
@@ -152,6 +239,10 @@ async fn postgres_runs_out_of_room() {
              EXECUTE FUNCTION no_room();"
         );
     }
-    crate::postgres::client(db.address()).await.batch_execute(&sql).await.unwrap();
+    crate::postgres::client(db.address())
+        .await
+        .batch_execute(&sql)
+        .await
+        .unwrap();
     a_full_disk_leaves_the_thread_as_it_was(db).await;
 }

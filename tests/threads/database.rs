@@ -88,7 +88,11 @@ impl Contents {
 
 impl Database {
     fn new(place: Place, test: &'static str) -> Self {
-        Self { place, lease: DEFAULT_LEASE, test }
+        Self {
+            place,
+            lease: DEFAULT_LEASE,
+            test,
+        }
     }
 
     pub fn memory() -> Self {
@@ -99,8 +103,16 @@ impl Database {
     pub fn sqlite(test: &'static str) -> Self {
         let inherited = std::env::var(ADDRESS).ok();
         let folder = inherited.is_none().then(|| tempfile::tempdir().unwrap());
-        let own = folder.as_ref().map(|folder| folder.path().join("test.db").display().to_string());
-        Self::new(Place::Sqlite { path: inherited.or(own).unwrap(), _folder: Arc::new(folder) }, test)
+        let own = folder
+            .as_ref()
+            .map(|folder| folder.path().join("test.db").display().to_string());
+        Self::new(
+            Place::Sqlite {
+                path: inherited.or(own).unwrap(),
+                _folder: Arc::new(folder),
+            },
+            test,
+        )
     }
 
     /// A schema for each test, since a database takes far longer to make.
@@ -110,10 +122,22 @@ impl Database {
         if let Ok(url) = std::env::var(ADDRESS) {
             return Self::new(Place::Postgres { url }, test);
         }
-        let (url, schema) = (SHARED.get_or_init(crate::postgres::fresh_url).await, fastrand::u64(..));
-        crate::postgres::client(url).await.batch_execute(&format!("CREATE SCHEMA s{schema}")).await.unwrap();
+        let (url, schema) = (
+            SHARED.get_or_init(crate::postgres::fresh_url).await,
+            fastrand::u64(..),
+        );
+        crate::postgres::client(url)
+            .await
+            .batch_execute(&format!("CREATE SCHEMA s{schema}"))
+            .await
+            .unwrap();
         let separator = if url.contains('?') { '&' } else { '?' };
-        Self::new(Place::Postgres { url: format!("{url}{separator}options=-csearch_path%3Ds{schema}") }, test)
+        Self::new(
+            Place::Postgres {
+                url: format!("{url}{separator}options=-csearch_path%3Ds{schema}"),
+            },
+            test,
+        )
     }
 
     pub fn is_on_disk(&self) -> bool {
@@ -121,19 +145,28 @@ impl Database {
     }
 
     pub fn with_lease_ms(self, millis: u64) -> Self {
-        Self { lease: Duration::from_millis(millis), ..self }
+        Self {
+            lease: Duration::from_millis(millis),
+            ..self
+        }
     }
 
     async fn connect(&self) -> (Arc<dyn Checkpointer>, Store) {
-        fn both<B: Checkpointer + Clone + Into<Store>>(backend: B) -> (Arc<dyn Checkpointer>, Store) {
+        fn both<B: Checkpointer + Clone + Into<Store>>(
+            backend: B,
+        ) -> (Arc<dyn Checkpointer>, Store) {
             (Arc::new(backend.clone()), backend.into())
         }
         match &self.place {
             Place::Memory(memory) => both(memory.clone().with_lease(self.lease)),
             #[cfg(feature = "sqlite")]
-            Place::Sqlite { path, .. } => both(Sqlite::open(path).await.unwrap().with_lease(self.lease)),
+            Place::Sqlite { path, .. } => {
+                both(Sqlite::open(path).await.unwrap().with_lease(self.lease))
+            }
             #[cfg(feature = "postgres")]
-            Place::Postgres { url } => both(Postgres::connect(url).await.unwrap().with_lease(self.lease)),
+            Place::Postgres { url } => {
+                both(Postgres::connect(url).await.unwrap().with_lease(self.lease))
+            }
         }
     }
 
@@ -168,7 +201,12 @@ impl Database {
     /// Starts the current test again in a child process, where [`Self::role`] is `role`.
     pub fn spawn(&self, role: &str) -> Child {
         let mut process = tokio::process::Command::new(std::env::current_exe().unwrap())
-            .args([self.test.trim_start_matches("threads::"), "--exact", "--include-ignored", "--nocapture"])
+            .args([
+                self.test.trim_start_matches("threads::"),
+                "--exact",
+                "--include-ignored",
+                "--nocapture",
+            ])
             .envs([(ADDRESS, self.address()), (ROLE, role)])
             .stdin(std::process::Stdio::piped())
             .stdout(std::process::Stdio::piped())
@@ -176,7 +214,10 @@ impl Database {
             .spawn()
             .unwrap();
         let output = tokio::io::BufReader::new(process.stdout.take().unwrap());
-        Child { process, lines: tokio::io::AsyncBufReadExt::lines(output) }
+        Child {
+            process,
+            lines: tokio::io::AsyncBufReadExt::lines(output),
+        }
     }
 
     /// The file's path, or the server's URL.

@@ -20,14 +20,18 @@ on_disk!(a_frozen_process_starts_no_effect_when_it_wakes);
 async fn a_name_that_is_used_twice_is_an_error(db: Database) {
     async fn pay(state: &Trace, cx: &Context<Calls>) -> Result<()> {
         for payee in &state.items {
-            cx.once("pay", async { Ok(cx.record(payee.to_string())) }).await?;
+            cx.once("pay", async { Ok(cx.record(payee.to_string())) })
+                .await?;
         }
         Ok(())
     }
     graph! { Pay<Trace, Calls> { #[retry] node pay; START -> pay -> END; } }
     let graph = Pay::new(Calls::default());
     let thread = db.thread(&graph).await;
-    let errors = [thread.invoke(Trace::update().items(vec![1, 2, 3])).await, thread.resume([]).await];
+    let errors = [
+        thread.invoke(Trace::update().items(vec![1, 2, 3])).await,
+        thread.resume([]).await,
+    ];
     for error in errors.map(|result| result.unwrap_err().to_string()) {
         assert!(error.contains("put the item in the name"), "{error}");
     }
@@ -36,11 +40,23 @@ async fn a_name_that_is_used_twice_is_an_error(db: Database) {
 
 async fn an_effect_that_failed_may_be_tried_again_with_its_key(db: Database) {
     async fn charge(key: &str, calls: &Calls) -> Result<()> {
-        if calls.record(key) < 3 { Err("declined".into()) } else { Ok(()) }
+        if calls.record(key) < 3 {
+            Err("declined".into())
+        } else {
+            Ok(())
+        }
     }
     async fn pay(_: &Trace, cx: &Context<Calls>) {
-        while cx.once("outside", charge(&cx.idempotency_key(), cx)).await.is_err() {}
-        while cx.once("inside", async { charge(&cx.idempotency_key(), cx).await }).await.is_err() {}
+        while cx
+            .once("outside", charge(&cx.idempotency_key(), cx))
+            .await
+            .is_err()
+        {}
+        while cx
+            .once("inside", async { charge(&cx.idempotency_key(), cx).await })
+            .await
+            .is_err()
+        {}
     }
     graph! { Pay<Trace, Calls> { node pay; START -> pay -> END; } }
     let graph = Pay::new(Calls::default());
@@ -57,21 +73,39 @@ async fn each_effect_has_its_own_key_in_any_order(db: Database) {
         let payments = payees.iter().map(async |payee| {
             let payment = async {
                 tokio::task::yield_now().await;
-                if cx.record(cx.idempotency_key()) == 1 { Err("declined".into()) } else { Ok(()) }
+                if cx.record(cx.idempotency_key()) == 1 {
+                    Err("declined".into())
+                } else {
+                    Ok(())
+                }
             };
             cx.once(&format!("pay {payee}"), payment).await
         });
-        futures::future::join_all(Vec::from_iter(payments)).await.into_iter().collect()
+        futures::future::join_all(Vec::from_iter(payments))
+            .await
+            .into_iter()
+            .collect()
     }
     graph! { Pay<Trace, Calls> { node pay; START -> pay -> END; } }
     let graph = Pay::new(Calls::default());
     assert_fails!(
-        db.thread(&graph).await.invoke(Trace::update().items(vec![1, 2, 3])).await,
+        db.thread(&graph)
+            .await
+            .invoke(Trace::update().items(vec![1, 2, 3]))
+            .await,
         RunError::Node { .. }
     );
     done(db.thread(&graph).await.resume([]).await);
-    let keys: HashSet<_> = graph.deps().all().into_iter().filter(|call| call != "attempt").collect();
-    assert_eq!(Vec::from_iter(keys.iter().map(|key| graph.deps().count(key))), [2, 2, 2]);
+    let keys: HashSet<_> = graph
+        .deps()
+        .all()
+        .into_iter()
+        .filter(|call| call != "attempt")
+        .collect();
+    assert_eq!(
+        Vec::from_iter(keys.iter().map(|key| graph.deps().count(key))),
+        [2, 2, 2]
+    );
 }
 
 async fn two_effects_cannot_be_handed_the_tasks_key(db: Database) {
@@ -88,15 +122,25 @@ async fn two_effects_cannot_be_handed_the_tasks_key(db: Database) {
     graph! { Pay<Trace, Calls> { node pay; START -> pay -> END; } }
     for manner in ["in turn", "at once"] {
         let graph = Pay::new(Calls::default());
-        let error =
-            db.thread(&graph).await.invoke(Trace::update().note(manner)).await.unwrap_err().to_string();
-        assert!(error.contains(r#"`once("b")` would share an idempotency key with `once("a")`"#), "{error}");
+        let error = db
+            .thread(&graph)
+            .await
+            .invoke(Trace::update().note(manner))
+            .await
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.contains(r#"`once("b")` would share an idempotency key with `once("a")`"#),
+            "{error}"
+        );
         assert!(graph.deps().all().len() <= 1);
     }
 }
 
 async fn charge(_: &Trace, cx: &Context<Calls>) -> Logged {
-    let receipt = cx.once("charge", async { Ok(cx.record(cx.idempotency_key())) }).await?;
+    let receipt = cx
+        .once("charge", async { Ok(cx.record(cx.idempotency_key())) })
+        .await?;
     Ok(Trace::update().log([receipt.to_string()]))
 }
 
@@ -105,9 +149,21 @@ async fn saving_on_exit_keeps_results_and_keys_through_a_crash(db: Database) {
     // Each charge commits before and after its effect.
     for commits in 1..6 {
         let (graph, id) = (Charges::new(Calls::default()), commits.to_string());
-        let dying = db.open().await.crashing_after(commits).thread(&graph, &id).saving_on_exit();
+        let dying = db
+            .open()
+            .await
+            .crashing_after(commits)
+            .thread(&graph, &id)
+            .saving_on_exit();
         assert_fails!(dying.invoke(Trace::update()).await, RunError::Storage(_));
-        done(db.open().await.thread(&graph, &id).saving_on_exit().resume([]).await);
+        done(
+            db.open()
+                .await
+                .thread(&graph, &id)
+                .saving_on_exit()
+                .resume([])
+                .await,
+        );
         let keys = graph.deps().all();
         assert_eq!(
             (keys.len(), HashSet::<_>::from_iter(keys).len()),
@@ -127,11 +183,17 @@ async fn an_owner_whose_renewals_stall_starts_no_effect(db: Database) {
     let (graph, waiting) = (Slow::new(Calls::default()), Gated::new(Calls::default()));
     let stalled = db.clone().with_lease_ms(300).open().await.stalled();
     let thread = stalled.thread(&graph, THREAD);
-    assert_fails!(thread.invoke(Trace::update()).await, RunError::Storage(StorageError::ClaimLost));
+    assert_fails!(
+        thread.invoke(Trace::update()).await,
+        RunError::Storage(StorageError::ClaimLost)
+    );
     assert_eq!(graph.deps().all(), [""; 0]);
 
     let never_woken = stalled.thread(&waiting, "waiting").invoke(Trace::update());
-    assert_fails!(never_woken.await, RunError::Storage(StorageError::ClaimLost));
+    assert_fails!(
+        never_woken.await,
+        RunError::Storage(StorageError::ClaimLost)
+    );
     assert_eq!(done(db.thread(&graph).await.resume([]).await).log, ["1"]);
 }
 
@@ -144,19 +206,40 @@ async fn a_frozen_process_starts_no_effect_when_it_wakes(db: Database) {
     }
     fn signal(name: &str, process: u32) {
         let command = format!("kill {name} {process}");
-        assert!(std::process::Command::new("sh").args(["-c", &command]).status().unwrap().success());
+        assert!(
+            std::process::Command::new("sh")
+                .args(["-c", &command])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
     graph! { Pay<Trace> { node pay; START -> pay -> END; } }
     // Renewals do not reach the database, since a process that froze in the middle of one would keep SQLite locked.
-    let thread = db.clone().with_lease_ms(2000).open().await.frozen().thread(&Pay::new(), THREAD);
+    let thread = db
+        .clone()
+        .with_lease_ms(2000)
+        .open()
+        .await
+        .frozen()
+        .thread(&Pay::new(), THREAD);
     if db.role().is_some() {
-        return tell(&thread.invoke(Trace::update()).await.unwrap_err().to_string());
+        return tell(
+            &thread
+                .invoke(Trace::update())
+                .await
+                .unwrap_err()
+                .to_string(),
+        );
     }
     let mut owner = db.spawn("owner");
     assert_eq!(owner.hear().await.unwrap(), "frozen");
     assert!(thread.queued().delete().await.unwrap());
     tokio::time::sleep(Duration::from_millis(2000)).await;
     signal("-CONT", owner.process.id().unwrap());
-    assert_eq!(owner.hear().await.unwrap(), StorageError::ClaimLost.to_string());
+    assert_eq!(
+        owner.hear().await.unwrap(),
+        StorageError::ClaimLost.to_string()
+    );
     assert!(thread.info().await.unwrap().is_none());
 }

@@ -28,7 +28,10 @@ async fn only_the_failed_node_runs_again(db: Database) {
     assert_fails!(run.await, RunError::Node { task, .. } if task.node == "flaky");
     let thread = db.thread(&graph).await;
     let state = thread.state().await.unwrap();
-    assert_eq!((state.values.log.len(), state.next.concat()), (0, "flaky".into()));
+    assert_eq!(
+        (state.values.log.len(), state.next.concat()),
+        (0, "flaky".into())
+    );
     assert_eq!(status(&thread).await, Status::Failed);
     assert_eq!(done(thread.resume([]).await).log, ["flaky", "pay"]);
     assert_eq!(graph.deps().all(), ["flaky", "pay", "flaky"]);
@@ -36,7 +39,11 @@ async fn only_the_failed_node_runs_again(db: Database) {
 
 async fn a_failed_router_does_not_run_its_node_again(db: Database) {
     fn unsure(state: &Trace, cx: &Context<Calls>) -> Result<usize> {
-        if cx.record("route") == 1 { Err("not yet".into()) } else { Ok(state.log.len()) }
+        if cx.record("route") == 1 {
+            Err("not yet".into())
+        } else {
+            Ok(state.log.len())
+        }
     }
     graph! { Routed<Trace, Calls> {
         node line = graph Line, last = counted;
@@ -45,28 +52,51 @@ async fn a_failed_router_does_not_run_its_node_again(db: Database) {
         last -> END;
     } }
     let graph = Routed::new(Calls::default());
-    assert_fails!(db.thread(&graph).await.invoke(Trace::update()).await, RunError::Router { .. });
-    assert_eq!(done(db.thread(&graph).await.resume([]).await).log, ["a", "b", "c", "last"]);
-    assert_eq!(graph.deps().all(), ["a", "b", "c", "route", "route", "last"]);
+    assert_fails!(
+        db.thread(&graph).await.invoke(Trace::update()).await,
+        RunError::Router { .. }
+    );
+    assert_eq!(
+        done(db.thread(&graph).await.resume([]).await).log,
+        ["a", "b", "c", "last"]
+    );
+    assert_eq!(
+        graph.deps().all(),
+        ["a", "b", "c", "route", "route", "last"]
+    );
 }
 
 async fn a_failed_router_keeps_just_what_its_node_wrote(db: Database) {
     fn write(state: &Trace, cx: &Context<Calls>) -> Update![Trace: log, total, note] {
         cx.record("write");
-        let update: Update![Trace: log, total, note] = Trace::update().log(["b", "c"]).total(1).note("new");
-        if state.note == "twice" { update.log(["d"]).note("newer") } else { update }
+        let update: Update![Trace: log, total, note] =
+            Trace::update().log(["b", "c"]).total(1).note("new");
+        if state.note == "twice" {
+            update.log(["d"]).note("newer")
+        } else {
+            update
+        }
     }
     fn unsure(_: &Trace, cx: &Context<Calls>) -> Result<bool> {
-        if cx.record("route") == 1 { Err("not yet".into()) } else { Ok(true) }
+        if cx.record("route") == 1 {
+            Err("not yet".into())
+        } else {
+            Ok(true)
+        }
     }
     graph! { Routed<Trace, Calls> { node write; START -> write -> match unsure { true => END, false => write }; } }
     let handle = db.open().await;
     for (way, log, note) in [("once", "abc", "new"), ("twice", "abcd", "newer")] {
         let graph = Routed::new(Calls::default());
-        let run = handle.thread(&graph, way).invoke(Trace::update().log(["a"]).total(10).note(way));
+        let run = handle
+            .thread(&graph, way)
+            .invoke(Trace::update().log(["a"]).total(10).note(way));
         assert_fails!(run.await, RunError::Router { .. });
         let state = done(handle.afresh().thread(&graph, way).resume([]).await);
-        assert_eq!((&*state.log.concat(), state.total, &*state.note), (log, 11, note));
+        assert_eq!(
+            (&*state.log.concat(), state.total, &*state.note),
+            (log, 11, note)
+        );
         assert_eq!(graph.deps().all(), ["write", "route", "route"]);
     }
 }
@@ -82,7 +112,13 @@ async fn every_finished_task_of_a_wide_step_is_stored_while_one_still_runs(db: D
     let graph = Spread::new(Calls::default());
     let (thread, reader) = (db.thread(&graph).await, db.thread(&graph).await);
     let run = tokio::spawn(thread.invoke(Trace::update()));
-    eventually(async || reader.state().await.is_ok_and(|state| state.next == ["work"])).await;
+    eventually(async || {
+        reader
+            .state()
+            .await
+            .is_ok_and(|state| state.next == ["work"])
+    })
+    .await;
     graph.deps().record("go");
     assert_eq!(done(run.await.unwrap()).total, 500);
 }
@@ -92,7 +128,10 @@ async fn a_question_beside_a_failure_can_be_answered(db: Database) {
     let thread = db.thread(&Both::new(Calls::default())).await;
     assert_fails!(thread.invoke(Trace::update()).await, RunError::Node { .. });
     let asked = thread.state().await.unwrap().interrupts.remove(0);
-    assert_eq!(done(thread.resume([asked.answer("yes")]).await).log, ["ask=yes", "flaky"]);
+    assert_eq!(
+        done(thread.resume([asked.answer("yes")]).await).log,
+        ["ask=yes", "flaky"]
+    );
 }
 
 async fn a_run_at_the_step_limit_can_go_on(db: Database) {
@@ -103,9 +142,15 @@ async fn a_run_at_the_step_limit_can_go_on(db: Database) {
     let graph = Outer::new(Calls::default()).with_step_limit(2);
     let thread = db.thread(&graph).await;
     assert_fails!(thread.invoke(Trace::update()).await, RunError::StepLimit { path, .. } if path.is_empty());
-    assert_eq!((status(&thread).await, thread.state().await.unwrap().step), (Status::Stopped, 2));
+    assert_eq!(
+        (status(&thread).await, thread.state().await.unwrap().step),
+        (Status::Stopped, 2)
+    );
     assert_fails!(thread.resume([]).await, RunError::StepLimit { path, .. } if path.names() == ["line"]);
-    assert_eq!(done(db.thread(&graph).await.resume([]).await).log.concat(), "xyabc");
+    assert_eq!(
+        done(db.thread(&graph).await.resume([]).await).log.concat(),
+        "xyabc"
+    );
     assert_eq!(graph.deps().all().concat(), "xyabc");
 }
 
@@ -117,10 +162,16 @@ async fn arrivals_never_cross_runs(db: Database) {
     } }
     let graph = Joined::new(Calls::default());
     for (item, absent) in [(0, "b"), (1, "a")] {
-        let run = db.thread(&graph).await.invoke(Trace::update().items(vec![item]));
+        let run = db
+            .thread(&graph)
+            .await
+            .invoke(Trace::update().items(vec![item]));
         assert_fails!(run.await, RunError::UnfilledJoin { missing, .. } if *missing == [absent]);
     }
-    assert_fails!(db.thread(&graph).await.resume([]).await, RunError::UnfilledJoin { .. });
+    assert_fails!(
+        db.thread(&graph).await.resume([]).await,
+        RunError::UnfilledJoin { .. }
+    );
     assert_eq!(graph.deps().all(), ["a", "b"]);
 }
 
@@ -139,8 +190,14 @@ async fn a_handler_gets_its_error_after_a_restart(db: Database) {
     } }
     let graph = Handled::new(Calls::default());
     let pause = paused(db.thread(&graph).await.invoke(Trace::update()).await);
-    assert_eq!(paused(db.thread(&graph).await.resume(yes(&pause)).await).next, ["recover"]);
-    assert_eq!(done(db.thread(&graph).await.resume([]).await).log, ["ask=yes", "flaky: not yet"]);
+    assert_eq!(
+        paused(db.thread(&graph).await.resume(yes(&pause)).await).next,
+        ["recover"]
+    );
+    assert_eq!(
+        done(db.thread(&graph).await.resume([]).await).log,
+        ["ask=yes", "flaky: not yet"]
+    );
 }
 
 async fn new_input_gives_up_a_failed_step(db: Database) {
@@ -154,10 +211,21 @@ async fn new_input_gives_up_a_failed_step(db: Database) {
 
 async fn the_input_is_stored_before_the_first_node_starts(db: Database) {
     let graph = Line::new(Calls::default());
-    let dying = async |commits| db.open().await.crashing_after(commits).thread(&graph, THREAD);
-    assert_fails!(dying(0).await.invoke(Trace::update().note("hello")).await, RunError::Storage(_));
+    let dying = async |commits| {
+        db.open()
+            .await
+            .crashing_after(commits)
+            .thread(&graph, THREAD)
+    };
+    assert_fails!(
+        dying(0).await.invoke(Trace::update().note("hello")).await,
+        RunError::Storage(_)
+    );
     assert_eq!(graph.deps().all(), [""; 0]);
-    assert_fails!(dying(1).await.invoke(Trace::update().note("hello")).await, RunError::Storage(_));
+    assert_fails!(
+        dying(1).await.invoke(Trace::update().note("hello")).await,
+        RunError::Storage(_)
+    );
     assert_eq!(graph.deps().all(), ["a"]);
     let thread = db.thread(&graph).await;
     assert_eq!(status(&thread).await, Status::Stopped);
@@ -166,12 +234,27 @@ async fn the_input_is_stored_before_the_first_node_starts(db: Database) {
 
 async fn saving_on_exit_stores_nothing_until_the_run_stops(db: Database) {
     let graph = Approval::new(Calls::default());
-    let one_commit = async || db.open().await.crashing_after(1).thread(&graph, THREAD).saving_on_exit();
+    let one_commit = async || {
+        db.open()
+            .await
+            .crashing_after(1)
+            .thread(&graph, THREAD)
+            .saving_on_exit()
+    };
     let pause = paused(one_commit().await.invoke(Trace::update()).await);
-    assert_eq!(db.thread(&graph).await.state().await.unwrap().interrupts, pause.interrupts);
+    assert_eq!(
+        db.thread(&graph).await.state().await.unwrap().interrupts,
+        pause.interrupts
+    );
     done(one_commit().await.resume(yes(&pause)).await);
     let history = snapshots(&db.thread(&graph).await).await;
-    assert_eq!(history.iter().map(|snapshot| snapshot.values.log.len()).collect::<Vec<_>>(), [3, 2, 1, 0]);
+    assert_eq!(
+        history
+            .iter()
+            .map(|snapshot| snapshot.values.log.len())
+            .collect::<Vec<_>>(),
+        [3, 2, 1, 0]
+    );
     assert_eq!(db.contents().await.notes, []);
 }
 

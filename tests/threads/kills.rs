@@ -36,7 +36,9 @@ async fn worker(item: u64, state: &Trace, cx: &Context<Witness>) -> Update![Trac
 }
 
 async fn pay(state: &Trace, cx: &Context<Witness>) -> Logged {
-    let receipt = cx.once("charge", async { Ok(label("charge", state, cx)) }).await?;
+    let receipt = cx
+        .once("charge", async { Ok(label("charge", state, cx)) })
+        .await?;
     let answer = cx.interrupt(state.total).await?;
     Ok(Trace::update().log([receipt, answer, label("pay", state, cx)]))
 }
@@ -62,7 +64,9 @@ graph! { Rounds<Trace, Witness> {
 async fn see_through(thread: Thread<Rounds>) -> Result<Trace, RunError> {
     loop {
         let result = match thread.resume([]).await {
-            Err(RunError::ThreadNotFound { .. }) => thread.invoke(Trace::update().log(["input"])).await,
+            Err(RunError::ThreadNotFound { .. }) => {
+                thread.invoke(Trace::update().log(["input"])).await
+            }
             Ok(Outcome::Paused(pause)) => thread.resume(yes(&pause)).await,
             other => other,
         };
@@ -83,21 +87,36 @@ async fn two_hundred_kills_lose_nothing_and_repeat_no_committed_task(db: Databas
     if let Some(id) = db.role() {
         let handle = db.with_lease_ms(100).open().await;
         tell("connected");
-        see_through(handle.thread(&Rounds::new(Witness(Box::new(tell))), &id).queued()).await.unwrap();
+        see_through(
+            handle
+                .thread(&Rounds::new(Witness(Box::new(tell))), &id)
+                .queued(),
+        )
+        .await
+        .unwrap();
         return;
     }
     let handle = db.open().await;
-    let undisturbed = see_through(handle.thread(&silent(), "undisturbed")).await.unwrap();
+    let undisturbed = see_through(handle.thread(&silent(), "undisturbed"))
+        .await
+        .unwrap();
     assert_eq!(undisturbed.log.len(), 27);
 
     let trials = async |seed: u64| {
-        let (mut random, mut kills_left) = (fastrand::Rng::with_seed(seed), KILLS / SIDE_BY_SIDE as usize);
+        let (mut random, mut kills_left) = (
+            fastrand::Rng::with_seed(seed),
+            KILLS / SIDE_BY_SIDE as usize,
+        );
         while kills_left > 0 {
             let id = format!("seed {seed}, {kills_left} kills left");
             let thread = handle.thread(&silent(), &id);
             loop {
                 let exists = thread.info().await.unwrap().is_some();
-                let stored = if exists { Some(handle.contents(&id).await) } else { None };
+                let stored = if exists {
+                    Some(handle.contents(&id).await)
+                } else {
+                    None
+                };
                 let kill_at = (kills_left > 0).then(|| (random.usize(..7), random.u64(..4000)));
                 let (started, was_killed) = one_life(&db, &id, kill_at).await;
                 for label in started.iter().filter(|label| label.starts_with('<')) {
@@ -128,23 +147,40 @@ async fn one_life(db: &Database, id: &str, kill_at: Option<(usize, u64)>) -> (Ve
         heard.push(message);
     }
     let status = child.process.wait().await.unwrap();
-    assert!(status.success() || status.signal() == Some(SIGKILL), "{id}: {status}");
+    assert!(
+        status.success() || status.signal() == Some(SIGKILL),
+        "{id}: {status}"
+    );
     (heard, !status.success())
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_crash_at_any_commit_loses_nothing_and_repeats_no_committed_task() {
     let handle = Database::memory().open().await;
-    let undisturbed = see_through(handle.thread(&silent(), "undisturbed")).await.unwrap();
+    let undisturbed = see_through(handle.thread(&silent(), "undisturbed"))
+        .await
+        .unwrap();
     for commits in 2.. {
         let id = commits.to_string();
-        if see_through(handle.afresh().crashing_after(commits).thread(&silent(), &id)).await.is_ok() {
+        if see_through(
+            handle
+                .afresh()
+                .crashing_after(commits)
+                .thread(&silent(), &id),
+        )
+        .await
+        .is_ok()
+        {
             return assert!(commits > 20);
         }
         let stored = handle.contents(&id).await;
-        let strict = Witness(Box::new(move |label| assert!(!stored.hold(label), "{label} ran again")));
+        let strict = Witness(Box::new(move |label| {
+            assert!(!stored.hold(label), "{label} ran again")
+        }));
         assert_eq!(
-            see_through(handle.afresh().thread(&Rounds::new(strict), &id)).await.unwrap(),
+            see_through(handle.afresh().thread(&Rounds::new(strict), &id))
+                .await
+                .unwrap(),
             undisturbed
         );
     }

@@ -5,13 +5,21 @@ use std::time::Duration;
 
 async fn approve(url: &str, id: &str) {
     let calls = Calls::default();
-    let thread =
-        Approval::new(calls.clone()).with_checkpointer(Postgres::connect(url).await.unwrap()).thread(id);
+    let thread = Approval::new(calls.clone())
+        .with_checkpointer(Postgres::connect(url).await.unwrap())
+        .thread(id);
     let pause = paused(thread.invoke(Trace::update()).await);
-    assert_eq!(done(thread.resume(yes(&pause)).await).log, ["draft", "ask=yes", "send_it"]);
+    assert_eq!(
+        done(thread.resume(yes(&pause)).await).log,
+        ["draft", "ask=yes", "send_it"]
+    );
     assert_eq!(calls.all(), ["draft", "ask", "ask", "send_it"]);
     assert_eq!(
-        snapshots(&thread).await.iter().map(|snapshot| snapshot.step).collect::<Vec<_>>(),
+        snapshots(&thread)
+            .await
+            .iter()
+            .map(|snapshot| snapshot.step)
+            .collect::<Vec<_>>(),
         [3, 2, 1, 0]
     );
 }
@@ -31,7 +39,9 @@ async fn no_step_is_stored_twice_when_the_answer_to_a_commit_is_lost() {
         };
         let id = text.len().to_string();
         let both = futures::future::join(outage, approve(&proxy.url, &id));
-        tokio::time::timeout(Duration::from_secs(60), both).await.expect(text);
+        tokio::time::timeout(Duration::from_secs(60), both)
+            .await
+            .expect(text);
     }
 }
 

@@ -85,7 +85,9 @@ fn everything(stored: &mut Migration) -> Result<()> {
 }
 
 fn with_cost(stored: &mut Migration) -> Result<()> {
-    stored.compute("cost", |values| Ok(values.get::<i64>("count")? * values.get::<i64>("price")?))
+    stored.compute("cost", |values| {
+        Ok(values.get::<i64>("count")? * values.get::<i64>("price")?)
+    })
 }
 
 version!(euros);
@@ -106,15 +108,32 @@ async fn what_a_migration_leaves_out_is_refused(db: Database) {
     let pause = paused(db.thread(&euros::Sent::new()).await.invoke(thirty()).await);
     let (before, thread) = (db.contents().await, db.thread(&careless::Sent::new()).await);
     assert_not_migrated(thread.resume(yes(&pause)).await, "a payload for node `pay`");
-    assert_not_migrated(thread.update_state(careless::Order::update()).await, "a payload for node `pay`");
-    assert_eq!((db.contents().await, thread.values().await.unwrap().price), (before, 3000));
+    assert_not_migrated(
+        thread.update_state(careless::Order::update()).await,
+        "a payload for node `pay`",
+    );
+    assert_eq!(
+        (db.contents().await, thread.values().await.unwrap().price),
+        (before, 3000)
+    );
     thread.abandon().await.unwrap();
-    assert_not_migrated(thread.at(pause.id).resume([]).await, "a payload for node `pay`");
+    assert_not_migrated(
+        thread.at(pause.id).resume([]).await,
+        "a payload for node `pay`",
+    );
 
     let handle = db.open().await;
-    let pause = paused(handle.thread(&euros::Quoted::new(), "once").invoke(thirty()).await);
+    let pause = paused(
+        handle
+            .thread(&euros::Quoted::new(), "once")
+            .invoke(thirty())
+            .await,
+    );
     assert_not_migrated(
-        handle.thread(&careless::Quoted::new(), "once").resume(yes(&pause)).await,
+        handle
+            .thread(&careless::Quoted::new(), "once")
+            .resume(yes(&pause))
+            .await,
         "quote early",
     );
 
@@ -126,41 +145,92 @@ async fn what_a_migration_leaves_out_is_refused(db: Database) {
 
 async fn payloads_and_results_are_converted_exactly_once(db: Database) {
     let first = paused(db.thread(&euros::Sent::new()).await.invoke(thirty()).await);
-    db.thread(&cents::Sent::new()).await.update_state(cents::Order::update().count(1)).await.unwrap();
+    db.thread(&cents::Sent::new())
+        .await
+        .update_state(cents::Order::update().count(1))
+        .await
+        .unwrap();
     let thread = db.thread(&cents::Sent::new()).await;
     assert_eq!(done(thread.resume(yes(&first)).await).paid, [3000]);
     let fork = paused(thread.at(first.id).resume([]).await);
     assert_eq!(done(thread.resume(yes(&fork)).await).paid, [3000]);
 
-    let first = paused(db.open().await.thread(&euros::Quoted::new(), "once").invoke(thirty()).await);
-    let go_on =
-        async |pause: &Pause| db.open().await.thread(&cents::Quoted::new(), "once").resume(yes(pause)).await;
+    let first = paused(
+        db.open()
+            .await
+            .thread(&euros::Quoted::new(), "once")
+            .invoke(thirty())
+            .await,
+    );
+    let go_on = async |pause: &Pause| {
+        db.open()
+            .await
+            .thread(&cents::Quoted::new(), "once")
+            .resume(yes(pause))
+            .await
+    };
     let second = paused(go_on(&first).await);
     assert_eq!(done(go_on(&second).await).paid, [3000, 3000]);
 }
 
 async fn a_subgraphs_step_is_migrated_with_it(db: Database) {
-    let first = paused(db.thread(&euros::Nested::new()).await.invoke(thirty()).await);
-    assert_not_migrated(db.thread(&careless::Nested::new()).await.resume(yes(&first)).await, "quote early");
+    let first = paused(
+        db.thread(&euros::Nested::new())
+            .await
+            .invoke(thirty())
+            .await,
+    );
+    assert_not_migrated(
+        db.thread(&careless::Nested::new())
+            .await
+            .resume(yes(&first))
+            .await,
+        "quote early",
+    );
     let quoted = [first.interrupts[0].answer("yes")];
     let second = paused(db.thread(&cents::Nested::new()).await.resume(quoted).await);
-    assert_eq!(done(db.thread(&cents::Nested::new()).await.resume(yes(&second)).await).paid, [3000; 3]);
+    assert_eq!(
+        done(
+            db.thread(&cents::Nested::new())
+                .await
+                .resume(yes(&second))
+                .await
+        )
+        .paid,
+        [3000; 3]
+    );
 }
 
 async fn another_graphs_state_is_refused_until_it_is_kept(db: Database) {
-    paused(db.thread(&euros::Mapped::new()).await.invoke(thirty()).await);
+    paused(
+        db.thread(&euros::Mapped::new())
+            .await
+            .invoke(thirty())
+            .await,
+    );
     assert_not_migrated(
         db.thread(&careless::Mapped::new()).await.resume([]).await,
         "a graph that node `tip` runs",
     );
-    assert_eq!(done(db.thread(&cents::Mapped::new()).await.resume([]).await).paid, [30]);
+    assert_eq!(
+        done(db.thread(&cents::Mapped::new()).await.resume([]).await).paid,
+        [30]
+    );
 }
 
 async fn a_waiting_update_that_would_leave_a_computed_key_wrong_is_refused(db: Database) {
-    let pause = paused(db.thread(&euros::Repriced::new()).await.invoke(thirty().count(2)).await);
+    let pause = paused(
+        db.thread(&euros::Repriced::new())
+            .await
+            .invoke(thirty().count(2))
+            .await,
+    );
     let thread = db.thread(&costed::Repriced::new()).await;
     let error = thread.resume(yes(&pause)).await.unwrap_err().to_string();
-    assert!(error.contains("changes `price`, and does not set all that `cost` is computed from"), "{error}");
+    assert!(
+        error.contains("changes `price`, and does not set all that `cost` is computed from"),
+        "{error}"
+    );
     thread.abandon().await.unwrap();
     assert_eq!(thread.values().await.unwrap().cost, 60);
 }
@@ -176,6 +246,13 @@ async fn a_key_may_be_named_as_it_is_in_json(db: Database) {
         stored.convert("PRICE", to_cents)
     }
     graph! { Idle<Loud> { node rest = pass; START -> rest -> END; } }
-    db.thread(&euros::Sent::new()).await.update_state(thirty()).await.unwrap();
-    assert_eq!(db.thread(&Idle::new()).await.values().await.unwrap().price, 3000);
+    db.thread(&euros::Sent::new())
+        .await
+        .update_state(thirty())
+        .await
+        .unwrap();
+    assert_eq!(
+        db.thread(&Idle::new()).await.values().await.unwrap().price,
+        3000
+    );
 }

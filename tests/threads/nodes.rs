@@ -26,7 +26,11 @@ pub fn counted(state: &Trace, cx: &Context<Calls>) -> Update![Trace: log] {
 
 /// Fails the first time.
 pub fn flaky(state: &Trace, cx: &Context<Calls>) -> Logged {
-    if cx.record(cx.task().node) == 1 { Err("not yet".into()) } else { Ok(mark(state, cx)) }
+    if cx.record(cx.task().node) == 1 {
+        Err("not yet".into())
+    } else {
+        Ok(mark(state, cx))
+    }
 }
 
 /// Asks `node?`, and logs `node=answer`.
@@ -95,11 +99,19 @@ pub fn done<O>(result: Result<Outcome<O>, RunError>) -> O {
 }
 
 pub fn questions(pause: &Pause) -> Vec<serde_json::Value> {
-    pause.interrupts.iter().map(|interrupt| interrupt.question.clone()).collect()
+    pause
+        .interrupts
+        .iter()
+        .map(|interrupt| interrupt.question.clone())
+        .collect()
 }
 
 pub fn yes(pause: &Pause) -> Vec<Answer> {
-    pause.interrupts.iter().map(|interrupt| interrupt.answer("yes")).collect()
+    pause
+        .interrupts
+        .iter()
+        .map(|interrupt| interrupt.answer("yes"))
+        .collect()
 }
 
 pub async fn status<G: Definition>(thread: &Thread<G>) -> Status {

@@ -13,25 +13,37 @@ on_every_backend!(
 );
 
 async fn effect(cx: &Context<Calls>, name: &str) -> Result<String> {
-    cx.once(name, async { Ok(format!("{name}#{}", cx.record(name))) }).await
+    cx.once(name, async { Ok(format!("{name}#{}", cx.record(name))) })
+        .await
 }
 
 async fn a_card_is_charged_once_before_two_questions(db: Database) {
     async fn pay(_: &Trace, cx: &Context<Calls>) -> Logged {
         let receipt = effect(cx, "charge").await?;
-        Ok(Trace::update().log([receipt, cx.interrupt("wrap?").await?, cx.interrupt("mail?").await?]))
+        Ok(Trace::update().log([
+            receipt,
+            cx.interrupt("wrap?").await?,
+            cx.interrupt("mail?").await?,
+        ]))
     }
     graph! { Pay<Trace, Calls> { node pay; START -> pay -> END; } }
     let graph = Pay::new(Calls::default());
     let wrap = paused(db.thread(&graph).await.invoke(Trace::update()).await);
     let mail = paused(db.thread(&graph).await.resume(yes(&wrap)).await);
-    assert_eq!(done(db.thread(&graph).await.resume(yes(&mail)).await).log, ["charge#1", "yes", "yes"]);
+    assert_eq!(
+        done(db.thread(&graph).await.resume(yes(&mail)).await).log,
+        ["charge#1", "yes", "yes"]
+    );
     assert_eq!(graph.deps().all(), ["charge"]);
 }
 
 async fn effects_keep_their_results_in_another_order(db: Database) {
     async fn both(_: &Trace, cx: &Context<Calls>) -> Logged {
-        let [first, second] = if cx.record("attempt") == 1 { ["x", "y"] } else { ["y", "x"] };
+        let [first, second] = if cx.record("attempt") == 1 {
+            ["x", "y"]
+        } else {
+            ["y", "x"]
+        };
         let results = [effect(cx, first).await?, effect(cx, second).await?];
         cx.interrupt::<String>("go on?").await?;
         Ok(Trace::update().log(results))
@@ -39,7 +51,10 @@ async fn effects_keep_their_results_in_another_order(db: Database) {
     graph! { Both<Trace, Calls> { node both; START -> both -> END; } }
     let graph = Both::new(Calls::default());
     let pause = paused(db.thread(&graph).await.invoke(Trace::update()).await);
-    assert_eq!(done(db.thread(&graph).await.resume(yes(&pause)).await).log, ["y#1", "x#1"]);
+    assert_eq!(
+        done(db.thread(&graph).await.resume(yes(&pause)).await).log,
+        ["y#1", "x#1"]
+    );
 }
 
 async fn a_result_outlasts_retries_and_a_crash_but_not_its_step(db: Database) {
@@ -57,7 +72,10 @@ async fn a_result_outlasts_retries_and_a_crash_but_not_its_step(db: Database) {
     let dying = db.open().await.crashing_after(2).thread(&graph, THREAD);
     assert_fails!(dying.invoke(Trace::update()).await, RunError::Storage(_));
     assert_eq!(graph.deps().all(), ["charge", "pay", "pay"]);
-    assert_eq!(done(db.thread(&graph).await.resume([]).await).log, ["charge#1", "charge#2"]);
+    assert_eq!(
+        done(db.thread(&graph).await.resume([]).await).log,
+        ["charge#1", "charge#2"]
+    );
 }
 
 async fn a_pause_beside_an_effect_lets_it_finish(db: Database) {
@@ -73,7 +91,10 @@ async fn a_pause_beside_an_effect_lets_it_finish(db: Database) {
     graph! { Both<Trace, Calls> { node both; START -> both -> END; } }
     let graph = Both::new(Calls::default());
     let pause = paused(db.thread(&graph).await.invoke(Trace::update()).await);
-    assert_eq!(done(db.thread(&graph).await.resume(yes(&pause)).await).log, ["paid", "yes"]);
+    assert_eq!(
+        done(db.thread(&graph).await.resume(yes(&pause)).await).log,
+        ["paid", "yes"]
+    );
     assert_eq!(graph.deps().all(), ["begun"]);
 }
 
@@ -103,9 +124,16 @@ async fn a_tasks_key_is_the_same_for_all_its_attempts(db: Database) {
     } }
     graph! { Shop<Trace, Calls> { node pay = graph Pay; START -> pay -> END; } }
     let graph = Shop::new(Calls::default());
-    assert_fails!(db.thread(&graph).await.invoke(Trace::update()).await, RunError::Node { .. });
+    assert_fails!(
+        db.thread(&graph).await.invoke(Trace::update()).await,
+        RunError::Node { .. }
+    );
     let pause = paused(db.thread(&graph).await.resume([]).await);
-    db.thread(&graph).await.update_state(Trace::update().note("edited")).await.unwrap();
+    db.thread(&graph)
+        .await
+        .update_state(Trace::update().note("edited"))
+        .await
+        .unwrap();
     db.thread(&graph).await.prune(1).await.unwrap();
     done(db.thread(&graph).await.resume(yes(&pause)).await);
     let keys = graph.deps().all();
@@ -133,5 +161,8 @@ async fn keys_differ_between_threads_steps_tasks_and_forks(db: Database) {
     }
     one.delete().await.unwrap();
     done(one.invoke(Trace::update()).await);
-    assert_eq!(graph.deps().all().into_iter().collect::<HashSet<_>>().len(), 6 * 5);
+    assert_eq!(
+        graph.deps().all().into_iter().collect::<HashSet<_>>().len(),
+        6 * 5
+    );
 }

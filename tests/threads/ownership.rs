@@ -9,7 +9,10 @@ on_every_backend!(
     a_node_that_blocks_for_many_leases_keeps_its_claim,
     a_frozen_owner_loses_its_thread_and_stores_nothing,
 );
-on_disk!(a_dead_owners_thread_frees_itself, of_two_processes_one_runs_and_one_approves);
+on_disk!(
+    a_dead_owners_thread_frees_itself,
+    of_two_processes_one_runs_and_one_approves
+);
 
 async fn a_running_thread_refuses_all_other_writers(db: Database) {
     let graph = Gated::new(Calls::default());
@@ -18,7 +21,10 @@ async fn a_running_thread_refuses_all_other_writers(db: Database) {
     let rival = db.thread(&graph).await;
     assert_fails!(rival.invoke(Trace::update()).await, RunError::Busy { .. });
     assert_fails!(rival.resume([]).await, RunError::Busy { .. });
-    assert_fails!(rival.update_state(Trace::update()).await, RunError::Busy { .. });
+    assert_fails!(
+        rival.update_state(Trace::update()).await,
+        RunError::Busy { .. }
+    );
     assert_fails!(rival.abandon().await, RunError::Busy { .. });
     assert_fails!(rival.prune(1).await, RunError::Busy { .. });
     assert_fails!(rival.delete().await, RunError::Busy { .. });
@@ -29,13 +35,20 @@ async fn a_running_thread_refuses_all_other_writers(db: Database) {
 
 async fn queued_runs_lose_no_turn(db: Database) {
     let graph = Line::new(Calls::default());
-    let handles = [db.thread(&graph).await.queued(), db.thread(&graph).await.queued()];
-    let runs = (0..12).map(|turn| tokio::spawn(handles[turn % 2].invoke(Trace::update().total(1 << turn))));
+    let handles = [
+        db.thread(&graph).await.queued(),
+        db.thread(&graph).await.queued(),
+    ];
+    let runs = (0..12)
+        .map(|turn| tokio::spawn(handles[turn % 2].invoke(Trace::update().total(1 << turn))));
     for run in runs.collect::<Vec<_>>() {
         done(run.await.unwrap());
     }
     let state = db.thread(&graph).await.state().await.unwrap().values;
-    assert_eq!((state.total, state.log.concat()), ((1 << 12) - 1, "abc".repeat(12)));
+    assert_eq!(
+        (state.total, state.log.concat()),
+        ((1 << 12) - 1, "abc".repeat(12))
+    );
 }
 
 async fn a_node_that_blocks_for_many_leases_keeps_its_claim(db: Database) {
@@ -50,8 +63,17 @@ async fn a_node_that_blocks_for_many_leases_keeps_its_claim(db: Database) {
     let (db, graph) = (db.with_lease_ms(1000), Block::new(Calls::default()));
     let (rival, own_db, own_graph) = (db.thread(&graph).await, db.clone(), graph.clone());
     let owner = std::thread::spawn(move || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        runtime.block_on(async { own_db.thread(&own_graph).await.invoke(Trace::update()).await })
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap();
+        runtime.block_on(async {
+            own_db
+                .thread(&own_graph)
+                .await
+                .invoke(Trace::update())
+                .await
+        })
     });
     happened(graph.deps(), "block").await;
     tokio::time::sleep(Duration::from_millis(3000)).await;
@@ -63,16 +85,31 @@ async fn a_node_that_blocks_for_many_leases_keeps_its_claim(db: Database) {
 
 async fn a_frozen_owner_loses_its_thread_and_stores_nothing(db: Database) {
     let (stuck, free) = (Gated::new(Calls::default()), Gated::new(Calls::default()));
-    let frozen = db.clone().with_lease_ms(200).open().await.frozen().thread(&stuck, THREAD);
+    let frozen = db
+        .clone()
+        .with_lease_ms(200)
+        .open()
+        .await
+        .frozen()
+        .thread(&stuck, THREAD);
     let run = tokio::spawn(frozen.invoke(Trace::update()));
     happened(stuck.deps(), "gated").await;
     free.deps().record("go");
-    assert_eq!(done(db.thread(&free).await.queued().resume([]).await).log, ["first", "gated", "last"]);
+    assert_eq!(
+        done(db.thread(&free).await.queued().resume([]).await).log,
+        ["first", "gated", "last"]
+    );
 
     let before = db.contents().await;
     stuck.deps().record("go");
-    assert_fails!(run.await.unwrap(), RunError::Storage(StorageError::ClaimLost));
-    assert_eq!((db.contents().await, stuck.deps().count("last")), (before, 0));
+    assert_fails!(
+        run.await.unwrap(),
+        RunError::Storage(StorageError::ClaimLost)
+    );
+    assert_eq!(
+        (db.contents().await, stuck.deps().count("last")),
+        (before, 0)
+    );
 }
 
 async fn a_dead_owners_thread_frees_itself(db: Database) {
@@ -109,9 +146,11 @@ async fn of_two_processes_one_runs_and_one_approves(db: Database) {
         };
         let verdict = match result {
             Ok(_) => "ran",
-            Err(RunError::Busy { .. } | RunError::QuestionOpen { .. } | RunError::AlreadyAnswered { .. }) => {
-                "refused"
-            }
+            Err(
+                RunError::Busy { .. }
+                | RunError::QuestionOpen { .. }
+                | RunError::AlreadyAnswered { .. },
+            ) => "refused",
             Err(error) => panic!("{error}"),
         };
         return tell(&format!("{verdict} {:?}", graph.deps().all()));
@@ -119,15 +158,23 @@ async fn of_two_processes_one_runs_and_one_approves(db: Database) {
     let race = async |role: &str| {
         let mut rivals = [db.spawn(role), db.spawn(role)];
         futures::future::join_all(rivals.iter_mut().map(Child::hear)).await;
-        rivals.iter_mut().for_each(|rival| rival.process.stdin = None);
+        rivals
+            .iter_mut()
+            .for_each(|rival| rival.process.stdin = None);
         let mut reports = futures::future::join_all(rivals.iter_mut().map(Child::hear)).await;
         reports.sort();
         reports.into_iter().map(Option::unwrap).collect::<Vec<_>>()
     };
     for turn in 1..=3 {
-        assert_eq!(race("start").await, [r#"ran ["draft", "ask"]"#, "refused []"]);
+        assert_eq!(
+            race("start").await,
+            [r#"ran ["draft", "ask"]"#, "refused []"]
+        );
         let question = thread.state().await.unwrap().interrupts.remove(0).id;
-        assert_eq!(race(&question).await, [r#"ran ["ask", "send_it"]"#, "refused []"]);
+        assert_eq!(
+            race(&question).await,
+            [r#"ran ["ask", "send_it"]"#, "refused []"]
+        );
         assert_eq!(thread.state().await.unwrap().values.total, turn);
     }
 }

@@ -21,13 +21,17 @@ async fn an_edit_as_a_node_keeps_to_its_write_set(db: Database) {
     let thread = db.thread(&Pair::new(Calls::default())).await;
     paused(thread.invoke(Trace::update()).await);
     let before = db.contents().await;
-    for (update, key) in
-        [(Trace::update().note("x"), "`note`"), (Trace::update().replace_log(vec![]), "`replace_log`")]
-    {
+    for (update, key) in [
+        (Trace::update().note("x"), "`note`"),
+        (Trace::update().replace_log(vec![]), "`replace_log`"),
+    ] {
         assert_fails!(thread.update_state_as("a", update).await, RunError::InvalidEdit { reason, .. } if reason.contains(key));
     }
     assert_eq!(db.contents().await, before);
-    thread.update_state_as("a", Trace::update().log(["by hand"])).await.unwrap();
+    thread
+        .update_state_as("a", Trace::update().log(["by hand"]))
+        .await
+        .unwrap();
     assert_eq!(done(thread.resume([]).await).log, ["by hand"]);
 }
 
@@ -51,9 +55,15 @@ async fn an_edit_cannot_leave_another_arms_work_waiting(db: Database) {
     );
     assert_eq!(db.contents().await, before);
 
-    thread.update_state_as("left", Trace::update()).await.unwrap();
+    thread
+        .update_state_as("left", Trace::update())
+        .await
+        .unwrap();
     thread.abandon().await.unwrap();
-    thread.update_state_as("right", Trace::update()).await.unwrap();
+    thread
+        .update_state_as("right", Trace::update())
+        .await
+        .unwrap();
     assert_eq!(done(thread.resume([]).await).note, "after_right");
 }
 
@@ -66,13 +76,26 @@ where
 {
     let id = fastrand::u64(..).to_string();
     let handle = db.open().await;
-    let pause = paused(handle.thread(&SideBySide::new(Calls::default()), &id).invoke(Trace::update()).await);
+    let pause = paused(
+        handle
+            .thread(&SideBySide::new(Calls::default()), &id)
+            .invoke(Trace::update())
+            .await,
+    );
     let thread = handle.thread(graph, &id);
     let go_on = async |thread: graph_runtime::Thread<G>| {
         let before = handle.contents(&id).await;
         match thread.resume([]).await {
-            Err(error @ RunError::Unreadable { source: Unreadable::GraphChanged { .. }, .. }) => {
-                assert_eq!((handle.contents(&id).await, graph.deps().all().len()), (before, 0));
+            Err(
+                error @ RunError::Unreadable {
+                    source: Unreadable::GraphChanged { .. },
+                    ..
+                },
+            ) => {
+                assert_eq!(
+                    (handle.contents(&id).await, graph.deps().all().len()),
+                    (before, 0)
+                );
                 Err(error.to_string())
             }
             result => Ok(done(result).log),
@@ -108,15 +131,33 @@ async fn a_step_that_would_race_or_repeat_a_node_is_refused(db: Database) {
     } }
     let calls = Calls::default;
     let cases = [
-        (deploy(&db, &InTurn::new(calls())).await, "node `b` would run twice"),
-        (deploy(&db, &Merged::new(calls())).await, "node `both` would run twice"),
-        (deploy(&db, &Arms::new(calls())).await, "nodes `x` and `y` would race on key `note`"),
-        (deploy(&db, &Uneven::new(calls())).await, "node `pay` would run twice"),
-        (deploy(&db, &Deferred::new(calls())).await, "nodes `y` and `z` would race on key `note`"),
+        (
+            deploy(&db, &InTurn::new(calls())).await,
+            "node `b` would run twice",
+        ),
+        (
+            deploy(&db, &Merged::new(calls())).await,
+            "node `both` would run twice",
+        ),
+        (
+            deploy(&db, &Arms::new(calls())).await,
+            "nodes `x` and `y` would race on key `note`",
+        ),
+        (
+            deploy(&db, &Uneven::new(calls())).await,
+            "node `pay` would run twice",
+        ),
+        (
+            deploy(&db, &Deferred::new(calls())).await,
+            "nodes `y` and `z` would race on key `note`",
+        ),
     ];
     for (results, cause) in cases {
         for error in results.map(Result::unwrap_err) {
-            assert!(error.contains(cause) && error.contains("`abandon`"), "{error}");
+            assert!(
+                error.contains(cause) && error.contains("`abandon`"),
+                "{error}"
+            );
         }
     }
 }
@@ -136,9 +177,10 @@ async fn a_step_that_is_harmless_under_the_new_graph_goes_on(db: Database) {
         b -> last;
         last -> match |state| state.total == 0 { true => END, false => a };
     } }
-    for results in
-        [deploy(&db, &Longer::new(Calls::default())).await, deploy(&db, &Arms::new(Calls::default())).await]
-    {
+    for results in [
+        deploy(&db, &Longer::new(Calls::default())).await,
+        deploy(&db, &Arms::new(Calls::default())).await,
+    ] {
         assert_eq!(results.map(Result::unwrap), [["a", "b", "last"]; 2]);
     }
 }
@@ -146,7 +188,12 @@ async fn a_step_that_is_harmless_under_the_new_graph_goes_on(db: Database) {
 async fn a_finished_tasks_writes_count_even_if_its_node_has_changed(db: Database) {
     graph! { Old<Trace, Calls> { node a = noted, b = ask; START -> [a, b] -> END; } }
     graph! { New<Trace, Calls> { node a = counted, b = noted; START -> [a, b] -> END; } }
-    let pause = paused(db.thread(&Old::new(Calls::default())).await.invoke(Trace::update()).await);
+    let pause = paused(
+        db.thread(&Old::new(Calls::default()))
+            .await
+            .invoke(Trace::update())
+            .await,
+    );
     let new = New::new(Calls::default());
     assert_fails!(
         db.thread(&new).await.resume(yes(&pause)).await,

@@ -5,7 +5,10 @@ use graph_runtime::Thread;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
-on_every_backend!(a_restart_between_steps_or_turns_changes_nothing, a_change_in_place_ends_with_its_call);
+on_every_backend!(
+    a_restart_between_steps_or_turns_changes_nothing,
+    a_change_in_place_ends_with_its_call
+);
 
 #[derive(Clone, Default, Debug, PartialEq, Serialize, Deserialize)]
 struct Page {
@@ -40,20 +43,39 @@ struct Site {
 impl Default for Site {
     fn default() -> Self {
         let (plain, made, list, map, name, seen) = Default::default();
-        Site { seeded: HOT, plain, list, map, taken: 0, made, name, seen }
+        Site {
+            seeded: HOT,
+            plain,
+            list,
+            map,
+            taken: 0,
+            made,
+            name,
+            seen,
+        }
     }
 }
 
 impl Site {
     /// How much the updates have left in it that storage does not hold.
     fn unstored(&self) -> u32 {
-        let pages = self.list.iter().chain(self.map.values()).chain([&self.plain]);
+        let pages = self
+            .list
+            .iter()
+            .chain(self.map.values())
+            .chain([&self.plain]);
         pages.map(|page| page.hits).sum::<u32>() + self.taken + u32::from(self.name == "Ada")
     }
 }
 
 fn heat() -> Update![Site: plain, list, map, taken, made, name] {
-    Site::update().plain(HOT).list([HOT]).map([(1, HOT)]).taken(HOT).made(1).name("Ada")
+    Site::update()
+        .plain(HOT)
+        .list([HOT])
+        .map([(1, HOT)])
+        .taken(HOT)
+        .made(1)
+        .name("Ada")
 }
 
 fn look(site: &Site) -> Update![Site: seen] {
@@ -74,14 +96,20 @@ async fn a_restart_between_steps_or_turns_changes_nothing(db: Database) {
         assert_eq!(site, restarted().state().await.unwrap().values);
         assert_eq!((site.seen, &*site.name), (vec![0; turn], "ada"));
         for thread in [&steady, &restarted()] {
-            thread.update_state(Site::update().replace_list(vec![HOT]).list([HOT])).await.unwrap();
+            thread
+                .update_state(Site::update().replace_list(vec![HOT]).list([HOT]))
+                .await
+                .unwrap();
         }
     }
 }
 
 #[tokio::test]
 async fn without_a_thread_values_stay_as_they_are() {
-    assert_eq!(Browse::new().invoke(Site::update()).await.unwrap().seen, [7]);
+    assert_eq!(
+        Browse::new().invoke(Site::update()).await.unwrap().seen,
+        [7]
+    );
 }
 
 #[tokio::test]
@@ -132,7 +160,10 @@ async fn a_change_in_place_ends_with_its_call(db: Database) {
     graph! { Bump<Counter> { node bump; START -> bump -> END; } }
     let (thread, own) = (db.thread(&Bump::new()).await, Arc::new(Mutex::new(5)));
     thread.update_state(Counter::update()).await.unwrap();
-    thread.update_state(Counter::update().shared(own.clone())).await.unwrap();
+    thread
+        .update_state(Counter::update().shared(own.clone()))
+        .await
+        .unwrap();
     for turn in 1..=3 {
         *own.lock().unwrap() += 10;
         let output = done(thread.invoke(Counter::update()).await);
@@ -156,12 +187,19 @@ async fn a_hash_map_that_is_read_back_at_each_step_is_still_stored_by_patches() 
     }
     graph! { Grow<Index> { node add; START -> add -> match |index| index.words.len() < 1020 { true => add, false => END }; } }
     let (db, mut random) = (Database::memory(), fastrand::Rng::with_seed(1));
-    let words: HashMap<_, _> = (0..1000).map(|at| (at, random.u32(..).to_string())).collect();
-    let input = Index::update().words(words).replace_ids((0..1000).map(|_| random.u64(..)).collect());
+    let words: HashMap<_, _> = (0..1000)
+        .map(|at| (at, random.u32(..).to_string()))
+        .collect();
+    let input = Index::update()
+        .words(words)
+        .replace_ids((0..1000).map(|_| random.u64(..)).collect());
     let index = done(db.thread(&Grow::new()).await.invoke(input).await);
     let stored = db.thread(&Grow::new()).await.state().await.unwrap().values;
     assert_eq!((stored.words, stored.ids), (index.words, index.ids));
     let steps = db.contents().await.steps;
     let later: usize = steps[1..].iter().map(|step| step.bytes.len()).sum();
-    assert!(later < steps[0].bytes.len() / 2, "20 steps took {later} bytes");
+    assert!(
+        later < steps[0].bytes.len() / 2,
+        "20 steps took {later} bytes"
+    );
 }

@@ -50,7 +50,9 @@ fn addition(random: &mut Rng) -> Addition {
         5 => update.set([random.u8(..20), random.u8(..20)]),
         6 => update.highest(random.u32(..)),
         7 => update.window(random.u64(..)),
-        _ => update.messages([Message::user(random.u32(..).to_string()).with_id(random.u8(..9).to_string())]),
+        _ => update.messages([
+            Message::user(random.u32(..).to_string()).with_id(random.u8(..9).to_string())
+        ]),
     })
 }
 
@@ -110,7 +112,14 @@ async fn follow(
     use graph_runtime::checkpoint::Checkpointer;
     while let Some(event) = events.next().await {
         if let Event::Values { values, .. } = event.unwrap() {
-            let newest = handle.head(id).await.unwrap().unwrap().last_step.unwrap().number;
+            let newest = handle
+                .head(id)
+                .await
+                .unwrap()
+                .unwrap()
+                .last_step
+                .unwrap()
+                .number;
             expected.insert(newest.to_string().parse().unwrap(), Mixed::clone(&values));
         }
     }
@@ -122,7 +131,11 @@ async fn every_snapshot_equals_the_live_state(db: Database) {
         let (mut random, graph, id) = (Rng::with_seed(seed), Shuffle::new(seed), seed.to_string());
         let mut expected = Expected::new();
         expected.insert(
-            handle.thread(&graph, &id).update_state(Mixed::update()).await.unwrap(),
+            handle
+                .thread(&graph, &id)
+                .update_state(Mixed::update())
+                .await
+                .unwrap(),
             Mixed::default(),
         );
         for _ in 0..60 {
@@ -144,7 +157,9 @@ async fn every_snapshot_equals_the_live_state(db: Database) {
                     thread.prune(random.usize(..12)).await.unwrap();
                     let kept = snapshots(&handle.thread(&graph, &id)).await;
                     expected.retain(|id, _| *id >= kept[kept.len() - 1].id);
-                    expected.entry(kept[0].id).or_insert_with(|| kept[0].values.clone());
+                    expected
+                        .entry(kept[0].id)
+                        .or_insert_with(|| kept[0].values.clone());
                     continue;
                 }
                 choice @ (1..=3) => {
@@ -161,13 +176,20 @@ async fn every_snapshot_equals_the_live_state(db: Database) {
                     handle.thread(&graph, &id).stream(Mixed::update())
                 }
                 _ if is_over => thread.stream(update),
-                _ => thread.stream_resume(now.interrupts.iter().take(1).map(|asked| asked.answer("yes"))),
+                _ => thread.stream_resume(
+                    now.interrupts
+                        .iter()
+                        .take(1)
+                        .map(|asked| asked.answer("yes")),
+                ),
             };
             follow(events.only(Kinds::VALUES), &handle, &id, &mut expected).await;
         }
         let reloaded = snapshots(&handle.afresh().thread(&graph, &id)).await;
-        let reloaded: Expected =
-            reloaded.into_iter().map(|snapshot| (snapshot.id, snapshot.values)).collect();
+        let reloaded: Expected = reloaded
+            .into_iter()
+            .map(|snapshot| (snapshot.id, snapshot.values))
+            .collect();
         for (at, live) in &expected {
             assert_eq!(reloaded.get(at), Some(live), "seed {seed}, checkpoint {at}");
         }

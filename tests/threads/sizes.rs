@@ -60,7 +60,10 @@ struct Measured {
 impl Measured {
     async fn run(steps: usize, input: Update![Bulk], change: fn(&Bulk) -> Update![Bulk]) -> Self {
         let graph = Graph::clone(&Repeat::new(Workload { steps, change }).with_step_limit(steps));
-        let measured = Self { handle: Database::memory().open().await, graph };
+        let measured = Self {
+            handle: Database::memory().open().await,
+            graph,
+        };
         let live = done(measured.thread().invoke(input).await);
         assert_eq!(measured.thread().state().await.unwrap().values, live);
         measured
@@ -74,7 +77,11 @@ impl Measured {
     async fn assert_bounded(&self, written: usize, held: usize) {
         let steps = self.handle.contents(THREAD).await.steps;
         let allowed = written + steps.len() * STEP;
-        assert!(size(&steps) <= allowed, "{} bytes are stored, and {allowed} allowed", size(&steps));
+        assert!(
+            size(&steps) <= allowed,
+            "{} bytes are stored, and {allowed} allowed",
+            size(&steps)
+        );
         for step in steps.iter().rev().step_by(steps.len() / 23) {
             let cold = self.handle.afresh();
             cold.thread(&self.graph, THREAD)
@@ -83,7 +90,11 @@ impl Measured {
                 .await
                 .unwrap();
             let (bytes, reads) = cold.read();
-            assert!(bytes <= 2 * held + SLACK, "opening step {} read {bytes} bytes", step.number);
+            assert!(
+                bytes <= 2 * held + SLACK,
+                "opening step {} read {bytes} bytes",
+                step.number
+            );
             assert!(
                 reads <= 4 + 2 * held.max(SLACK) / (16 * 1024),
                 "opening step {} took {reads} reads",
@@ -101,8 +112,10 @@ async fn a_growing_list_is_stored_once() {
 
 #[tokio::test]
 async fn a_growing_map_is_stored_once() {
-    let measured =
-        Measured::run(2000, Bulk::update(), |state| Bulk::update().map([(state.count, item())])).await;
+    let measured = Measured::run(2000, Bulk::update(), |state| {
+        Bulk::update().map([(state.count, item())])
+    })
+    .await;
     measured.assert_bounded(2000 * ITEM, 2000 * ITEM).await;
 }
 
@@ -116,9 +129,19 @@ async fn a_list_that_grows_through_a_custom_reducer_is_stored_once() {
 async fn a_custom_reducers_list_is_not_stored_again_by_each_process() {
     let measured = Measured::run(1, Bulk::update(), |_| Bulk::update().custom(item())).await;
     for _ in 0..100 {
-        done(measured.handle.afresh().thread(&measured.graph, THREAD).invoke(Bulk::update()).await);
+        done(
+            measured
+                .handle
+                .afresh()
+                .thread(&measured.graph, THREAD)
+                .invoke(Bulk::update())
+                .await,
+        );
     }
-    assert_eq!(measured.thread().state().await.unwrap().values.custom, vec![item(); 101]);
+    assert_eq!(
+        measured.thread().state().await.unwrap().values.custom,
+        vec![item(); 101]
+    );
     measured.assert_bounded(105 * ITEM, 101 * ITEM).await;
 }
 
@@ -130,40 +153,63 @@ async fn a_large_key_that_is_set_to_nearly_the_same_stores_the_difference() {
     }
     let large: String = (0..40_000).map(|number| number.to_string()).collect();
     let size = large.len();
-    Measured::run(100, Bulk::update().large(large), edit).await.assert_bounded(size + 100 * 40, size).await;
+    Measured::run(100, Bulk::update().large(large), edit)
+        .await
+        .assert_bounded(size + 100 * 40, size)
+        .await;
 }
 
 #[tokio::test]
 async fn a_sliding_window_opens_without_what_has_left_it() {
     fn slide(state: &Bulk) -> Update![Bulk] {
-        let leaving = state.messages.first().filter(|_| state.messages.len() == 100);
+        let leaving = state
+            .messages
+            .first()
+            .filter(|_| state.messages.len() == 100);
         let removal = leaving.map(|oldest| graph_runtime::model::MessageEdit::remove(oldest.id()));
-        Bulk::update().messages(removal).messages([Message::user(item())])
+        Bulk::update()
+            .messages(removal)
+            .messages([Message::user(item())])
     }
-    Measured::run(3000, Bulk::update(), slide).await.assert_bounded(3 * 3000 * ITEM, 110 * ITEM).await;
+    Measured::run(3000, Bulk::update(), slide)
+        .await
+        .assert_bounded(3 * 3000 * ITEM, 110 * ITEM)
+        .await;
 }
 
 #[tokio::test]
 async fn a_counter_opens_without_its_ten_thousand_steps() {
-    Measured::run(10_000, Bulk::update(), |_| Bulk::update()).await.assert_bounded(0, 100).await;
+    Measured::run(10_000, Bulk::update(), |_| Bulk::update())
+        .await
+        .assert_bounded(0, 100)
+        .await;
 }
 
 #[tokio::test]
 async fn a_large_untouched_key_is_not_stored_with_each_step() {
     let large = 1000 * ITEM;
-    let measured = Measured::run(2000, Bulk::update().large("x".repeat(large)), |_| Bulk::update()).await;
+    let measured = Measured::run(2000, Bulk::update().large("x".repeat(large)), |_| {
+        Bulk::update()
+    })
+    .await;
     measured.assert_bounded(large, large).await;
 }
 
 #[tokio::test]
 async fn forks_that_rewrite_a_message_share_the_rest() {
-    let say =
-        |state: &Bulk| Bulk::update().messages([Message::user(item()).with_id(state.count.to_string())]);
+    let say = |state: &Bulk| {
+        Bulk::update().messages([Message::user(item()).with_id(state.count.to_string())])
+    };
     let measured = Measured::run(300, Bulk::update(), say).await;
     let trunk = measured.thread().state().await.unwrap().id;
     for _ in 0..100 {
         let reworded = Bulk::update().messages([Message::user(item()).with_id("299")]);
-        measured.thread().at(trunk).update_state(reworded).await.unwrap();
+        measured
+            .thread()
+            .at(trunk)
+            .update_state(reworded)
+            .await
+            .unwrap();
     }
     measured.assert_bounded(400 * ITEM, 330 * ITEM).await;
 }
@@ -175,7 +221,11 @@ async fn a_fork_of_a_fork_of_a_fork_opens_in_few_reads() {
     let mut tip = thread.state().await.unwrap().id;
     for _ in 0..500 {
         thread.update_state(Bulk::update().count(1)).await.unwrap();
-        tip = thread.at(tip).update_state(Bulk::update().count(1)).await.unwrap();
+        tip = thread
+            .at(tip)
+            .update_state(Bulk::update().count(1))
+            .await
+            .unwrap();
     }
     measured.assert_bounded(0, 100).await;
 }
@@ -187,7 +237,10 @@ async fn entering_a_subgraph_takes_no_commit_of_its_own() {
     // The input, the two steps that others follow, and the end.
     let handle = Database::memory().open().await.crashing_after(4);
     let thread = handle.thread(&Outer::new(Calls::default()), THREAD);
-    assert_eq!(done(thread.invoke(Trace::update()).await).log, ["a", "b", "c"]);
+    assert_eq!(
+        done(thread.invoke(Trace::update()).await).log,
+        ["a", "b", "c"]
+    );
 }
 
 #[tokio::test]

@@ -30,8 +30,15 @@ pub fn size(records: &[Record]) -> usize {
 
 impl Spy {
     pub fn new(backend: Arc<dyn Checkpointer>) -> Self {
-        let meters = Meters { commits_left: usize::MAX.into(), ..Meters::default() };
-        Self { backend, warm: WarmThreads::default(), meters: Arc::new(meters) }
+        let meters = Meters {
+            commits_left: usize::MAX.into(),
+            ..Meters::default()
+        };
+        Self {
+            backend,
+            warm: WarmThreads::default(),
+            meters: Arc::new(meters),
+        }
     }
 
     /// A handle on the same connections that has decoded and counted nothing.
@@ -44,16 +51,36 @@ impl Spy {
     }
 
     pub async fn contents(&self, thread: &str) -> Contents {
-        let head = self.backend.head(thread).await.unwrap().expect("the thread exists");
+        let head = self
+            .backend
+            .head(thread)
+            .await
+            .unwrap()
+            .expect("the thread exists");
         let steps = self.backend.steps(thread, 1..=u64::MAX).await.unwrap();
-        Contents { steps, notes: head.notes, status: head.info.status }
+        Contents {
+            steps,
+            notes: head.notes,
+            status: head.info.status,
+        }
     }
 
     /// Writes to a thread behind the engine's back.
     pub async fn overwrite(&self, thread: &str, commit: Commit) {
         let owner = Owner::random();
         self.backend.claim(thread, owner, true).await.unwrap();
-        self.backend.commit(thread, owner, 0, &Commit { release: true, ..commit }).await.unwrap();
+        self.backend
+            .commit(
+                thread,
+                owner,
+                0,
+                &Commit {
+                    release: true,
+                    ..commit
+                },
+            )
+            .await
+            .unwrap();
     }
 
     /// Nothing is stored after this many more commits, as if the process had died. The claim is given up, so
@@ -77,7 +104,10 @@ impl Spy {
 
     /// The bytes of the steps that were read, and the number of calls that read them.
     pub fn read(&self) -> (usize, usize) {
-        (self.meters.bytes_read.load(SeqCst), self.meters.reads.load(SeqCst))
+        (
+            self.meters.bytes_read.load(SeqCst),
+            self.meters.reads.load(SeqCst),
+        )
     }
 
     fn count(&self, steps: &[Record]) {
@@ -113,18 +143,35 @@ impl Checkpointer for Spy {
         serial: u64,
         commit: &Commit,
     ) -> Result<Standing, StorageError> {
-        if self.meters.commits_left.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1)).is_ok() {
+        if self
+            .meters
+            .commits_left
+            .fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1))
+            .is_ok()
+        {
             return self.backend.commit(thread, owner, serial, commit).await;
         }
         if commit.release {
             self.backend
-                .commit(thread, owner, serial, &Commit { release: true, ..Commit::default() })
+                .commit(
+                    thread,
+                    owner,
+                    serial,
+                    &Commit {
+                        release: true,
+                        ..Commit::default()
+                    },
+                )
                 .await?;
         }
         Err(StorageError::Unreachable("crashed".into()))
     }
 
-    async fn request_cancel(&self, thread: &str, only: Option<Owner>) -> Result<Option<Owner>, StorageError> {
+    async fn request_cancel(
+        &self,
+        thread: &str,
+        only: Option<Owner>,
+    ) -> Result<Option<Owner>, StorageError> {
         self.backend.request_cancel(thread, only).await
     }
 
@@ -147,8 +194,15 @@ impl Checkpointer for Spy {
         Ok(head)
     }
 
-    async fn steps(&self, thread: &str, numbers: RangeInclusive<u64>) -> Result<Vec<Record>, StorageError> {
-        self.backend.steps(thread, numbers).await.inspect(|steps| self.count(steps))
+    async fn steps(
+        &self,
+        thread: &str,
+        numbers: RangeInclusive<u64>,
+    ) -> Result<Vec<Record>, StorageError> {
+        self.backend
+            .steps(thread, numbers)
+            .await
+            .inspect(|steps| self.count(steps))
     }
 
     async fn threads(&self, query: &ThreadQuery) -> Result<ThreadPage, StorageError> {

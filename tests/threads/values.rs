@@ -37,8 +37,18 @@ async fn awkward_values_come_back_exactly(db: Database) {
         Ok(Odd::update().text(cx.interrupt::<String>("\0").await?))
     }
     graph! { Fill<Odd> { node fill, wait; START -> [fill, wait] -> END; } }
-    let pause = paused(db.thread(&Fill::new()).await.invoke(Odd::update().cleared(Some("set".into()))).await);
-    done(db.thread(&Fill::new()).await.resume([pause.interrupts[0].answer("\0")]).await);
+    let pause = paused(
+        db.thread(&Fill::new())
+            .await
+            .invoke(Odd::update().cleared(Some("set".into())))
+            .await,
+    );
+    done(
+        db.thread(&Fill::new())
+            .await
+            .resume([pause.interrupts[0].answer("\0")])
+            .await,
+    );
     let mut expected = Odd::default();
     expected.apply(fill(&Odd::default()).text("\0")).unwrap();
     let stored = db.thread(&Fill::new()).await.state().await.unwrap().values;
@@ -62,11 +72,27 @@ async fn serde_attributes_apply_to_keys(db: Database) {
     }
     graph! { Receive<Upload> { node more, wait; START -> [more, wait] -> END; } }
     let thread = db.thread(&Receive::new()).await;
-    let pause = paused(thread.invoke(Upload::update().body(*b"head").password("hunter2")).await);
+    let pause = paused(
+        thread
+            .invoke(Upload::update().body(*b"head").password("hunter2"))
+            .await,
+    );
     assert!(db.contents().await.hold("head") && !db.contents().await.hold("hunter2"));
     done(thread.resume(yes(&pause)).await);
-    let stored = db.thread(&Receive::new()).await.state().await.unwrap().values;
-    assert_eq!(stored, Upload { body: b"head-moreyes".into(), password: String::new() });
+    let stored = db
+        .thread(&Receive::new())
+        .await
+        .state()
+        .await
+        .unwrap()
+        .values;
+    assert_eq!(
+        stored,
+        Upload {
+            body: b"head-moreyes".into(),
+            password: String::new()
+        }
+    );
 }
 
 async fn what_would_not_read_back_fails_on_write(db: Database) {
@@ -86,11 +112,21 @@ async fn what_would_not_read_back_fails_on_write(db: Database) {
     graph! { Add<Shelf> { node add; START -> add -> END; } }
     let thread = db.thread(&Add::new()).await;
     assert_fails!(
-        thread.invoke(Shelf::update().things([Lopsided { name: "fine".into() }])).await,
-        RunError::State { source: StateError::Unstorable { key: "things", .. }, .. }
+        thread
+            .invoke(Shelf::update().things([Lopsided {
+                name: "fine".into()
+            }]))
+            .await,
+        RunError::State {
+            source: StateError::Unstorable { key: "things", .. },
+            ..
+        }
     );
     let state = db.thread(&Add::new()).await.state().await.unwrap();
-    assert_eq!((state.values.things.len(), state.next.concat()), (1, "add".into()));
+    assert_eq!(
+        (state.values.things.len(), state.next.concat()),
+        (1, "add".into())
+    );
 }
 
 async fn a_type_without_serde_is_refused_before_anything_runs(db: Database) {
@@ -107,7 +143,11 @@ async fn a_type_without_serde_is_refused_before_anything_runs(db: Database) {
     graph! { Inside<Trace, Calls> { node first = counted, key = graph Key(); START -> first -> key -> END; } }
     graph! { Sent<Trace, Calls> { node first = counted, listen; START -> first -> send(|_| [Socket]) -> listen -> END; } }
     let calls = Calls::default();
-    let key = db.thread(&Inside::new(calls.clone())).await.invoke(Trace::update()).await;
+    let key = db
+        .thread(&Inside::new(calls.clone()))
+        .await
+        .invoke(Trace::update())
+        .await;
     assert_fails!(key, RunError::Unstorable { reason, .. } if reason.contains("key `socket`"));
     let thread = db.thread(&Sent::new(calls.clone())).await;
     assert_fails!(thread.invoke(Trace::update()).await, RunError::Unstorable { reason, .. } if reason.contains("`listen`"));
@@ -133,8 +173,29 @@ async fn attributes_need_no_derive_of_serdes(db: Database) {
     }
     graph! { Before<Old> { START -> END; } }
     graph! { After<New> { START -> END; } }
-    done(db.thread(&Before::new()).await.invoke(Old::update().title("kept")).await);
-    assert_eq!(done(db.thread(&After::new()).await.invoke(New::update().scratch(9)).await).scratch, 9);
+    done(
+        db.thread(&Before::new())
+            .await
+            .invoke(Old::update().title("kept"))
+            .await,
+    );
+    assert_eq!(
+        done(
+            db.thread(&After::new())
+                .await
+                .invoke(New::update().scratch(9))
+                .await
+        )
+        .scratch,
+        9
+    );
     let stored = db.thread(&After::new()).await.state().await.unwrap().values;
-    assert_eq!(stored, New { heading: "kept".into(), tries: 3, scratch: 3 });
+    assert_eq!(
+        stored,
+        New {
+            heading: "kept".into(),
+            tries: 3,
+            scratch: 3
+        }
+    );
 }

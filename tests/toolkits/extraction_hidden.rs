@@ -51,7 +51,10 @@ struct Account {
 }
 
 fn card(label: &str) -> Card {
-    Card { label: label.into(), pin: format!("hunter-{label}") }
+    Card {
+        label: label.into(),
+        pin: format!("hunter-{label}"),
+    }
 }
 
 fn account() -> Account {
@@ -72,7 +75,11 @@ fn edit(op: &str, path: &str, value: Value) -> ScriptedReply {
 }
 
 async fn update(reply: ScriptedReply) -> Result<Account> {
-    Ok(scripted([reply]).0.with_repairs(0).update("Hi", &account()).await?)
+    Ok(scripted([reply])
+        .0
+        .with_repairs(0)
+        .update("Hi", &account())
+        .await?)
 }
 
 #[tokio::test]
@@ -83,9 +90,22 @@ async fn hidden_members_are_never_sent_not_even_in_a_repair() {
         edit("add", "/name", json!("Bo")),
     ];
     let (extractor, script) = scripted(replies);
-    assert_eq!(extractor.update("Hi", &account()).await.unwrap(), Account { name: "Bo".into(), ..account() });
-    let sent: String = script.requests()[2].messages.iter().map(Message::text).collect();
-    assert!(sent.contains("\"spare\"") && !sent.contains("hunter") && !sent.contains("credit"), "{sent}");
+    assert_eq!(
+        extractor.update("Hi", &account()).await.unwrap(),
+        Account {
+            name: "Bo".into(),
+            ..account()
+        }
+    );
+    let sent: String = script.requests()[2]
+        .messages
+        .iter()
+        .map(Message::text)
+        .collect();
+    assert!(
+        sent.contains("\"spare\"") && !sent.contains("hunter") && !sent.contains("credit"),
+        "{sent}"
+    );
 }
 
 #[tokio::test]
@@ -94,15 +114,42 @@ async fn a_patch_that_reaches_one_is_refused() {
     for (reply, reason) in [
         (edit("replace", "/credit", json!(1)), "no such place"),
         (edit("remove", "/cards/0/pin", json!(null)), "no such place"),
-        (edit("add", "/credit", json!(1)), "the schema has no /credit"),
-        (edit("add", "/session", json!("x")), "the schema has no /session"),
-        (edit("add", "/payment/pin", json!("x")), "the schema has no /payment/pin"),
-        (edit("add", "/by_bank/x~1y/pin", json!("x")), "the schema has no /by_bank/x~1y/pin"),
-        (edit("add", "/cards/-", json!({"label": "d", "pin": "x"})), "the schema has no /cards/3/pin"),
-        (edit("replace", "/plan", json!("Staff")), "the schema has no /plan"),
-        (edit("replace", "/cards", json!([{"label": "a"}, {"label": "B"}])), "unclear which item"),
-        (edit("replace", "/cards/0", json!({"label": "b"})), "unclear which item"),
-        (call("patch_document", moved), "only add, replace and remove"),
+        (
+            edit("add", "/credit", json!(1)),
+            "the schema has no /credit",
+        ),
+        (
+            edit("add", "/session", json!("x")),
+            "the schema has no /session",
+        ),
+        (
+            edit("add", "/payment/pin", json!("x")),
+            "the schema has no /payment/pin",
+        ),
+        (
+            edit("add", "/by_bank/x~1y/pin", json!("x")),
+            "the schema has no /by_bank/x~1y/pin",
+        ),
+        (
+            edit("add", "/cards/-", json!({"label": "d", "pin": "x"})),
+            "the schema has no /cards/3/pin",
+        ),
+        (
+            edit("replace", "/plan", json!("Staff")),
+            "the schema has no /plan",
+        ),
+        (
+            edit("replace", "/cards", json!([{"label": "a"}, {"label": "B"}])),
+            "unclear which item",
+        ),
+        (
+            edit("replace", "/cards/0", json!({"label": "b"})),
+            "unclear which item",
+        ),
+        (
+            call("patch_document", moved),
+            "only add, replace and remove",
+        ),
     ] {
         assert_says!(update(reply).await.unwrap_err(), reason);
     }
@@ -110,19 +157,55 @@ async fn a_patch_that_reaches_one_is_refused() {
 
 #[tokio::test]
 async fn hidden_members_follow_their_objects() {
-    let (label, remove) = (|label| json!({"label": label}), |path| edit("remove", path, Value::Null));
-    let renamed = |old, new: &str| Card { label: new.into(), ..card(old) };
-    let with_cards = |cards: &[Card]| Account { cards: cards.into(), ..account() };
-    let new = Card { label: "new".into(), pin: String::new() };
+    let (label, remove) = (
+        |label| json!({"label": label}),
+        |path| edit("remove", path, Value::Null),
+    );
+    let renamed = |old, new: &str| Card {
+        label: new.into(),
+        ..card(old)
+    };
+    let with_cards = |cards: &[Card]| Account {
+        cards: cards.into(),
+        ..account()
+    };
+    let new = Card {
+        label: "new".into(),
+        pin: String::new(),
+    };
     for (reply, wanted) in [
-        (edit("replace", "/main", label("m")), Account { main: renamed("main", "m"), ..account() }),
-        (remove("/main"), Account { main: renamed("main", ""), ..account() }),
+        (
+            edit("replace", "/main", label("m")),
+            Account {
+                main: renamed("main", "m"),
+                ..account()
+            },
+        ),
+        (
+            remove("/main"),
+            Account {
+                main: renamed("main", ""),
+                ..account()
+            },
+        ),
         (
             remove("/spare").and(edit("add", "/spare", label("s"))),
-            Account { spare: Some(renamed("spare", "s")), ..account() },
+            Account {
+                spare: Some(renamed("spare", "s")),
+                ..account()
+            },
         ),
-        (remove("/spare"), Account { spare: None, ..account() }),
-        (remove("/main").and(edit("add", "/first", json!({"label": "main", "pin": "x"}))), account()),
+        (
+            remove("/spare"),
+            Account {
+                spare: None,
+                ..account()
+            },
+        ),
+        (
+            remove("/main").and(edit("add", "/first", json!({"label": "main", "pin": "x"}))),
+            account(),
+        ),
         (
             remove("/cards/0").and(edit("replace", "/cards/0/label", json!("B"))),
             with_cards(&[renamed("b", "B"), card("c")]),
@@ -131,7 +214,10 @@ async fn hidden_members_follow_their_objects() {
             remove("/cards/0").and(edit("add", "/cards/-", label("a"))),
             with_cards(&[card("b"), card("c"), card("a")]),
         ),
-        (edit("replace", "/cards", json!([label("c"), label("a")])), with_cards(&[card("c"), card("a")])),
+        (
+            edit("replace", "/cards", json!([label("c"), label("a")])),
+            with_cards(&[card("c"), card("a")]),
+        ),
         (
             edit("add", "/cards/0", json!({"label": "new", "code": "x"})),
             with_cards(&[new, card("a"), card("b"), card("c")]),
@@ -150,7 +236,13 @@ async fn whatever_a_model_does_to_a_list_each_pin_stays_with_its_card() {
             let (at, label) = (random.usize(..=wanted.len()), number.to_string());
             let path = format!("/cards/{at}");
             patches.push(if at == wanted.len() || random.u8(..3) == 0 {
-                wanted.insert(at, Card { label: label.clone(), ..Card::default() });
+                wanted.insert(
+                    at,
+                    Card {
+                        label: label.clone(),
+                        ..Card::default()
+                    },
+                );
                 json!({"op": "add", "path": path, "value": {"label": label}})
             } else if random.bool() {
                 wanted.remove(at);
@@ -160,18 +252,39 @@ async fn whatever_a_model_does_to_a_list_each_pin_stays_with_its_card() {
                 json!({"op": "replace", "path": path, "value": {"label": label}})
             });
         }
-        let reply = call("patch_document", json!({"id": "document", "patches": patches}));
+        let reply = call(
+            "patch_document",
+            json!({"id": "document", "patches": patches}),
+        );
         assert_eq!(update(reply).await.unwrap().cards, wanted, "{patches:?}");
     }
 }
 
 #[tokio::test]
 async fn a_new_document_has_the_defaults() {
-    let extract =
-        async |document| scripted::<Account>([create(document)]).0.with_repairs(0).extract("Hi").await;
-    assert_says!(extract(json!({"credit": 9})).await.unwrap_err(), "the schema has no /credit");
-    let cash = extract(json!({"payment": {"kind": "Cash", "pin": "shown"}})).await.unwrap();
-    assert_eq!(cash, Account { payment: Some(Payment::Cash { pin: "shown".into() }), ..Account::default() });
+    let extract = async |document| {
+        scripted::<Account>([create(document)])
+            .0
+            .with_repairs(0)
+            .extract("Hi")
+            .await
+    };
+    assert_says!(
+        extract(json!({"credit": 9})).await.unwrap_err(),
+        "the schema has no /credit"
+    );
+    let cash = extract(json!({"payment": {"kind": "Cash", "pin": "shown"}}))
+        .await
+        .unwrap();
+    assert_eq!(
+        cash,
+        Account {
+            payment: Some(Payment::Cash {
+                pin: "shown".into()
+            }),
+            ..Account::default()
+        }
+    );
 }
 
 #[tokio::test]
@@ -185,9 +298,17 @@ async fn a_flattened_map_does_not_open_a_hidden_field() {
         #[serde(flatten)]
         more: BTreeMap<String, Value>,
     }
-    let open = Open { name: "Ada".into(), role: None, more: BTreeMap::new() };
+    let open = Open {
+        name: "Ada".into(),
+        role: None,
+        more: BTreeMap::new(),
+    };
     let add = async |path| {
-        scripted([edit("add", path, json!("admin"))]).0.with_repairs(0).update("Hi", &open).await
+        scripted([edit("add", path, json!("admin"))])
+            .0
+            .with_repairs(0)
+            .update("Hi", &open)
+            .await
     };
     assert_eq!(add("/hobby").await.unwrap().more["hobby"], "admin");
     assert_says!(add("/role").await.unwrap_err(), "the schema has no /role");
@@ -196,14 +317,31 @@ async fn a_flattened_map_does_not_open_a_hidden_field() {
 #[tokio::test]
 async fn a_stored_document_keeps_what_is_hidden_or_unknown_and_shows_neither() {
     let store = Store::new(InMemory::new());
-    let mut stored = json!(Account { plan: Plan::Staff, ..account() });
+    let mut stored = json!(Account {
+        plan: Plan::Staff,
+        ..account()
+    });
     stored["session"] = json!("hunter-session");
     store.put(["accounts"], "ada", &stored).await.unwrap();
     let (extractor, script) = scripted::<Account>([patch("ada", "replace", "/name", "Bo")]);
-    extractor.update_item("Hi", &store, ["accounts"], "ada").await.unwrap();
+    extractor
+        .update_item("Hi", &store, ["accounts"], "ada")
+        .await
+        .unwrap();
 
     stored["name"] = json!("Bo");
-    assert_eq!(store.get::<Value>(["accounts"], "ada").await.unwrap().unwrap().value, stored);
+    assert_eq!(
+        store
+            .get::<Value>(["accounts"], "ada")
+            .await
+            .unwrap()
+            .unwrap()
+            .value,
+        stored
+    );
     let sent = script.requests()[0].messages[1].text().into_owned();
-    assert!(!sent.contains("hunter") && !sent.contains("Staff"), "{sent}");
+    assert!(
+        !sent.contains("hunter") && !sent.contains("Staff"),
+        "{sent}"
+    );
 }

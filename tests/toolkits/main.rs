@@ -34,5 +34,8 @@ async fn use_tool(
     arguments: serde_json::Value,
 ) -> graph_runtime::Result<graph_runtime::model::Message> {
     let call = graph_runtime::model::ToolCall::new(&tool.spec().name, arguments);
-    Ok(graph_runtime::model::Message::tool(call.id(), tool.call(&call).await?))
+    Ok(graph_runtime::model::Message::tool(
+        call.id(),
+        tool.call(&call).await?,
+    ))
 }

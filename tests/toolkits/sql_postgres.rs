@@ -18,7 +18,10 @@ struct Shop {
 
 async fn shop() -> Shop {
     let admin_url = fresh_url().await;
-    let (admin, role) = (client(&admin_url).await, format!("clerk_{}", fastrand::u64(..)));
+    let (admin, role) = (
+        client(&admin_url).await,
+        format!("clerk_{}", fastrand::u64(..)),
+    );
     let grants = format!(
         "CREATE ROLE {role} LOGIN PASSWORD '{PASSWORD}'; GRANT ALL ON SCHEMA public TO {role};
          SET ROLE {role}; {}; CREATE SEQUENCE numbers;
@@ -26,21 +29,41 @@ async fn shop() -> Shop {
         sql_any::TABLES
     );
     admin.batch_execute(&grants).await.unwrap();
-    let url = format!("postgres://{role}:{PASSWORD}@{}", admin_url.split_once('@').unwrap().1);
-    Shop { database: SqlDatabase::postgres(&url).await.unwrap(), admin, role, url }
+    let url = format!(
+        "postgres://{role}:{PASSWORD}@{}",
+        admin_url.split_once('@').unwrap().1
+    );
+    Shop {
+        database: SqlDatabase::postgres(&url).await.unwrap(),
+        admin,
+        role,
+        url,
+    }
 }
 
 impl Shop {
     async fn count(&self, from: &str) -> i64 {
-        self.admin.query_one(&format!("SELECT count(*) FROM {from}"), &[]).await.unwrap().get(0)
+        self.admin
+            .query_one(&format!("SELECT count(*) FROM {from}"), &[])
+            .await
+            .unwrap()
+            .get(0)
     }
 }
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL: set GRAPH_TEST_POSTGRES"]
 async fn the_tools_list_describe_check_and_query() {
-    let Shop { database, admin, role, .. } = shop().await;
-    admin.batch_execute("CREATE TABLE salaries (amount numeric)").await.unwrap();
+    let Shop {
+        database,
+        admin,
+        role,
+        ..
+    } = shop().await;
+    admin
+        .batch_execute("CREATE TABLE salaries (amount numeric)")
+        .await
+        .unwrap();
     sql_any::the_tools_list_describe_check_and_query(&database).await;
 
     let elsewhere = format!(
@@ -53,8 +76,19 @@ async fn the_tools_list_describe_check_and_query() {
         "\"Old\".orders (\n  open integer\n);\nNo sample"
     );
     let types = "SELECT 1.50::numeric, date '2009-01-02', ARRAY[1], '\\x00ff'::bytea, true, ROW(1)";
-    assert_says!(database.query(types).await.unwrap(), "1.50,2009-01-02,{1},\\x00ff,true,\"(1)\"");
-    assert_eq!(database.query("SELECT FROM orders").await.unwrap().rows.len(), 4);
+    assert_says!(
+        database.query(types).await.unwrap(),
+        "1.50,2009-01-02,{1},\\x00ff,true,\"(1)\""
+    );
+    assert_eq!(
+        database
+            .query("SELECT FROM orders")
+            .await
+            .unwrap()
+            .rows
+            .len(),
+        4
+    );
 }
 
 #[tokio::test]
@@ -66,15 +100,27 @@ async fn results_are_capped_and_the_server_stops_working() {
     let unlimited =
         "SELECT set_config('statement_timeout', '0', true), pg_sleep(CASE WHEN i > 200 THEN 600 ELSE 0 END)
         FROM generate_series(1, 300) AS i";
-    let impatient = shop.database.clone().with_max_rows(300).with_timeout(Duration::from_millis(500));
-    assert!(matches!(impatient.query(unlimited).await, Err(SqlError::TimedOut(_))));
-    let busy = format!("pg_stat_activity WHERE usename = '{}' AND state <> 'idle'", shop.role);
+    let impatient = shop
+        .database
+        .clone()
+        .with_max_rows(300)
+        .with_timeout(Duration::from_millis(500));
+    assert!(matches!(
+        impatient.query(unlimited).await,
+        Err(SqlError::TimedOut(_))
+    ));
+    let busy = format!(
+        "pg_stat_activity WHERE usename = '{}' AND state <> 'idle'",
+        shop.role
+    );
     let stopped = async {
         while shop.count(&busy).await > 0 {
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
     };
-    tokio::time::timeout(Duration::from_secs(60), stopped).await.unwrap();
+    tokio::time::timeout(Duration::from_secs(60), stopped)
+        .await
+        .unwrap();
 }
 
 #[tokio::test]
@@ -98,20 +144,38 @@ async fn only_reads_run_and_nothing_lasts() {
     ];
     sql_any::these_are_refused(&shop.database, &statements).await;
 
-    shop.database.query("SELECT pg_advisory_lock(1), set_config('search_path', '', false)").await.unwrap();
-    let locks = "pg_locks JOIN pg_database AS d ON d.oid = database WHERE datname = current_database()";
-    assert_eq!(shop.count(&format!("{locks} AND locktype = 'advisory'")).await, 0);
+    shop.database
+        .query("SELECT pg_advisory_lock(1), set_config('search_path', '', false)")
+        .await
+        .unwrap();
+    let locks =
+        "pg_locks JOIN pg_database AS d ON d.oid = database WHERE datname = current_database()";
+    assert_eq!(
+        shop.count(&format!("{locks} AND locktype = 'advisory'"))
+            .await,
+        0
+    );
     shop.database.query("SELECT * FROM orders").await.unwrap();
 }
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL: set GRAPH_TEST_POSTGRES"]
 async fn a_role_that_can_reach_the_server_is_refused() {
-    assert_says!(SqlDatabase::postgres(fresh_url().await).await.unwrap_err(), "superuser rights");
+    assert_says!(
+        SqlDatabase::postgres(fresh_url().await).await.unwrap_err(),
+        "superuser rights"
+    );
 
-    let Shop { database, admin, role, url } = shop().await;
+    let Shop {
+        database,
+        admin,
+        role,
+        url,
+    } = shop().await;
     admin
-        .batch_execute(&format!("CREATE ROLE {role}_boss SUPERUSER; ALTER ROLE {role} NOINHERIT"))
+        .batch_execute(&format!(
+            "CREATE ROLE {role}_boss SUPERUSER; ALTER ROLE {role} NOINHERIT"
+        ))
         .await
         .unwrap();
     for (privilege, reason) in [
@@ -120,14 +184,25 @@ async fn a_role_that_can_reach_the_server_is_refused() {
         ("pg_execute_server_program", "pg_execute_server_program"),
         ("EXECUTE ON FUNCTION pg_read_file(text)", "pg_read_file"),
     ] {
-        admin.batch_execute(&format!("GRANT {privilege} TO {role}")).await.unwrap();
+        admin
+            .batch_execute(&format!("GRANT {privilege} TO {role}"))
+            .await
+            .unwrap();
         assert_says!(database.query("SELECT 1").await.unwrap_err(), reason);
-        admin.batch_execute(&format!("REVOKE {privilege} FROM {role}")).await.unwrap();
+        admin
+            .batch_execute(&format!("REVOKE {privilege} FROM {role}"))
+            .await
+            .unwrap();
         database.query("SELECT 1").await.unwrap();
     }
-    admin.batch_execute(&format!("DROP ROLE {role}_boss")).await.unwrap();
+    admin
+        .batch_execute(&format!("DROP ROLE {role}_boss"))
+        .await
+        .unwrap();
 
-    let error = SqlDatabase::postgres(url.replace(&role, "nobody")).await.unwrap_err();
+    let error = SqlDatabase::postgres(url.replace(&role, "nobody"))
+        .await
+        .unwrap_err();
     assert!(!format!("{error} {error:?} {database:?}").contains(PASSWORD));
 }
 
@@ -138,7 +213,10 @@ impl Shop {
         let grants = format!(
             "GRANT USAGE ON SCHEMA sales TO {role}; GRANT SELECT ON ALL TABLES IN SCHEMA public, sales TO {role}"
         );
-        self.admin.batch_execute(&format!("CREATE SCHEMA sales; {sql}; {grants}")).await.unwrap();
+        self.admin
+            .batch_execute(&format!("CREATE SCHEMA sales; {sql}; {grants}"))
+            .await
+            .unwrap();
     }
 }
 
@@ -154,7 +232,9 @@ async fn a_name_means_the_table_that_it_would_in_a_query() {
     .await;
     let whole = format!("{}.sales.orders", shop.url.rsplit('/').next().unwrap());
     let sales_first =
-        SqlDatabase::postgres(format!("{}?options=-csearch_path%3Dsales,public", shop.url)).await.unwrap();
+        SqlDatabase::postgres(format!("{}?options=-csearch_path%3Dsales,public", shop.url))
+            .await
+            .unwrap();
     for database in [&shop.database, &sales_first] {
         for name in [
             "orders",
@@ -168,15 +248,33 @@ async fn a_name_means_the_table_that_it_would_in_a_query() {
             "information_schema.tables",
             &whole,
         ] {
-            let column = &database.query(&format!("SELECT * FROM {name}")).await.unwrap().columns[0];
-            assert_says!(database.schema(&[name]).await.unwrap(), &format!("(\n  {column} "));
+            let column = &database
+                .query(&format!("SELECT * FROM {name}"))
+                .await
+                .unwrap()
+                .columns[0];
+            assert_says!(
+                database.schema(&[name]).await.unwrap(),
+                &format!("(\n  {column} ")
+            );
         }
     }
     assert_says!(shop.database.schema(&["1259"]).await.unwrap(), "e integer");
-    for name in
-        ["leads", r#""ORDERS""#, "closed.orders", "a.b.c.d", "\"", "", "numbers", r"\') OR true --", "a\0"]
-    {
-        assert_says!(shop.database.schema(&[name]).await.unwrap_err(), "there is no table named");
+    for name in [
+        "leads",
+        r#""ORDERS""#,
+        "closed.orders",
+        "a.b.c.d",
+        "\"",
+        "",
+        "numbers",
+        r"\') OR true --",
+        "a\0",
+    ] {
+        assert_says!(
+            shop.database.schema(&[name]).await.unwrap_err(),
+            "there is no table named"
+        );
     }
 }
 
@@ -216,11 +314,26 @@ CREATE TYPE sales.tag AS ENUM ('hot');
 CREATE TYPE stage AS ENUM ('new', 'open', 'won''t');";
     assert_eq!(database.schema(&["deals"]).await.unwrap(), deals);
     for (name, piece) in [
-        ("old_deals", "PARTITION OF deals FOR VALUES FROM (0) TO (2000);"),
-        ("fresh", "year > 2020;\nCOMMENT ON VIEW fresh IS 'Recent';\nCREATE TYPE stage AS ENUM"),
-        ("totals", "COMMENT ON MATERIALIZED VIEW totals IS 'Nightly';"),
+        (
+            "old_deals",
+            "PARTITION OF deals FOR VALUES FROM (0) TO (2000);",
+        ),
+        (
+            "fresh",
+            "year > 2020;\nCOMMENT ON VIEW fresh IS 'Recent';\nCREATE TYPE stage AS ENUM",
+        ),
+        (
+            "totals",
+            "COMMENT ON MATERIALIZED VIEW totals IS 'Nightly';",
+        ),
     ] {
         assert_says!(database.schema(&[name]).await.unwrap(), piece);
     }
-    assert!(!database.tables().await.unwrap().contains(&"old_deals".into()));
+    assert!(
+        !database
+            .tables()
+            .await
+            .unwrap()
+            .contains(&"old_deals".into())
+    );
 }

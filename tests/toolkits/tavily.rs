@@ -12,7 +12,11 @@ use crate::{assert_says, use_tool};
 const KEY: &str = "tvly-test-0123456789";
 
 fn refusal(status: u16, message: &str) -> Response {
-    (StatusCode::from_u16(status).unwrap(), Json(json!({"detail": {"error": message}}))).into_response()
+    (
+        StatusCode::from_u16(status).unwrap(),
+        Json(json!({"detail": {"error": message}})),
+    )
+        .into_response()
 }
 
 /// Takes only what Tavily's SDK can send. The query picks the reply.
@@ -24,7 +28,9 @@ async fn answer(headers: HeaderMap, body: Value, attempt: usize) -> Response {
     let is_valid = |(name, value): (&String, &Value)| match name.as_str() {
         "query" => value.is_string(),
         "max_results" => value.as_u64().is_some_and(|count| count <= 20),
-        "topic" => ["general", "news", "finance"].iter().any(|topic| value == topic),
+        "topic" => ["general", "news", "finance"]
+            .iter()
+            .any(|topic| value == topic),
         "include_answer" => value.is_boolean(),
         _ => false,
     };
@@ -55,15 +61,28 @@ async fn mock(key: &str) -> (Tavily, Arc<Mutex<Vec<Value>>>) {
     };
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}/", listener.local_addr().unwrap());
-    tokio::spawn(axum::serve(listener, Router::new().route("/search", routing::post(search))).into_future());
+    tokio::spawn(
+        axum::serve(
+            listener,
+            Router::new().route("/search", routing::post(search)),
+        )
+        .into_future(),
+    );
     (Tavily::new(key).with_base_url(url), seen)
 }
 
 #[tokio::test]
 async fn the_model_chooses_the_query_and_nothing_else() {
     let (tavily, seen) = mock(KEY).await;
-    let tavily = tavily.with_max_results(2).with_option("include_answer", true);
-    let result = use_tool(&tavily, json!({"query": "서울 \"날씨\"", "max_results": 20})).await.unwrap();
+    let tavily = tavily
+        .with_max_results(2)
+        .with_option("include_answer", true);
+    let result = use_tool(
+        &tavily,
+        json!({"query": "서울 \"날씨\"", "max_results": 20}),
+    )
+    .await
+    .unwrap();
     assert_eq!(
         *seen.lock().unwrap(),
         [json!({"query": "서울 \"날씨\"", "max_results": 2, "include_answer": true})]
@@ -79,12 +98,25 @@ async fn the_model_chooses_the_query_and_nothing_else() {
 async fn only_passing_failures_are_retried() {
     let (tavily, seen) = mock(KEY).await;
     assert_eq!(tavily.search("busy").await.unwrap().results.len(), 1);
-    assert!(matches!(tavily.search("spent").await, Err(TavilyError::Refused { status: 432, .. })));
-    assert!(matches!(tavily.search("moved").await, Err(TavilyError::Refused { status: 307, .. })));
-    assert!(matches!(tavily.search(" ").await, Err(TavilyError::Invalid(_))));
+    assert!(matches!(
+        tavily.search("spent").await,
+        Err(TavilyError::Refused { status: 432, .. })
+    ));
+    assert!(matches!(
+        tavily.search("moved").await,
+        Err(TavilyError::Refused { status: 307, .. })
+    ));
+    assert!(matches!(
+        tavily.search(" ").await,
+        Err(TavilyError::Invalid(_))
+    ));
     assert_eq!(seen.lock().unwrap().len(), 4);
     assert_says!(
-        tavily.with_option("topic", "cats").search("x").await.unwrap_err(),
+        tavily
+            .with_option("topic", "cats")
+            .search("x")
+            .await
+            .unwrap_err(),
         "400): Invalid parameter"
     );
 }
@@ -93,15 +125,25 @@ async fn only_passing_failures_are_retried() {
 async fn time_and_size_are_capped() {
     let tavily = mock(KEY).await.0.with_retries(0);
     let too_large = tavily.clone().with_max_reply_bytes(50).search("x").await;
-    assert!(matches!(too_large, Err(TavilyError::TooLarge { limit: 50, .. })));
-    let too_slow = tavily.with_timeout(Duration::from_millis(100)).search("slow").await;
+    assert!(matches!(
+        too_large,
+        Err(TavilyError::TooLarge { limit: 50, .. })
+    ));
+    let too_slow = tavily
+        .with_timeout(Duration::from_millis(100))
+        .search("slow")
+        .await;
     assert!(matches!(too_slow, Err(TavilyError::Timeout(_))));
 }
 
 #[tokio::test]
 async fn the_key_never_shows() {
     for (key, query, reason) in [
-        ("tvly-wrong-0123456789", "x", "did not accept the API key: Unauthorized"),
+        (
+            "tvly-wrong-0123456789",
+            "x",
+            "did not accept the API key: Unauthorized",
+        ),
         ("tvly-\n0123456789", "x", "HTTP does not allow"),
         (KEY, "spent", "plan's limit"),
         (KEY, "garbled", "not a list of results"),

@@ -15,7 +15,11 @@ fn has_snapshot_version() -> bool {
 
 fn project(name: &str) -> Scratch {
     let project = Scratch::new(name);
-    project.package(".", name, &[crate::scratch::SERDE, "schemars = \"1\""].join("\n"));
+    project.package(
+        ".",
+        name,
+        &[crate::scratch::SERDE, "schemars = \"1\""].join("\n"),
+    );
     project.write("src/common.rs", include_str!("common.rs"));
     project
 }
@@ -36,10 +40,14 @@ fn the_output_matches_its_snapshots() {
     let project = project(PACKAGE);
     project.write("src/lib.rs", "");
     project.write("tests/ui/common.rs", include_str!("common.rs"));
-    let (cases, copies) = (Path::new("tests/ui/fail"), project.folder().join("tests/ui/fail"));
+    let (cases, copies) = (
+        Path::new("tests/ui/fail"),
+        project.folder().join("tests/ui/fail"),
+    );
     copy_files(cases, &copies);
     let mut test = project.command(std::env::current_exe().unwrap());
-    test.env("CARGO_PKG_NAME", PACKAGE).env("CARGO_MANIFEST_DIR", project.folder());
+    test.env("CARGO_PKG_NAME", PACKAGE)
+        .env("CARGO_MANIFEST_DIR", project.folder());
     let summary = succeed(test.args(["--exact", "messages::the_output_matches_its_snapshots"]));
     assert!(summary.contains("1 passed"), "{summary}");
     if std::env::var("TRYBUILD").is_ok_and(|mode| mode == "overwrite") {
@@ -57,13 +65,22 @@ fn copy_files(from: &Path, to: &Path) {
 #[test]
 fn each_mistake_gives_one_clear_error() {
     let (cases, project) = (case::all(), project("ui-mistakes"));
-    cases.iter().for_each(|case| _ = project.write(&format!("src/bin/{}.rs", case.name), &case.source));
-    let output = project.cargo("check").args(["--keep-going", "--message-format=json"]).output().unwrap();
+    cases
+        .iter()
+        .for_each(|case| _ = project.write(&format!("src/bin/{}.rs", case.name), &case.source));
+    let output = project
+        .cargo("check")
+        .args(["--keep-going", "--message-format=json"])
+        .output()
+        .unwrap();
     let mut errors = HashMap::<String, Vec<String>>::new();
     for line in String::from_utf8(output.stdout).unwrap().lines() {
         let line: serde_json::Value = serde_json::from_str(line).unwrap();
         if line["message"]["level"] == "error" {
-            let (case, text) = (line["target"]["name"].as_str(), line["message"]["rendered"].as_str());
+            let (case, text) = (
+                line["target"]["name"].as_str(),
+                line["message"]["rendered"].as_str(),
+            );
             let shown = errors.entry(case.unwrap().into()).or_default();
             // Cargo, too, shows a text only once.
             if !shown.iter().any(|earlier| Some(&**earlier) == text) {
@@ -74,17 +91,31 @@ fn each_mistake_gives_one_clear_error() {
     let is_strict = has_snapshot_version();
     let complaint = |case: &Case| {
         let errors = errors.get(&case.name).map_or(&[][..], Vec::as_slice);
-        Some(format!("{}: {}\n{}", case.name, fault(case, errors, is_strict)?, errors.concat()))
+        Some(format!(
+            "{}: {}\n{}",
+            case.name,
+            fault(case, errors, is_strict)?,
+            errors.concat()
+        ))
     };
     let complaints: Vec<String> = cases.iter().filter_map(complaint).collect();
-    assert!(complaints.is_empty(), "{}{}", complaints.concat(), String::from_utf8_lossy(&output.stderr));
+    assert!(
+        complaints.is_empty(),
+        "{}{}",
+        complaints.concat(),
+        String::from_utf8_lossy(&output.stderr)
+    );
 }
 
 fn fault(case: &Case, errors: &[String], is_strict: bool) -> Option<String> {
-    let missing = case.phrases.iter().find(|phrase| !errors.iter().any(|error| error.contains(*phrase)));
+    let missing = case
+        .phrases
+        .iter()
+        .find(|phrase| !errors.iter().any(|error| error.contains(*phrase)));
     // Quoting the standard library would also tie a snapshot to the `rust-src` component.
     let is_cluttered = |error: &String| {
-        let is_elsewhere = |line: &&str| line.trim().starts_with("--> ") && !line.contains("--> src");
+        let is_elsewhere =
+            |line: &&str| line.trim().starts_with("--> ") && !line.contains("--> src");
         let quotes: Vec<&str> = error.lines().filter(is_elsewhere).collect();
         quotes.len() > 1 || quotes.iter().any(|quote| !quote.contains("graph-runtime"))
     };
@@ -92,8 +123,13 @@ fn fault(case: &Case, errors: &[String], is_strict: bool) -> Option<String> {
         Some(phrase) => Some(format!("no error says {phrase:?}")),
         None if errors.is_empty() => Some("it compiles".into()),
         None if !is_strict => None,
-        None if errors.len() != case.phrases.len() => Some(format!("expected {} errors", case.phrases.len())),
-        None => errors.iter().any(is_cluttered).then(|| "an error quotes too much of others' code".into()),
+        None if errors.len() != case.phrases.len() => {
+            Some(format!("expected {} errors", case.phrases.len()))
+        }
+        None => errors
+            .iter()
+            .any(is_cluttered)
+            .then(|| "an error quotes too much of others' code".into()),
     }
 }
 

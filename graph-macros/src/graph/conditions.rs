@@ -14,17 +14,24 @@ type Part = (Vec<Attribute>, TokenStream);
 /// The graph once for each case of its first condition. `None` if it has none.
 pub(super) fn split(input: TokenStream) -> Option<TokenStream> {
     let mut tokens: Vec<TokenTree> = input.into_iter().collect();
-    let Some(TokenTree::Group(body)) = tokens.pop() else { return None };
+    let Some(TokenTree::Group(body)) = tokens.pop() else {
+        return None;
+    };
     let header = part(tokens.into_iter().collect());
     let statements: Vec<Part> = statements(body.stream()).into_iter().map(part).collect();
-    let attributes = [&header].into_iter().chain(&statements).flat_map(|(attributes, _)| attributes);
+    let attributes = [&header]
+        .into_iter()
+        .chain(&statements)
+        .flat_map(|(attributes, _)| attributes);
     cfg::split(attributes, |case| {
         let Some(header) = resolved(&header, case) else {
             return quote!(
                 const _: () = ();
             );
         };
-        let kept = statements.iter().filter_map(|statement| resolved(statement, case));
+        let kept = statements
+            .iter()
+            .filter_map(|statement| resolved(statement, case));
         let mut kept = Group::new(Delimiter::Brace, kept.collect());
         kept.set_span(body.span());
         let rt = runtime(Span::call_site());
@@ -39,5 +46,6 @@ fn part(tokens: TokenStream) -> Part {
 
 fn resolved((attributes, rest): &Part, case: &Case) -> Option<TokenStream> {
     let mut attributes = attributes.clone();
-    case.resolve(&mut attributes).then(|| quote!(#(#attributes)* #rest))
+    case.resolve(&mut attributes)
+        .then(|| quote!(#(#attributes)* #rest))
 }

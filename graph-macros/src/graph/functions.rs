@@ -15,7 +15,11 @@ pub(super) fn usable(body: Body, name: &Ident, parent: &Ident) -> syn::Result<Bo
                 let last = path.path.segments.last().map(|last| &last.ident);
                 if let Some(last) = last.filter(|last| *last != name && is_type_name(last)) {
                     let help = format!("to run a subgraph, write `node {name} = graph {last};`");
-                    return Err(mistake(last.span(), format!("`{last}` is not a function"), help));
+                    return Err(mistake(
+                        last.span(),
+                        format!("`{last}` is not a function"),
+                        help,
+                    ));
                 }
             }
             _ => {}
@@ -24,7 +28,11 @@ pub(super) fn usable(body: Body, name: &Ident, parent: &Ident) -> syn::Result<Bo
             if matches!(&**graph, Type::Path(child) if child.path.is_ident(parent) || child.path.is_ident("Self"))
             {
                 let help = "loop with an edge, or call it from a node with `cx.call(..)`";
-                return Err(mistake(graph.span(), format!("graph `{parent}` cannot contain itself"), help));
+                return Err(mistake(
+                    graph.span(),
+                    format!("graph `{parent}` cannot contain itself"),
+                    help,
+                ));
             }
         }
         Body::Pass | Body::Unusable => {}
@@ -37,13 +45,21 @@ pub(super) fn function(written: Expr) -> syn::Result<Expr> {
     match &written {
         Expr::Closure(closure) if closure.inputs.len() > 2 => {
             let help = "write `|state| ..` or `|state, cx| ..`";
-            Err(mistake(closure.inputs[2].span(), "this closure takes too many parameters", help))
+            Err(mistake(
+                closure.inputs[2].span(),
+                "this closure takes too many parameters",
+                help,
+            ))
         }
         // Any other call could be one that makes a function.
         Expr::Call(call) if call.args.first().is_some_and(is_the_state) => Err(called(call)),
         Expr::Field(_) | Expr::MethodCall(_) | Expr::Binary(_) | Expr::Unary(_) => {
             let help = "name a function of the state, or write a closure: `|state| state.key`";
-            Err(mistake(written.span(), "the graph needs a function here, not a value", help))
+            Err(mistake(
+                written.span(),
+                "the graph needs a function here, not a value",
+                help,
+            ))
         }
         _ => Ok(written),
     }

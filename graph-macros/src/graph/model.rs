@@ -72,7 +72,10 @@ impl Exits {
     /// Fixed targets and those of every arm.
     pub fn targets(&self) -> impl Iterator<Item = Target> {
         let arms = self.routing.iter().flat_map(|routing| &routing.arms);
-        self.fixed.iter().chain(arms.flat_map(|arm| &arm.targets)).copied()
+        self.fixed
+            .iter()
+            .chain(arms.flat_map(|arm| &arm.targets))
+            .copied()
     }
 
     fn for_analysis(&self) -> analysis::Exits {
@@ -124,8 +127,15 @@ impl Graph {
     /// The nodes that `node` leads to by any kind of edge.
     pub fn successors(&self, node: usize) -> impl Iterator<Item = usize> {
         let Node { exits, handler, .. } = &self.nodes[node];
-        let through_joins = exits.joins.iter().flat_map(|&join| self.joins[join].targets.iter().copied());
-        exits.targets().chain(through_joins).filter_map(Target::node).chain(*handler)
+        let through_joins = exits
+            .joins
+            .iter()
+            .flat_map(|&join| self.joins[join].targets.iter().copied());
+        exits
+            .targets()
+            .chain(through_joins)
+            .filter_map(Target::node)
+            .chain(*handler)
     }
 
     pub fn names(&self, nodes: &[usize]) -> Vec<&str> {

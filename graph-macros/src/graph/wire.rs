@@ -23,24 +23,44 @@ pub(super) fn connect(mut syntax: Syntax, report: &mut Report) -> Graph {
         joins: Vec::new(),
         senders: Vec::new(),
     };
-    let mut wirer = Wirer { graph, names, report, told: Vec::new() };
+    let mut wirer = Wirer {
+        graph,
+        names,
+        report,
+        told: Vec::new(),
+    };
     wirer.assign_roles(&syntax.edges);
-    syntax.edges.into_iter().for_each(|chain| wirer.chain(chain));
+    syntax
+        .edges
+        .into_iter()
+        .for_each(|chain| wirer.chain(chain));
     wirer.graph
 }
 
 impl Wirer<'_> {
     fn assign_roles(&mut self, edges: &[Chain]) {
         for chain in edges {
-            let in_arms = chain.last.iter().flat_map(|routing| &routing.arms).flat_map(|arm| &arm.targets);
-            for stop in chain.links.iter().flatten().chain(in_arms).filter(|stop| stop.send.is_some()) {
+            let in_arms = chain
+                .last
+                .iter()
+                .flat_map(|routing| &routing.arms)
+                .flat_map(|arm| &arm.targets);
+            for stop in chain
+                .links
+                .iter()
+                .flatten()
+                .chain(in_arms)
+                .filter(|stop| stop.send.is_some())
+            {
                 if let Named::Node(worker) = self.names.get(&stop.name) {
                     self.graph.nodes[worker].role = Role::Worker;
                 }
             }
         }
         for node in 0..self.graph.nodes.len() {
-            let Some(ident) = self.graph.nodes[node].options.on_error.clone() else { continue };
+            let Some(ident) = self.graph.nodes[node].options.on_error.clone() else {
+                continue;
+            };
             match self.names.get(&ident) {
                 Named::Node(handler) if handler == node => {
                     self.report.add(
@@ -50,32 +70,61 @@ impl Wirer<'_> {
                     );
                 }
                 Named::Node(handler) if self.graph.nodes[handler].role != Role::Worker => {
-                    (self.graph.nodes[handler].role, self.graph.nodes[node].handler) =
-                        (Role::Handler, Some(handler));
+                    (
+                        self.graph.nodes[handler].role,
+                        self.graph.nodes[node].handler,
+                    ) = (Role::Handler, Some(handler));
                 }
-                Named::Node(worker) => self.refuse_second_role(worker, ident.span(), "an error handler"),
+                Named::Node(worker) => {
+                    self.refuse_second_role(worker, ident.span(), "an error handler")
+                }
                 _ => {
-                    let help = "name a node; `node ignore = pass;` with `ignore -> END;` drops the error";
-                    self.report.add(ident.span(), format!("`{ident}` cannot handle an error"), help);
+                    let help =
+                        "name a node; `node ignore = pass;` with `ignore -> END;` drops the error";
+                    self.report.add(
+                        ident.span(),
+                        format!("`{ident}` cannot handle an error"),
+                        help,
+                    );
                 }
             }
         }
-        for node in self.graph.nodes.iter_mut().filter(|node| node.role != Role::Plain) {
+        for node in self
+            .graph
+            .nodes
+            .iter_mut()
+            .filter(|node| node.role != Role::Plain)
+        {
             if let Some(span) = node.options.defer.take() {
-                let how = if node.role == Role::Worker { "`send`" } else { "`on_error`" };
-                let problem = format!("`{}` is reached by {how}, so it cannot be deferred", node.name);
-                self.report.add(span, problem, "defer the node that follows it");
+                let how = if node.role == Role::Worker {
+                    "`send`"
+                } else {
+                    "`on_error`"
+                };
+                let problem = format!(
+                    "`{}` is reached by {how}, so it cannot be deferred",
+                    node.name
+                );
+                self.report
+                    .add(span, problem, "defer the node that follows it");
             }
         }
     }
 
     fn refuse_second_role(&mut self, node: usize, span: Span, wanted: &str) {
         let node = &mut self.graph.nodes[node];
-        let first =
-            if node.role == Role::Worker { "a payload from `send`" } else { "the error from `on_error`" };
+        let first = if node.role == Role::Worker {
+            "a payload from `send`"
+        } else {
+            "the error from `on_error`"
+        };
         if !std::mem::replace(&mut node.is_blamed, true) {
-            let problem = format!("`{}` takes {first}, so it cannot also be {wanted}", node.name);
-            self.report.add(span, problem, "declare a second node for this");
+            let problem = format!(
+                "`{}` takes {first}, so it cannot also be {wanted}",
+                node.name
+            );
+            self.report
+                .add(span, problem, "declare a second node for this");
         }
     }
 
@@ -138,7 +187,10 @@ impl Wirer<'_> {
     }
 
     fn targets(&mut self, stops: &[Stop]) -> Vec<Target> {
-        stops.iter().map(|stop| self.target(stop).unwrap_or(Target::End)).collect()
+        stops
+            .iter()
+            .map(|stop| self.target(stop).unwrap_or(Target::End))
+            .collect()
     }
 
     fn target(&mut self, Stop { name, send }: &Stop) -> Option<Target> {
@@ -149,9 +201,11 @@ impl Wirer<'_> {
                 "to loop, lead it to the first node",
             ),
             (Named::End, None) => return Some(Target::End),
-            (Named::End, Some(_)) => {
-                self.report.add(name.span(), "`END` cannot take sent items", "send them to a node")
-            }
+            (Named::End, Some(_)) => self.report.add(
+                name.span(),
+                "`END` cannot take sent items",
+                "send them to a node",
+            ),
             (Named::Node(node), None) if self.graph.nodes[node].role == Role::Plain => {
                 return Some(Target::Node(node));
             }
@@ -160,32 +214,47 @@ impl Wirer<'_> {
             }
             (Named::Node(worker), Some(function)) => {
                 let node = &mut self.graph.nodes[worker];
-                if matches!(node.body, Body::Pass) && !std::mem::replace(&mut node.is_blamed, true) {
+                if matches!(node.body, Body::Pass) && !std::mem::replace(&mut node.is_blamed, true)
+                {
                     self.report.add(
                         name.span(),
                         format!("`{name}` is a `pass` node, so it cannot take sent items"),
                         "give it a function",
                     );
                 }
-                self.graph.senders.push(Sender { function: (**function).clone(), worker });
-                return Some(Target::Send { worker, sender: self.graph.senders.len() - 1 });
+                self.graph.senders.push(Sender {
+                    function: (**function).clone(),
+                    worker,
+                });
+                return Some(Target::Send {
+                    worker,
+                    sender: self.graph.senders.len() - 1,
+                });
             }
         }
         None
     }
 
     fn exits(&mut self, source: Option<usize>) -> &mut Exits {
-        source.map_or(&mut self.graph.start, |node| &mut self.graph.nodes[node].exits)
+        source.map_or(&mut self.graph.start, |node| {
+            &mut self.graph.nodes[node].exits
+        })
     }
 
     fn refuse_second_way(&mut self, source: Option<usize>, span: Span, dropped: &[Target]) {
         self.excuse(dropped);
         if !self.told.contains(&source) {
             self.told.push(source);
-            source.into_iter().for_each(|node| self.graph.nodes[node].is_blamed = true);
+            source
+                .into_iter()
+                .for_each(|node| self.graph.nodes[node].is_blamed = true);
             let name = source.map_or("START", |node| &self.graph.nodes[node].name);
             let help = "a `match` names all that follows a node; to run two things, list both in an arm: `pattern => [a, b]`";
-            self.report.add(span, format!("`{name}` has both a `match` and another way out"), help);
+            self.report.add(
+                span,
+                format!("`{name}` has both a `match` and another way out"),
+                help,
+            );
         }
     }
 
@@ -201,7 +270,12 @@ impl Wirer<'_> {
         }
     }
 
-    fn add_join(&mut self, mut sources: Vec<usize>, mut targets: Vec<Target>, written: &[Vec<Stop>]) {
+    fn add_join(
+        &mut self,
+        mut sources: Vec<usize>,
+        mut targets: Vec<Target>,
+        written: &[Vec<Stop>],
+    ) {
         let span = written[0][0].name.span();
         if let Some(stop) = written[1].iter().find(|stop| stop.send.is_some()) {
             self.refuse_after_join(stop.name.span(), "send(..)", &targets);
@@ -209,38 +283,68 @@ impl Wirer<'_> {
             targets.push(Target::End);
         }
         for source in sources
-            .extract_if(.., |source| self.graph.nodes[*source].exits.routing.is_some())
+            .extract_if(.., |source| {
+                self.graph.nodes[*source].exits.routing.is_some()
+            })
             .collect::<Vec<_>>()
         {
-            let own = written[0].iter().find(|stop| self.names.get(&stop.name) == Named::Node(source));
-            self.refuse_second_way(Some(source), own.map_or(span, |stop| stop.name.span()), &targets);
+            let own = written[0]
+                .iter()
+                .find(|stop| self.names.get(&stop.name) == Named::Node(source));
+            self.refuse_second_way(
+                Some(source),
+                own.map_or(span, |stop| stop.name.span()),
+                &targets,
+            );
         }
         if !sources.is_empty() {
-            sources
-                .iter()
-                .for_each(|&source| self.graph.nodes[source].exits.joins.push(self.graph.joins.len()));
-            self.graph.joins.push(Join { span, sources, targets });
+            sources.iter().for_each(|&source| {
+                self.graph.nodes[source]
+                    .exits
+                    .joins
+                    .push(self.graph.joins.len())
+            });
+            self.graph.joins.push(Join {
+                span,
+                sources,
+                targets,
+            });
         }
     }
 
     fn refuse_after_join(&mut self, span: Span, what: &str, dropped: &[Target]) {
-        let help = format!("put a node between them: `node joined = pass;` and `[..] -> joined -> {what}`");
+        let help = format!(
+            "put a node between them: `node joined = pass;` and `[..] -> joined -> {what}`"
+        );
         self.report.add(span, "a join must lead to a node", help);
         self.excuse(dropped);
     }
 
     fn add_routing(&mut self, sources: &[Option<usize>], written: Match<Stop>) {
-        let Match { span, braces, each, router, arms } = written;
+        let Match {
+            span,
+            braces,
+            each,
+            router,
+            arms,
+        } = written;
         let arms: Vec<_> = arms
             .into_iter()
-            .map(|arm| Arm { targets: self.targets(&arm.targets), pattern: arm.pattern, end: arm.end })
+            .map(|arm| Arm {
+                targets: self.targets(&arm.targets),
+                pattern: arm.pattern,
+                end: arm.end,
+            })
             .collect();
         let targets: Vec<Target> = arms.iter().flat_map(|arm| &arm.targets).copied().collect();
         let &[source] = sources else {
             self.excuse(&targets);
             if !sources.is_empty() {
                 self.refuse_after_join(span, "match ..", &targets);
-                sources.iter().flatten().for_each(|&node| self.graph.nodes[node].is_blamed = true);
+                sources
+                    .iter()
+                    .flatten()
+                    .for_each(|&node| self.graph.nodes[node].is_blamed = true);
             }
             return;
         };
@@ -255,8 +359,15 @@ impl Wirer<'_> {
                 "`{}` has no function that could return a choice",
                 chooser.map_or("START", |node| &node.name)
             );
-            self.report.add(span, problem, "name a router: `match your_function { .. }`");
+            self.report
+                .add(span, problem, "name a router: `match your_function { .. }`");
         }
-        self.exits(source).routing = Some(Match { span, braces, each, router, arms });
+        self.exits(source).routing = Some(Match {
+            span,
+            braces,
+            each,
+            router,
+            arms,
+        });
     }
 }

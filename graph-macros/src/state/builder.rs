@@ -8,7 +8,12 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::{GenericArgument, PathArguments, Type};
 
 pub(super) fn declaration(state: &State, builder: &Ident) -> TokenStream {
-    let (rt, State { visibility, name, .. }) = (runtime(Span::call_site()), state);
+    let (
+        rt,
+        State {
+            visibility, name, ..
+        },
+    ) = (runtime(Span::call_site()), state);
     let doc = format!(
         "An update to a `{name}` that may set the keys `W`. Write its type as `Update![{name}: ..]`."
     );
@@ -21,7 +26,9 @@ pub(super) fn declaration(state: &State, builder: &Ident) -> TokenStream {
 
 pub(super) fn implementation(state: &State, builder: &Ident, setters: &[Setter]) -> TokenStream {
     let (rt, name) = (runtime(Span::call_site()), &state.name);
-    let markers = setters.iter().map(|Setter { name, .. }| quote_spanned!(name.span()=> pub enum #name {}));
+    let markers = setters
+        .iter()
+        .map(|Setter { name, .. }| quote_spanned!(name.span()=> pub enum #name {}));
     let listings = setters.iter().map(|setter| listing(state, setter));
     let methods = setters.iter().map(method);
     quote! {
@@ -67,11 +74,25 @@ fn lists_trait(setter: &Setter) -> Ident {
 }
 
 fn listing(state: &State, setter: &Setter) -> TokenStream {
-    let (rt, name, Setter { id, slot, name: marker, key, .. }) =
-        (runtime(Span::call_site()), &state.name, setter);
-    let (lists, ty, overwrites, written) =
-        (lists_trait(setter), &key.ty, setter.reducer.is_none(), name_of(marker));
-    let message = format!("this update cannot set `{written}`, because its type does not list that key");
+    let (
+        rt,
+        name,
+        Setter {
+            id,
+            slot,
+            name: marker,
+            key,
+            ..
+        },
+    ) = (runtime(Span::call_site()), &state.name, setter);
+    let (lists, ty, overwrites, written) = (
+        lists_trait(setter),
+        &key.ty,
+        setter.reducer.is_none(),
+        name_of(marker),
+    );
+    let message =
+        format!("this update cannot set `{written}`, because its type does not list that key");
     let label = format!("`{written}` is not listed");
     let note = format!(
         "add it to the return type, as in `Update![{name}: {marker}]`; for a graph's input, add it to `input: [..]`"
@@ -98,7 +119,9 @@ fn listing(state: &State, setter: &Setter) -> TokenStream {
 /// The type that says how a graph's output serializes the key, and its declaration if it needs one.
 fn form(setter: &Setter) -> (TokenStream, TokenStream) {
     let (rt, Setter { id, key, .. }) = (runtime(Span::call_site()), setter);
-    let Some(write) = &key.serde.serialize_with else { return (quote!(#rt::OwnForm), quote!()) };
+    let Some(write) = &key.serde.serialize_with else {
+        return (quote!(#rt::OwnForm), quote!());
+    };
     let (form, ty) = (format_ident!("__Form{id}"), &key.ty);
     let items = quote! {
         pub enum #form {}
@@ -112,23 +135,43 @@ fn form(setter: &Setter) -> (TokenStream, TokenStream) {
 }
 
 fn method(setter: &Setter) -> TokenStream {
-    let Setter { name, key, variant, .. } = setter;
+    let Setter {
+        name, key, variant, ..
+    } = setter;
     let (ty, lists, update) = (&key.ty, lists_trait(setter), setter.update_type());
     let (into, string) = (quote!(::core::convert::Into), quote!(::std::string::String));
-    let (iterable, collect) = (quote!(::core::iter::IntoIterator), quote!(::core::iter::FromIterator));
+    let (iterable, collect) = (
+        quote!(::core::iter::IntoIterator),
+        quote!(::core::iter::FromIterator),
+    );
     let rt = runtime(Span::call_site());
     let converted_items = |item: TokenStream| {
         let value = quote!(#collect::from_iter(::core::iter::Iterator::map(#iterable::into_iter(value), #into::<#item>::into)));
-        (quote!(__Item), quote!(impl #rt::Items<__Item>), quote!(__Item: #into<#item>), value)
+        (
+            quote!(__Item),
+            quote!(impl #rt::Items<__Item>),
+            quote!(__Item: #into<#item>),
+            value,
+        )
     };
     // Conversions hinder inference, so only text gets them.
     let (generics, parameter, bounds, value) = match setter.reducer {
-        Some(Reducer::Unreadable) => {
-            (quote!(), quote!(impl ::core::marker::Sized), quote!(), quote!(::core::unreachable!()))
-        }
+        Some(Reducer::Unreadable) => (
+            quote!(),
+            quote!(impl ::core::marker::Sized),
+            quote!(),
+            quote!(::core::unreachable!()),
+        ),
         Some(Reducer::Messages) => converted_items(quote!(#rt::api::model::MessageEdit)),
-        Some(Reducer::With { update: Some(_), .. }) => (quote!(), update, quote!(), quote!(value)),
-        _ if is_string(ty) => (quote!(), quote!(impl #into<#string>), quote!(), quote!(#into::into(value))),
+        Some(Reducer::With {
+            update: Some(_), ..
+        }) => (quote!(), update, quote!(), quote!(value)),
+        _ if is_string(ty) => (
+            quote!(),
+            quote!(impl #into<#string>),
+            quote!(),
+            quote!(#into::into(value)),
+        ),
         Some(Reducer::Append | Reducer::Merge) if holds_strings(ty) => converted_items(string),
         Some(Reducer::Append | Reducer::Merge) => (
             quote!(__Item),
@@ -147,7 +190,8 @@ fn method(setter: &Setter) -> TokenStream {
     let span = name.span();
     let (rt, mut lists) = (runtime(span), lists);
     lists.set_span(span);
-    let is_listed = quote_spanned!(span=> __Keys: #rt::Same<This = __Listed>, __Listed: #lists<__Place>);
+    let is_listed =
+        quote_spanned!(span=> __Keys: #rt::Same<This = __Listed>, __Listed: #lists<__Place>);
     quote! {
         #[doc = #summary]
         #[inline]
@@ -172,9 +216,14 @@ fn is_string(ty: &Type) -> bool {
 
 fn holds_strings(ty: &Type) -> bool {
     let is_collection = |segment: &&syn::PathSegment| {
-        ["Vec", "VecDeque", "HashSet", "BTreeSet"].iter().any(|name| segment.ident == name)
+        ["Vec", "VecDeque", "HashSet", "BTreeSet"]
+            .iter()
+            .any(|name| segment.ident == name)
     };
-    match last_segment(ty).filter(is_collection).map(|segment| &segment.arguments) {
+    match last_segment(ty)
+        .filter(is_collection)
+        .map(|segment| &segment.arguments)
+    {
         Some(PathArguments::AngleBracketed(generics)) => {
             matches!(generics.args.first(), Some(GenericArgument::Type(item)) if is_string(item))
         }

@@ -7,8 +7,11 @@ use proc_macro2::{Span, TokenStream};
 use quote::quote;
 
 pub(super) fn has_messages(state: &State, setters: &[Setter]) -> Option<TokenStream> {
-    let Setter { name: key, variant, .. } =
-        setters.iter().find(|setter| matches!(setter.reducer, Some(Reducer::Messages)))?;
+    let Setter {
+        name: key, variant, ..
+    } = setters
+        .iter()
+        .find(|setter| matches!(setter.reducer, Some(Reducer::Messages)))?;
     let rt = runtime(Span::call_site());
     let (state, model) = (&state.name, quote!(#rt::api::model));
     // Through `Any`, so that a key of the wrong type gets the reducer's error and no other.

@@ -23,7 +23,8 @@ pub(super) struct Setter<'a> {
 impl Setter<'_> {
     /// The type that a write holds.
     pub fn update_type(&self) -> TokenStream {
-        self.other_update_type().unwrap_or_else(|| self.key.ty.to_token_stream())
+        self.other_update_type()
+            .unwrap_or_else(|| self.key.ty.to_token_stream())
     }
 
     fn other_update_type(&self) -> Option<TokenStream> {
@@ -71,25 +72,42 @@ pub(super) fn state(state: &State) -> TokenStream {
     let (rt, name, setters) = (runtime(Span::call_site()), &state.name, setters(state));
     let builder = format_ident!("{}Update", name, span = Span::call_site());
     let keys = format_ident!("KeysOf{}", name, span = Span::call_site());
-    let (declaration, implementation) =
-        (builder::declaration(state, &builder), builder::implementation(state, &builder, &setters));
+    let (declaration, implementation) = (
+        builder::declaration(state, &builder),
+        builder::implementation(state, &builder, &setters),
+    );
     let has_messages = super::conversation::has_messages(state, &setters);
 
     let names: Vec<_> = setters.iter().map(|setter| &setter.name).collect();
     let variants: Vec<_> = setters.iter().map(|setter| &setter.variant).collect();
     let update_types = setters.iter().map(Setter::update_type);
-    let (shapes, seed) = (super::shapes::shapes(state, &setters), optional(seed(state)));
+    let (shapes, seed) = (
+        super::shapes::shapes(state, &setters),
+        optional(seed(state)),
+    );
     let ids = 0..setters.len();
     let key_types = setters.iter().map(|setter| {
         let (ty, update) = (&setter.key.ty, setter.update_type());
-        let kind = if setter.reducer.is_some() { quote!(Reduces) } else { quote!(Overwrites) };
+        let kind = if setter.reducer.is_some() {
+            quote!(Reduces)
+        } else {
+            quote!(Overwrites)
+        };
         quote!(#rt::api::state::Key<#name, __IfSound<#ty>, __IfSound<#update>, #rt::#kind>)
     });
     let handles = setters.iter().map(handle);
-    let overwriting = setters.iter().filter(|setter| setter.reducer.is_none()).map(|setter| &setter.name);
+    let overwriting = setters
+        .iter()
+        .filter(|setter| setter.reducer.is_none())
+        .map(|setter| &setter.name);
 
-    let (state_name, version) =
-        (name_of(name), state.version.as_ref().map_or(quote!(0), ToTokens::to_token_stream));
+    let (state_name, version) = (
+        name_of(name),
+        state
+            .version
+            .as_ref()
+            .map_or(quote!(0), ToTokens::to_token_stream),
+    );
     let [validate, migrate] =
         [&state.validate, &state.migrate].map(|function| optional(function.as_ref().map(hook)));
     let storable_keys = setters.iter().filter_map(storable_key);
@@ -179,7 +197,8 @@ fn seed(state: &State) -> Option<TokenStream> {
     };
     let keys: TokenStream = state.keys.iter().filter_map(set).collect();
     let (name, whole) = (&state.name, state.serde.default.as_ref().map(call));
-    let whole = whole.or_else(|| (!keys.is_empty()).then(|| quote!(::core::default::Default::default())))?;
+    let whole = whole
+        .or_else(|| (!keys.is_empty()).then(|| quote!(::core::default::Default::default())))?;
     Some(quote!(|| { let mut __state: #name = #whole; #keys __state }))
 }
 
@@ -199,7 +218,10 @@ fn hook(function: &syn::Expr) -> TokenStream {
 fn storable_key(setter: &Setter) -> Option<TokenStream> {
     let serde = &setter.key.serde;
     let own = || (!serde.is_custom()).then(|| setter.key.ty.to_token_stream());
-    let ty = setter.other_update_type().or_else(own).filter(|ty| !serde.skip && !borrows(ty))?;
+    let ty = setter
+        .other_update_type()
+        .or_else(own)
+        .filter(|ty| !serde.skip && !borrows(ty))?;
     // With the user's own span, rustc shows the key and does not suggest a manual impl.
     let span = setter.key.name.span();
     let rt = runtime(span);
@@ -208,23 +230,42 @@ fn storable_key(setter: &Setter) -> Option<TokenStream> {
 }
 
 fn handle(setter: &Setter) -> TokenStream {
-    let (rt, Setter { id, slot, variant, overwrite, key, .. }) = (runtime(Span::call_site()), setter);
+    let (
+        rt,
+        Setter {
+            id,
+            slot,
+            variant,
+            overwrite,
+            key,
+            ..
+        },
+    ) = (runtime(Span::call_site()), setter);
     let (field, serde, update) = (generated(&key.name), &key.serde, setter.update_type());
-    let (key_name, setter_name, has_reducer) =
-        (name_of(&key.name), name_of(&setter.name), key.reducer.is_some());
+    let (key_name, setter_name, has_reducer) = (
+        name_of(&key.name),
+        name_of(&setter.name),
+        key.reducer.is_some(),
+    );
     let Names { stored, sent, read } = &key.names;
     let stored_as = optional((!serde.skip).then_some(stored));
-    let is_left_out = serde
-        .skip_serializing_if
-        .as_ref()
-        .map_or(quote!(|_| false), |function| quote_spanned!(function.span()=> |__value| #function(__value)));
+    let is_left_out = serde.skip_serializing_if.as_ref().map_or(
+        quote!(|_| false),
+        |function| quote_spanned!(function.span()=> |__value| #function(__value)),
+    );
     let (aliases, custom_serde) = (&serde.aliases, serde.is_custom());
     let (reducer_name, rule) = rule(setter);
     let reducer_name = optional(reducer_name);
     let value_codec = value_codec(key);
-    let update_codec = setter.other_update_type().map_or(value_codec.clone(), probed_codec);
-    let (some, none) = (quote!(::core::option::Option::Some), quote!(::core::option::Option::None));
-    let extract = quote!(|write| match write { __Write::#variant(value) => #some(value), _ => #none });
+    let update_codec = setter
+        .other_update_type()
+        .map_or(value_codec.clone(), probed_codec);
+    let (some, none) = (
+        quote!(::core::option::Option::Some),
+        quote!(::core::option::Option::None),
+    );
+    let extract =
+        quote!(|write| match write { __Write::#variant(value) => #some(value), _ => #none });
     quote! {
         #rt::api::state::Key {
             info: #rt::KeyInfo {
@@ -301,8 +342,16 @@ fn value_codec(key: &Key) -> TokenStream {
         return probed_codec(key.ty.to_token_stream());
     }
     let rt = runtime(Span::call_site());
-    let write = key.serde.serialize_with.clone().unwrap_or(quote!(#rt::serde::Serialize::serialize));
-    let read = key.serde.deserialize_with.clone().unwrap_or(quote!(#rt::serde::Deserialize::deserialize));
+    let write = key
+        .serde
+        .serialize_with
+        .clone()
+        .unwrap_or(quote!(#rt::serde::Serialize::serialize));
+    let read = key
+        .serde
+        .deserialize_with
+        .clone()
+        .unwrap_or(quote!(#rt::serde::Deserialize::deserialize));
     let functions = quote!(write: |value, out| #write(value, out), read: |from| #read(from));
     quote!(|| ::core::option::Option::Some(#rt::Codec { #functions, json: #rt::if_served!(#rt::JsonCodec { #functions }) }))
 }

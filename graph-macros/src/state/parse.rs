@@ -51,18 +51,33 @@ pub(super) enum Reducer {
 
 /// `None` if nothing can stand in for the type.
 pub(super) fn state(input: DeriveInput, report: &mut Report) -> Option<State> {
-    let DeriveInput { attrs, vis: visibility, ident: name, generics, data } = input;
+    let DeriveInput {
+        attrs,
+        vis: visibility,
+        ident: name,
+        generics,
+        data,
+    } = input;
     if let Some(parameter) = generics.params.first() {
         let help = "use concrete types, and keep what varies at run time in the graph's `Deps`";
-        report.add(parameter.span(), "a state cannot have generic parameters or lifetimes", help);
+        report.add(
+            parameter.span(),
+            "a state cannot have generic parameters or lifetimes",
+            help,
+        );
         return None;
     }
     let fields = match data {
         Data::Struct(data) if !matches!(data.fields, Fields::Unnamed(_)) => data.fields,
         _ => {
-            let help =
-                format!("write `struct {name} {{ key: Type }}`; each field is a key that nodes can write");
-            report.add(name.span(), "a state must be a struct with named fields", help);
+            let help = format!(
+                "write `struct {name} {{ key: Type }}`; each field is a key that nodes can write"
+            );
+            report.add(
+                name.span(),
+                "a state must be a struct with named fields",
+                help,
+            );
             Fields::Unit
         }
     };
@@ -81,7 +96,11 @@ pub(super) fn state(input: DeriveInput, report: &mut Report) -> Option<State> {
         if attribute.path().is_ident("state") {
             report.take(state_options(attribute, &mut state));
         } else if attribute.path().is_ident("reducer") {
-            report.add(attribute.path().span(), "a reducer belongs to a key", "move it to a field");
+            report.add(
+                attribute.path().span(),
+                "a reducer belongs to a key",
+                "move it to a field",
+            );
         }
     }
     if let (Some(migrate), None) = (&state.migrate, &state.version) {
@@ -95,12 +114,18 @@ pub(super) fn state(input: DeriveInput, report: &mut Report) -> Option<State> {
 
 impl State {
     fn serde_reader(&self) -> Reader<'_> {
-        Reader { state: &self.name, ignored: &self.ignored }
+        Reader {
+            state: &self.name,
+            ignored: &self.ignored,
+        }
     }
 }
 
 fn keys(fields: Fields, state: &State, report: &mut Report) -> Vec<Key> {
-    let mut keys: Vec<Key> = fields.into_iter().filter_map(|field| key(field, state, report)).collect();
+    let mut keys: Vec<Key> = fields
+        .into_iter()
+        .filter_map(|field| key(field, state, report))
+        .collect();
     if let Some(extra) = keys.get(MAX_KEYS) {
         report.add(
             extra.name.span(),
@@ -141,8 +166,13 @@ fn key(field: syn::Field, state: &State, report: &mut Report) -> Option<Key> {
     let mut reducer = None;
     for attribute in &field.attrs {
         if attribute.path().is_ident("state") {
-            let help = "on a key, use `#[reducer(..)]`, or `#[serde(alias = \"..\")]` for a former name";
-            report.add(attribute.path().span(), "`#[state(..)]` belongs on the struct", help);
+            let help =
+                "on a key, use `#[reducer(..)]`, or `#[serde(alias = \"..\")]` for a former name";
+            report.add(
+                attribute.path().span(),
+                "`#[state(..)]` belongs on the struct",
+                help,
+            );
         } else if attribute.path().is_ident("reducer") {
             report.take(read_reducer(attribute, &state.name, &mut reducer));
             reducer.get_or_insert(Reducer::Unreadable);
@@ -152,7 +182,10 @@ fn key(field: syn::Field, state: &State, report: &mut Report) -> Option<Key> {
     let name = field.ident.filter(|name| name != "_")?;
     let serde = state.serde_reader().on_key(&field.attrs, report);
     Some(Key {
-        ty: report.take(syn::parse2(replace_self(field.ty.to_token_stream(), &state.name)))?,
+        ty: report.take(syn::parse2(replace_self(
+            field.ty.to_token_stream(),
+            &state.name,
+        )))?,
         names: Names::of(&name, &serde, &state.serde),
         schemars: shapes::options(&field.attrs, report),
         name,
@@ -163,19 +196,41 @@ fn key(field: syn::Field, state: &State, report: &mut Report) -> Option<Key> {
 
 fn built_in(name: &str) -> Option<Reducer> {
     let position = REDUCERS.iter().position(|known| *known == name)?;
-    [Reducer::Append, Reducer::Sum, Reducer::Merge, Reducer::Messages].into_iter().nth(position)
+    [
+        Reducer::Append,
+        Reducer::Sum,
+        Reducer::Merge,
+        Reducer::Messages,
+    ]
+    .into_iter()
+    .nth(position)
 }
 
-fn read_reducer(attribute: &Attribute, state: &Ident, reducer: &mut Option<Reducer>) -> syn::Result<()> {
+fn read_reducer(
+    attribute: &Attribute,
+    state: &Ident,
+    reducer: &mut Option<Reducer>,
+) -> syn::Result<()> {
     let choices = "use `append`, `sum`, `merge`, `messages` or `with = your_function`";
-    if attribute.meta.require_list().map_or(true, |list| list.tokens.is_empty()) {
-        return Err(mistake(attribute.path().span(), "this does not name a reducer", choices));
+    if attribute
+        .meta
+        .require_list()
+        .map_or(true, |list| list.tokens.is_empty())
+    {
+        return Err(mistake(
+            attribute.path().span(),
+            "this does not name a reducer",
+            choices,
+        ));
     }
     let mut update_type = None;
     options(attribute, "reducer(with = your_function)", |meta| {
         let (word, span) = (as_written(meta.path.to_token_stream()), meta.path.span());
         if word == "update" {
-            update_type = Some((span, replace_self(meta.value()?.parse::<Type>()?.to_token_stream(), state)));
+            update_type = Some((
+                span,
+                replace_self(meta.value()?.parse::<Type>()?.to_token_stream(), state),
+            ));
             return Ok(());
         }
         if reducer.is_some() {
@@ -205,16 +260,22 @@ fn read_reducer(attribute: &Attribute, state: &Ident, reducer: &mut Option<Reduc
         *reducer = meant.and_then(built_in);
         match meant {
             Some(meant) if meant == word => Ok(()),
-            Some(meant) => {
-                Err(mistake(span, format!("unknown reducer `{word}`"), format!("did you mean `{meant}`?")))
-            }
+            Some(meant) => Err(mistake(
+                span,
+                format!("unknown reducer `{word}`"),
+                format!("did you mean `{meant}`?"),
+            )),
             None => Err(mistake(span, format!("unknown reducer `{word}`"), choices)),
         }
     })?;
     match (reducer, update_type) {
         (Some(Reducer::With { update, .. }), given) => *update = given.map(|(_, ty)| ty),
         (_, Some((span, _))) => {
-            return Err(mistake(span, "`update` only goes with `with = ..`", "remove it"));
+            return Err(mistake(
+                span,
+                "`update` only goes with `with = ..`",
+                "remove it",
+            ));
         }
         (_, None) => {}
     }
@@ -222,14 +283,19 @@ fn read_reducer(attribute: &Attribute, state: &Ident, reducer: &mut Option<Reduc
 }
 
 fn refuse_setter_clashes(keys: &mut Vec<Key>, report: &mut Report) {
-    let reduced: Vec<String> =
-        keys.iter().filter(|key| key.reducer.is_some()).map(|key| name_of(&key.name)).collect();
+    let reduced: Vec<String> = keys
+        .iter()
+        .filter(|key| key.reducer.is_some())
+        .map(|key| name_of(&key.name))
+        .collect();
     keys.retain(|key| {
         let name = name_of(&key.name);
-        let other =
-            name.strip_prefix("replace_").filter(|other| reduced.iter().any(|reduced| reduced == other));
+        let other = name
+            .strip_prefix("replace_")
+            .filter(|other| reduced.iter().any(|reduced| reduced == other));
         if let Some(other) = other {
-            let problem = format!("`{name}` is already the setter that bypasses the reducer of `{other}`");
+            let problem =
+                format!("`{name}` is already the setter that bypasses the reducer of `{other}`");
             report.add(key.name.span(), problem, "rename this key");
         }
         other.is_none()

@@ -10,11 +10,15 @@ const RULES: [(&str, Rename); 8] = [
     ("lowercase", str::to_owned),
     ("UPPERCASE", str::to_ascii_uppercase),
     ("PascalCase", pascal_case),
-    ("camelCase", |name| with_first(&pascal_case(name), char::to_ascii_lowercase)),
+    ("camelCase", |name| {
+        with_first(&pascal_case(name), char::to_ascii_lowercase)
+    }),
     ("snake_case", str::to_owned),
     ("SCREAMING_SNAKE_CASE", str::to_ascii_uppercase),
     ("kebab-case", |name| name.replace('_', "-")),
-    ("SCREAMING-KEBAB-CASE", |name| name.to_ascii_uppercase().replace('_', "-")),
+    ("SCREAMING-KEBAB-CASE", |name| {
+        name.to_ascii_uppercase().replace('_', "-")
+    }),
 ];
 
 #[derive(Clone, Copy)]
@@ -29,7 +33,10 @@ impl Default for RenameRule {
 impl RenameRule {
     pub fn named(name: &LitStr) -> syn::Result<Self> {
         let word = name.value();
-        let rule = RULES.iter().find(|(known, _)| *known == word).map(|&(_, rule)| Self(rule));
+        let rule = RULES
+            .iter()
+            .find(|(known, _)| *known == word)
+            .map(|&(_, rule)| Self(rule));
         rule.ok_or_else(|| unknown_word(name.span(), "rule", &word, &RULES.map(|(known, _)| known)))
     }
 
@@ -39,7 +46,9 @@ impl RenameRule {
 }
 
 fn pascal_case(name: &str) -> String {
-    name.split('_').map(|word| with_first(word, char::to_ascii_uppercase)).collect()
+    name.split('_')
+        .map(|word| with_first(word, char::to_ascii_uppercase))
+        .collect()
 }
 
 fn with_first(word: &str, change: fn(&char) -> char) -> String {

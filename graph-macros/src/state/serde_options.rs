@@ -10,8 +10,15 @@ use syn::meta::ParseNestedMeta;
 use syn::spanned::Spanned;
 use syn::{Attribute, ExprPath, LitStr, Token};
 
-const ON_STRUCT: &[&str] =
-    &["rename", "rename_all", "default", "deny_unknown_fields", "expecting", "bound", "crate"];
+const ON_STRUCT: &[&str] = &[
+    "rename",
+    "rename_all",
+    "default",
+    "deny_unknown_fields",
+    "expecting",
+    "bound",
+    "crate",
+];
 const ON_KEY: &[&str] = &[
     "rename",
     "alias",
@@ -80,19 +87,27 @@ pub(super) struct Reader<'a> {
 impl Reader<'_> {
     pub fn on_struct(&self, attributes: &[Attribute], report: &mut Report) -> StructOptions {
         let (mut found, mut rules) = (StructOptions::default(), Sides::default());
-        self.each(attributes, "serde(rename_all = \"camelCase\")", report, |word, meta| {
-            match word {
-                "rename" => found.rename.read(meta)?,
-                "rename_all" => rules.read(meta)?,
-                "default" => found.default = self.default_function(meta)?,
-                "expecting" => found.expecting = Some(meta.value()?.parse()?),
-                // Unknown keys are always refused, and the other two only help serde's derives to compile.
-                "deny_unknown_fields" | "bound" | "crate" => skip_value(meta)?,
-                _ => return Err(refusal(word, meta, "a state", ON_STRUCT)),
-            }
-            Ok(())
-        });
-        let rule = |name: Option<LitStr>| name.as_ref().map_or(Ok(RenameRule::default()), RenameRule::named);
+        self.each(
+            attributes,
+            "serde(rename_all = \"camelCase\")",
+            report,
+            |word, meta| {
+                match word {
+                    "rename" => found.rename.read(meta)?,
+                    "rename_all" => rules.read(meta)?,
+                    "default" => found.default = self.default_function(meta)?,
+                    "expecting" => found.expecting = Some(meta.value()?.parse()?),
+                    // Unknown keys are always refused, and the other two only help serde's derives to compile.
+                    "deny_unknown_fields" | "bound" | "crate" => skip_value(meta)?,
+                    _ => return Err(refusal(word, meta, "a state", ON_STRUCT)),
+                }
+                Ok(())
+            },
+        );
+        let rule = |name: Option<LitStr>| {
+            name.as_ref()
+                .map_or(Ok(RenameRule::default()), RenameRule::named)
+        };
         let both = rule(rules.serialize).and_then(|first| Ok((first, rule(rules.deserialize)?)));
         (found.serialize_rule, found.deserialize_rule) = report.take(both).unwrap_or_default();
         found
@@ -100,25 +115,32 @@ impl Reader<'_> {
 
     pub fn on_key(&self, attributes: &[Attribute], report: &mut Report) -> KeyOptions {
         let mut found = KeyOptions::default();
-        self.each(attributes, "serde(rename = \"name\")", report, |word, meta| {
-            match word {
-                "rename" => found.rename.read(meta)?,
-                "alias" => found.aliases.push(meta.value()?.parse()?),
-                "default" => found.default = self.default_function(meta)?,
-                "skip" | "skip_serializing" | "skip_deserializing" => found.skip = true,
-                "skip_serializing_if" => found.skip_serializing_if = Some(self.path(meta)?),
-                "serialize_with" => found.serialize_with = Some(self.path(meta)?),
-                "deserialize_with" => found.deserialize_with = Some(self.path(meta)?),
-                "with" => {
-                    let module = self.path(meta)?;
-                    found.serialize_with = Some(quote_spanned!(module.span()=> #module::serialize));
-                    found.deserialize_with = Some(quote_spanned!(module.span()=> #module::deserialize));
+        self.each(
+            attributes,
+            "serde(rename = \"name\")",
+            report,
+            |word, meta| {
+                match word {
+                    "rename" => found.rename.read(meta)?,
+                    "alias" => found.aliases.push(meta.value()?.parse()?),
+                    "default" => found.default = self.default_function(meta)?,
+                    "skip" | "skip_serializing" | "skip_deserializing" => found.skip = true,
+                    "skip_serializing_if" => found.skip_serializing_if = Some(self.path(meta)?),
+                    "serialize_with" => found.serialize_with = Some(self.path(meta)?),
+                    "deserialize_with" => found.deserialize_with = Some(self.path(meta)?),
+                    "with" => {
+                        let module = self.path(meta)?;
+                        found.serialize_with =
+                            Some(quote_spanned!(module.span()=> #module::serialize));
+                        found.deserialize_with =
+                            Some(quote_spanned!(module.span()=> #module::deserialize));
+                    }
+                    "bound" => skip_value(meta)?,
+                    _ => return Err(refusal(word, meta, "a key", ON_KEY)),
                 }
-                "bound" => skip_value(meta)?,
-                _ => return Err(refusal(word, meta, "a key", ON_KEY)),
-            }
-            Ok(())
-        });
+                Ok(())
+            },
+        );
         found
     }
 
@@ -130,20 +152,24 @@ impl Reader<'_> {
         report: &mut Report,
         mut read: impl FnMut(&str, &ParseNestedMeta) -> syn::Result<()>,
     ) {
-        for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("serde")) {
-            let result = options(attribute, example, |meta| {
-                let word = as_written(meta.path.to_token_stream());
-                if self.ignored.iter().any(|ignored| *ignored == word) {
-                    return skip_value(&meta);
-                }
-                let result = read(&word, &meta);
-                match report
-                    .take(result.map_err(|error| explained(error, format!("write it as in `#[{example}]`"))))
-                {
-                    Some(()) => Ok(()),
-                    None => skip_value(&meta),
-                }
-            });
+        for attribute in attributes
+            .iter()
+            .filter(|attribute| attribute.path().is_ident("serde"))
+        {
+            let result =
+                options(attribute, example, |meta| {
+                    let word = as_written(meta.path.to_token_stream());
+                    if self.ignored.iter().any(|ignored| *ignored == word) {
+                        return skip_value(&meta);
+                    }
+                    let result = read(&word, &meta);
+                    match report.take(result.map_err(|error| {
+                        explained(error, format!("write it as in `#[{example}]`"))
+                    })) {
+                        Some(()) => Ok(()),
+                        None => skip_value(&meta),
+                    }
+                });
             report.take(result);
         }
     }
@@ -155,7 +181,10 @@ impl Reader<'_> {
 
     /// A bare `default` says that input may leave keys out, which it always may.
     fn default_function(&self, meta: &ParseNestedMeta) -> syn::Result<Option<TokenStream>> {
-        meta.input.peek(Token![=]).then(|| self.path(meta)).transpose()
+        meta.input
+            .peek(Token![=])
+            .then(|| self.path(meta))
+            .transpose()
     }
 }
 
@@ -176,10 +205,16 @@ fn refusal(word: &str, meta: &ParseNestedMeta, place: &str, known: &[&str]) -> s
     const BY_KEY: &str = "it is stored and sent key by key, never as one value";
     let span = meta.path.span();
     let (reason, fix) = match word {
-        "flatten" => ("each key is stored and sent under its own name", "make its fields keys, or remove it"),
+        "flatten" => (
+            "each key is stored and sent under its own name",
+            "make its fields keys, or remove it",
+        ),
         "transparent" | "tag" | "from" | "into" => (BY_KEY, "remove it"),
         "remote" | "getter" => ("the derive reads the struct's own fields", "remove it"),
-        "try_from" => (BY_KEY, "check the state with `#[state(validate = your_function)]`"),
+        "try_from" => (
+            BY_KEY,
+            "check the state with `#[state(validate = your_function)]`",
+        ),
         "borrow" => ("a key outlives the text that it is read from", "remove it"),
         _ => {
             let help = match closest(word, known.iter().copied()) {
@@ -188,12 +223,22 @@ fn refusal(word: &str, meta: &ParseNestedMeta, place: &str, known: &[&str]) -> s
                 None if ON_STRUCT.contains(&word) => "move it to the struct".into(),
                 None => format!("remove it; {}", keeping(word)),
             };
-            return mistake(span, format!("`{word}` is not a serde attribute of {place}"), help);
+            return mistake(
+                span,
+                format!("`{word}` is not a serde attribute of {place}"),
+                help,
+            );
         }
     };
-    mistake(span, format!("`{word}` cannot apply to {place}: {reason}"), format!("{fix}; {}", keeping(word)))
+    mistake(
+        span,
+        format!("`{word}` cannot apply to {place}: {reason}"),
+        format!("{fix}; {}", keeping(word)),
+    )
 }
 
 fn keeping(word: &str) -> String {
-    format!("if it is only for serde's own derives, put `#[state(ignore_serde({word}))]` on the struct")
+    format!(
+        "if it is only for serde's own derives, put `#[state(ignore_serde({word}))]` on the struct"
+    )
 }

@@ -20,14 +20,24 @@ pub(super) fn options(attributes: &[Attribute], report: &mut Report) -> Vec<Meta
         let help = "write it as in `#[schemars(description = \"text\")]`";
         report.take(options.map_err(|error| explained(error, help)))
     };
-    let ours = attributes.iter().filter(|attribute| attribute.path().is_ident("schemars"));
+    let ours = attributes
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("schemars"));
     ours.filter_map(read).flatten().collect()
 }
 
 pub(super) fn shapes(state: &State, setters: &[Setter]) -> TokenStream {
     let rt = runtime(Span::call_site());
-    let title = state.serde.rename.serialize.as_ref().map_or(name_of(&state.name), |name| name.value());
-    let describing = state.schemars.iter().filter(|option| is_any(option, &DESCRIBING));
+    let title = state
+        .serde
+        .rename
+        .serialize
+        .as_ref()
+        .map_or(name_of(&state.name), |name| name.value());
+    let describing = state
+        .schemars
+        .iter()
+        .filter(|option| is_any(option, &DESCRIBING));
     let describing: Vec<_> = describing.collect();
     let whole = match describing.is_empty() {
         true => quote!(|_| ::core::option::Option::None),
@@ -57,19 +67,34 @@ fn of_setter(state: &Ident, setter: &Setter) -> TokenStream {
         true => quote!(|_| ::core::option::Option::None),
         false => quote!(|schemas| (&#rt::Probe::<#ty>::NEW).shape(schemas)),
     };
-    let options: Vec<_> = key.schemars.iter().filter(|option| !is_any(option, &["flatten"])).collect();
+    let options: Vec<_> = key
+        .schemars
+        .iter()
+        .filter(|option| !is_any(option, &["flatten"]))
+        .collect();
     // The attributes describe the key's value, which such an update is not.
     if options.is_empty()
         || key.serde.skip
-        || matches!(setter.reducer, Some(Reducer::With { update: Some(_), .. }))
+        || matches!(
+            setter.reducer,
+            Some(Reducer::With {
+                update: Some(_),
+                ..
+            })
+        )
     {
         return own;
     }
     // Through a function, so that the type need not be `JsonSchema`.
-    let has_base = options.iter().any(|option| is_any(option, &["with", "schema_with"]));
+    let has_base = options
+        .iter()
+        .any(|option| is_any(option, &["with", "schema_with"]));
     let base = (!has_base).then(|| quote!(#[schemars(schema_with = "__own_shape")]));
     let held = &key.ty;
-    let stand_in = stand_in(state, quote!(struct __Shape { #base #[schemars(#(#options),*)] key: #held }));
+    let stand_in = stand_in(
+        state,
+        quote!(struct __Shape { #base #[schemars(#(#options),*)] key: #held }),
+    );
     quote! {
         |schemas| {
             fn __own_shape(schemas: &mut #rt::api::schemars::SchemaGenerator) -> #rt::api::schemars::Schema {
@@ -83,7 +108,11 @@ fn of_setter(state: &Ident, setter: &Setter) -> TokenStream {
 }
 
 fn stand_in(state: &Ident, item: TokenStream) -> TokenStream {
-    let (rt, path, item) = (runtime(Span::call_site()), reexported("schemars"), replace_self(item, state));
+    let (rt, path, item) = (
+        runtime(Span::call_site()),
+        reexported("schemars"),
+        replace_self(item, state),
+    );
     quote!(#[derive(#rt::api::schemars::JsonSchema)] #[schemars(crate = #path)] #item)
 }
 

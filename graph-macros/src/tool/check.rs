@@ -14,14 +14,21 @@ pub(super) fn tool(tool: &Tool, signature: &Signature, report: &mut Report) {
         || name.contains(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-')
     {
         let help = "providers allow 1 to 64 ASCII letters, digits, `_` and `-`; give one in `#[tool(name = \"..\")]`";
-        report.add(tool.name.span(), format!("a tool cannot be named {name:?}"), help);
+        report.add(
+            tool.name.span(),
+            format!("a tool cannot be named {name:?}"),
+            help,
+        );
     }
     if let Some(receiver) = signature.receiver() {
         let help = "make it a free function that takes `cx: &Context<Deps>`, or implement the trait `Tool`";
         report.add(receiver.self_token.span, "a tool cannot take `self`", help);
     }
-    if let Some(generic) =
-        signature.generics.params.iter().find(|param| !matches!(param, GenericParam::Lifetime(_)))
+    if let Some(generic) = signature
+        .generics
+        .params
+        .iter()
+        .find(|param| !matches!(param, GenericParam::Lifetime(_)))
     {
         report.add(
             generic.span(),
@@ -31,10 +38,16 @@ pub(super) fn tool(tool: &Tool, signature: &Signature, report: &mut Report) {
     }
     let mut names = HashSet::new();
     for parameter in &tool.parameters {
-        let Parameter::Argument(argument) = parameter else { continue };
+        let Parameter::Argument(argument) = parameter else {
+            continue;
+        };
         let span = argument.pattern.span();
         match argument.name() {
-            None => report.add(span, "the model needs a name for this argument", "write `name: Type`"),
+            None => report.add(
+                span,
+                "the model needs a name for this argument",
+                "write `name: Type`",
+            ),
             Some(name) if !names.insert(name.clone()) => {
                 report.add(
                     span,
@@ -51,7 +64,8 @@ pub(super) fn tool(tool: &Tool, signature: &Signature, report: &mut Report) {
 /// A user's own `Context` may well be an argument, so the parameter's name counts too.
 fn is_context(argument: &Argument) -> bool {
     let has_deps = !type_arguments(&argument.owned).is_empty();
-    is_named(&argument.owned, "Context") && (has_deps || argument.name().is_some_and(|name| name == "cx"))
+    is_named(&argument.owned, "Context")
+        && (has_deps || argument.name().is_some_and(|name| name == "cx"))
 }
 
 fn argument_type(argument: &Argument, report: &mut Report) {
@@ -61,7 +75,10 @@ fn argument_type(argument: &Argument, report: &mut Report) {
             "a tool cannot take `&mut`",
             "to change the state, return `(result, Update![State: key])`; take an argument by value",
         ),
-        Type::ImplTrait(_) => ("a tool cannot be generic", "its schema comes from its types, so name them"),
+        Type::ImplTrait(_) => (
+            "a tool cannot be generic",
+            "its schema comes from its types, so name them",
+        ),
         _ if is_context(argument) => ("a tool borrows its context", "write `cx: &Context<Deps>`"),
         _ if borrows(owned.to_token_stream()) => (
             "this argument cannot be borrowed from the model's call",

@@ -49,8 +49,13 @@ fn implementation(
     demands: &Demands,
     [spec, check, start]: [&TokenStream; 3],
 ) -> TokenStream {
-    let (rt, name, Demands { inferred, bounds, .. }) =
-        (runtime(Span::call_site()), &function.sig.ident, demands);
+    let (
+        rt,
+        name,
+        Demands {
+            inferred, bounds, ..
+        },
+    ) = (runtime(Span::call_site()), &function.sig.ident, demands);
     quote! {
         #[allow(unused_variables, private_bounds)]
         impl<__D: 'static, __U: #rt::api::StateUpdate, #(#inferred),*> #rt::tool::ToolFunction<__D, __U, (#(#inferred,)*)> for #name
@@ -75,8 +80,15 @@ pub(super) fn tool(tool: &Tool, function: &ItemFn) -> TokenStream {
         None => quote!(#rt::tool::Output::plain(__done)),
     };
     let work = work(tool, function, &values);
-    let borrows = tool.parameters.iter().any(|parameter| matches!(parameter, Parameter::Lent(_)));
-    let Reading { strictness, spec, read } = reading(tool);
+    let borrows = tool
+        .parameters
+        .iter()
+        .any(|parameter| matches!(parameter, Parameter::Lent(_)));
+    let Reading {
+        strictness,
+        spec,
+        read,
+    } = reading(tool);
     let spec = quote! {
         static SPEC: ::std::sync::LazyLock<#rt::api::model::ToolSpec> = ::std::sync::LazyLock::new(|| {
             #spec::<__Arguments>(#name, #rt::tool::description(&[#(#docs),*]))
@@ -126,12 +138,17 @@ struct Reading {
 
 fn reading(tool: &Tool) -> Reading {
     let rt = runtime(Span::call_site());
-    let arguments = tool.parameters.iter().filter_map(|parameter| match parameter {
-        Parameter::Argument(argument) => Some(argument),
-        _ => None,
-    });
-    let flattened: Vec<_> =
-        arguments.enumerate().filter(|(_, argument)| argument.has_option("serde", "flatten")).collect();
+    let arguments = tool
+        .parameters
+        .iter()
+        .filter_map(|parameter| match parameter {
+            Parameter::Argument(argument) => Some(argument),
+            _ => None,
+        });
+    let flattened: Vec<_> = arguments
+        .enumerate()
+        .filter(|(_, argument)| argument.has_option("serde", "flatten"))
+        .collect();
     if flattened.is_empty() {
         return Reading {
             strictness: Some(quote!(deny_unknown_fields)),
@@ -150,7 +167,9 @@ fn reading(tool: &Tool) -> Reading {
         .any(|(name, option)| argument.has_option(name, option));
         is_named(&argument.owned, "Option") && !is_custom
     };
-    let options = flattened.iter().filter(|(_, argument)| is_plain_option(argument));
+    let options = flattened
+        .iter()
+        .filter(|(_, argument)| is_plain_option(argument));
     let options = options.map(|(position, argument)| field_name(*position, argument));
     let read = quote! {
         #rt::tool::flattened::arguments::<__Arguments>(__call, |__read, __json| {
@@ -158,11 +177,18 @@ fn reading(tool: &Tool) -> Reading {
             ::core::result::Result::Ok(())
         })
     };
-    Reading { strictness: None, spec: quote!(#rt::tool::flattened::spec), read }
+    Reading {
+        strictness: None,
+        spec: quote!(#rt::tool::flattened::spec),
+        read,
+    }
 }
 
 fn field_name(position: usize, argument: &Argument) -> Ident {
-    format_ident!("argument{position}", span = generated_at(argument.pattern.span()))
+    format_ident!(
+        "argument{position}",
+        span = generated_at(argument.pattern.span())
+    )
 }
 
 /// The fields of the arguments' struct, and the value for each parameter.
@@ -178,9 +204,11 @@ fn parameters(tool: &Tool, demands: &mut Demands) -> (Vec<TokenStream>, Vec<Toke
             quote!(<__U::State as #lends>::lend(__state, __cx))
         }
         Parameter::Argument(argument) => {
-            let (attributes, owned, name) = (&argument.attributes, &argument.owned, argument.name());
+            let (attributes, owned, name) =
+                (&argument.attributes, &argument.owned, argument.name());
             let field = field_name(fields.len(), argument);
-            let rename = (!argument.has_option("serde", "rename")).then(|| quote!(#[serde(rename = #name)]));
+            let rename =
+                (!argument.has_option("serde", "rename")).then(|| quote!(#[serde(rename = #name)]));
             fields.push(quote!(#(#attributes)* #rename #field: #owned));
             match argument.passing {
                 Passing::ByValue => quote!(__arguments.#field),
@@ -195,14 +223,16 @@ fn parameters(tool: &Tool, demands: &mut Demands) -> (Vec<TokenStream>, Vec<Toke
 
 /// Calls the function. Its value is the content for the model, paired with the update if there is one.
 fn work(tool: &Tool, function: &ItemFn, values: &[TokenStream]) -> TokenStream {
-    let (name, wait) = (&function.sig.ident, function.sig.asyncness.map(|_| quote!(.await)));
+    let (name, wait) = (
+        &function.sig.ident,
+        function.sig.asyncness.map(|_| quote!(.await)),
+    );
     let span = generated_at(match &function.sig.output {
         ReturnType::Type(_, returned) => returned.span(),
         ReturnType::Default => name.span(),
     });
     let (rt, call) = (runtime(span), quote!(#name(#(#values),*) #wait));
-    let content =
-        quote_spanned!(span=> { let form = (&result).form(); #rt::tool::ToolResult::content(result, form)? });
+    let content = quote_spanned!(span=> { let form = (&result).form(); #rt::tool::ToolResult::content(result, form)? });
     let finish = match &tool.update {
         Some(UpdateType { state, keys }) => {
             let update = update_type(state, keys.as_deref());
@@ -221,7 +251,11 @@ fn work(tool: &Tool, function: &ItemFn, values: &[TokenStream]) -> TokenStream {
 }
 
 /// Demands that the node lists each key that the tool writes. Returns the function that takes its update.
-fn writes(tool: &str, UpdateType { state, keys }: &UpdateType, demands: &mut Demands) -> TokenStream {
+fn writes(
+    tool: &str,
+    UpdateType { state, keys }: &UpdateType,
+    demands: &mut Demands,
+) -> TokenStream {
     let rt = runtime(Span::call_site());
     let listings: Vec<_> = match keys {
         None => {

@@ -10,12 +10,15 @@ use syn::{Attribute, Expr, ExprRange, RangeLimits, Token};
 
 pub(crate) fn list(input: TokenStream) -> TokenStream {
     let mut report = Report::default();
-    let entry = |input: ParseStream| Ok((input.call(Attribute::parse_outer)?, input.parse::<Expr>()?));
+    let entry =
+        |input: ParseStream| Ok((input.call(Attribute::parse_outer)?, input.parse::<Expr>()?));
     let entries = (|input: ParseStream| input.parse_terminated(entry, Token![,])).parse2(input);
     let mut additions = TokenStream::new();
     for (attributes, entry) in report.take(entries).unwrap_or_default() {
         // Each is a statement, which `#[cfg]` can leave out.
-        additions.extend(addition(&entry, &mut report).map(|addition| quote!(#(#attributes)* #addition)));
+        additions.extend(
+            addition(&entry, &mut report).map(|addition| quote!(#(#attributes)* #addition)),
+        );
     }
     let (errors, rt) = (report.into_tokens(), runtime(Span::mixed_site()));
     quote_spanned! {Span::mixed_site()=> {
@@ -37,14 +40,21 @@ fn addition(entry: &Expr, report: &mut Report) -> Option<TokenStream> {
             )
         }
         Expr::Range(ExprRange {
-            start: None, limits: RangeLimits::HalfOpen(_), end: Some(value), ..
+            start: None,
+            limits: RangeLimits::HalfOpen(_),
+            end: Some(value),
+            ..
         }) => Some(quote_spanned!(span=> let __tools = __tools.and(#value);)),
         _ => {
             let help = format!(
                 "a `Tool`, or a collection of them, goes after two dots: `..{}`",
                 as_written(entry.to_token_stream())
             );
-            report.add(entry.span(), "this is not the name of a `#[tool]` function", help);
+            report.add(
+                entry.span(),
+                "this is not the name of a `#[tool]` function",
+                help,
+            );
             None
         }
     }

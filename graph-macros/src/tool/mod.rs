@@ -45,10 +45,17 @@ fn split_by_cfg(options: &TokenStream, function: &ItemFn) -> Option<TokenStream>
     cfg::split(attributes, |case| {
         let (rt, mut function) = (runtime(Span::call_site()), function.clone());
         let resolved = |input| match input {
-            FnArg::Typed(mut input) => case.resolve(&mut input.attrs).then_some(FnArg::Typed(input)),
+            FnArg::Typed(mut input) => case
+                .resolve(&mut input.attrs)
+                .then_some(FnArg::Typed(input)),
             receiver => Some(receiver),
         };
-        function.sig.inputs = function.sig.inputs.into_iter().filter_map(resolved).collect();
+        function.sig.inputs = function
+            .sig
+            .inputs
+            .into_iter()
+            .filter_map(resolved)
+            .collect();
         quote!(#[#rt::api::tool(#options)] #function)
     })
 }

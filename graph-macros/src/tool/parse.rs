@@ -7,7 +7,8 @@ use proc_macro2::{Span, TokenStream};
 use syn::parse::Parser;
 use syn::spanned::Spanned;
 use syn::{
-    Attribute, Expr, FnArg, GenericArgument, ItemFn, LitStr, Meta, Pat, PathArguments, ReturnType, Type,
+    Attribute, Expr, FnArg, GenericArgument, ItemFn, LitStr, Meta, Pat, PathArguments, ReturnType,
+    Type,
 };
 
 pub(super) struct Tool {
@@ -45,15 +46,21 @@ pub(super) enum Passing {
 impl Argument {
     /// What the model calls it. An underscore in front only says that the function ignores it.
     pub fn name(&self) -> Option<String> {
-        let Pat::Ident(pattern) = &self.pattern else { return None };
+        let Pat::Ident(pattern) = &self.pattern else {
+            return None;
+        };
         Some(name_of(&pattern.ident).trim_start_matches('_').into())
     }
 
     /// Whether an attribute of this name, such as `serde`, has this option.
     pub fn has_option(&self, attribute_name: &str, option: &str) -> bool {
-        let lists = self.attributes.iter().filter_map(|attribute| attribute.meta.require_list().ok());
-        let mut tokens =
-            lists.filter(|list| list.path.is_ident(attribute_name)).flat_map(|list| list.tokens.clone());
+        let lists = self
+            .attributes
+            .iter()
+            .filter_map(|attribute| attribute.meta.require_list().ok());
+        let mut tokens = lists
+            .filter(|list| list.path.is_ident(attribute_name))
+            .flat_map(|list| list.tokens.clone());
         tokens.any(|token| token.to_string() == option)
     }
 }
@@ -76,8 +83,18 @@ pub(super) fn tool(options: TokenStream, function: &mut ItemFn, report: &mut Rep
         ReturnType::Type(_, returned) => update_in(returned),
         ReturnType::Default => None,
     };
-    let parameters = function.sig.inputs.iter_mut().filter_map(parameter).collect();
-    Tool { name, docs: function.attrs.iter().filter_map(doc).collect(), parameters, update }
+    let parameters = function
+        .sig
+        .inputs
+        .iter_mut()
+        .filter_map(parameter)
+        .collect();
+    Tool {
+        name,
+        docs: function.attrs.iter().filter_map(doc).collect(),
+        parameters,
+        update,
+    }
 }
 
 fn given_name(options: TokenStream) -> syn::Result<Option<LitStr>> {
@@ -88,7 +105,11 @@ fn given_name(options: TokenStream) -> syn::Result<Option<LitStr>> {
             "name" => name = Some(option.value()?.parse()?),
             "description" => {
                 let help = "write a doc comment (`///`) on the function";
-                return Err(mistake(word.span(), "a tool's description is its doc comment", help));
+                return Err(mistake(
+                    word.span(),
+                    "a tool's description is its doc comment",
+                    help,
+                ));
             }
             other => return Err(unknown_word(word.span(), "option", other, &["name"])),
         }
@@ -98,9 +119,13 @@ fn given_name(options: TokenStream) -> syn::Result<Option<LitStr>> {
 }
 
 fn parameter(input: &mut FnArg) -> Option<Parameter> {
-    let FnArg::Typed(input) = input else { return None };
+    let FnArg::Typed(input) = input else {
+        return None;
+    };
     let is_ours = |attribute: &mut Attribute| {
-        ["doc", "serde", "schemars"].iter().any(|name| attribute.path().is_ident(name))
+        ["doc", "serde", "schemars"]
+            .iter()
+            .any(|name| attribute.path().is_ident(name))
     };
     let attributes = input.attrs.extract_if(.., is_ours).collect();
     let ty = ungrouped(&input.ty);
@@ -110,9 +135,10 @@ fn parameter(input: &mut FnArg) -> Option<Parameter> {
     };
     let (owned, passing) = match (owned_form(ty), optional, ty) {
         (Some(owned), _, _) => (owned, Passing::Borrowed),
-        (_, Some(owned), _) => {
-            (syn::parse_quote_spanned!(ty.span()=> ::core::option::Option<#owned>), Passing::BorrowedInOption)
-        }
+        (_, Some(owned), _) => (
+            syn::parse_quote_spanned!(ty.span()=> ::core::option::Option<#owned>),
+            Passing::BorrowedInOption,
+        ),
         (_, _, Type::Reference(lent)) if lent.mutability.is_none() => {
             return Some(if is_named(&lent.elem, "ToolCall") {
                 Parameter::Call
@@ -132,20 +158,25 @@ fn parameter(input: &mut FnArg) -> Option<Parameter> {
 
 /// `String` for `&str`, and `Vec<T>` for `&[T]`.
 fn owned_form(ty: &Type) -> Option<Type> {
-    let Type::Reference(reference) = ungrouped(ty) else { return None };
+    let Type::Reference(reference) = ungrouped(ty) else {
+        return None;
+    };
     match ungrouped(&reference.elem) {
         _ if reference.mutability.is_some() => None,
         Type::Slice(slice) => {
             let item = &slice.elem;
             Some(syn::parse_quote_spanned!(ty.span()=> ::std::vec::Vec<#item>))
         }
-        text => is_named(text, "str").then(|| syn::parse_quote_spanned!(ty.span()=> ::std::string::String)),
+        text => is_named(text, "str")
+            .then(|| syn::parse_quote_spanned!(ty.span()=> ::std::string::String)),
     }
 }
 
 fn update_in(ty: &Type) -> Option<UpdateType> {
     match ungrouped(ty) {
-        Type::Macro(call) if call.mac.path.segments.last()?.ident == "Update" => call.mac.parse_body().ok(),
+        Type::Macro(call) if call.mac.path.segments.last()?.ident == "Update" => {
+            call.mac.parse_body().ok()
+        }
         Type::Tuple(pair) => pair.elems.iter().find_map(update_in),
         other => type_arguments(other).into_iter().find_map(update_in),
     }
@@ -160,7 +191,9 @@ fn ungrouped(ty: &Type) -> &Type {
 }
 
 fn last_segment(ty: &Type) -> Option<&syn::PathSegment> {
-    let Type::Path(path) = ungrouped(ty) else { return None };
+    let Type::Path(path) = ungrouped(ty) else {
+        return None;
+    };
     path.path.segments.last()
 }
 
@@ -169,7 +202,8 @@ pub(super) fn is_named(ty: &Type, name: &str) -> bool {
 }
 
 pub(super) fn type_arguments(ty: &Type) -> Vec<&Type> {
-    let Some(PathArguments::AngleBracketed(generics)) = last_segment(ty).map(|segment| &segment.arguments)
+    let Some(PathArguments::AngleBracketed(generics)) =
+        last_segment(ty).map(|segment| &segment.arguments)
     else {
         return Vec::new();
     };

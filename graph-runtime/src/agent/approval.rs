@@ -55,7 +55,9 @@ impl Approval {
 
     /// Does not run the call, and tells the model why.
     pub fn reject(reason: impl Into<String>) -> Self {
-        Approval::Reject { reason: reason.into() }
+        Approval::Reject {
+            reason: reason.into(),
+        }
     }
 }
 

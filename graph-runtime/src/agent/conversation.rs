@@ -35,10 +35,14 @@ pub trait HasMessages: State {
 pub trait NewMessages: StateUpdate<State: HasMessages> {
     /// The messages that the update gives to the `messages` reducer to add or replace, in order.
     fn new_messages(&self) -> impl Iterator<Item = &Message> {
-        self.writes().0.iter().flat_map(Self::State::edits).filter_map(|edit| match edit {
-            MessageEdit::Put(message) => Some(message),
-            _ => None,
-        })
+        self.writes()
+            .0
+            .iter()
+            .flat_map(Self::State::edits)
+            .filter_map(|edit| match edit {
+                MessageEdit::Put(message) => Some(message),
+                _ => None,
+            })
     }
 }
 

@@ -47,7 +47,9 @@ impl<D, U: StateUpdate> Default for Tools<D, U> {
 
 impl<D, U: StateUpdate> fmt::Debug for Tools<D, U> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.0.iter().map(|tool| tool.spec().name)).finish()
+        f.debug_list()
+            .entries(self.0.iter().map(|tool| tool.spec().name))
+            .finish()
     }
 }
 

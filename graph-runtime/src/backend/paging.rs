@@ -4,8 +4,12 @@ use crate::checkpoint::{StorageError, ThreadInfo, ThreadPage, ThreadQuery};
 
 /// The page holds threads whose numbers are lower than this.
 pub(super) fn upper_bound(query: &ThreadQuery) -> Result<i64, StorageError> {
-    let invalid = |_| StorageError::Invalid("the cursor is not from a listing of these threads".into());
-    query.after.as_ref().map_or(Ok(i64::MAX), |cursor| cursor.parse().map_err(invalid))
+    let invalid =
+        |_| StorageError::Invalid("the cursor is not from a listing of these threads".into());
+    query
+        .after
+        .as_ref()
+        .map_or(Ok(i64::MAX), |cursor| cursor.parse().map_err(invalid))
 }
 
 /// Takes a page from the matching threads, newest first, and looks at one more to see if it is the last.

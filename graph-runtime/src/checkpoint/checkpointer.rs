@@ -5,7 +5,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::{
-    Commit, Head, Metadata, Record, StorageError, ThreadInfo, ThreadPage, ThreadQuery, WarmThreads, When,
+    Commit, Head, Metadata, Record, StorageError, ThreadInfo, ThreadPage, ThreadQuery, WarmThreads,
+    When,
 };
 
 /// How long a claim lasts without renewal, unless the backend says otherwise.
@@ -80,7 +81,11 @@ pub trait Checkpointer: Send + Sync + 'static {
 
     /// Marks the thread's live claim as asked to stop, and returns its owner. With `only`, another owner's claim
     /// counts as none.
-    async fn request_cancel(&self, thread: &str, only: Option<Owner>) -> Result<Option<Owner>, StorageError>;
+    async fn request_cancel(
+        &self,
+        thread: &str,
+        only: Option<Owner>,
+    ) -> Result<Option<Owner>, StorageError>;
 
     /// Removes the thread and all that it holds, or fails with [`StorageError::ClaimLost`] if `owner` is not its
     /// owner.
@@ -106,7 +111,11 @@ pub trait Checkpointer: Send + Sync + 'static {
     async fn head(&self, thread: &str) -> Result<Option<Head>, StorageError>;
 
     /// Reads steps in ascending order. Numbers that are not stored are left out.
-    async fn steps(&self, thread: &str, numbers: RangeInclusive<u64>) -> Result<Vec<Record>, StorageError>;
+    async fn steps(
+        &self,
+        thread: &str,
+        numbers: RangeInclusive<u64>,
+    ) -> Result<Vec<Record>, StorageError>;
 
     /// Lists threads, newest first. Threads made or deleted between pages do not shift the others.
     async fn threads(&self, query: &ThreadQuery) -> Result<ThreadPage, StorageError>;
@@ -142,7 +151,11 @@ impl<T: Checkpointer + ?Sized> Checkpointer for Arc<T> {
         T::commit(self, thread, owner, serial, commit).await
     }
 
-    async fn request_cancel(&self, thread: &str, only: Option<Owner>) -> Result<Option<Owner>, StorageError> {
+    async fn request_cancel(
+        &self,
+        thread: &str,
+        only: Option<Owner>,
+    ) -> Result<Option<Owner>, StorageError> {
         T::request_cancel(self, thread, only).await
     }
 
@@ -167,7 +180,11 @@ impl<T: Checkpointer + ?Sized> Checkpointer for Arc<T> {
         T::head(self, thread).await
     }
 
-    async fn steps(&self, thread: &str, numbers: RangeInclusive<u64>) -> Result<Vec<Record>, StorageError> {
+    async fn steps(
+        &self,
+        thread: &str,
+        numbers: RangeInclusive<u64>,
+    ) -> Result<Vec<Record>, StorageError> {
         T::steps(self, thread, numbers).await
     }
 

@@ -6,7 +6,9 @@ use std::sync::Arc;
 #[non_exhaustive]
 pub enum StorageError {
     /// The writer no longer owns the thread, so nothing was written.
-    #[error("this run no longer owns its thread: its claim lapsed and was taken, or was already given up")]
+    #[error(
+        "this run no longer owns its thread: its claim lapsed and was taken, or was already given up"
+    )]
     ClaimLost,
     /// There is no room for the write. What was stored earlier is intact.
     #[error("the database's disk is full: {0}")]

@@ -43,8 +43,8 @@ pub fn merge_labels(mut stored: Metadata, labels: &Metadata) -> Result<Metadata,
     }
     match json::to_exact_text(&stored, MAX_METADATA_BYTES) {
         Ok(_) => Ok(stored),
-        Err(reason) => {
-            Err(StorageError::Invalid(format!("the thread's metadata cannot be stored: {reason}")))
-        }
+        Err(reason) => Err(StorageError::Invalid(format!(
+            "the thread's metadata cannot be stored: {reason}"
+        ))),
     }
 }

@@ -26,7 +26,12 @@ pub struct ThreadQuery {
 
 impl Default for ThreadQuery {
     fn default() -> Self {
-        Self { status: None, metadata: Metadata::new(), after: None, limit: 100 }
+        Self {
+            status: None,
+            metadata: Metadata::new(),
+            after: None,
+            limit: 100,
+        }
     }
 }
 
@@ -62,7 +67,11 @@ impl ThreadQuery {
 
     /// Whether a thread with this status and metadata belongs in the listing. Numbers compare by value.
     pub fn matches(&self, status: Status, metadata: &Metadata) -> bool {
-        let has = |(key, wanted)| metadata.get::<String>(key).is_some_and(|found| json::equal(found, wanted));
+        let has = |(key, wanted)| {
+            metadata
+                .get::<String>(key)
+                .is_some_and(|found| json::equal(found, wanted))
+        };
         self.status.is_none_or(|wanted| wanted == status) && self.metadata.iter().all(has)
     }
 }

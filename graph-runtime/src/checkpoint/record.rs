@@ -70,7 +70,13 @@ pub struct ThreadInfo {
 impl ThreadInfo {
     /// For a backend: the entry of a thread that has no metadata and has not been updated. Set the rest by field.
     pub fn new(id: impl Into<String>, status: Status, created_at: SystemTime) -> Self {
-        Self { id: id.into(), status, metadata: Metadata::new(), created_at, updated_at: created_at }
+        Self {
+            id: id.into(),
+            status,
+            metadata: Metadata::new(),
+            created_at,
+            updated_at: created_at,
+        }
     }
 }
 
@@ -89,7 +95,11 @@ pub struct Head {
 impl Head {
     /// For a backend.
     pub fn new(info: ThreadInfo, last_step: Option<Record>, notes: Vec<Record>) -> Self {
-        Self { info, last_step, notes }
+        Self {
+            info,
+            last_step,
+            notes,
+        }
     }
 }
 
@@ -133,9 +143,16 @@ impl Commit {
         if self.notes.iter().any(|note| note.number > MAX_NOTE_NUMBER) {
             return invalid(format!("a note's number is at most {MAX_NOTE_NUMBER}"));
         }
-        let size: usize = self.steps.iter().chain(&self.notes).map(|record| record.bytes.len()).sum();
+        let size: usize = self
+            .steps
+            .iter()
+            .chain(&self.notes)
+            .map(|record| record.bytes.len())
+            .sum();
         if size > MAX_COMMIT_BYTES {
-            return invalid(format!("a commit of {size} bytes is past the limit of {MAX_COMMIT_BYTES}"));
+            return invalid(format!(
+                "a commit of {size} bytes is past the limit of {MAX_COMMIT_BYTES}"
+            ));
         }
         Ok(())
     }

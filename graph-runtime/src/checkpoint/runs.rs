@@ -132,13 +132,17 @@ impl NewRun {
 pub(crate) fn check_run_name(thread: &str, id: &str) -> Result<(), StorageError> {
     check_thread_id(thread)?;
     check_thread_id(id).map_err(|_| {
-        StorageError::Invalid(format!("a run's id has at most {MAX_THREAD_ID_BYTES} bytes, and no NUL"))
+        StorageError::Invalid(format!(
+            "a run's id has at most {MAX_THREAD_ID_BYTES} bytes, and no NUL"
+        ))
     })
 }
 
 pub(crate) fn check_ending(status: RunStatus, outcome: &Bytes) -> Result<(), StorageError> {
     if status.is_unfinished() {
-        return Err(StorageError::Invalid(format!("a run cannot end as {status:?}")));
+        return Err(StorageError::Invalid(format!(
+            "a run cannot end as {status:?}"
+        )));
     }
     check_size(outcome.len())
 }

@@ -32,7 +32,9 @@ impl WarmThreads {
         let mut evicted = Vec::new();
         let mut shelf = self.0.lock();
         shelf.weight += weight_bytes;
-        let mut leaving = shelf.oldest_first.insert(thread.into(), (value, weight_bytes));
+        let mut leaving = shelf
+            .oldest_first
+            .insert(thread.into(), (value, weight_bytes));
         loop {
             if let Some((value, weight)) = leaving {
                 shelf.weight -= weight;
@@ -83,6 +85,9 @@ mod tests {
         for thread in 0..=MAX_THREADS {
             warm.put(&thread.to_string(), Box::new(()), 1);
         }
-        assert_eq!(["0", "1"].map(|thread| warm.take(thread).is_some()), [false, true]);
+        assert_eq!(
+            ["0", "1"].map(|thread| warm.take(thread).is_some()),
+            [false, true]
+        );
     }
 }

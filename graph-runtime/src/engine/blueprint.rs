@@ -78,7 +78,11 @@ impl<S: State, D> Blueprint<S, D> {
     #[cfg(feature = "server")]
     pub(crate) fn writes_at(&self, path: &[&str]) -> Option<&'static WriteSet> {
         let (name, rest) = path.split_first()?;
-        let node = &self.nodes[self.wiring.nodes.iter().position(|node| node.name == *name)?];
+        let node = &self.nodes[self
+            .wiring
+            .nodes
+            .iter()
+            .position(|node| node.name == *name)?];
         match node.body {
             Body::Subgraph(child) => child.writes_at(rest).or(Some(&node.writes)),
             _ => Some(&node.writes),
@@ -88,15 +92,18 @@ impl<S: State, D> Blueprint<S, D> {
     /// Names the first thing that a thread would have to store and cannot.
     pub(crate) fn check_storable(&self) -> Result<(), String> {
         S::SCHEMA.check_storable()?;
-        self.nodes.iter().zip(self.wiring.nodes).try_for_each(|(node, wiring)| {
-            if let Some(name) = node.payload.and_then(|payload| payload.unstorable_type()) {
-                return Err(format!("node `{}` is sent `{name}`", wiring.name));
-            }
-            match node.body {
-                Body::Subgraph(child) => child.check_storable(),
-                _ => Ok(()),
-            }
-        })
+        self.nodes
+            .iter()
+            .zip(self.wiring.nodes)
+            .try_for_each(|(node, wiring)| {
+                if let Some(name) = node.payload.and_then(|payload| payload.unstorable_type()) {
+                    return Err(format!("node `{}` is sent `{name}`", wiring.name));
+                }
+                match node.body {
+                    Body::Subgraph(child) => child.check_storable(),
+                    _ => Ok(()),
+                }
+            })
     }
 
     /// Whether the node returns its own choice of arm.
@@ -127,7 +134,12 @@ impl<S: State, D> Node<S, D> {
     pub const PASS: Self = Self::new(Body::Pass, WriteSet::NONE);
 
     pub(crate) const fn new(body: Body<S, D>, writes: WriteSet) -> Self {
-        Self { body, writes, payload: None, policy: None }
+        Self {
+            body,
+            writes,
+            payload: None,
+            policy: None,
+        }
     }
 
     /// The node's function, if no policy surrounds it.
@@ -140,16 +152,28 @@ impl<S: State, D> Node<S, D> {
     }
 
     pub const fn taking(self, payload: &'static dyn PayloadKind) -> Self {
-        Self { payload: Some(payload), ..self }
+        Self {
+            payload: Some(payload),
+            ..self
+        }
     }
 
     pub const fn under(self, policy: &'static Policy<S, D>) -> Self {
-        Self { policy: Some(policy), ..self }
+        Self {
+            policy: Some(policy),
+            ..self
+        }
     }
 
     /// Whether the node gives a timeout any chance to stop it.
     pub const fn can_wait(&self) -> bool {
-        !matches!(self.body, Body::Function(Callable { is_async: false, .. }))
+        !matches!(
+            self.body,
+            Body::Function(Callable {
+                is_async: false,
+                ..
+            })
+        )
     }
 }
 
@@ -186,13 +210,20 @@ pub(crate) enum Exit {
 impl Exit {
     #[inline]
     pub(super) fn arm(&self) -> Option<usize> {
-        if let Self::Arm(arm) = *self { Some(arm) } else { None }
+        if let Self::Arm(arm) = *self {
+            Some(arm)
+        } else {
+            None
+        }
     }
 }
 
 impl<S: State> Done<S> {
     #[inline]
     pub(crate) fn plain(writes: Writes<S>) -> Self {
-        Self { writes, exit: Exit::Plain }
+        Self {
+            writes,
+            exit: Exit::Plain,
+        }
     }
 }

@@ -31,7 +31,10 @@ impl Cache {
 
     /// A cache of up to this many results. Those used least make room for new ones.
     pub fn with_capacity(results: usize) -> Self {
-        Self { capacity: results, entries: Arc::default() }
+        Self {
+            capacity: results,
+            entries: Arc::default(),
+        }
     }
 
     /// Forgets every result.
@@ -40,7 +43,8 @@ impl Cache {
     }
 
     fn entries(&self) -> &quick_cache::sync::Cache<Address, Entry> {
-        self.entries.get_or_init(|| quick_cache::sync::Cache::new(self.capacity))
+        self.entries
+            .get_or_init(|| quick_cache::sync::Cache::new(self.capacity))
     }
 
     pub(super) fn get<S: State>(
@@ -49,15 +53,23 @@ impl Cache {
         ttl: Option<Duration>,
         state: &S,
     ) -> Option<Done<S>> {
-        let entry =
-            self.entries().get(address).filter(|entry| ttl.is_none_or(|ttl| entry.made.elapsed() < ttl))?;
+        let entry = self
+            .entries()
+            .get(address)
+            .filter(|entry| ttl.is_none_or(|ttl| entry.made.elapsed() < ttl))?;
         entry.result.downcast_ref::<Reusable<S>>()?.reissue(state)
     }
 
     /// `state` is the one that the task saw.
     pub(super) fn put<S: State>(&self, address: Address, done: Done<S>, state: &S) {
         let result = Arc::new(Reusable::new(done, state));
-        self.entries().insert(address, Entry { made: Instant::now(), result });
+        self.entries().insert(
+            address,
+            Entry {
+                made: Instant::now(),
+                result,
+            },
+        );
     }
 }
 
@@ -69,7 +81,9 @@ impl Default for Cache {
 
 impl std::fmt::Debug for Cache {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Cache").field("capacity", &self.capacity).finish_non_exhaustive()
+        f.debug_struct("Cache")
+            .field("capacity", &self.capacity)
+            .finish_non_exhaustive()
     }
 }
 
@@ -89,18 +103,32 @@ impl<S: State> Reusable<S> {
     fn new(done: Done<S>, state: &S) -> Self {
         let keys = || done.writes.keys();
         // Where the task also replaces the whole value, its updates do not meet the one in the state.
-        let replaced: BTreeSet<_> = keys().filter(|key| key.overwrites()).map(|key| key.slot).collect();
-        let setters: BTreeSet<_> =
-            keys().filter(|key| !replaced.contains(&key.slot)).map(|key| key.id).collect();
+        let replaced: BTreeSet<_> = keys()
+            .filter(|key| key.overwrites())
+            .map(|key| key.slot)
+            .collect();
+        let setters: BTreeSet<_> = keys()
+            .filter(|key| !replaced.contains(&key.slot))
+            .map(|key| key.id)
+            .collect();
         let reuse = |id: usize| Some((id, S::SCHEMA.setters[id].reuse(state, &done.writes)?));
-        Self { by_setter: setters.into_iter().filter_map(reuse).collect(), done }
+        Self {
+            by_setter: setters.into_iter().filter_map(reuse).collect(),
+            done,
+        }
     }
 
     fn reissue(&self, state: &S) -> Option<Done<S>> {
         let mut done = self.done.clone();
         for (setter, reissue) in &self.by_setter {
             let mut renewed = reissue(state)?.into_iter();
-            let renew = |write| if S::setter_id(&write) == *setter { renewed.next() } else { Some(write) };
+            let renew = |write| {
+                if S::setter_id(&write) == *setter {
+                    renewed.next()
+                } else {
+                    Some(write)
+                }
+            };
             done.writes.0 = done.writes.0.into_iter().filter_map(renew).collect();
         }
         Some(done)

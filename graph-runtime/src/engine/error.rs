@@ -21,14 +21,25 @@ pub enum RunError {
     /// An update could not be merged or stored, or left the state invalid. Step 0 is the input.
     #[error("{}{}: {source}", describe_update(*node, *step), path.inside())]
     #[non_exhaustive]
-    State { path: Path, step: u64, node: Option<&'static str>, source: StateError },
+    State {
+        path: Path,
+        step: u64,
+        node: Option<&'static str>,
+        source: StateError,
+    },
     /// Two writers that the compiler could not see, such as parallel tool calls, both set `key`.
     #[error(
         "{first} and {second} both wrote key `{key}` in step {step}{}, and no reducer combines them",
         path.inside()
     )]
     #[non_exhaustive]
-    Conflict { path: Path, step: u64, key: &'static str, first: Box<str>, second: Box<str> },
+    Conflict {
+        path: Path,
+        step: u64,
+        key: &'static str,
+        first: Box<str>,
+        second: Box<str>,
+    },
     /// The run took `limit` steps and had more to do. `last` holds the nodes of its last steps.
     #[error(
         "the step limit of {limit}{} was reached; the last steps ran {}. If the run should be this long, \
@@ -36,7 +47,11 @@ pub enum RunError {
         path.inside(), describe_steps(last)
     )]
     #[non_exhaustive]
-    StepLimit { path: Path, limit: u64, last: Vec<Vec<&'static str>> },
+    StepLimit {
+        path: Path,
+        limit: u64,
+        last: Vec<Vec<&'static str>>,
+    },
     /// Nothing was left to run and no branch had reached `END`, but a join still waited.
     #[error(
         "the run stopped after step {step}{} without reaching END: the join before `{target}` still waits \
@@ -44,7 +59,12 @@ pub enum RunError {
         path.inside(), missing.join("`, `")
     )]
     #[non_exhaustive]
-    UnfilledJoin { path: Path, step: u64, target: &'static str, missing: Vec<&'static str> },
+    UnfilledJoin {
+        path: Path,
+        step: u64,
+        target: &'static str,
+        missing: Vec<&'static str>,
+    },
     /// A node asked a question, or has a breakpoint, in a run that has no thread to pause on.
     #[error(
         "node `{task}` pauses, which needs a thread: add `with_checkpointer(..)` and run it through `thread(..)`"
@@ -73,9 +93,14 @@ pub enum RunError {
     /// The thread has no such snapshot, or it was pruned.
     #[error("thread `{thread}` has no checkpoint {checkpoint}")]
     #[non_exhaustive]
-    CheckpointNotFound { thread: String, checkpoint: CheckpointId },
+    CheckpointNotFound {
+        thread: String,
+        checkpoint: CheckpointId,
+    },
     /// `resume` was called on a thread that has nothing left to run.
-    #[error("thread `{thread}` is finished, so there is nothing to resume; give it new input instead")]
+    #[error(
+        "thread `{thread}` is finished, so there is nothing to resume; give it new input instead"
+    )]
     #[non_exhaustive]
     Finished { thread: String },
     /// New input arrived while the question `id` was open.
@@ -89,7 +114,9 @@ pub enum RunError {
     #[non_exhaustive]
     UnknownQuestion { thread: String, id: String },
     /// An answer named no question, and the thread has `open` of them, not one.
-    #[error("thread `{thread}` has {open} open questions, so an answer without a question's id fits none")]
+    #[error(
+        "thread `{thread}` has {open} open questions, so an answer without a question's id fits none"
+    )]
     #[non_exhaustive]
     NoSoleQuestion { thread: String, open: usize },
     /// The question `id` has its answer already. The new one was not used.
@@ -128,7 +155,11 @@ pub enum RunError {
     /// What is stored does not fit this program, or is damaged. It was left as it is.
     #[error("cannot read checkpoint {checkpoint} of thread `{thread}`: {source}")]
     #[non_exhaustive]
-    Unreadable { thread: String, checkpoint: CheckpointId, source: Unreadable },
+    Unreadable {
+        thread: String,
+        checkpoint: CheckpointId,
+        source: Unreadable,
+    },
     /// The run log has no such `run`, or no longer has.
     #[error("thread `{thread}` has no run `{run}`")]
     #[non_exhaustive]
@@ -160,13 +191,17 @@ impl RunError {
     /// The task that the error is about, if there is one.
     pub fn task(&self) -> Option<&Task> {
         match self {
-            Self::Node { task, .. } | Self::Router { task, .. } | Self::NeedsThread { task } => Some(task),
+            Self::Node { task, .. } | Self::Router { task, .. } | Self::NeedsThread { task } => {
+                Some(task)
+            }
             _ => None,
         }
     }
 
     pub(crate) fn unstorable_type(what: String) -> Self {
-        Self::Unstorable { reason: format!("{what}, which lacks `Serialize` or `Deserialize`") }
+        Self::Unstorable {
+            reason: format!("{what}, which lacks `Serialize` or `Deserialize`"),
+        }
     }
 
     /// Whether this is the graph's own failure, which a parent's `retry` and `on_error` may deal with.
@@ -254,9 +289,15 @@ pub enum Unreadable {
          call `keep_in_progress` there if its meaning is the same"
     )]
     #[non_exhaustive]
-    NotMigrated { what: String, state: &'static str, version: u32 },
+    NotMigrated {
+        what: String,
+        state: &'static str,
+        version: u32,
+    },
     /// A later release of this crate wrote it, in format `found`.
-    #[error("it is stored in format {found}, and this release reads up to {known}: upgrade graph-runtime")]
+    #[error(
+        "it is stored in format {found}, and this release reads up to {known}: upgrade graph-runtime"
+    )]
     #[non_exhaustive]
     NewerFormat { found: u8, known: u8 },
     /// A record fails its checksum, or is missing.

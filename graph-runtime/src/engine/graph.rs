@@ -59,11 +59,19 @@ impl<G: Definition, Mode> Clone for Graph<G, Mode> {
 impl<G: Definition, Mode> Graph<G, Mode> {
     #[doc(hidden)]
     pub fn new(deps: G::Deps) -> Self {
-        Self { deps: DepsOf::new(deps), settings: Arc::default(), mode: PhantomData }
+        Self {
+            deps: DepsOf::new(deps),
+            settings: Arc::default(),
+            mode: PhantomData,
+        }
     }
 
     fn in_mode<Other>(&self) -> Graph<G, Other> {
-        Graph { deps: self.deps.clone(), settings: self.settings.clone(), mode: PhantomData }
+        Graph {
+            deps: self.deps.clone(),
+            settings: self.settings.clone(),
+            mode: PhantomData,
+        }
     }
 
     fn set(mut self, change: impl FnOnce(&mut Settings)) -> Self {
@@ -74,7 +82,8 @@ impl<G: Definition, Mode> Graph<G, Mode> {
     /// Keeps threads in `checkpointer`.
     #[must_use]
     pub fn with_checkpointer(self, checkpointer: impl Checkpointer) -> Graph<G, Saved> {
-        self.set(|settings| settings.checkpointer = Some(Arc::new(checkpointer))).in_mode()
+        self.set(|settings| settings.checkpointer = Some(Arc::new(checkpointer)))
+            .in_mode()
     }
 
     /// Gives nodes a store, which they reach by [`Context::store`].
@@ -141,7 +150,11 @@ impl<G: Definition, Mode> Graph<G, Mode> {
     where
         Mode: HasCheckpointer,
     {
-        Ok(self.in_mode::<Saved>().checkpointer().threads(query).await?)
+        Ok(self
+            .in_mode::<Saved>()
+            .checkpointer()
+            .threads(query)
+            .await?)
     }
 }
 
@@ -165,7 +178,10 @@ impl<G: Definition> Graph<G> {
 
 impl<G: Definition> Graph<G, Saved> {
     pub(super) fn checkpointer(&self) -> &Arc<dyn Checkpointer> {
-        self.settings.checkpointer.as_ref().expect("only `with_checkpointer` makes a saved graph")
+        self.settings
+            .checkpointer
+            .as_ref()
+            .expect("only `with_checkpointer` makes a saved graph")
     }
 }
 
@@ -176,7 +192,12 @@ async fn run_unsaved<G: Definition>(
 ) -> Result<G::Output, RunError> {
     let frame = Frame::outermost::<G>(Shared::new::<G>(graph.settings, sink, Ledger::unsaved()));
     let mut live = Live::new(G::State::SCHEMA.first_state());
-    let mut run = Run::new(G::BLUEPRINT, &mut live, Context::new(graph.deps.share(), frame), Keeper::Nobody);
+    let mut run = Run::new(
+        G::BLUEPRINT,
+        &mut live,
+        Context::new(graph.deps.share(), frame),
+        Keeper::Nobody,
+    );
     let result = async {
         Box::pin(run.begin(input.into_writes())).await?;
         run.drive().await

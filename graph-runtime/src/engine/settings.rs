@@ -19,7 +19,13 @@ pub(super) struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { checkpointer: None, store: None, cache: Cache::new(), step_limit: None, max_concurrency: None }
+        Self {
+            checkpointer: None,
+            store: None,
+            cache: Cache::new(),
+            step_limit: None,
+            max_concurrency: None,
+        }
     }
 }
 
@@ -37,7 +43,11 @@ impl Settings {
             // Results depend on the dependencies, which are the called graph's own.
             cache: self.cache.clone(),
             step_limit: Some(caller.step_limit().min(self.step_limit.unwrap_or(u64::MAX))),
-            max_concurrency: caller.max_concurrency.into_iter().chain(self.max_concurrency).min(),
+            max_concurrency: caller
+                .max_concurrency
+                .into_iter()
+                .chain(self.max_concurrency)
+                .min(),
         }
     }
 }

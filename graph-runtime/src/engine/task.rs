@@ -21,7 +21,10 @@ pub struct Task {
 /// The node's name after its path, as in `research/search`.
 impl fmt::Display for Task {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.path.names().iter().try_for_each(|name| write!(f, "{name}/"))?;
+        self.path
+            .names()
+            .iter()
+            .try_for_each(|name| write!(f, "{name}/"))?;
         f.write_str(self.node)
     }
 }
@@ -32,7 +35,10 @@ pub struct Path(Option<Arc<(Path, Cow<'static, str>, Visit)>>);
 
 /// Tells the runs of one subgraph apart. Paths are compared by their names alone.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only the server reads it"))]
+#[cfg_attr(
+    not(feature = "server"),
+    expect(dead_code, reason = "only the server reads it")
+)]
 pub(crate) struct Visit {
     pub step: u64,
     pub index: usize,
@@ -69,7 +75,9 @@ impl Path {
     /// The graph around this subgraph, and its step in which the subgraph runs.
     #[cfg(feature = "temporal")]
     pub(crate) fn outer(&self) -> Option<(&Path, u64)> {
-        self.0.as_deref().map(|(outer, _, visit)| (outer, visit.step))
+        self.0
+            .as_deref()
+            .map(|(outer, _, visit)| (outer, visit.step))
     }
 
     /// Whether this is the outermost graph.
@@ -83,7 +91,11 @@ impl Path {
 
     /// For the end of a clause in an error message.
     pub(super) fn inside(&self) -> String {
-        if self.is_empty() { String::new() } else { format!(" of subgraph `{self}`") }
+        if self.is_empty() {
+            String::new()
+        } else {
+            format!(" of subgraph `{self}`")
+        }
     }
 }
 

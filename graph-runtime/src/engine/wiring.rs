@@ -57,7 +57,9 @@ pub struct Exits {
 impl Exits {
     /// The fixed targets, and those of every arm.
     pub(crate) fn targets(&self) -> impl Iterator<Item = &'static Target> {
-        self.fixed.iter().chain(self.arms.iter().flat_map(|arm| arm.targets))
+        self.fixed
+            .iter()
+            .chain(self.arms.iter().flat_map(|arm| arm.targets))
     }
 }
 

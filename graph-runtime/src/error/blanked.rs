@@ -19,28 +19,50 @@ struct Blanked {
 
 impl std::fmt::Debug for Blanked {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Error").field("text", &self.text).field("source", &self.source).finish()
+        f.debug_struct("Error")
+            .field("text", &self.text)
+            .field("source", &self.source)
+            .finish()
     }
 }
 
 /// The error itself if it and its sources have nothing to blank, and otherwise a chain of their blanked texts.
 pub(crate) fn blanked(error: Boxed) -> Boxed {
-    let chain: Vec<_> = successors(Some(&*error as &dyn StdError), |&error| error.source()).collect();
+    let chain: Vec<_> =
+        successors(Some(&*error as &dyn StdError), |&error| error.source()).collect();
     let is_clean = |text: String| blank_urls(&text) == text;
-    if chain.iter().all(|error| is_clean(error.to_string()) && is_clean(format!("{error:?}"))) {
+    if chain
+        .iter()
+        .all(|error| is_clean(error.to_string()) && is_clean(format!("{error:?}")))
+    {
         return error;
     }
     let text_of = |error: &dyn StdError| blank_urls(&error.to_string());
-    let source = chain[1..]
-        .iter()
-        .rfold(None, |source, &cause| Some(Blanked { text: text_of(cause), source, original: None }.into()));
-    Blanked { text: text_of(&*error), source, original: Some(error) }.into()
+    let source = chain[1..].iter().rfold(None, |source, &cause| {
+        Some(
+            Blanked {
+                text: text_of(cause),
+                source,
+                original: None,
+            }
+            .into(),
+        )
+    });
+    Blanked {
+        text: text_of(&*error),
+        source,
+        original: Some(error),
+    }
+    .into()
 }
 
 /// The error that `error` stands in for, or else itself.
 pub(super) fn original<'a>(error: &'a (dyn StdError + 'static)) -> &'a (dyn StdError + 'static) {
     match error.downcast_ref() {
-        Some(Blanked { original: Some(original), .. }) => &**original,
+        Some(Blanked {
+            original: Some(original),
+            ..
+        }) => &**original,
         _ => error,
     }
 }

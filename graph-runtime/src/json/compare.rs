@@ -6,9 +6,13 @@ use serde_json::{Number, Value};
 pub(crate) fn equal(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Number(a), Value::Number(b)) => order_numbers(a, b) == Some(Ordering::Equal),
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b)),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b))
+        }
         (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| equal(a, b)))
+            a.len() == b.len()
+                && a.iter()
+                    .all(|(key, a)| b.get(key).is_some_and(|b| equal(a, b)))
         }
         _ => a == b,
     }
@@ -34,5 +38,9 @@ fn order_numbers(a: &Number, b: &Number) -> Option<Ordering> {
 
 /// Turning the integer into a float would round it past 2^53.
 fn order_integer_and_float(integer: i128, float: f64) -> Option<Ordering> {
-    Some(integer.cmp(&(float as i128)).then(0.0.partial_cmp(&float.fract())?))
+    Some(
+        integer
+            .cmp(&(float as i128))
+            .then(0.0.partial_cmp(&float.fract())?),
+    )
 }

@@ -7,11 +7,20 @@ use serde_json::Error;
 const MAX_DEPTH: usize = 100;
 
 /// JSON text that reads back as `value`, or the reason why there is none.
-pub(crate) fn to_exact_text<T: Serialize + ?Sized>(value: &T, max_bytes: usize) -> Result<String, Error> {
-    value.serialize(Check { depth: 0, inside_some: false })?;
+pub(crate) fn to_exact_text<T: Serialize + ?Sized>(
+    value: &T,
+    max_bytes: usize,
+) -> Result<String, Error> {
+    value.serialize(Check {
+        depth: 0,
+        inside_some: false,
+    })?;
     let text = serde_json::to_string(value)?;
     if text.len() > max_bytes {
-        return Err(Error::custom(format!("it takes {} bytes, and the limit is {max_bytes}", text.len())));
+        return Err(Error::custom(format!(
+            "it takes {} bytes, and the limit is {max_bytes}",
+            text.len()
+        )));
     }
     Ok(text)
 }
@@ -25,14 +34,23 @@ struct Check {
 type Checked<T = ()> = Result<T, Error>;
 
 fn require(holds: bool, reason: impl FnOnce() -> String) -> Checked {
-    if holds { Ok(()) } else { Err(Error::custom(reason())) }
+    if holds {
+        Ok(())
+    } else {
+        Err(Error::custom(reason()))
+    }
 }
 
 impl Check {
     fn nested(self, levels: usize) -> Checked<Self> {
         let depth = self.depth + levels;
-        require(depth <= MAX_DEPTH, || format!("it is nested more than {MAX_DEPTH} levels deep"))?;
-        Ok(Self { depth, inside_some: false })
+        require(depth <= MAX_DEPTH, || {
+            format!("it is nested more than {MAX_DEPTH} levels deep")
+        })?;
+        Ok(Self {
+            depth,
+            inside_some: false,
+        })
     }
 }
 
@@ -82,11 +100,15 @@ impl Serializer for Check {
 
     fn serialize_i128(self, number: i128) -> Checked {
         let fits = (i64::MIN.into()..=u64::MAX.into()).contains(&number);
-        require(fits, || format!("the integer {number} does not fit in 64 bits"))
+        require(fits, || {
+            format!("the integer {number} does not fit in 64 bits")
+        })
     }
 
     fn serialize_u128(self, number: u128) -> Checked {
-        require(number <= u64::MAX.into(), || format!("the integer {number} does not fit in 64 bits"))
+        require(number <= u64::MAX.into(), || {
+            format!("the integer {number} does not fit in 64 bits")
+        })
     }
 
     fn serialize_f32(self, number: f32) -> Checked {
@@ -98,7 +120,9 @@ impl Serializer for Check {
     }
 
     fn serialize_unit(self) -> Checked {
-        require(!self.inside_some, || "`Some` of a null would read back as `None`".into())
+        require(!self.inside_some, || {
+            "`Some` of a null would read back as `None`".into()
+        })
     }
 
     fn serialize_none(self) -> Checked {
@@ -110,10 +134,17 @@ impl Serializer for Check {
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Checked {
-        value.serialize(Self { inside_some: true, ..self })
+        value.serialize(Self {
+            inside_some: true,
+            ..self
+        })
     }
 
-    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &'static str, value: &T) -> Checked {
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(
+        self,
+        _: &'static str,
+        value: &T,
+    ) -> Checked {
         value.serialize(self)
     }
 

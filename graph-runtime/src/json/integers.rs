@@ -10,7 +10,9 @@ const FEWEST_DIGITS: usize = 19;
 const MAX_PLACES: usize = 32;
 
 #[derive(Debug, thiserror::Error)]
-#[error("the integer at `{path:.200}` does not fit in 64 bits and would be rounded; send it as a string")]
+#[error(
+    "the integer at `{path:.200}` does not fit in 64 bits and would be rounded; send it as a string"
+)]
 pub(crate) struct Rounded {
     path: String,
 }
@@ -21,16 +23,30 @@ pub(crate) struct Rounded {
 /// That depends on the type in the integer's place, so the reader is tried with stand-ins there. A `u128`
 /// keeps the integer and an `f64` has asked for a float, and neither takes a string. Raw text and ignored
 /// fields take even a number that no float can hold. What is left is a `Value`.
-pub(crate) fn check_integers(name: &str, json: &[u8], reads: impl Fn(&[u8]) -> bool) -> Result<(), Rounded> {
-    if json.split(|byte| !byte.is_ascii_digit()).all(|digits| digits.len() < FEWEST_DIGITS) {
+pub(crate) fn check_integers(
+    name: &str,
+    json: &[u8],
+    reads: impl Fn(&[u8]) -> bool,
+) -> Result<(), Rounded> {
+    if json
+        .split(|byte| !byte.is_ascii_digit())
+        .all(|digits| digits.len() < FEWEST_DIGITS)
+    {
         return Ok(());
     }
     let (mut scan, mut tried) = (Scan::new(json), HashSet::new());
     while let Some(integer) = scan.next_long_integer() {
-        let takes =
-            |stand_in: &[u8]| reads(&[&json[..integer.start], stand_in, &json[integer.end..]].concat());
-        if tried.insert(scan.place()) && (tried.len() > MAX_PLACES || takes(b"\"0\"") && !takes(b"1e999")) {
-            return Err(Rounded { path: format!("{name}{}", scan.path()).trim_start_matches('.').into() });
+        let takes = |stand_in: &[u8]| {
+            reads(&[&json[..integer.start], stand_in, &json[integer.end..]].concat())
+        };
+        if tried.insert(scan.place())
+            && (tried.len() > MAX_PLACES || takes(b"\"0\"") && !takes(b"1e999"))
+        {
+            return Err(Rounded {
+                path: format!("{name}{}", scan.path())
+                    .trim_start_matches('.')
+                    .into(),
+            });
         }
     }
     Ok(())
@@ -58,7 +74,12 @@ enum Step<'a> {
 
 impl<'a> Scan<'a> {
     fn new(json: &'a [u8]) -> Self {
-        Scan { json, at: 0, levels: Vec::new(), hasher: RandomState::new() }
+        Scan {
+            json,
+            at: 0,
+            levels: Vec::new(),
+            hasher: RandomState::new(),
+        }
     }
 
     fn next_long_integer(&mut self) -> Option<Range<usize>> {
@@ -75,12 +96,17 @@ impl<'a> Scan<'a> {
                 },
                 b'"' => {
                     let text = self.rest_of_string()?;
-                    if self.levels.pop_if(|level| matches!(level.step, Step::KeyToCome)).is_some() {
+                    if self
+                        .levels
+                        .pop_if(|level| matches!(level.step, Step::KeyToCome))
+                        .is_some()
+                    {
                         self.enter(Step::Key(text));
                     }
                 }
                 b'-' | b'0'..=b'9' => {
-                    let is_in_number = |byte: &&u8| byte.is_ascii_digit() || b"+-.eE".contains(byte);
+                    let is_in_number =
+                        |byte: &&u8| byte.is_ascii_digit() || b"+-.eE".contains(byte);
                     self.at += self.json[self.at..].iter().take_while(is_in_number).count();
                     if is_long_integer(str::from_utf8(&self.json[start..self.at]).ok()?) {
                         return Some(start..self.at);
@@ -103,8 +129,15 @@ impl<'a> Scan<'a> {
     }
 
     fn enter(&mut self, step: Step<'a>) {
-        let key = if let Step::Key(key) = step { Some(key) } else { None };
-        self.levels.push(Level { step, place: self.hasher.hash_one((self.place(), key)) });
+        let key = if let Step::Key(key) = step {
+            Some(key)
+        } else {
+            None
+        };
+        self.levels.push(Level {
+            step,
+            place: self.hasher.hash_one((self.place(), key)),
+        });
     }
 
     fn place(&self) -> u64 {
@@ -122,5 +155,7 @@ impl<'a> Scan<'a> {
 }
 
 fn is_long_integer(number: &str) -> bool {
-    !number.contains(['.', 'e', 'E']) && number.parse::<i64>().is_err() && number.parse::<u64>().is_err()
+    !number.contains(['.', 'e', 'E'])
+        && number.parse::<i64>().is_err()
+        && number.parse::<u64>().is_err()
 }

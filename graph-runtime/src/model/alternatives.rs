@@ -9,7 +9,11 @@ use serde_json::{Map, Value, json};
 use super::tool_spec::schema_of;
 
 const COMBINATORS: [&str; 3] = ["allOf", "oneOf", "anyOf"];
-const REST: [&str; 3] = ["additionalProperties", "unevaluatedProperties", "patternProperties"];
+const REST: [&str; 3] = [
+    "additionalProperties",
+    "unevaluatedProperties",
+    "patternProperties",
+];
 
 pub(crate) struct Alternatives(Vec<Alternative>);
 
@@ -26,28 +30,49 @@ struct Alternative {
 /// The schema with the arguments of all its alternatives side by side.
 pub(super) fn into_one_object(mut schema: Value) -> Value {
     let Alternatives(all) = Alternatives::in_schema(&schema);
-    let Value::Object(object) = &mut schema else { return schema };
-    let is_plain = !COMBINATORS.iter().chain(&REST[1..]).any(|keyword| object.contains_key(*keyword));
+    let Value::Object(object) = &mut schema else {
+        return schema;
+    };
+    let is_plain = !COMBINATORS
+        .iter()
+        .chain(&REST[1..])
+        .any(|keyword| object.contains_key(*keyword));
     if is_plain || all.is_empty() {
         return schema;
     }
-    object.retain(|keyword, _| !COMBINATORS.iter().chain(&REST).any(|replaced| replaced == keyword));
+    object.retain(|keyword, _| {
+        !COMBINATORS
+            .iter()
+            .chain(&REST)
+            .any(|replaced| replaced == keyword)
+    });
     let mut properties = Map::new();
     for name in all.iter().flat_map(|one| one.properties.keys()) {
         properties
             .entry(name)
             .or_insert_with(|| either(all.iter().filter_map(|one| one.properties.get(name))));
     }
-    let required = all[0].required.iter().filter(|name| all.iter().all(|one| one.required.contains(name)));
+    let required = all[0]
+        .required
+        .iter()
+        .filter(|name| all.iter().all(|one| one.required.contains(name)));
     object.insert("type".into(), "object".into());
     object.insert("properties".into(), properties.into());
     object.insert("required".into(), required.cloned().collect());
     if all.iter().any(|one| one.rest.is_some()) {
-        object.insert("additionalProperties".into(), either(all.iter().filter_map(|one| one.rest.as_ref())));
+        object.insert(
+            "additionalProperties".into(),
+            either(all.iter().filter_map(|one| one.rest.as_ref())),
+        );
     }
     if all.len() > 1 {
-        let own = object.get("description").and_then(Value::as_str).map(str::to_owned);
-        let lines = own.into_iter().chain(["Give one of these sets of arguments:".into()]);
+        let own = object
+            .get("description")
+            .and_then(Value::as_str)
+            .map(str::to_owned);
+        let lines = own
+            .into_iter()
+            .chain(["Give one of these sets of arguments:".into()]);
         let lines: Vec<_> = lines.chain(all.iter().map(Alternative::describe)).collect();
         object.insert("description".into(), lines.join("\n").into());
     }
@@ -62,7 +87,10 @@ fn either<'a>(schemas: impl Iterator<Item = &'a Value>) -> Value {
             distinct.push(schema);
         }
     }
-    let tags: Option<Vec<_>> = distinct.iter().map(|schema| schema["const"].as_str()).collect();
+    let tags: Option<Vec<_>> = distinct
+        .iter()
+        .map(|schema| schema["const"].as_str())
+        .collect();
     match (&distinct[..], tags) {
         (_, Some(tags)) => json!({"type": "string", "enum": tags}),
         ([only], _) => (*only).clone(),
@@ -79,7 +107,8 @@ impl Alternatives {
         let mut all = expand(schema, schema, &[]);
         // The root's description is not a variant's.
         let own = schema["description"].as_str();
-        all.iter_mut().for_each(|one| one.descriptions.retain(|text| Some(&**text) != own));
+        all.iter_mut()
+            .for_each(|one| one.descriptions.retain(|text| Some(&**text) != own));
         Self(all)
     }
 
@@ -90,9 +119,16 @@ impl Alternatives {
     /// The arguments that the tool has, given those of a call. `None` if a map takes any.
     pub(crate) fn names_for(&self, given: &Map<String, Value>) -> Option<Vec<&str>> {
         // Serde takes the first variant that fits. If the call uses an alias, none seems to.
-        let chosen = self.0.iter().find(|one| one.fits(given)).map_or(&self.0[..], std::slice::from_ref);
-        let mut names: Vec<_> =
-            chosen.iter().flat_map(|one| one.properties.keys()).map(String::as_str).collect();
+        let chosen = self
+            .0
+            .iter()
+            .find(|one| one.fits(given))
+            .map_or(&self.0[..], std::slice::from_ref);
+        let mut names: Vec<_> = chosen
+            .iter()
+            .flat_map(|one| one.properties.keys())
+            .map(String::as_str)
+            .collect();
         names.sort_unstable();
         names.dedup();
         chosen.iter().all(|one| one.rest.is_none()).then_some(names)
@@ -103,16 +139,32 @@ impl Alternatives {
 fn expand(schema: &Value, root: &Value, entered: &[&str]) -> Vec<Alternative> {
     let mut all = Alternative::own(schema);
     let mut combine = |choices: Vec<Alternative>| {
-        all = all.iter().flat_map(|one| choices.iter().map(|other| one.and(other))).collect();
+        all = all
+            .iter()
+            .flat_map(|one| choices.iter().map(|other| one.and(other)))
+            .collect();
     };
     if let Some(reference) = schema["$ref"].as_str() {
-        let target =
-            root.pointer(reference.trim_start_matches('#')).filter(|_| !entered.contains(&reference));
-        combine(target.map_or(Vec::new(), |target| expand(target, root, &[entered, &[reference]].concat())));
+        let target = root
+            .pointer(reference.trim_start_matches('#'))
+            .filter(|_| !entered.contains(&reference));
+        combine(target.map_or(Vec::new(), |target| {
+            expand(target, root, &[entered, &[reference]].concat())
+        }));
     }
-    list(&schema["allOf"]).iter().for_each(|part| combine(expand(part, root, entered)));
-    for choices in [&schema["oneOf"], &schema["anyOf"]].into_iter().filter_map(Value::as_array) {
-        combine(choices.iter().flat_map(|choice| expand(choice, root, entered)).collect());
+    list(&schema["allOf"])
+        .iter()
+        .for_each(|part| combine(expand(part, root, entered)));
+    for choices in [&schema["oneOf"], &schema["anyOf"]]
+        .into_iter()
+        .filter_map(Value::as_array)
+    {
+        combine(
+            choices
+                .iter()
+                .flat_map(|choice| expand(choice, root, entered))
+                .collect(),
+        );
     }
     all
 }
@@ -127,7 +179,10 @@ impl Alternative {
         let descriptions = Vec::from_iter(schema["description"].as_str().map(str::to_owned));
         if schema["type"] == "string" {
             // In an object, serde reads the unit variant `"name"` as `"name": null`.
-            let names = list(&schema["enum"]).iter().chain(schema.get("const")).filter_map(Value::as_str);
+            let names = list(&schema["enum"])
+                .iter()
+                .chain(schema.get("const"))
+                .filter_map(Value::as_str);
             let unit = |name: &str| Self {
                 properties: Map::from_iter([(name.into(), json!({"type": "null"}))]),
                 required: vec![name.into()],
@@ -136,11 +191,23 @@ impl Alternative {
             };
             return names.map(unit).collect();
         }
-        let patterned = schema[REST[2]].as_object().and_then(|patterns| patterns.values().next());
-        let rest = REST[..2].iter().filter_map(|keyword| schema.get(keyword)).chain(patterned);
+        let patterned = schema[REST[2]]
+            .as_object()
+            .and_then(|patterns| patterns.values().next());
+        let rest = REST[..2]
+            .iter()
+            .filter_map(|keyword| schema.get(keyword))
+            .chain(patterned);
         vec![Self {
-            properties: schema["properties"].as_object().cloned().unwrap_or_default(),
-            required: list(&schema["required"]).iter().filter_map(Value::as_str).map(Into::into).collect(),
+            properties: schema["properties"]
+                .as_object()
+                .cloned()
+                .unwrap_or_default(),
+            required: list(&schema["required"])
+                .iter()
+                .filter_map(Value::as_str)
+                .map(Into::into)
+                .collect(),
             rest: rest.into_iter().find(|rest| **rest != false).cloned(),
             descriptions,
         }]
@@ -149,27 +216,49 @@ impl Alternative {
     fn and(&self, other: &Self) -> Self {
         let (mut both, other) = (self.clone(), other.clone());
         both.properties.extend(other.properties);
-        both.required.extend(other.required.into_iter().filter(|name| !self.required.contains(name)));
+        both.required.extend(
+            other
+                .required
+                .into_iter()
+                .filter(|name| !self.required.contains(name)),
+        );
         both.rest = both.rest.or(other.rest);
         both.descriptions.extend(other.descriptions);
         both
     }
 
     fn fits(&self, given: &Map<String, Value>) -> bool {
-        let allows = |(name, value)| self.properties.get(name).is_none_or(|schema| may_fit(schema, value));
+        let allows = |(name, value)| {
+            self.properties
+                .get(name)
+                .is_none_or(|schema| may_fit(schema, value))
+        };
         self.required.iter().all(|name| given.contains_key(name)) && given.iter().all(allows)
     }
 
     fn describe(&self) -> String {
-        let optional = self.properties.keys().filter(|name| !self.required.contains(name));
+        let optional = self
+            .properties
+            .keys()
+            .filter(|name| !self.required.contains(name));
         let required = self.required.iter().map(|name| {
-            match self.properties.get(name).and_then(|schema| schema.get("const")) {
+            match self
+                .properties
+                .get(name)
+                .and_then(|schema| schema.get("const"))
+            {
                 Some(tag) => format!("{name} = {tag}"),
                 None => name.clone(),
             }
         });
-        let names: Vec<_> = required.chain(optional.map(|name| format!("{name} (optional)"))).collect();
-        let names = if names.is_empty() { "none".into() } else { names.join(", ") };
+        let names: Vec<_> = required
+            .chain(optional.map(|name| format!("{name} (optional)")))
+            .collect();
+        let names = if names.is_empty() {
+            "none".into()
+        } else {
+            names.join(", ")
+        };
         let descriptions = self.descriptions.iter().map(|text| format!(": {text}"));
         format!("- {names}{}", descriptions.collect::<String>())
     }
@@ -186,6 +275,10 @@ fn may_fit(schema: &Value, value: &Value) -> bool {
         Value::Object(_) => kind == "object",
     };
     schema.get("const").is_none_or(|tag| tag == value)
-        && schema.get("enum").is_none_or(|tags| list(tags).contains(value))
-        && schema.get("type").is_none_or(|kinds| is(kinds) || list(kinds).iter().any(is))
+        && schema
+            .get("enum")
+            .is_none_or(|tags| list(tags).contains(value))
+        && schema
+            .get("type")
+            .is_none_or(|kinds| is(kinds) || list(kinds).iter().any(is))
 }

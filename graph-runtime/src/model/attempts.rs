@@ -19,14 +19,28 @@ pub(super) struct Candidate {
 
 impl Candidate {
     pub fn new(model: Arc<dyn ChatModel>) -> Self {
-        Candidate { model, settings: Settings::default(), patience: Patience::default() }
+        Candidate {
+            model,
+            settings: Settings::default(),
+            patience: Patience::default(),
+        }
     }
 
-    pub async fn reply(&self, request: &Request<'_>, audience: &Audience) -> Result<Message, ModelError> {
-        self.patience.retry(|| self.attempt(request, audience)).await
+    pub async fn reply(
+        &self,
+        request: &Request<'_>,
+        audience: &Audience,
+    ) -> Result<Message, ModelError> {
+        self.patience
+            .retry(|| self.attempt(request, audience))
+            .await
     }
 
-    async fn attempt(&self, request: &Request<'_>, audience: &Audience) -> Result<Message, ModelError> {
+    async fn attempt(
+        &self,
+        request: &Request<'_>,
+        audience: &Audience,
+    ) -> Result<Message, ModelError> {
         let tokens = Tokens::new(audience.clone());
         let timeout = self.patience.timeout;
         let result = tokio::select! {
@@ -54,7 +68,11 @@ pub(crate) struct Patience {
 
 impl Default for Patience {
     fn default() -> Self {
-        Patience { timeout: Duration::from_secs(600), retries: 2, retry_delay: Duration::from_millis(500) }
+        Patience {
+            timeout: Duration::from_secs(600),
+            retries: 2,
+            retry_delay: Duration::from_millis(500),
+        }
     }
 }
 
@@ -69,7 +87,9 @@ impl Patience {
                 Ok(value) => return Ok(value),
                 Err(error) => error,
             };
-            let Some(delay) = self.delay_after(&error, retried) else { return Err(error) };
+            let Some(delay) = self.delay_after(&error, retried) else {
+                return Err(error);
+            };
             tracing::debug!(%error, ?delay, "retrying a model call");
             tokio::time::sleep(delay).await;
             retried += 1;
@@ -83,7 +103,9 @@ impl Patience {
         match error.retry_after() {
             Some(delay) => (delay <= LONGEST_RETRY_AFTER).then_some(delay),
             // Usually the server had just closed a pooled connection, as llama.cpp does after each stream.
-            None if retried == 0 && matches!(error, ModelError::Connection(_)) => Some(Duration::ZERO),
+            None if retried == 0 && matches!(error, ModelError::Connection(_)) => {
+                Some(Duration::ZERO)
+            }
             None => {
                 // Jitter keeps callers that failed together from coming back together.
                 let delay = self.retry_delay.saturating_mul(1 << retried.min(4));

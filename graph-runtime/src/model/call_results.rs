@@ -28,9 +28,15 @@ fn is_placeholder(result: &Message) -> bool {
 /// The changes, by position, that leave one result for each call in the turns that `added` last messages are in.
 ///
 /// The first result stays, since a front end that has not seen it sends a made-up one. Only a placeholder gives way.
-pub(super) fn without_duplicates(messages: &[Message], added: usize) -> BTreeMap<usize, Option<Message>> {
+pub(super) fn without_duplicates(
+    messages: &[Message],
+    added: usize,
+) -> BTreeMap<usize, Option<Message>> {
     let earlier = &messages[..messages.len().saturating_sub(added)];
-    let start = earlier.iter().rposition(|message| message.role() == Role::Assistant).unwrap_or(0);
+    let start = earlier
+        .iter()
+        .rposition(|message| message.role() == Role::Assistant)
+        .unwrap_or(0);
     let mut changes = BTreeMap::new();
     // Some servers give all the calls of a reply one id, so results are counted.
     let mut open: HashMap<&str, usize> = HashMap::new();
@@ -39,15 +45,22 @@ pub(super) fn without_duplicates(messages: &[Message], added: usize) -> BTreeMap
         if message.role() == Role::Assistant {
             open.clear();
             placeholders.clear();
-            message.tool_calls().for_each(|call| *open.entry(call.id()).or_default() += 1);
+            message
+                .tool_calls()
+                .for_each(|call| *open.entry(call.id()).or_default() += 1);
         }
-        let Some(id) = message.tool_call_id() else { continue };
+        let Some(id) = message.tool_call_id() else {
+            continue;
+        };
         match open.get_mut(id) {
             None => {}
             Some(0) => {
                 changes.insert(position, None);
-                changes
-                    .extend(placeholders.remove(id).map(|placeholder| (placeholder, Some(message.clone()))));
+                changes.extend(
+                    placeholders
+                        .remove(id)
+                        .map(|placeholder| (placeholder, Some(message.clone()))),
+                );
             }
             Some(left) => {
                 *left -= 1;

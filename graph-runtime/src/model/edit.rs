@@ -44,7 +44,11 @@ impl From<&Message> for MessageEdit {
 
 /// The names of these variants are a stored format.
 #[derive(Serialize, Deserialize)]
-#[serde(remote = "MessageEdit", rename = "MessageEdit", rename_all = "snake_case")]
+#[serde(
+    remote = "MessageEdit",
+    rename = "MessageEdit",
+    rename_all = "snake_case"
+)]
 enum Stored {
     Put(Message),
     Remove(String),

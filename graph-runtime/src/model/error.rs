@@ -99,17 +99,26 @@ pub enum ModelError {
 impl ModelError {
     /// A [`RateLimited`](Self::RateLimited), for a script or a model of your own.
     pub fn rate_limited(message: impl Into<String>, retry_after: Option<Duration>) -> Self {
-        Self::RateLimited { message: message.into(), retry_after }
+        Self::RateLimited {
+            message: message.into(),
+            retry_after,
+        }
     }
 
     /// An [`Unavailable`](Self::Unavailable), for a script or a model of your own.
     pub fn unavailable(message: impl Into<String>, retry_after: Option<Duration>) -> Self {
-        Self::Unavailable { message: message.into(), retry_after }
+        Self::Unavailable {
+            message: message.into(),
+            retry_after,
+        }
     }
 
     /// A [`Rejected`](Self::Rejected), for a script or a model of your own.
     pub fn rejected(status: u16, message: impl Into<String>) -> Self {
-        Self::Rejected { status, message: message.into() }
+        Self::Rejected {
+            status,
+            message: message.into(),
+        }
     }
 
     /// Changes the text that came from a provider.
@@ -141,15 +150,17 @@ impl ModelError {
     /// Whether the same request may succeed later.
     pub fn is_transient(&self) -> bool {
         use ModelError::*;
-        matches!(self, RateLimited { .. } | Unavailable { .. } | Connection(_) | CutOff | Timeout(_))
+        matches!(
+            self,
+            RateLimited { .. } | Unavailable { .. } | Connection(_) | CutOff | Timeout(_)
+        )
     }
 
     /// How long the provider asked to be left alone.
     pub fn retry_after(&self) -> Option<Duration> {
         match self {
-            ModelError::RateLimited { retry_after, .. } | ModelError::Unavailable { retry_after, .. } => {
-                *retry_after
-            }
+            ModelError::RateLimited { retry_after, .. }
+            | ModelError::Unavailable { retry_after, .. } => *retry_after,
             _ => None,
         }
     }

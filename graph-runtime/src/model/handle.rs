@@ -42,7 +42,12 @@ impl Model {
     /// Wraps your own model, or a [`Scripted`](super::Scripted) one.
     pub fn new(model: impl ChatModel) -> Self {
         let candidates = Arc::new([Candidate::new(Arc::new(model))]);
-        Model { candidates, tools: ToolSpecs::default(), tool_choice: ToolChoice::Auto, quiet: false }
+        Model {
+            candidates,
+            tools: ToolSpecs::default(),
+            tool_choice: ToolChoice::Auto,
+            quiet: false,
+        }
     }
 
     /// Returns the model's reply.
@@ -68,24 +73,40 @@ impl Model {
     /// Lets the model and its fallbacks ask for these tools, in place of any bound before.
     pub fn bind_tools(&self, tools: impl AsRef<ToolSpecs>) -> Self {
         let (candidates, tool_choice) = (self.candidates.clone(), self.tool_choice.clone());
-        Model { candidates, tools: tools.as_ref().clone(), tool_choice, quiet: self.quiet }
+        Model {
+            candidates,
+            tools: tools.as_ref().clone(),
+            tool_choice,
+            quiet: self.quiet,
+        }
     }
 
     /// Says whether the model and its fallbacks must call one of the bound tools.
     pub fn with_tool_choice(&self, tool_choice: ToolChoice) -> Self {
-        Model { tool_choice, ..self.clone() }
+        Model {
+            tool_choice,
+            ..self.clone()
+        }
     }
 
     /// Keeps the tokens out of the run's events, for a call that the user should not watch.
     pub fn quiet(&self) -> Self {
-        Model { quiet: true, ..self.clone() }
+        Model {
+            quiet: true,
+            ..self.clone()
+        }
     }
 
     /// Tries `fallback` when this model, and any earlier fallback, has failed for good. It keeps its own
     /// settings, timeout and retries. If all fail, the error is the first model's.
     pub fn with_fallback(&self, fallback: impl Into<Model>) -> Self {
-        let candidates = [&self.candidates[..], &fallback.into().candidates[..]].concat().into();
-        Model { candidates, ..self.clone() }
+        let candidates = [&self.candidates[..], &fallback.into().candidates[..]]
+            .concat()
+            .into();
+        Model {
+            candidates,
+            ..self.clone()
+        }
     }
 
     /// Limits the tokens of a reply, reasoning included.
@@ -132,7 +153,11 @@ impl Model {
     }
 
     pub(super) fn audience(&self) -> Audience {
-        if self.quiet { Audience::default() } else { Audience::of_current_run() }
+        if self.quiet {
+            Audience::default()
+        } else {
+            Audience::of_current_run()
+        }
     }
 
     pub(super) async fn complete(
@@ -143,14 +168,28 @@ impl Model {
     ) -> Result<Message, ModelError> {
         self.check(messages)?;
         let (tools, tool_choice) = (&self.tools, &self.tool_choice);
-        let request =
-            Request { messages, tools, tool_choice, output, settings: &self.candidates[0].settings };
+        let request = Request {
+            messages,
+            tools,
+            tool_choice,
+            output,
+            settings: &self.candidates[0].settings,
+        };
         let first_error = match self.candidates[0].reply(&request, audience).await {
             Ok(reply) => return Ok(reply),
             Err(error) => error,
         };
         for fallback in &self.candidates[1..] {
-            match fallback.reply(&Request { settings: &fallback.settings, ..request }, audience).await {
+            match fallback
+                .reply(
+                    &Request {
+                        settings: &fallback.settings,
+                        ..request
+                    },
+                    audience,
+                )
+                .await
+            {
                 Ok(reply) => {
                     tracing::warn!(error = %first_error, "the model failed, and a fallback answered");
                     return Ok(reply);
@@ -168,7 +207,10 @@ impl Model {
                 "a tool call is required, but no tools are bound".into()
             }
             ToolChoice::Named(name) if self.tools.iter().all(|tool| tool.name != **name) => {
-                format!("the tool choice is `{name}`, but the bound tools are {:?}", self.tool_names())
+                format!(
+                    "the tool choice is `{name}`, but the bound tools are {:?}",
+                    self.tool_names()
+                )
             }
             _ => return Ok(()),
         };

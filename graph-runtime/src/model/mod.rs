@@ -29,8 +29,8 @@ pub(crate) use last_turn::LastTurn;
 #[cfg(feature = "server")]
 pub(crate) use message::langchain;
 pub use message::{
-    ArgumentsError, Block, Content, FinishReason, Image, Message, ProviderData, Reasoning, Role, ToolCall,
-    Usage,
+    ArgumentsError, Block, Content, FinishReason, Image, Message, ProviderData, Reasoning, Role,
+    ToolCall, Usage,
 };
 pub use prompt::Prompt;
 #[cfg(feature = "openai")]

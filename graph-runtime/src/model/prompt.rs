@@ -27,7 +27,11 @@ pub struct Prompt<'a> {
 impl<'a> Prompt<'a> {
     /// A prompt that borrows `history`.
     pub fn new(history: &'a [Message]) -> Self {
-        Prompt { before: SmallVec::new(), history: Cow::Borrowed(history), after: SmallVec::new() }
+        Prompt {
+            before: SmallVec::new(),
+            history: Cow::Borrowed(history),
+            after: SmallVec::new(),
+        }
     }
 
     /// Puts a message, such as a system prompt, in front of all the others.
@@ -46,7 +50,10 @@ impl<'a> Prompt<'a> {
 
     /// The messages, in order.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Message> + Clone + Send {
-        self.before.iter().chain(self.history.iter()).chain(&self.after)
+        self.before
+            .iter()
+            .chain(self.history.iter())
+            .chain(&self.after)
     }
 
     /// The last message.
@@ -85,13 +92,20 @@ impl<'a, const N: usize> From<&'a [Message; N]> for Prompt<'a> {
 
 impl<'a> From<&'a Prompt<'_>> for Prompt<'a> {
     fn from(prompt: &'a Prompt<'_>) -> Self {
-        Prompt { before: prompt.before.clone(), after: prompt.after.clone(), ..Prompt::new(&prompt.history) }
+        Prompt {
+            before: prompt.before.clone(),
+            after: prompt.after.clone(),
+            ..Prompt::new(&prompt.history)
+        }
     }
 }
 
 impl From<Vec<Message>> for Prompt<'_> {
     fn from(history: Vec<Message>) -> Self {
-        Prompt { history: Cow::Owned(history), ..Prompt::new(&[]) }
+        Prompt {
+            history: Cow::Owned(history),
+            ..Prompt::new(&[])
+        }
     }
 }
 

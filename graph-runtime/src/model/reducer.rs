@@ -35,8 +35,9 @@ pub struct MessagesReducer;
 
 impl Reducer<Vec<Message>, Vec<MessageEdit>> for MessagesReducer {
     const IS_LOSSLESS: bool = true;
-    const REUSE: Option<Reuse<Vec<Message>, Vec<MessageEdit>>> =
-        Some(|messages, updates| super::reuse::record(messages, updates.into_iter().cloned().collect()));
+    const REUSE: Option<Reuse<Vec<Message>, Vec<MessageEdit>>> = Some(|messages, updates| {
+        super::reuse::record(messages, updates.into_iter().cloned().collect())
+    });
 
     fn reduce(
         messages: &mut Vec<Message>,
@@ -48,23 +49,42 @@ impl Reducer<Vec<Message>, Vec<MessageEdit>> for MessagesReducer {
             .iter()
             .filter(|edit| matches!(edit, MessageEdit::Put(message) if seen.insert(message.id())));
         let (only_appends, count) = (new.count() == edits.len(), edits.len());
-        let may_repeat_a_result =
-            answered_calls(&edits).filter(|call| !seen.insert(Answered(call))).count() > 0;
+        let may_repeat_a_result = answered_calls(&edits)
+            .filter(|call| !seen.insert(Answered(call)))
+            .count()
+            > 0;
         if only_appends {
-            append(messages, edits.into_iter().filter_map(MessageEdit::into_message).collect(), effects);
+            append(
+                messages,
+                edits
+                    .into_iter()
+                    .filter_map(MessageEdit::into_message)
+                    .collect(),
+                effects,
+            );
         } else {
             Changes::plan(messages, &edits)?.apply(messages, effects);
         }
         if may_repeat_a_result {
             let slots = call_results::without_duplicates(messages, count);
-            Changes { clears: false, slots }.apply(messages, effects);
+            Changes {
+                clears: false,
+                slots,
+            }
+            .apply(messages, effects);
         }
         Ok(())
     }
 
-    fn undo(messages: &Vec<Message>, edits: &Vec<MessageEdit>, memo: Memo<'_>) -> Undo<Vec<Message>> {
+    fn undo(
+        messages: &Vec<Message>,
+        edits: &Vec<MessageEdit>,
+        memo: Memo<'_>,
+    ) -> Undo<Vec<Message>> {
         let (seen, length) = (SeenIds::kept(memo, messages), messages.len());
-        if !edits.iter().all(|edit| matches!(edit, MessageEdit::Put(message) if seen.is_new(message.id())))
+        if !edits
+            .iter()
+            .all(|edit| matches!(edit, MessageEdit::Put(message) if seen.is_new(message.id())))
             || answered_calls(edits).any(|call| !seen.is_new(Answered(call)))
         {
             return restore_copy(messages);
@@ -73,7 +93,10 @@ impl Reducer<Vec<Message>, Vec<MessageEdit>> for MessagesReducer {
             let seen = memo.or_build(|| SeenIds::of(messages));
             for message in messages.drain(length.min(messages.len())..) {
                 seen.remove(message.id());
-                message.tool_call_id().into_iter().for_each(|call| seen.remove(Answered(call)));
+                message
+                    .tool_call_id()
+                    .into_iter()
+                    .for_each(|call| seen.remove(Answered(call)));
             }
         })
     }
@@ -81,11 +104,15 @@ impl Reducer<Vec<Message>, Vec<MessageEdit>> for MessagesReducer {
     /// Answers the open calls of the last assistant message, without which providers reject the history.
     fn settle(messages: &Vec<Message>, step: &Abandoned) -> Option<Vec<MessageEdit>> {
         let turn = LastTurn::of(messages)?;
-        let cancel =
-            |call: &ToolCall| call_results::for_abandoned(call, step.fate(&turn.name_of(call))).into();
+        let cancel = |call: &ToolCall| {
+            call_results::for_abandoned(call, step.fate(&turn.name_of(call))).into()
+        };
         let mut edits: Vec<MessageEdit> = turn.open_calls().map(cancel).collect();
         // A call may have finished before an edit took it away, or answered it.
-        edits.extend(turn.stray_results().map(|result| MessageEdit::remove(result.id())));
+        edits.extend(
+            turn.stray_results()
+                .map(|result| MessageEdit::remove(result.id())),
+        );
         if edits.is_empty() && !turn.is_interrupted() {
             return None;
         }
@@ -101,7 +128,11 @@ fn answered_calls(edits: &[MessageEdit]) -> impl Iterator<Item = &str> {
     })
 }
 
-fn append(messages: &mut Vec<Message>, mut added: Vec<Message>, effects: &mut Effects<'_, Vec<Message>>) {
+fn append(
+    messages: &mut Vec<Message>,
+    mut added: Vec<Message>,
+    effects: &mut Effects<'_, Vec<Message>>,
+) {
     if !added.is_empty() {
         effects.appended(&added);
         messages.append(&mut added);
@@ -179,7 +210,10 @@ impl Changes {
                 MessageEdit::Put(message) => (message.id(), Some(message.clone())),
                 MessageEdit::Remove(id) => (id.as_str(), None),
                 MessageEdit::RemoveAll => {
-                    changes = Changes { clears: true, slots: BTreeMap::new() };
+                    changes = Changes {
+                        clears: true,
+                        slots: BTreeMap::new(),
+                    };
                     (positions, unindexed) = (HashMap::new(), &[]);
                     continue;
                 }
@@ -190,7 +224,9 @@ impl Changes {
             }
             let position = match replacement {
                 Some(_) => *positions.entry(id).or_insert(end),
-                None => positions.remove(id).ok_or_else(|| UnknownMessage(id.into()))?,
+                None => positions
+                    .remove(id)
+                    .ok_or_else(|| UnknownMessage(id.into()))?,
             };
             end = end.max(position + 1);
             changes.slots.insert(position, replacement);
@@ -199,7 +235,12 @@ impl Changes {
     }
 
     fn apply(mut self, messages: &mut Vec<Message>, effects: &mut Effects<'_, Vec<Message>>) {
-        let added = self.slots.split_off(&messages.len()).into_values().flatten().collect();
+        let added = self
+            .slots
+            .split_off(&messages.len())
+            .into_values()
+            .flatten()
+            .collect();
         if self.clears {
             effects.spliced(0, messages.len(), &Vec::new());
             messages.clear();
@@ -208,7 +249,10 @@ impl Changes {
         let slots = Vec::from_iter(self.slots);
         if effects.are_stored() {
             // From the back, so that one change does not move the next.
-            for run in slots.chunk_by(|(position, _), (next, _)| position + 1 == *next).rev() {
+            for run in slots
+                .chunk_by(|(position, _), (next, _)| position + 1 == *next)
+                .rev()
+            {
                 effects.spliced(
                     run[0].0,
                     run.len(),
@@ -220,7 +264,9 @@ impl Changes {
             let mut slots = slots.into_iter().peekable();
             for (position, old) in (first..).zip(messages.split_off(first)) {
                 messages.extend(
-                    slots.next_if(|(changed, _)| *changed == position).map_or(Some(old), |(_, new)| new),
+                    slots
+                        .next_if(|(changed, _)| *changed == position)
+                        .map_or(Some(old), |(_, new)| new),
                 );
             }
         }

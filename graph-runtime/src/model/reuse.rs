@@ -28,9 +28,19 @@ pub(super) fn record(
     messages: &[Message],
     updates: Vec<Vec<MessageEdit>>,
 ) -> Reissue<Vec<Message>, Vec<MessageEdit>> {
-    let named = updates.iter().flatten().filter_map(id_of).map(String::from).collect();
+    let named = updates
+        .iter()
+        .flatten()
+        .filter_map(id_of)
+        .map(String::from)
+        .collect();
     let (present, answered) = (present(&named, messages), answered(&updates, messages));
-    let recorded = Recorded { updates, named, present, answered };
+    let recorded = Recorded {
+        updates,
+        named,
+        present,
+        answered,
+    };
     Box::new(move |messages| recorded.reissue(messages))
 }
 
@@ -43,17 +53,27 @@ fn id_of(edit: &MessageEdit) -> Option<&str> {
 }
 
 fn present(named: &Ids, messages: &[Message]) -> Ids {
-    messages.iter().filter_map(|message| named.get(message.id())).cloned().collect()
+    messages
+        .iter()
+        .filter_map(|message| named.get(message.id()))
+        .cloned()
+        .collect()
 }
 
 fn answered(updates: &[Vec<MessageEdit>], messages: &[Message]) -> Ids {
-    let open: HashSet<_> =
-        LastTurn::of(messages).into_iter().flat_map(LastTurn::open_calls).map(ToolCall::id).collect();
+    let open: HashSet<_> = LastTurn::of(messages)
+        .into_iter()
+        .flat_map(LastTurn::open_calls)
+        .map(ToolCall::id)
+        .collect();
     let results = updates.iter().flatten().filter_map(|edit| match edit {
         MessageEdit::Put(message) => message.tool_call_id(),
         _ => None,
     });
-    results.filter(|id| open.contains(id)).map(String::from).collect()
+    results
+        .filter(|id| open.contains(id))
+        .map(String::from)
+        .collect()
 }
 
 impl Recorded {
@@ -61,16 +81,25 @@ impl Recorded {
         // An id that the node chose may be meant to repeat, or be unique to each run. Only the node knows.
         let mut now_present = present(&self.named, messages);
         now_present.retain(|id| !self.is_renewed(id));
-        if now_present != self.present || !self.answered.is_subset(&answered(&self.updates, messages)) {
+        if now_present != self.present
+            || !self.answered.is_subset(&answered(&self.updates, messages))
+        {
             return None;
         }
         let mut ids = NewIds::default();
         let mut renew = |edit: &MessageEdit| match edit {
             MessageEdit::Put(message) if self.is_renewed(message.id()) => ids.copy(message).into(),
-            MessageEdit::Remove(id) if self.is_renewed(id) => MessageEdit::remove(ids.of_message(id)),
+            MessageEdit::Remove(id) if self.is_renewed(id) => {
+                MessageEdit::remove(ids.of_message(id))
+            }
             other => other.clone(),
         };
-        Some(self.updates.iter().map(|edits| edits.iter().map(&mut renew).collect()).collect())
+        Some(
+            self.updates
+                .iter()
+                .map(|edits| edits.iter().map(&mut renew).collect())
+                .collect(),
+        )
     }
 
     fn is_renewed(&self, id: &str) -> bool {
@@ -92,9 +121,10 @@ impl NewIds {
 
     fn copy(&mut self, message: &Message) -> Message {
         let renew = |block: &Block| match block {
-            Block::ToolCall(call) => {
-                call.clone().with_id(self.calls.entry(call.id().into()).or_insert_with(fresh_id)).into()
-            }
+            Block::ToolCall(call) => call
+                .clone()
+                .with_id(self.calls.entry(call.id().into()).or_insert_with(fresh_id))
+                .into(),
             other => other.clone(),
         };
         let blocks: Vec<_> = message.blocks().iter().map(renew).collect();

@@ -60,7 +60,8 @@ impl<'a> ReplyStream<'a> {
         let (reader, reports) = mpsc::channel(1);
         let mut audience = model.audience();
         audience.reader = Some(reader);
-        let call: BoxFuture<'a, _> = Box::pin(async move { model.complete(&prompt, None, &audience).await });
+        let call: BoxFuture<'a, _> =
+            Box::pin(async move { model.complete(&prompt, None, &audience).await });
         ReplyStream {
             call: maybe_done(call),
             reports,
@@ -75,22 +76,30 @@ impl Stream for ReplyStream<'_> {
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         if let Some((kind, text)) = self.pieces.next() {
-            return Poll::Ready(Some(Ok(ReplyEvent::Token(Token::new(self.message_id.clone(), kind, text)))));
+            return Poll::Ready(Some(Ok(ReplyEvent::Token(Token::new(
+                self.message_id.clone(),
+                kind,
+                text,
+            )))));
         }
         if self.reports.is_empty() && matches!(self.call, MaybeDone::Future(_)) {
             let _ = Pin::new(&mut self.call).poll(cx);
         }
         // Only the call sends events, and only while it is polled here, so the channel need not wake this task.
         match self.reports.try_recv() {
-            Ok(Report::Retract(message_id)) => Poll::Ready(Some(Ok(ReplyEvent::Retract { message_id }))),
+            Ok(Report::Retract(message_id)) => {
+                Poll::Ready(Some(Ok(ReplyEvent::Retract { message_id })))
+            }
             Ok(Report::Pieces(message_id, pieces)) => {
                 (self.message_id, self.pieces) = (message_id, pieces.into_iter());
                 self.poll_next(cx)
             }
             Err(_) if matches!(self.call, MaybeDone::Future(_)) => Poll::Pending,
-            Err(_) => {
-                Poll::Ready(Pin::new(&mut self.call).take_output().map(|end| end.map(ReplyEvent::Done)))
-            }
+            Err(_) => Poll::Ready(
+                Pin::new(&mut self.call)
+                    .take_output()
+                    .map(|end| end.map(ReplyEvent::Done)),
+            ),
         }
     }
 }

@@ -46,9 +46,15 @@ struct Wrapped<T> {
 impl<T: DeserializeOwned + JsonSchema> Structured<T> {
     pub(super) fn new(model: Model) -> Self {
         let schema = schema_of::<T>();
-        let wrapped =
-            schema["type"] != "object" || ["oneOf", "anyOf"].iter().any(|key| schema.get(key).is_some());
-        let schema = Rendered::new(if wrapped { schema_of::<Wrapped<T>>() } else { schema });
+        let wrapped = schema["type"] != "object"
+            || ["oneOf", "anyOf"]
+                .iter()
+                .any(|key| schema.get(key).is_some());
+        let schema = Rendered::new(if wrapped {
+            schema_of::<Wrapped<T>>()
+        } else {
+            schema
+        });
         let name = T::schema_name()
             .chars()
             .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
@@ -69,9 +75,14 @@ impl<T: DeserializeOwned + JsonSchema> Structured<T> {
     }
 
     /// Sets a rule that the type cannot express. Its error goes back to the model like any other misfit.
-    pub fn with_check<E: Display>(self, check: impl Fn(&T) -> Result<(), E> + Send + Sync + 'static) -> Self {
+    pub fn with_check<E: Display>(
+        self,
+        check: impl Fn(&T) -> Result<(), E> + Send + Sync + 'static,
+    ) -> Self {
         Structured {
-            check: Some(Arc::new(move |value| check(value).map_err(|error| error.to_string()))),
+            check: Some(Arc::new(move |value| {
+                check(value).map_err(|error| error.to_string())
+            })),
             ..self
         }
     }
@@ -90,7 +101,10 @@ impl<T: DeserializeOwned + JsonSchema> Structured<T> {
         let audience = self.model.audience();
         let mut repairs = self.repairs;
         loop {
-            let reply = self.model.complete(&prompt, Some(&self.format), &audience).await?;
+            let reply = self
+                .model
+                .complete(&prompt, Some(&self.format), &audience)
+                .await?;
             let problem = match self.read(&reply) {
                 Ok(value) => return Ok((value, reply)),
                 Err(problem) => problem,
@@ -105,8 +119,9 @@ impl<T: DeserializeOwned + JsonSchema> Structured<T> {
                 "That reply cannot be used: {problem}\nReply again, with only JSON that fits this schema:\n{schema}"
             );
             // Only the text goes back, since a stray tool call would need a result.
-            prompt =
-                prompt.followed_by(Message::assistant(&*reply.text())).followed_by(Message::user(correction));
+            prompt = prompt
+                .followed_by(Message::assistant(&*reply.text()))
+                .followed_by(Message::user(correction));
         }
     }
 
@@ -116,7 +131,9 @@ impl<T: DeserializeOwned + JsonSchema> Structured<T> {
         }
         let text = reply.text();
         let json = without_code_fence(&text);
-        let value = self.parse(json.as_bytes()).map_err(|error| error.to_string())?;
+        let value = self
+            .parse(json.as_bytes())
+            .map_err(|error| error.to_string())?;
         check_integers("", json.as_bytes(), |json| self.parse(json).is_ok())
             .map_err(|error| error.to_string())?;
         self.check.as_ref().map_or(Ok(()), |check| check(&value))?;
@@ -126,7 +143,9 @@ impl<T: DeserializeOwned + JsonSchema> Structured<T> {
     fn parse(&self, json: &[u8]) -> serde_json::Result<T> {
         let bare = || serde_json::from_slice(json);
         if self.wrapped && json.starts_with(b"{") {
-            serde_json::from_slice(json).map(|Wrapped { value }| value).or_else(|error| bare().or(Err(error)))
+            serde_json::from_slice(json)
+                .map(|Wrapped { value }| value)
+                .or_else(|error| bare().or(Err(error)))
         } else {
             bare()
         }
@@ -136,7 +155,9 @@ impl<T: DeserializeOwned + JsonSchema> Structured<T> {
 /// Models that are not held to a schema like to put JSON in a Markdown block.
 fn without_code_fence(text: &str) -> &str {
     let text = text.trim();
-    let fenced = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    let fenced = text
+        .strip_prefix("```")
+        .and_then(|rest| rest.strip_suffix("```"));
     fenced.map_or(text, |code| code.trim_start_matches("json").trim())
 }
 

@@ -31,16 +31,21 @@ pub(super) struct Audience {
 
 impl Audience {
     pub fn of_current_run() -> Self {
-        Audience { run: tokens::sink(), reader: None }
+        Audience {
+            run: tokens::sink(),
+            reader: None,
+        }
     }
 
     async fn send(&self, message_id: &Arc<str>, pieces: Pieces) {
         if let Some(run) = &self.run {
             for (kind, text) in &pieces {
-                run.send(Token::new(message_id.clone(), kind.clone(), text.as_str())).await;
+                run.send(Token::new(message_id.clone(), kind.clone(), text.as_str()))
+                    .await;
             }
         }
-        self.tell_reader(Report::Pieces(message_id.clone(), pieces)).await;
+        self.tell_reader(Report::Pieces(message_id.clone(), pieces))
+            .await;
     }
 
     async fn tell_reader(&self, report: Report) {
@@ -78,7 +83,11 @@ impl Tokens {
     pub(super) fn new(audience: Audience) -> Self {
         let watched = audience.run.is_some() || audience.reader.is_some();
         let message_id = watched.then(|| fresh_id().as_str().into());
-        Tokens { audience, message_id, progress: Mutex::new(Progress::Clean) }
+        Tokens {
+            audience,
+            message_id,
+            progress: Mutex::new(Progress::Clean),
+        }
     }
 
     /// Sends a finished reply, under its own id.
@@ -86,7 +95,9 @@ impl Tokens {
         let mut tokens = Tokens::new(audience);
         if let Some(message_id) = &mut tokens.message_id {
             *message_id = reply.id().into();
-            tokens.send_all(reply, |whole| vec![whole], Duration::ZERO).await;
+            tokens
+                .send_all(reply, |whole| vec![whole], Duration::ZERO)
+                .await;
             *tokens.progress.lock() = Progress::Clean;
         }
     }
@@ -103,9 +114,12 @@ impl Tokens {
 
     /// Sends pieces that arrived together, which costs less than sending them one by one.
     pub(super) async fn send_many(&self, mut pieces: Pieces) {
-        let Some(message_id) = &self.message_id else { return };
+        let Some(message_id) = &self.message_id else {
+            return;
+        };
         // An empty piece of a tool call still announces the call.
-        pieces.retain(|(kind, text)| !text.is_empty() || matches!(kind, TokenKind::ToolCall { .. }));
+        pieces
+            .retain(|(kind, text)| !text.is_empty() || matches!(kind, TokenKind::ToolCall { .. }));
         if pieces.is_empty() {
             return;
         }
@@ -115,12 +129,20 @@ impl Tokens {
     }
 
     /// Sends each block of `reply`, in the pieces that `split` cuts it into, with `delay` before each.
-    pub(super) async fn send_all(&self, reply: &Message, split: fn(&str) -> Vec<&str>, delay: Duration) {
+    pub(super) async fn send_all(
+        &self,
+        reply: &Message,
+        split: fn(&str) -> Vec<&str>,
+        delay: Duration,
+    ) {
         for block in reply.blocks() {
             let (kind, text) = match block {
                 Block::Text(text) => (TokenKind::Text, text.as_str()),
                 Block::Reasoning(reasoning) => (TokenKind::Reasoning, reasoning.text.as_str()),
-                Block::ToolCall(call) => (TokenKind::tool_call(call.id(), call.name()), call.arguments()),
+                Block::ToolCall(call) => (
+                    TokenKind::tool_call(call.id(), call.name()),
+                    call.arguments(),
+                ),
                 Block::Image(_) | Block::Provider(_) => continue,
             };
             for piece in split(text) {
@@ -149,9 +171,12 @@ impl Tokens {
     /// a repeated one would make the reducer overwrite an earlier turn.
     pub(super) async fn conclude(self, reply: Message) -> Message {
         let reply = reply.with_distinct_call_ids();
-        let Some(message_id) = &self.message_id else { return reply.with_id(fresh_id()) };
+        let Some(message_id) = &self.message_id else {
+            return reply.with_id(fresh_id());
+        };
         if matches!(*self.progress.lock(), Progress::Clean) {
-            self.send_all(&reply, |whole| vec![whole], Duration::ZERO).await;
+            self.send_all(&reply, |whole| vec![whole], Duration::ZERO)
+                .await;
         }
         *self.progress.lock() = Progress::Clean;
         reply.with_id(message_id)
@@ -159,12 +184,16 @@ impl Tokens {
 
     pub(super) async fn retract(self) {
         if let Some(message_id) = self.unfinished() {
-            self.audience.tell_reader(Report::Retract(message_id.clone())).await;
+            self.audience
+                .tell_reader(Report::Retract(message_id.clone()))
+                .await;
         }
     }
 
     fn unfinished(&self) -> Option<&Arc<str>> {
-        self.message_id.as_ref().filter(|_| !matches!(*self.progress.lock(), Progress::Clean))
+        self.message_id
+            .as_ref()
+            .filter(|_| !matches!(*self.progress.lock(), Progress::Clean))
     }
 }
 

@@ -38,19 +38,31 @@ pub struct ToolSpec {
 
 impl ToolSpec {
     /// A tool whose arguments follow the JSON schema `parameters`.
-    pub fn new(name: impl Into<String>, description: impl Into<String>, mut parameters: Value) -> Self {
+    pub fn new(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        mut parameters: Value,
+    ) -> Self {
         // Providers insist on both keys, even for a tool that takes nothing.
         if let Value::Object(schema) = &mut parameters {
             schema.entry("type").or_insert_with(|| "object".into());
             schema.entry("properties").or_insert_with(|| json!({}));
         }
-        ToolSpec { name: name.into(), description: description.into(), parameters }
+        ToolSpec {
+            name: name.into(),
+            description: description.into(),
+            parameters,
+        }
     }
 
     /// A tool whose arguments are the fields of `T`. Where those depend on an enum's variant, the schema lists
     /// them all, and says in its description which go together.
     pub fn of<T: JsonSchema>(name: impl Into<String>, description: impl Into<String>) -> Self {
-        ToolSpec::new(name, description, alternatives::into_one_object(schema_of::<T>()))
+        ToolSpec::new(
+            name,
+            description,
+            alternatives::into_one_object(schema_of::<T>()),
+        )
     }
 }
 

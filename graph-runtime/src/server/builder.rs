@@ -51,7 +51,10 @@ impl Server {
 
     #[cfg(feature = "temporal")]
     pub(crate) fn with_runner(self, runner: Arc<dyn Runner>) -> Self {
-        Self { runner: Some(runner), ..self }
+        Self {
+            runner: Some(runner),
+            ..self
+        }
     }
 
     /// Serves a graph as the assistant `name`. `factory` builds it for each run, from who is calling and
@@ -72,7 +75,9 @@ impl Server {
         F: FnOnce(Parts) -> Fut + Clone + Send + Sync + 'static,
         Fut: Future<Output = Result<Option<String>>> + Send + 'static,
     {
-        self.auth_with_operators(move |request| identify(request).map_ok(|name| name.map(Identity::user)))
+        self.auth_with_operators(move |request| {
+            identify(request).map_ok(|name| name.map(Identity::user))
+        })
     }
 
     /// [`auth`](Self::auth), with a hook that can name a caller as an [`Identity::operator`].
@@ -87,7 +92,9 @@ impl Server {
 
     /// Lets pages at `origin`, such as `http://localhost:3000`, call the API from a browser.
     pub fn allow_origin(mut self, origin: &str) -> Self {
-        self.guard.origins.push(origin.trim_end_matches('/').to_ascii_lowercase());
+        self.guard
+            .origins
+            .push(origin.trim_end_matches('/').to_ascii_lowercase());
         self
     }
 
@@ -129,8 +136,9 @@ impl Server {
     /// Serves on `127.0.0.1` until SIGTERM or Ctrl-C, and then [shuts down](Service::shut_down).
     pub async fn serve(self, port: u16) -> Result<(), ServeError> {
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, port));
-        let listener =
-            TcpListener::bind(address).await.map_err(|source| ServeError::Bind { address, source })?;
+        let listener = TcpListener::bind(address)
+            .await
+            .map_err(|source| ServeError::Bind { address, source })?;
         self.serve_on(listener).await
     }
 
@@ -138,7 +146,9 @@ impl Server {
     pub async fn serve_on(self, listener: TcpListener) -> Result<(), ServeError> {
         let address = listener.local_addr()?;
         if !address.ip().to_canonical().is_loopback() && self.guard.identify.is_none() {
-            return Err(ServeError::NeedsAuth { exposed_by: format!("listening on {address}") });
+            return Err(ServeError::NeedsAuth {
+                exposed_by: format!("listening on {address}"),
+            });
         }
         let termination = super::signal::termination()?;
         self.start().await?.serve_until(listener, termination).await

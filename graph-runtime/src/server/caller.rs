@@ -35,6 +35,9 @@ impl Caller {
 impl fmt::Debug for Caller {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let names: Vec<_> = self.config.keys().collect();
-        f.debug_struct("Caller").field("identity", &self.identity).field("config", &names).finish()
+        f.debug_struct("Caller")
+            .field("identity", &self.identity)
+            .field("config", &names)
+            .finish()
     }
 }

@@ -21,7 +21,12 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { body_bytes: 16 << 20, runs: 10_000, runs_per_user: 1000, grace: DEFAULT_GRACE }
+        Self {
+            body_bytes: 16 << 20,
+            runs: 10_000,
+            runs_per_user: 1000,
+            grace: DEFAULT_GRACE,
+        }
     }
 }
 
@@ -39,7 +44,10 @@ impl Limits {
 
     /// The same for each user that the auth hook names. The default is 1,000.
     pub fn runs_per_user(self, runs_per_user: usize) -> Self {
-        Self { runs_per_user, ..self }
+        Self {
+            runs_per_user,
+            ..self
+        }
     }
 
     /// How long a shutdown waits for running steps, before it drops them to be run again. The default is

@@ -24,7 +24,10 @@ pub struct Refusal {
 impl Refusal {
     /// A refusal with any status.
     pub fn new(status: StatusCode, detail: impl Display) -> Self {
-        Self { status, detail: crate::error::blank_urls(&detail.to_string()) }
+        Self {
+            status,
+            detail: crate::error::blank_urls(&detail.to_string()),
+        }
     }
 
     /// A 403.
@@ -52,7 +55,9 @@ impl Refusal {
     }
 
     pub(crate) fn needs_operator(action: &str) -> Self {
-        Self::forbidden(crate::RunError::NeedsOperator { action: action.into() })
+        Self::forbidden(crate::RunError::NeedsOperator {
+            action: action.into(),
+        })
     }
 
     pub(crate) fn unsupported(option: impl Display) -> Self {
@@ -83,9 +88,10 @@ impl From<StorageError> for Refusal {
     fn from(error: StorageError) -> Self {
         match error {
             StorageError::InvalidId(_) | StorageError::Invalid(_) => Self::invalid(error),
-            StorageError::Unreachable(_) => {
-                Self { status: StatusCode::SERVICE_UNAVAILABLE, ..Self::internal(error) }
-            }
+            StorageError::Unreachable(_) => Self {
+                status: StatusCode::SERVICE_UNAVAILABLE,
+                ..Self::internal(error)
+            },
             _ => Self::internal(error),
         }
     }
@@ -94,12 +100,21 @@ impl From<StorageError> for Refusal {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let body = serde_json::json!({ "detail": self.detail }).to_string();
-        let may_retry =
-            matches!(self.status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE);
+        let may_retry = matches!(
+            self.status,
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE
+        );
         let retry = may_retry.then_some([(header::RETRY_AFTER, "1")]);
         // These come before the body is read, and what is left of it makes the connection useless.
         let is_early = matches!(self.status.as_u16(), 401 | 403 | 405 | 408 | 413);
         let close = is_early.then_some([(header::CONNECTION, "close")]);
-        (self.status, [(header::CONTENT_TYPE, "application/json")], retry, close, body).into_response()
+        (
+            self.status,
+            [(header::CONTENT_TYPE, "application/json")],
+            retry,
+            close,
+            body,
+        )
+            .into_response()
     }
 }

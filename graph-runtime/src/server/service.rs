@@ -45,7 +45,14 @@ pub struct Service(Arc<App>);
 
 impl Service {
     pub(super) async fn start(server: Server) -> Result<Self, ServeError> {
-        let Server { storage, graphs, guard, reveal, limits, runner } = server;
+        let Server {
+            storage,
+            graphs,
+            guard,
+            reveal,
+            limits,
+            runner,
+        } = server;
         guard.check_settings()?;
         graphs.check().map_err(ServeError::Invalid)?;
         let runner = match runner {
@@ -89,7 +96,8 @@ impl Service {
         let app = self.router::<()>().fallback(routes::unknown);
         let app = app.into_make_service_with_connect_info::<SocketAddr>();
         let closing = CancellationToken::new();
-        let serving = axum::serve(listener, app).with_graceful_shutdown(closing.clone().cancelled_owned());
+        let serving =
+            axum::serve(listener, app).with_graceful_shutdown(closing.clone().cancelled_owned());
         let serving = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(serving.into_future()));
         signal.await;
         // Clients can still read and cancel while the runs come to a stop.

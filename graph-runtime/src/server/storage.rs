@@ -13,7 +13,11 @@ pub(crate) const GRAPH_LABEL: &str = "graph_id";
 /// The thread label that a user's threads are listed by.
 pub(crate) const OWNER_LABEL: &str = "owner";
 
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'@');
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'@');
 
 /// What a server can keep its threads, runs and store in: `InMemory`, `Sqlite` or `Postgres`.
 pub trait Backend {
@@ -36,7 +40,12 @@ pub(crate) struct Storage {
 fn seal(backend: impl Checkpointer + RunLog + StoreBackend + Clone, is_durable: bool) -> Sealed {
     let store = Store::new(backend.clone());
     let backend = Arc::new(backend);
-    Sealed(Storage { threads: backend.clone(), runs: backend, store, is_durable })
+    Sealed(Storage {
+        threads: backend.clone(),
+        runs: backend,
+        store,
+        is_durable,
+    })
 }
 
 impl Backend for crate::InMemory {
@@ -72,15 +81,23 @@ impl Storage {
     }
 
     /// Newest first.
-    pub async fn unfinished_runs(&self, thread: &str, limit: usize) -> Result<Vec<RunRecord>, StorageError> {
-        self.runs.runs(thread, &[RunStatus::Pending, RunStatus::Running], 0, limit).await
+    pub async fn unfinished_runs(
+        &self,
+        thread: &str,
+        limit: usize,
+    ) -> Result<Vec<RunRecord>, StorageError> {
+        self.runs
+            .runs(thread, &[RunStatus::Pending, RunStatus::Running], 0, limit)
+            .await
     }
 
     /// Waits for the thread's owner, if it has one. False if there was no thread.
     pub async fn delete_thread(&self, thread: &str) -> Result<bool, StorageError> {
         match Lease::acquire(self.threads.clone(), thread, false, true).await? {
             Acquired::Granted(lease, _) => lease.delete().await.map(|()| true),
-            Acquired::Busy | Acquired::Missing => self.runs.forget(thread, None).await.map(|()| false),
+            Acquired::Busy | Acquired::Missing => {
+                self.runs.forget(thread, None).await.map(|()| false)
+            }
         }
     }
 }
@@ -88,7 +105,10 @@ impl Storage {
 /// The id under which a user's thread is stored. No id that one user can give names another's thread, so there
 /// is no check to forget or to race with.
 pub(crate) fn stored_id(identity: Option<&str>, thread: &str) -> String {
-    identity.map_or_else(|| thread.into(), |user| format!("{}/{thread}", path_segment(user)))
+    identity.map_or_else(
+        || thread.into(),
+        |user| format!("{}/{thread}", path_segment(user)),
+    )
 }
 
 pub(crate) fn users_part(store: &Store, identity: Option<&str>) -> Store {
@@ -97,7 +117,9 @@ pub(crate) fn users_part(store: &Store, identity: Option<&str>) -> Store {
 
 /// The id that the user knows a stored thread by, if it is theirs.
 pub(crate) fn own_id<'a>(identity: Option<&str>, stored: &'a str) -> Option<&'a str> {
-    identity.map_or(Some(stored), |_| stored.strip_prefix(&stored_id(identity, "")))
+    identity.map_or(Some(stored), |_| {
+        stored.strip_prefix(&stored_id(identity, ""))
+    })
 }
 
 pub(crate) fn path_segment(text: &str) -> Cow<'_, str> {
@@ -110,7 +132,10 @@ pub(crate) fn graph_of(thread: &ThreadInfo) -> Option<&str> {
 }
 
 pub(crate) fn graph_labels(graph: &str) -> Metadata {
-    [GRAPH_LABEL, "assistant_id"].into_iter().map(|label| (label.into(), graph.into())).collect()
+    [GRAPH_LABEL, "assistant_id"]
+        .into_iter()
+        .map(|label| (label.into(), graph.into()))
+        .collect()
 }
 
 /// Whether the thread has no graph yet. It is refused if it has another than `graph`.

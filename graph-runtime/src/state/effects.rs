@@ -23,14 +23,23 @@ impl<'a, T> Effects<'a, T> {
         memos: &'a mut Memos,
         journal: Option<&'a mut Journal>,
     ) -> Self {
-        Self { key, codec, memos, journal: journal.filter(|_| key.stored_as.is_some()), is_drafted: false }
+        Self {
+            key,
+            codec,
+            memos,
+            journal: journal.filter(|_| key.stored_as.is_some()),
+            is_drafted: false,
+        }
     }
 
     /// What storage would give back for the update. The journal keeps the bytes, to store them as they are.
     #[inline(never)]
     pub(super) fn read_back<U>(&mut self, codec: MaybeCodec<U>, update: U) -> U {
         let mut own = Vec::new();
-        let bytes = self.journal.as_mut().map_or(&mut own, |journal| journal.draft(self.key.slot));
+        let bytes = self
+            .journal
+            .as_mut()
+            .map_or(&mut own, |journal| journal.draft(self.key.slot));
         let stored = read_back(codec, &update, bytes);
         self.is_drafted = stored.is_some();
         stored.unwrap_or(update)
@@ -97,7 +106,12 @@ impl<'a, T> Effects<'a, T> {
         if self.key.custom_serde {
             self.rewritten();
         } else if let Some(journal) = &mut self.journal {
-            journal.note_part(self.key, op, part.map(|part| (part, self.codec)), only_grows);
+            journal.note_part(
+                self.key,
+                op,
+                part.map(|part| (part, self.codec)),
+                only_grows,
+            );
         }
     }
 }

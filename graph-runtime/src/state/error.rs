@@ -23,7 +23,10 @@ pub enum StateError {
     /// The value of `key` would not come back from storage, so it was not written.
     #[error("key `{key}` cannot be stored: {source}")]
     #[non_exhaustive]
-    Unstorable { key: &'static str, source: CodecError },
+    Unstorable {
+        key: &'static str,
+        source: CodecError,
+    },
     /// A stored `key` holds data, and the state has no key of that name.
     #[error(
         "the stored key `{key}` holds data, but `{state}` has no such key; if it was renamed, put \
@@ -40,9 +43,15 @@ pub enum StateError {
     #[non_exhaustive]
     Missing { key: String },
     /// The state was stored under a higher `#[state(version = ..)]` than this program's.
-    #[error("`{state}` was stored as version {stored}, and this program only knows version {known}")]
+    #[error(
+        "`{state}` was stored as version {stored}, and this program only knows version {known}"
+    )]
     #[non_exhaustive]
-    NewerVersion { state: &'static str, stored: u32, known: u32 },
+    NewerVersion {
+        state: &'static str,
+        stored: u32,
+        known: u32,
+    },
     /// The state's `migrate` function failed.
     #[error("the migration from version {from} failed: {source}")]
     #[non_exhaustive]

@@ -26,7 +26,11 @@ pub(crate) enum Op {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Change<'a>(pub &'a str, pub Op, #[serde(with = "serde_bytes")] pub &'a [u8]);
+pub(crate) struct Change<'a>(
+    pub &'a str,
+    pub Op,
+    #[serde(with = "serde_bytes")] pub &'a [u8],
+);
 
 /// A smaller value is stored whole at each write.
 const WORTH_PATCHING: usize = 1024;
@@ -64,7 +68,10 @@ struct Edit {
 
 impl Journal {
     pub(crate) fn new(written: KeySet) -> Self {
-        Self { written, ..Self::default() }
+        Self {
+            written,
+            ..Self::default()
+        }
     }
 
     /// The key's draft, emptied.
@@ -98,8 +105,13 @@ impl Journal {
         match part {
             None => self.bytes.extend_from_slice(&self.drafts[key.slot]),
             Some((part, codec)) => {
-                if let Err(source) = required(codec).and_then(|codec| codec.encode(part, &mut self.bytes)) {
-                    self.failure.get_or_insert(StateError::Unstorable { key: key.name, source });
+                if let Err(source) =
+                    required(codec).and_then(|codec| codec.encode(part, &mut self.bytes))
+                {
+                    self.failure.get_or_insert(StateError::Unstorable {
+                        key: key.name,
+                        source,
+                    });
                 }
             }
         }
@@ -108,7 +120,11 @@ impl Journal {
         self.shrunk |= op != Op::Extend;
         self.written.insert(key.slot);
         self.drafted.remove(key.slot);
-        self.edits.push(Edit { slot: key.slot, op, bytes: Some(bytes) });
+        self.edits.push(Edit {
+            slot: key.slot,
+            op,
+            bytes: Some(bytes),
+        });
     }
 
     /// Notes the bytes that are stored for a key, so that its next value can be stored as a patch.
@@ -118,14 +134,21 @@ impl Journal {
 
     /// The bytes that are stored for a key, unless its last change was to a part of it.
     pub(super) fn stored(&self, slot: usize) -> Option<&[u8]> {
-        self.bases.get(slot).map(Vec::as_slice).filter(|bytes| !bytes.is_empty())
+        self.bases
+            .get(slot)
+            .map(Vec::as_slice)
+            .filter(|bytes| !bytes.is_empty())
     }
 
     /// Encodes the rewritten keys, or all of them for a snapshot, which completes [`Self::changes`]. Each
     /// then holds what its bytes read back as.
     ///
     /// The next patches build on these changes, so they must be stored or the journal given up.
-    pub(crate) fn close<S: State>(&mut self, state: &mut Arc<S>, snapshot: bool) -> Result<(), StateError> {
+    pub(crate) fn close<S: State>(
+        &mut self,
+        state: &mut Arc<S>,
+        snapshot: bool,
+    ) -> Result<(), StateError> {
         self.dirty = true;
         self.failure.take().map_or(Ok(()), Err)?;
         if snapshot {
@@ -146,7 +169,10 @@ impl Journal {
             if !self.drafted.has(key.slot) {
                 S::SCHEMA.setters[key.id]
                     .store_value(Arc::make_mut(state), self.draft(key.slot))
-                    .map_err(|source| StateError::Unstorable { key: key.name, source })?;
+                    .map_err(|source| StateError::Unstorable {
+                        key: key.name,
+                        source,
+                    })?;
             }
             self.take_draft(key.slot);
         }
@@ -155,38 +181,66 @@ impl Journal {
 
     /// Adds the change that gives a key the value in its draft.
     fn take_draft(&mut self, slot: usize) {
-        let (start, op) = (self.bytes.len(), if self.written.has(slot) { Op::Set } else { Op::Seed });
+        let (start, op) = (
+            self.bytes.len(),
+            if self.written.has(slot) {
+                Op::Set
+            } else {
+                Op::Seed
+            },
+        );
         let (old, new) = (buffer(&mut self.bases, slot), &mut self.drafts[slot]);
         let is_large = old.len().min(new.len()) >= WORTH_PATCHING;
-        self.edits.push(if is_large && patch::diff(old, new, &mut self.bytes) {
-            self.grown += new.len().saturating_sub(old.len());
-            self.shrunk |= new.len() < old.len();
-            Edit { slot, op: Op::Patch, bytes: Some(start..self.bytes.len()) }
-        } else {
-            Edit { slot, op, bytes: None }
-        });
+        self.edits
+            .push(if is_large && patch::diff(old, new, &mut self.bytes) {
+                self.grown += new.len().saturating_sub(old.len());
+                self.shrunk |= new.len() < old.len();
+                Edit {
+                    slot,
+                    op: Op::Patch,
+                    bytes: Some(start..self.bytes.len()),
+                }
+            } else {
+                Edit {
+                    slot,
+                    op,
+                    bytes: None,
+                }
+            });
         std::mem::swap(old, new);
         self.drafted.remove(slot);
     }
 
     fn bytes_of(&self, edit: &Edit) -> &[u8] {
-        edit.bytes.clone().map_or_else(|| &*self.bases[edit.slot], |range| &self.bytes[range])
+        edit.bytes
+            .clone()
+            .map_or_else(|| &*self.bases[edit.slot], |range| &self.bytes[range])
     }
 
     pub(crate) fn changes<S: State>(&self) -> impl Iterator<Item = Change<'_>> {
-        let change =
-            |edit: &Edit| Some(Change(S::SCHEMA.keys[edit.slot].stored_as?, edit.op, self.bytes_of(edit)));
+        let change = |edit: &Edit| {
+            Some(Change(
+                S::SCHEMA.keys[edit.slot].stored_as?,
+                edit.op,
+                self.bytes_of(edit),
+            ))
+        };
         self.edits.iter().filter_map(change)
     }
 
     pub(crate) fn size(&self) -> usize {
-        self.edits.iter().map(|edit| self.bytes_of(edit).len()).sum()
+        self.edits
+            .iter()
+            .map(|edit| self.bytes_of(edit).len())
+            .sum()
     }
 
     /// Frees what only a running thread needs, and returns how many bytes are still held.
     pub(crate) fn rest(&mut self) -> usize {
         self.drafts = Vec::new();
-        self.bases.iter_mut().for_each(|base| base.shrink_to(2 * base.len()));
+        self.bases
+            .iter_mut()
+            .for_each(|base| base.shrink_to(2 * base.len()));
         self.bases.iter().map(Vec::len).sum()
     }
 

@@ -22,8 +22,10 @@ pub struct JsonCodec<T> {
 }
 
 impl<T: Serialize + DeserializeOwned> JsonCodec<T> {
-    pub(super) const SERDE: Self =
-        Self { write: |value, out| value.serialize(out), read: |from| T::deserialize(from) };
+    pub(super) const SERDE: Self = Self {
+        write: |value, out| value.serialize(out),
+        read: |from| T::deserialize(from),
+    };
 }
 
 /// One key's value, or one write to it.
@@ -37,12 +39,17 @@ pub struct Part<'a> {
 impl<'a> Part<'a> {
     /// Every key but those that `#[serde(skip)]` or `skip_serializing_if` leaves out.
     pub(crate) fn of_state<S: State>(state: &'a S) -> impl Iterator<Item = Self> {
-        S::SCHEMA.stored_keys().filter_map(move |setter| setter.json().held(state))
+        S::SCHEMA
+            .stored_keys()
+            .filter_map(move |setter| setter.json().held(state))
     }
 
     /// Every write but those to keys under `#[serde(skip)]`.
     pub(crate) fn of_writes<S: State>(writes: &'a Writes<S>) -> impl Iterator<Item = Self> {
-        let parts = writes.0.iter().map(|write| super::schema::setter::<S>(write).json().written(write));
+        let parts = writes
+            .0
+            .iter()
+            .map(|write| super::schema::setter::<S>(write).json().written(write));
         parts.filter(|part| part.key.stored_as.is_some())
     }
 
@@ -51,7 +58,8 @@ impl<'a> Part<'a> {
     }
 
     pub(crate) fn write_json(&self, out: &mut Vec<u8>) -> Result<()> {
-        let named = |error| ser::Error::custom(format_args!("key `{}` is not JSON: {error}", self.name()));
+        let named =
+            |error| ser::Error::custom(format_args!("key `{}` is not JSON: {error}", self.name()));
         self.setter.write_json(self.value, out).map_err(named)
     }
 }
@@ -72,19 +80,33 @@ pub trait JsonSetter<S: State> {
 
 impl<S: State, T, U: 'static, K> WritesJson for Key<S, T, U, K> {
     fn write_json(&self, value: &dyn Any, out: &mut Vec<u8>) -> Result<()> {
-        let write = required(self.codec).map_err(<Error as ser::Error>::custom)?.json.write;
-        write(value.downcast_ref().expect(OWN_WRITE), &mut serde_json::Serializer::new(out))
+        let write = required(self.codec)
+            .map_err(<Error as ser::Error>::custom)?
+            .json
+            .write;
+        write(
+            value.downcast_ref().expect(OWN_WRITE),
+            &mut serde_json::Serializer::new(out),
+        )
     }
 }
 
 impl<S: State, T: 'static, U: 'static, K> JsonSetter<S> for Key<S, T, U, K> {
     fn held<'a>(&'a self, state: &'a S) -> Option<Part<'a>> {
         let value = (self.field.get)(state);
-        self.is_sent(value).then_some(Part { key: &self.info, value, setter: self })
+        self.is_sent(value).then_some(Part {
+            key: &self.info,
+            value,
+            setter: self,
+        })
     }
 
     fn written<'a>(&'a self, write: &'a S::Write) -> Part<'a> {
-        Part { key: &self.info, value: (self.peek)(write).expect(OWN_WRITE), setter: self }
+        Part {
+            key: &self.info,
+            value: (self.peek)(write).expect(OWN_WRITE),
+            setter: self,
+        }
     }
 
     fn takes(&self) -> TypeId {
@@ -92,8 +114,15 @@ impl<S: State, T: 'static, U: 'static, K> JsonSetter<S> for Key<S, T, U, K> {
     }
 
     fn read(&self, json: &str, track: &mut Track) -> Result<S::Write> {
-        let read = required(self.codec).map_err(<Error as ser::Error>::custom)?.json.read;
-        read(Reader::new(&mut serde_json::Deserializer::from_str(json), track)).map(self.wrap)
+        let read = required(self.codec)
+            .map_err(<Error as ser::Error>::custom)?
+            .json
+            .read;
+        read(Reader::new(
+            &mut serde_json::Deserializer::from_str(json),
+            track,
+        ))
+        .map(self.wrap)
     }
 }
 
@@ -118,7 +147,9 @@ pub fn shape_of<T: JsonSchema>(schemas: &mut SchemaGenerator) -> Schema {
 /// The schema of the only field of `T`.
 pub fn shape_of_field<T: JsonSchema>(schemas: &mut SchemaGenerator) -> Option<Schema> {
     let whole = T::json_schema(schemas);
-    let field = whole.get("properties").and_then(|fields| fields.as_object()?.values().next());
+    let field = whole
+        .get("properties")
+        .and_then(|fields| fields.as_object()?.values().next());
     field.cloned().unwrap_or(false.into()).try_into().ok()
 }
 

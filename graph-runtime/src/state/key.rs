@@ -117,13 +117,19 @@ impl<S: State, T: Clone + Send + 'static, U, K> Key<S, T, U, K> {
     #[doc(hidden)]
     #[inline(always)]
     pub fn apply(&self, writer: &mut Writer<'_, S>, update: U) -> Result<(), StateError> {
-        let mut effects =
-            Effects::new(&self.info, self.field.codec, writer.memos, writer.journal.as_deref_mut());
+        let mut effects = Effects::new(
+            &self.info,
+            self.field.codec,
+            writer.memos,
+            writer.journal.as_deref_mut(),
+        );
         let update = match writer.reads_back && self.may_lose_data() {
             true => effects.read_back(self.codec, update),
             false => update,
         };
-        let reduced = self.rule.reduce((self.field.get_mut)(writer.state), update, &mut effects);
+        let reduced = self
+            .rule
+            .reduce((self.field.get_mut)(writer.state), update, &mut effects);
         reduced.map_err(|error| reducer_error(self.info.name, error))
     }
 
@@ -136,7 +142,11 @@ impl<S: State, T: Clone + Send + 'static, U, K> Key<S, T, U, K> {
 
 #[cold]
 fn reducer_error(key: &'static str, source: crate::Error) -> StateError {
-    if source.is::<Overflow>() { StateError::Overflow { key } } else { StateError::Reducer { key, source } }
+    if source.is::<Overflow>() {
+        StateError::Overflow { key }
+    } else {
+        StateError::Reducer { key, source }
+    }
 }
 
 /// Puts a key and its memo back as they were before a write.
@@ -185,14 +195,21 @@ impl<S: State, T: Clone + Send + 'static, U: 'static, K> Setter<S> for Key<S, T,
     }
 
     fn reread(&self, state: &S, mark: usize) -> S::Write {
-        let reread = self.rule.reread.as_ref().expect("only a key that can be reread gives a mark");
+        let reread = self
+            .rule
+            .reread
+            .as_ref()
+            .expect("only a key that can be reread gives a mark");
         (self.wrap)((reread.update)((self.field.get)(state), mark))
     }
 
     fn reuse(&self, state: &S, writes: &Writes<S>) -> Option<Reissue<S, S::Write>> {
         let (get, wrap) = (self.field.get, self.wrap);
-        let reissue = (self.rule.reuse?)(get(state), writes.0.iter().filter_map(self.peek).collect());
-        Some(Box::new(move |state| Some(reissue(get(state))?.into_iter().map(wrap).collect())))
+        let reissue =
+            (self.rule.reuse?)(get(state), writes.0.iter().filter_map(self.peek).collect());
+        Some(Box::new(move |state| {
+            Some(reissue(get(state))?.into_iter().map(wrap).collect())
+        }))
     }
 
     fn settle(&self, state: &S, step: &Abandoned) -> Option<S::Write> {
@@ -201,11 +218,15 @@ impl<S: State, T: Clone + Send + 'static, U: 'static, K> Setter<S> for Key<S, T,
 
     fn read_back(&self, write: S::Write) -> S::Write {
         let update = (self.peek)(&write).filter(|_| self.may_lose_data());
-        update.and_then(|update| read_back(self.codec, update, &mut Vec::new())).map_or(write, self.wrap)
+        update
+            .and_then(|update| read_back(self.codec, update, &mut Vec::new()))
+            .map_or(write, self.wrap)
     }
 
     fn encode_value(&self, state: &S, out: &mut Vec<u8>) -> Result<(), CodecError> {
-        required(self.field.codec)?.encode((self.field.get)(state), out).map(drop)
+        required(self.field.codec)?
+            .encode((self.field.get)(state), out)
+            .map(drop)
     }
 
     fn store_value(&self, state: &mut S, out: &mut Vec<u8>) -> Result<(), CodecError> {
@@ -220,7 +241,9 @@ impl<S: State, T: Clone + Send + 'static, U: 'static, K> Setter<S> for Key<S, T,
     }
 
     fn encode_write(&self, write: &S::Write, out: &mut Vec<u8>) -> Result<(), CodecError> {
-        required(self.codec)?.encode((self.peek)(write).expect(OWN_WRITE), out).map(drop)
+        required(self.codec)?
+            .encode((self.peek)(write).expect(OWN_WRITE), out)
+            .map(drop)
     }
 
     fn decode_write(&self, bytes: &[u8]) -> Result<S::Write, CodecError> {

@@ -62,8 +62,16 @@ pub struct WriteSet {
 }
 
 impl WriteSet {
-    pub const NONE: Self = Self { touched: KeySet::NONE, overwritten: KeySet::NONE, unlisted: false };
-    pub const ALL: Self = Self { touched: KeySet::ALL, overwritten: KeySet::ALL, unlisted: true };
+    pub const NONE: Self = Self {
+        touched: KeySet::NONE,
+        overwritten: KeySet::NONE,
+        unlisted: false,
+    };
+    pub const ALL: Self = Self {
+        touched: KeySet::ALL,
+        overwritten: KeySet::ALL,
+        unlisted: true,
+    };
 
     pub const fn with(mut self, slot: usize, overwrites: bool) -> Self {
         self.insert(slot, overwrites);
@@ -88,13 +96,18 @@ impl WriteSet {
     /// The first of `keys` on which this set races with another.
     pub(crate) fn race_among<'a>(&self, other: &Self, keys: &'a [KeyInfo]) -> Option<&'a KeyInfo> {
         keys.iter().find(|key| {
-            other.touched.has(key.slot) && self.races_with(key.slot, other.overwritten.has(key.slot))
+            other.touched.has(key.slot)
+                && self.races_with(key.slot, other.overwritten.has(key.slot))
         })
     }
 
     /// Whether a node with this set may use the setter.
     pub(crate) fn allows(&self, setter: &KeyInfo) -> bool {
-        if setter.overwrites() { self.overwritten.has(setter.slot) } else { self.touched.has(setter.slot) }
+        if setter.overwrites() {
+            self.overwritten.has(setter.slot)
+        } else {
+            self.touched.has(setter.slot)
+        }
     }
 
     /// Whether one more write to `slot`, in the same step, would lose data.

@@ -27,7 +27,12 @@ pub struct Live<S> {
 
 impl<S: State> Live<S> {
     pub(crate) fn new(value: impl Into<Arc<S>>) -> Self {
-        Self { value: value.into(), memos: Memos::default(), journal: None, is_on_thread: false }
+        Self {
+            value: value.into(),
+            memos: Memos::default(),
+            journal: None,
+            is_on_thread: false,
+        }
     }
 
     pub(crate) fn into_value(self) -> Arc<S> {
@@ -36,7 +41,11 @@ impl<S: State> Live<S> {
 
     #[inline]
     pub(crate) fn apply(&mut self, mut writes: Writes<S>) -> Result<(), StateError> {
-        if writes.is_empty() { Ok(()) } else { self.writer().drain(&mut writes) }
+        if writes.is_empty() {
+            Ok(())
+        } else {
+            self.writer().drain(&mut writes)
+        }
     }
 
     /// Copies the value first if it is shared.
@@ -62,9 +71,12 @@ impl<S: State> Live<S> {
     /// lock or in a cell, by a node or by whoever got the last run's output. Keys that grow by parts are
     /// left as they are, so that the cost does not grow with the thread.
     pub(crate) fn reload(&mut self) -> Result<(), CodecError> {
-        let Some(journal) = &self.journal else { return Ok(()) };
+        let Some(journal) = &self.journal else {
+            return Ok(());
+        };
         for key in S::SCHEMA.keys {
-            let grows = key.has_reducer && S::SCHEMA.setters[key.id - 1].info().reducer != Some("with");
+            let grows =
+                key.has_reducer && S::SCHEMA.setters[key.id - 1].info().reducer != Some("with");
             if let Some(bytes) = journal.stored(key.slot).filter(|_| !grows) {
                 S::SCHEMA.setters[key.id].load_value(Arc::make_mut(&mut self.value), bytes)?;
             }
@@ -77,16 +89,29 @@ impl<S: State> Live<S> {
     }
 
     /// Applies writes that [`Self::undo`] can take back, and that no checkpoint will see.
-    pub(crate) fn try_out(&mut self, mut writes: Writes<S>, undo: &mut Undos<S>) -> Result<(), StateError> {
+    pub(crate) fn try_out(
+        &mut self,
+        mut writes: Writes<S>,
+        undo: &mut Undos<S>,
+    ) -> Result<(), StateError> {
         let reads_back = self.reads_back();
         writes.0.try_drain(|write| {
             let (setter, state) = (schema::setter::<S>(&write), Arc::make_mut(&mut self.value));
             let slot = setter.info().slot;
             // Before the undo is made, which has to see the very write that is applied.
-            let write = if reads_back { setter.read_back(write) } else { write };
+            let write = if reads_back {
+                setter.read_back(write)
+            } else {
+                write
+            };
             undo.push((slot, setter.undo(state, &write, self.memos.of(slot))));
             S::apply_write(
-                &mut Writer { state, memos: &mut self.memos, journal: None, reads_back: false },
+                &mut Writer {
+                    state,
+                    memos: &mut self.memos,
+                    journal: None,
+                    reads_back: false,
+                },
                 write,
             )
         })
@@ -101,14 +126,22 @@ impl<S: State> Live<S> {
     /// Whether the writes would apply and leave the state valid.
     pub(crate) fn would_accept(&mut self, writes: &Writes<S>) -> Result<(), StateError> {
         let mut undo = Vec::new();
-        let result = self.try_out(writes.clone(), &mut undo).and_then(|()| self.validate());
+        let result = self
+            .try_out(writes.clone(), &mut undo)
+            .and_then(|()| self.validate());
         self.undo(undo);
         result
     }
 
     /// The writes with which the reducers tidy their keys after a step was abandoned.
     pub(crate) fn settling(&self, step: &Abandoned) -> Writes<S> {
-        Writes(S::SCHEMA.setters.iter().filter_map(|setter| setter.settle(&self.value, step)).collect())
+        Writes(
+            S::SCHEMA
+                .setters
+                .iter()
+                .filter_map(|setter| setter.settle(&self.value, step))
+                .collect(),
+        )
     }
 
     #[inline]
@@ -144,6 +177,10 @@ impl<S: State> Writer<'_, S> {
 
 #[inline]
 fn validate<S: State>(state: &S) -> Result<(), StateError> {
-    let Some(validate) = S::SCHEMA.validate else { return Ok(()) };
-    catching(|| validate(state)).flatten().map_err(|source| StateError::Invalid { source })
+    let Some(validate) = S::SCHEMA.validate else {
+        return Ok(());
+    };
+    catching(|| validate(state))
+        .flatten()
+        .map_err(|source| StateError::Invalid { source })
 }

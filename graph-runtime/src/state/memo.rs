@@ -22,11 +22,17 @@ pub struct Memo<'a> {
 impl<'a> Memo<'a> {
     pub fn or_build<M: Any + Send + Sync>(self, build: impl FnOnce() -> M) -> &'a mut M {
         let memos = &mut self.memos.0;
-        let position = memos.iter().position(|(slot, _)| *slot == self.slot).unwrap_or_else(|| {
-            memos.push((self.slot, Box::new(build())));
-            memos.len() - 1
-        });
-        memos[position].1.downcast_mut().expect("a key has one reducer, with one kind of memo")
+        let position = memos
+            .iter()
+            .position(|(slot, _)| *slot == self.slot)
+            .unwrap_or_else(|| {
+                memos.push((self.slot, Box::new(build())));
+                memos.len() - 1
+            });
+        memos[position]
+            .1
+            .downcast_mut()
+            .expect("a key has one reducer, with one kind of memo")
     }
 
     #[inline]

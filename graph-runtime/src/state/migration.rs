@@ -63,7 +63,11 @@ pub(crate) struct Held {
 
 impl Held {
     pub fn new(name: &str, bytes: &[u8]) -> Self {
-        Self { name: name.into(), bytes: bytes.into(), is_converted: false }
+        Self {
+            name: name.into(),
+            bytes: bytes.into(),
+            is_converted: false,
+        }
     }
 
     fn convert<Old, New>(&mut self, convert: impl FnOnce(Old) -> Result<New>) -> Result<()>
@@ -71,7 +75,12 @@ impl Held {
         Old: DeserializeOwned,
         New: Serialize + DeserializeOwned,
     {
-        let misfit = |error| format!("what is stored for `{}` has another type: {error}", self.name);
+        let misfit = |error| {
+            format!(
+                "what is stored for `{}` has another type: {error}",
+                self.name
+            )
+        };
         let old = super::codec::decode(&self.bytes).map_err(misfit)?;
         self.bytes = Codec::SERDE.to_bytes(&convert(old)?)?;
         self.is_converted = true;
@@ -100,7 +109,10 @@ impl StoredValues {
         if self.entries.iter().any(|entry| entry.key == key) {
             return key;
         }
-        let renamed = self.keys.iter().find(|known| known.sent_as == key || known.read_as == key);
+        let renamed = self
+            .keys
+            .iter()
+            .find(|known| known.sent_as == key || known.read_as == key);
         renamed.and_then(|known| known.stored_as).unwrap_or(key)
     }
 
@@ -108,8 +120,12 @@ impl StoredValues {
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<T, StateError> {
         let key = self.stored_name(key);
         self.keys_read.lock().push(key.into());
-        let entry =
-            self.entries.iter().rev().find(|entry| entry.key == key).filter(|entry| entry.reducer.is_none());
+        let entry = self
+            .entries
+            .iter()
+            .rev()
+            .find(|entry| entry.key == key)
+            .filter(|entry| entry.reducer.is_none());
         read(entry.ok_or_else(|| StateError::Missing { key: key.into() })?)
     }
 }
@@ -141,13 +157,22 @@ impl Migration {
     }
 
     /// Rewrites a key's value, and any waiting addition to it.
-    pub fn convert<Old, New>(&mut self, key: &str, mut convert: impl FnMut(Old) -> Result<New>) -> Result<()>
+    pub fn convert<Old, New>(
+        &mut self,
+        key: &str,
+        mut convert: impl FnMut(Old) -> Result<New>,
+    ) -> Result<()>
     where
         Old: DeserializeOwned,
         New: Serialize + DeserializeOwned,
     {
         let key = self.values.stored_name(key);
-        for entry in self.values.entries.iter_mut().filter(|entry| entry.key == key) {
+        for entry in self
+            .values
+            .entries
+            .iter_mut()
+            .filter(|entry| entry.key == key)
+        {
             entry.value = Codec::SERDE.to_bytes(&convert(read(entry)?)?)?.into();
         }
         Ok(())
@@ -155,21 +180,33 @@ impl Migration {
 
     /// Sets a key from other stored values. A waiting update gets the key too, if it sets all the values that
     /// `compute` reads. One that changes only some of them would leave the key wrong, so its step is refused.
-    pub fn compute<T>(&mut self, key: &str, compute: impl Fn(&StoredValues) -> Result<T>) -> Result<()>
+    pub fn compute<T>(
+        &mut self,
+        key: &str,
+        compute: impl Fn(&StoredValues) -> Result<T>,
+    ) -> Result<()>
     where
         T: Serialize + DeserializeOwned,
     {
         let value = if self.whole_state {
             let value = compute(&self.values)?;
-            self.computed_from.push_back(std::mem::take(self.values.keys_read.get_mut()));
+            self.computed_from
+                .push_back(std::mem::take(self.values.keys_read.get_mut()));
             value
         } else {
-            let Some(value) = self.compute_for_update(key, compute)? else { return Ok(()) };
+            let Some(value) = self.compute_for_update(key, compute)? else {
+                return Ok(());
+            };
             value
         };
         let value = Codec::SERDE.to_bytes(&value)?.into();
         self.remove(key);
-        self.values.entries.push(Entry { key: key.to_owned().into(), reducer: None, value, last_op: None });
+        self.values.entries.push(Entry {
+            key: key.to_owned().into(),
+            reducer: None,
+            value,
+            last_op: None,
+        });
         Ok(())
     }
 
@@ -208,7 +245,11 @@ impl Migration {
         Old: DeserializeOwned,
         New: Serialize + DeserializeOwned,
     {
-        let mut payloads = self.in_progress.payloads.iter_mut().filter(|payload| payload.name == node);
+        let mut payloads = self
+            .in_progress
+            .payloads
+            .iter_mut()
+            .filter(|payload| payload.name == node);
         payloads.try_for_each(|payload| payload.convert(&mut convert))
     }
 
@@ -222,7 +263,11 @@ impl Migration {
         Old: DeserializeOwned,
         New: Serialize + DeserializeOwned,
     {
-        let mut results = self.in_progress.once_results.iter_mut().filter(|result| is_named(&result.name));
+        let mut results = self
+            .in_progress
+            .once_results
+            .iter_mut()
+            .filter(|result| is_named(&result.name));
         results.try_for_each(|result| result.convert(&mut convert))
     }
 
@@ -245,7 +290,10 @@ impl Migration {
 
     fn run(mut self, migrate: fn(&mut Self) -> Result<()>) -> Result<Self, StateError> {
         let migrated = catching(|| migrate(&mut self)).flatten();
-        migrated.map_err(|source| StateError::Migration { from: self.version, source })?;
+        migrated.map_err(|source| StateError::Migration {
+            from: self.version,
+            source,
+        })?;
         Ok(self)
     }
 }
@@ -262,15 +310,37 @@ pub(super) fn run<S: State>(
 ) -> Result<Vec<Entry<'_>>, StateError> {
     let schema = S::SCHEMA;
     if version > schema.version {
-        return Err(StateError::NewerVersion { state: schema.name, stored: version, known: schema.version });
+        return Err(StateError::NewerVersion {
+            state: schema.name,
+            stored: version,
+            known: schema.version,
+        });
     }
-    let Some(migrate) = needed::<S>(version) else { return Ok(entries) };
-    Ok(Migration::new::<S>(version, entries, whole_state).run(migrate)?.values.entries)
+    let Some(migrate) = needed::<S>(version) else {
+        return Ok(entries);
+    };
+    Ok(Migration::new::<S>(version, entries, whole_state)
+        .run(migrate)?
+        .values
+        .entries)
 }
 
-pub(crate) fn run_on_step<S: State>(in_progress: InProgress, version: u32) -> Result<InProgress, StateError> {
-    let Some(migrate) = needed::<S>(version) else { return Ok(InProgress { is_kept: true, ..in_progress }) };
-    Ok(Migration { in_progress, ..Migration::new::<S>(version, Vec::new(), false) }.run(migrate)?.in_progress)
+pub(crate) fn run_on_step<S: State>(
+    in_progress: InProgress,
+    version: u32,
+) -> Result<InProgress, StateError> {
+    let Some(migrate) = needed::<S>(version) else {
+        return Ok(InProgress {
+            is_kept: true,
+            ..in_progress
+        });
+    };
+    Ok(Migration {
+        in_progress,
+        ..Migration::new::<S>(version, Vec::new(), false)
+    }
+    .run(migrate)?
+    .in_progress)
 }
 
 /// Fails if one of the updates that wait for a step would leave a key wrong which is computed from the `state`.
@@ -279,8 +349,12 @@ pub(crate) fn check_updates<S: State>(
     version: u32,
     updates: impl Iterator<Item = StoredWrites>,
 ) -> Result<(), StateError> {
-    let Some(migrate) = needed::<S>(version) else { return Ok(()) };
-    let computed_from = Migration::new::<S>(version, state, true).run(migrate)?.computed_from;
+    let Some(migrate) = needed::<S>(version) else {
+        return Ok(());
+    };
+    let computed_from = Migration::new::<S>(version, state, true)
+        .run(migrate)?
+        .computed_from;
     for update in updates.filter(|update| update.version == version) {
         Migration {
             computed_from: computed_from.clone(),

@@ -99,7 +99,10 @@ pub trait State: Data {
     fn setter_id(write: &Self::Write) -> usize;
 
     #[doc(hidden)]
-    fn apply_write(writer: &mut live::Writer<'_, Self>, write: Self::Write) -> Result<(), StateError>;
+    fn apply_write(
+        writer: &mut live::Writer<'_, Self>,
+        write: Self::Write,
+    ) -> Result<(), StateError>;
 
     /// An empty update. Which keys it may set follows from where it is used.
     #[inline]
@@ -112,7 +115,9 @@ pub trait State: Data {
     fn apply(&mut self, update: impl StateUpdate<State = Self>) -> Result<(), StateError> {
         let mut live = live::Live::new(std::mem::take(self));
         let mut undo = Vec::new();
-        let result = live.try_out(update.into_writes(), &mut undo).and_then(|()| live.validate());
+        let result = live
+            .try_out(update.into_writes(), &mut undo)
+            .and_then(|()| live.validate());
         if result.is_err() {
             live.undo(undo);
         }

@@ -31,7 +31,8 @@ impl<T> Codec<T> {
     pub(crate) fn encode(&self, value: &T, out: &mut Vec<u8>) -> Result<T, CodecError> {
         let start = out.len();
         (self.write)(value, &mut Encoder::new(out))?;
-        let unreadable = |error| serde::ser::Error::custom(format_args!("it would not read back: {error}"));
+        let unreadable =
+            |error| serde::ser::Error::custom(format_args!("it would not read back: {error}"));
         self.decode(&out[start..]).map_err(unreadable)
     }
 
@@ -52,8 +53,9 @@ pub type MaybeCodec<T> = fn() -> Option<Codec<T>>;
 
 pub(crate) fn required<T>(codec: MaybeCodec<T>) -> Result<Codec<T>, CodecError> {
     let name = std::any::type_name::<T>();
-    codec()
-        .ok_or_else(|| serde::ser::Error::custom(format_args!("`{name}` lacks `Serialize` or `Deserialize`")))
+    codec().ok_or_else(|| {
+        serde::ser::Error::custom(format_args!("`{name}` lacks `Serialize` or `Deserialize`"))
+    })
 }
 
 /// `None` for a value that cannot be stored, which is reported where it would be.

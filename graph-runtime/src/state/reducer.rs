@@ -114,7 +114,12 @@ impl<T: Clone + Send + 'static, U> Rule<T, U> {
     }
 
     #[inline(always)]
-    pub(super) fn reduce(&self, value: &mut T, update: U, effects: &mut Effects<'_, T>) -> Result<()> {
+    pub(super) fn reduce(
+        &self,
+        value: &mut T,
+        update: U,
+        effects: &mut Effects<'_, T>,
+    ) -> Result<()> {
         match self.reduce {
             Reduce::BuiltIn(reduce) => reduce(value, update, effects),
             Reduce::Custom(reduce) => {
@@ -129,7 +134,10 @@ impl<T: Clone + Send + 'static, U> Rule<T, U> {
 pub struct Overwrite;
 
 impl<T: Clone + Send + 'static> Reducer<T, T> for Overwrite {
-    const REREAD: Option<Reread<T, T>> = Some(Reread { mark: |_| 0, update: |value, _| value.clone() });
+    const REREAD: Option<Reread<T, T>> = Some(Reread {
+        mark: |_| 0,
+        update: |value, _| value.clone(),
+    });
 
     #[inline]
     fn reduce(value: &mut T, update: T, effects: &mut Effects<'_, T>) -> Result<()> {
@@ -179,7 +187,11 @@ macro_rules! appendable {
 /// Most updates add one item, and moving it is quicker than a copy of unknown length.
 #[inline]
 fn push_all<T>(list: &mut Vec<T>, mut more: Vec<T>) {
-    if more.len() == 1 { list.extend(more.pop()) } else { list.append(&mut more) }
+    if more.len() == 1 {
+        list.extend(more.pop())
+    } else {
+        list.append(&mut more)
+    }
 }
 
 appendable! {
@@ -189,7 +201,10 @@ appendable! {
 }
 
 impl<T: Appendable> Reducer<T, T> for Append {
-    const REREAD: Option<Reread<T, T>> = Some(Reread { mark: T::length, update: T::copy_from });
+    const REREAD: Option<Reread<T, T>> = Some(Reread {
+        mark: T::length,
+        update: T::copy_from,
+    });
 
     #[inline]
     fn reduce(value: &mut T, more: T, effects: &mut Effects<'_, T>) -> Result<()> {
@@ -255,7 +270,9 @@ pub struct Merge;
     label = "needs a `HashMap`, `BTreeMap`, `HashSet`, `BTreeSet` or `serde_json::Map`",
     note = "use `append` for lists and text, `sum` for numbers, or `with = your_function`"
 )]
-pub trait Mergeable: Clone + Send + 'static + IntoIterator + Extend<<Self as IntoIterator>::Item> {
+pub trait Mergeable:
+    Clone + Send + 'static + IntoIterator + Extend<<Self as IntoIterator>::Item>
+{
     const RULE: Rule<Self, Self> = Rule::of::<Merge>();
 
     /// Leaves out of `more` what would change nothing, so that a stored set holds each item once.

@@ -27,12 +27,27 @@ impl Replay {
     pub fn values(&self) -> Result<Vec<Entry<'_>>, StateError> {
         let mut entries = Vec::with_capacity(self.0.len());
         for (key, changes) in &self.0 {
-            let Some(&(last_op, _)) = changes.last() else { continue };
-            let whole = changes.iter().rposition(|(op, _)| matches!(op, Op::Seed | Op::Set));
-            let whole = whole.ok_or_else(|| StateError::Missing { key: key.to_string() })?;
-            let value = changed(&changes[whole].1, &changes[whole + 1..])
-                .map_err(|source| StateError::Mismatch { key: key.to_string(), source })?;
-            entries.push(Entry { key: Cow::Borrowed(key), reducer: None, value, last_op: Some(last_op) });
+            let Some(&(last_op, _)) = changes.last() else {
+                continue;
+            };
+            let whole = changes
+                .iter()
+                .rposition(|(op, _)| matches!(op, Op::Seed | Op::Set));
+            let whole = whole.ok_or_else(|| StateError::Missing {
+                key: key.to_string(),
+            })?;
+            let value = changed(&changes[whole].1, &changes[whole + 1..]).map_err(|source| {
+                StateError::Mismatch {
+                    key: key.to_string(),
+                    source,
+                }
+            })?;
+            entries.push(Entry {
+                key: Cow::Borrowed(key),
+                reducer: None,
+                value,
+                last_op: Some(last_op),
+            });
         }
         Ok(entries)
     }
@@ -47,7 +62,11 @@ fn changed<'a>(whole: &'a [u8], changes: &[(Op, Bytes)]) -> Result<Cow<'a, [u8]>
         }
         let mut fold = Fold::new(&value);
         for (op, bytes) in alike {
-            if let Op::Splice(at, count) = *op { fold.splice(at, count, bytes) } else { fold.extend(bytes) }?;
+            if let Op::Splice(at, count) = *op {
+                fold.splice(at, count, bytes)
+            } else {
+                fold.extend(bytes)
+            }?;
         }
         value = fold.finish()?.into_owned().into();
     }

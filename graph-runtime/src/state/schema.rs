@@ -28,22 +28,33 @@ impl<S: State> Schema<S> {
 
     /// The overwriting setter of each key that checkpoints hold.
     pub(crate) fn stored_keys(&self) -> impl Iterator<Item = &'static dyn Setter<S>> {
-        self.keys.iter().filter(|key| key.stored_as.is_some()).map(|key| self.setters[key.id])
+        self.keys
+            .iter()
+            .filter(|key| key.stored_as.is_some())
+            .map(|key| self.setters[key.id])
     }
 
     /// The key that a stored name refers to today.
     pub(crate) fn find(&self, stored: &str) -> Option<&'static KeyInfo> {
         let keys = self.keys;
         let formerly = |key: &&KeyInfo| key.name == stored || key.aliases.contains(&stored);
-        keys.iter().find(|key| key.answers_to(stored)).or_else(|| keys.iter().find(formerly))
+        keys.iter()
+            .find(|key| key.answers_to(stored))
+            .or_else(|| keys.iter().find(formerly))
     }
 
     /// Names the first key, and its type, that lacks serde's traits.
     pub(crate) fn check_storable(&self) -> Result<(), String> {
-        self.setters.iter().try_for_each(|setter| match setter.unstorable_type() {
-            Some(name) => Err(format!("key `{}` of `{}` takes `{name}`", setter.info().name, self.name)),
-            None => Ok(()),
-        })
+        self.setters
+            .iter()
+            .try_for_each(|setter| match setter.unstorable_type() {
+                Some(name) => Err(format!(
+                    "key `{}` of `{}` takes `{name}`",
+                    setter.info().name,
+                    self.name
+                )),
+                None => Ok(()),
+            })
     }
 }
 

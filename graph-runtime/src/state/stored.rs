@@ -17,7 +17,10 @@ pub(crate) struct Entry<'a> {
     /// The reducer that `value` has yet to go through.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reducer: Option<Cow<'static, str>>,
-    #[serde(serialize_with = "serde_bytes::serialize", deserialize_with = "owned_bytes")]
+    #[serde(
+        serialize_with = "serde_bytes::serialize",
+        deserialize_with = "owned_bytes"
+    )]
     pub value: Cow<'a, [u8]>,
     /// The newest of the changes that the value was replayed from, if it was.
     #[serde(skip)]
@@ -35,38 +38,62 @@ impl Entry<'_> {
     }
 
     pub(super) fn into_owned(self) -> Entry<'static> {
-        let Self { key, reducer, value, last_op } = self;
-        Entry { key: key.into_owned().into(), reducer, value: value.into_owned().into(), last_op }
+        let Self {
+            key,
+            reducer,
+            value,
+            last_op,
+        } = self;
+        Entry {
+            key: key.into_owned().into(),
+            reducer,
+            value: value.into_owned().into(),
+            last_op,
+        }
     }
 
     pub(crate) fn as_change(&self) -> Change<'_> {
-        Change(&self.key, if self.is_seed() { Op::Seed } else { Op::Set }, &self.value)
+        Change(
+            &self.key,
+            if self.is_seed() { Op::Seed } else { Op::Set },
+            &self.value,
+        )
     }
 
     pub(super) fn mismatch(&self, source: super::codec::CodecError) -> StateError {
-        StateError::Mismatch { key: self.key.to_string(), source }
+        StateError::Mismatch {
+            key: self.key.to_string(),
+            source,
+        }
     }
 
     /// Today's key for this entry. `None` if there is none and no data depends on it.
     fn resolve<S: State>(&self) -> Result<Option<&'static KeyInfo>, StateError> {
         match S::SCHEMA.find(&self.key) {
-            None if !self.is_seed() => {
-                Err(StateError::UnknownKey { key: self.key.to_string(), state: S::SCHEMA.name })
-            }
+            None if !self.is_seed() => Err(StateError::UnknownKey {
+                key: self.key.to_string(),
+                state: S::SCHEMA.name,
+            }),
             key => Ok(key.filter(|key| key.stored_as.is_some())),
         }
     }
 
     fn decode<S: State>(&self, key: &KeyInfo) -> Result<S::Write, StateError> {
-        let is_ours = |info: &KeyInfo| info.slot == key.slot && info.reducer == self.reducer.as_deref();
-        let Some(setter) = S::SCHEMA.setters[key.id.saturating_sub(1)..].iter().find(|s| is_ours(s.info()))
+        let is_ours =
+            |info: &KeyInfo| info.slot == key.slot && info.reducer == self.reducer.as_deref();
+        let Some(setter) = S::SCHEMA.setters[key.id.saturating_sub(1)..]
+            .iter()
+            .find(|s| is_ours(s.info()))
         else {
             let reducer = self.reducer.as_deref().unwrap_or_default();
-            let cause =
-                format_args!("it is an update for the reducer `{reducer}`, which the key no longer has");
+            let cause = format_args!(
+                "it is an update for the reducer `{reducer}`, which the key no longer has"
+            );
             return Err(self.mismatch(serde::de::Error::custom(cause)));
         };
-        setter.decode_write(&self.value).map_err(|source| self.mismatch(source))
+        setter
+            .decode_write(&self.value)
+            .map_err(|source| self.mismatch(source))
     }
 }
 
@@ -87,8 +114,9 @@ pub(crate) fn restore<S: State>(
     let same_keys = unchanged == entries.len() && unchanged == S::SCHEMA.stored_keys().count();
     let journal = live.journal.insert(Box::new(Journal::new(written)));
     // Replay copies a value each time that its changes switch between patches and other kinds.
-    for entry in
-        entries.into_iter().filter(|entry| !matches!(entry.last_op, Some(Op::Extend | Op::Splice(..))))
+    for entry in entries
+        .into_iter()
+        .filter(|entry| !matches!(entry.last_op, Some(Op::Extend | Op::Splice(..))))
     {
         if let Some(key) = entry.resolve::<S>()? {
             journal.build_on(key.slot, entry.value);
@@ -102,7 +130,9 @@ fn decode_all<S: State>(entries: &[Entry<'_>]) -> Result<(Live<S>, KeySet, usize
     let mut live = Live::new(S::SCHEMA.first_state());
     let (mut written, mut unchanged) = (KeySet::NONE, 0);
     for entry in entries {
-        let Some(key) = entry.resolve::<S>()? else { continue };
+        let Some(key) = entry.resolve::<S>()? else {
+            continue;
+        };
         if written.has(key.slot) {
             if entry.is_seed() {
                 continue;
@@ -127,7 +157,10 @@ fn decode_all<S: State>(entries: &[Entry<'_>]) -> Result<(Live<S>, KeySet, usize
 pub(crate) fn size<S: State>(state: &S) -> Result<usize, StateError> {
     let mut bytes = Vec::new();
     for key in S::SCHEMA.stored_keys() {
-        let unstorable = |source| StateError::Unstorable { key: key.info().name, source };
+        let unstorable = |source| StateError::Unstorable {
+            key: key.info().name,
+            source,
+        };
         key.encode_value(state, &mut bytes).map_err(unstorable)?;
     }
     Ok(bytes.len())
@@ -148,7 +181,10 @@ impl StoredWrites {
     /// The first key that `writes` sets and that is never stored.
     #[cfg(feature = "temporal")]
     pub(crate) fn left_out<S: State>(writes: &Writes<S>) -> Option<&'static str> {
-        let mut keys = writes.0.iter().map(|write| schema::setter::<S>(write).info());
+        let mut keys = writes
+            .0
+            .iter()
+            .map(|write| schema::setter::<S>(write).info());
         keys.find(|key| key.stored_as.is_none()).map(|key| key.name)
     }
 
@@ -158,7 +194,15 @@ impl StoredWrites {
         let mut stored = Vec::new();
         for write in writes {
             let setter = schema::setter::<S>(write);
-            let KeyInfo { name, reducer, stored_as: Some(key), .. } = *setter.info() else { continue };
+            let KeyInfo {
+                name,
+                reducer,
+                stored_as: Some(key),
+                ..
+            } = *setter.info()
+            else {
+                continue;
+            };
             let mut value = Vec::new();
             setter
                 .encode_write(write, &mut value)
@@ -170,7 +214,10 @@ impl StoredWrites {
                 last_op: None,
             });
         }
-        Ok(Self { version: S::SCHEMA.version, writes: stored })
+        Ok(Self {
+            version: S::SCHEMA.version,
+            writes: stored,
+        })
     }
 
     pub(crate) fn decode<S: State>(self) -> Result<Writes<S>, StateError> {

@@ -31,7 +31,9 @@ impl<S: State> Writes<S> {
     }
 
     pub(crate) fn write_set(&self) -> WriteSet {
-        self.keys().fold(WriteSet::NONE, |set, key| set.with(key.slot, key.overwrites()))
+        self.keys().fold(WriteSet::NONE, |set, key| {
+            set.with(key.slot, key.overwrites())
+        })
     }
 
     pub(crate) fn keys(&self) -> impl Iterator<Item = &'static super::key::KeyInfo> {
@@ -57,7 +59,10 @@ impl<S: State> fmt::Debug for Writes<S> {
         let mut fields = f.debug_struct("Update");
         for write in self.0.iter() {
             let setter = schema::setter::<S>(write);
-            fields.field(setter.info().setter, &fmt::from_fn(|f| setter.debug(write, f)));
+            fields.field(
+                setter.info().setter,
+                &fmt::from_fn(|f| setter.debug(write, f)),
+            );
         }
         fields.finish()
     }
@@ -78,13 +83,24 @@ pub(crate) fn find_clash<'a, S: State>(
     updates.clone().position(overwrites)?;
     let mut earlier = WriteSet::NONE;
     for (second, update) in updates.clone().enumerate() {
-        if let Some(key) = update.keys().find(|key| earlier.races_with(key.slot, key.overwrites())) {
+        if let Some(key) = update
+            .keys()
+            .find(|key| earlier.races_with(key.slot, key.overwrites()))
+        {
             let clashes = |other: &Writes<S>| {
-                other.keys().any(|other| other.slot == key.slot && (other.overwrites() || key.overwrites()))
+                other
+                    .keys()
+                    .any(|other| other.slot == key.slot && (other.overwrites() || key.overwrites()))
             };
-            return Some(Clash { key: key.name, first: updates.clone().position(clashes)?, second });
+            return Some(Clash {
+                key: key.name,
+                first: updates.clone().position(clashes)?,
+                second,
+            });
         }
-        update.keys().for_each(|key| earlier.insert(key.slot, key.overwrites()));
+        update
+            .keys()
+            .for_each(|key| earlier.insert(key.slot, key.overwrites()));
     }
     None
 }
@@ -140,7 +156,10 @@ pub trait StateUpdate: Sized + Clone + fmt::Debug + Send + Sync {
     }
 
     /// Every value given to a setter, in order.
-    fn get_all<'a, T, U: 'a, K>(&'a self, key: Key<Self::State, T, U, K>) -> impl Iterator<Item = &'a U> {
+    fn get_all<'a, T, U: 'a, K>(
+        &'a self,
+        key: Key<Self::State, T, U, K>,
+    ) -> impl Iterator<Item = &'a U> {
         self.writes().0.iter().filter_map(key.peek)
     }
 

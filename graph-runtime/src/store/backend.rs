@@ -75,7 +75,11 @@ pub trait StoreBackend: Send + Sync + 'static {
 
     /// Finds items in order of namespace and key. With `similar_to`, a unit vector, finds only items that have
     /// embeddings, and orders them by descending score first.
-    async fn search(&self, search: &Search, similar_to: Option<&[f32]>) -> Result<Vec<Item>, StoreError>;
+    async fn search(
+        &self,
+        search: &Search,
+        similar_to: Option<&[f32]>,
+    ) -> Result<Vec<Item>, StoreError>;
 
     /// Lists what [`NamespaceQuery::select`] makes of the namespaces that hold items, in order and once each.
     async fn namespaces(&self, query: &NamespaceQuery) -> Result<Vec<Namespace>, StoreError>;
@@ -85,8 +89,12 @@ pub trait StoreBackend: Send + Sync + 'static {
     ///
     /// The default searches with `vector` for every item, so a large store needs its own.
     async fn samples(&self, prefix: &Namespace, vector: &[f32]) -> Result<Vec<Item>, StoreError> {
-        let items = self.search(&Search::under(prefix).limit(EVERYTHING), Some(vector)).await?;
-        let found = items.iter().map(|item| (item.origin.as_deref(), item.updated_at, item));
+        let items = self
+            .search(&Search::under(prefix).limit(EVERYTHING), Some(vector))
+            .await?;
+        let found = items
+            .iter()
+            .map(|item| (item.origin.as_deref(), item.updated_at, item));
         Ok(samples_of(found).cloned().collect())
     }
 
@@ -95,8 +103,16 @@ pub trait StoreBackend: Send + Sync + 'static {
     ///
     /// The default searches the item's namespace.
     async fn similarity(&self, item: &Item, vector: &[f32]) -> Result<Option<f32>, StoreError> {
-        let items = self.search(&Search::under(&item.namespace).limit(EVERYTHING), Some(vector)).await?;
-        Ok(items.iter().find(|found| found.version == item.version).and_then(|found| found.score))
+        let items = self
+            .search(
+                &Search::under(&item.namespace).limit(EVERYTHING),
+                Some(vector),
+            )
+            .await?;
+        Ok(items
+            .iter()
+            .find(|found| found.version == item.version)
+            .and_then(|found| found.score))
     }
 }
 
@@ -107,7 +123,10 @@ pub(crate) fn samples_of<'a, T>(
     let mut by_origin = BTreeMap::<_, Vec<_>>::new();
     for (origin, time, item) in items {
         let ends = by_origin.entry(origin).or_default();
-        ends.insert(ends.partition_point(|(earlier, _)| *earlier <= time), (time, item));
+        ends.insert(
+            ends.partition_point(|(earlier, _)| *earlier <= time),
+            (time, item),
+        );
         if ends.len() > 2 * SAMPLES_AT_EACH_END {
             ends.remove(SAMPLES_AT_EACH_END);
         }

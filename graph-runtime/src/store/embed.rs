@@ -26,7 +26,10 @@ impl<T: Embedder + ?Sized> Embedder for Arc<T> {
 
 /// Fields that are missing have no text.
 pub(super) fn texts(value: &Value, fields: &[Field]) -> Vec<String> {
-    fields.iter().filter_map(|field| text(field.find(value)?)).collect()
+    fields
+        .iter()
+        .filter_map(|field| text(field.find(value)?))
+        .collect()
 }
 
 /// A string as it is, and anything else as JSON. Null and the empty string have no text.
@@ -54,7 +57,11 @@ pub(super) async fn unit_vectors(
     let unusable = |reason: String| Err(failed(reason.into()));
     let mut vectors = embedder.embed(texts).await.map_err(failed)?;
     if vectors.len() != texts.len() {
-        return unusable(format!("it returned {} vectors for {} texts", vectors.len(), texts.len()));
+        return unusable(format!(
+            "it returned {} vectors for {} texts",
+            vectors.len(),
+            texts.len()
+        ));
     }
     let dimensions = vectors.first().map_or(0, Vec::len);
     for vector in &mut vectors {
@@ -69,13 +76,19 @@ pub(super) async fn unit_vectors(
                 "its vectors have {dimensions} dimensions, outside 1 to {MAX_DIMENSIONS}"
             ));
         }
-        let length = vector.iter().map(|&x| f64::from(x).powi(2)).sum::<f64>().sqrt();
+        let length = vector
+            .iter()
+            .map(|&x| f64::from(x).powi(2))
+            .sum::<f64>()
+            .sqrt();
         if !length.is_finite() {
             return unusable("it returned a vector with NaN or infinity in it".into());
         }
         // A zero vector has no direction. It stays as it is, and scores 0 against everything.
         if length > 0.0 {
-            vector.iter_mut().for_each(|x| *x = (f64::from(*x) / length) as f32);
+            vector
+                .iter_mut()
+                .for_each(|x| *x = (f64::from(*x) / length) as f32);
         }
     }
     Ok(vectors)
@@ -83,7 +96,11 @@ pub(super) async fn unit_vectors(
 
 /// The score of the closest of an item's vectors, which are laid end to end.
 pub(crate) fn best_similarity(vectors: &[f32], query: &[f32]) -> f32 {
-    vectors.chunks_exact(query.len().max(1)).map(|vector| dot(vector, query)).fold(-1.0, f32::max).min(1.0)
+    vectors
+        .chunks_exact(query.len().max(1))
+        .map(|vector| dot(vector, query))
+        .fold(-1.0, f32::max)
+        .min(1.0)
 }
 
 /// Sums in lanes, since the compiler may not reorder float additions to vectorise them itself.

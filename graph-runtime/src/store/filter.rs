@@ -27,7 +27,11 @@ impl Field {
 
 impl From<&str> for Field {
     fn from(path: &str) -> Self {
-        Self(if path.is_empty() { Vec::new() } else { path.split('.').map(String::from).collect() })
+        Self(if path.is_empty() {
+            Vec::new()
+        } else {
+            path.split('.').map(String::from).collect()
+        })
     }
 }
 
@@ -117,14 +121,23 @@ impl Filter {
     }
 
     /// The field equals one of `values`.
-    pub fn is_in(field: impl Into<Field>, values: impl IntoIterator<Item = impl Into<Value>>) -> Self {
-        Self { field: field.into(), comparison: Comparison::In(values.into_iter().map(Into::into).collect()) }
+    pub fn is_in(
+        field: impl Into<Field>,
+        values: impl IntoIterator<Item = impl Into<Value>>,
+    ) -> Self {
+        Self {
+            field: field.into(),
+            comparison: Comparison::In(values.into_iter().map(Into::into).collect()),
+        }
     }
 
     /// Whether an item with this value passes.
     pub fn matches(&self, value: &Value) -> bool {
-        let Some(found) = self.field.find(value) else { return matches!(self.comparison, Comparison::Ne(_)) };
-        let ordered = |bound, accepts: fn(Ordering) -> bool| json::order(found, bound).is_some_and(accepts);
+        let Some(found) = self.field.find(value) else {
+            return matches!(self.comparison, Comparison::Ne(_));
+        };
+        let ordered =
+            |bound, accepts: fn(Ordering) -> bool| json::order(found, bound).is_some_and(accepts);
         match &self.comparison {
             Comparison::Eq(wanted) => json::equal(found, wanted),
             Comparison::Ne(unwanted) => !json::equal(found, unwanted),

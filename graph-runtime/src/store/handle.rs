@@ -9,8 +9,8 @@ use super::item::check_key;
 use super::origin::TestedEmbedder;
 use super::scope::Scope;
 use super::{
-    Embedder, Field, Item, Namespace, NamespaceQuery, Put, Search, StoreBackend, StoreError, Version, Write,
-    embed,
+    Embedder, Field, Item, Namespace, NamespaceQuery, Put, Search, StoreBackend, StoreError,
+    Version, Write, embed,
 };
 use crate::json;
 
@@ -43,7 +43,12 @@ pub struct Store {
 impl Store {
     /// A store on this backend, without similarity search.
     pub fn new(backend: impl StoreBackend) -> Self {
-        Self { backend: Arc::new(backend), scope: Scope::default(), embedder: None, embedded: None }
+        Self {
+            backend: Arc::new(backend),
+            scope: Scope::default(),
+            embedder: None,
+            embedded: None,
+        }
     }
 
     /// Embeds each value that is put from now on, so that [`Search::similar_to`] can find it. A search among
@@ -54,7 +59,10 @@ impl Store {
     }
 
     /// Embeds each of these fields by itself, in place of the whole value. An item scores as its closest field.
-    pub fn with_embedded_fields(mut self, fields: impl IntoIterator<Item = impl Into<Field>>) -> Self {
+    pub fn with_embedded_fields(
+        mut self,
+        fields: impl IntoIterator<Item = impl Into<Field>>,
+    ) -> Self {
         self.embedded = Some(fields.into_iter().map(Into::into).collect());
         self
     }
@@ -73,7 +81,10 @@ impl Store {
     /// ```
     #[must_use]
     pub fn within(&self, prefix: impl Into<Namespace>) -> Self {
-        Self { scope: self.scope.narrowed(&prefix.into()), ..self.clone() }
+        Self {
+            scope: self.scope.narrowed(&prefix.into()),
+            ..self.clone()
+        }
     }
 
     /// Reads one item.
@@ -83,8 +94,13 @@ impl Store {
         key: &str,
     ) -> Result<Option<Item<T>>, StoreError> {
         check_key(key)?;
-        let found = self.backend.get(&self.scope.enter(&namespace.into())?, key).await?;
-        found.map(|item| self.scope.leave_item(item).typed()).transpose()
+        let found = self
+            .backend
+            .get(&self.scope.enter(&namespace.into())?, key)
+            .await?;
+        found
+            .map(|item| self.scope.leave_item(item).typed())
+            .transpose()
     }
 
     /// Writes one item, replacing any that is there. A value that would not read back, such as NaN, is refused.
@@ -112,7 +128,10 @@ impl Store {
         // By way of text, so that `0.7_f32` is stored as 0.7 and not as its nearest `f64`.
         let value = json::to_exact_text(value, MAX_VALUE_BYTES)
             .and_then(|text| serde_json::from_str(&text))
-            .map_err(|error| StoreError::Unstorable { key: key.into(), reason: error.to_string() })?;
+            .map_err(|error| StoreError::Unstorable {
+                key: key.into(),
+                reason: error.to_string(),
+            })?;
         let version = Version(uuid::Uuid::new_v4().as_u128());
         let mut write = Write {
             vectors: Vec::new(),
@@ -128,18 +147,30 @@ impl Store {
         if self.backend.put(write).await? {
             Ok(version)
         } else {
-            Err(StoreError::Conflict { namespace, key: key.into() })
+            Err(StoreError::Conflict {
+                namespace,
+                key: key.into(),
+            })
         }
     }
 
     /// Removes one item, and returns whether it was there.
-    pub async fn delete(&self, namespace: impl Into<Namespace>, key: &str) -> Result<bool, StoreError> {
+    pub async fn delete(
+        &self,
+        namespace: impl Into<Namespace>,
+        key: &str,
+    ) -> Result<bool, StoreError> {
         check_key(key)?;
-        self.backend.delete(&self.scope.enter(&namespace.into())?, key).await
+        self.backend
+            .delete(&self.scope.enter(&namespace.into())?, key)
+            .await
     }
 
     /// Finds one page of items. Ask for [`Value`](serde_json::Value) where they differ in type.
-    pub async fn search<T: DeserializeOwned>(&self, search: Search) -> Result<Vec<Item<T>>, StoreError> {
+    pub async fn search<T: DeserializeOwned>(
+        &self,
+        search: Search,
+    ) -> Result<Vec<Item<T>>, StoreError> {
         let mut search = self.scope.enter_search(search)?;
         if search.limit == 0 {
             return Ok(Vec::new());
@@ -148,13 +179,22 @@ impl Store {
             Some(text) => self.closest(&search, text).await?,
             None => self.backend.search(&search, None).await?,
         };
-        found.into_iter().map(|item| self.scope.leave_item(item).typed()).collect()
+        found
+            .into_iter()
+            .map(|item| self.scope.leave_item(item).typed())
+            .collect()
     }
 
     /// Lists one page of the namespaces that hold items.
     pub async fn namespaces(&self, query: NamespaceQuery) -> Result<Vec<Namespace>, StoreError> {
-        let found = self.backend.namespaces(&self.scope.enter_query(query)?).await?;
-        Ok(found.into_iter().map(|namespace| self.scope.leave(namespace)).collect())
+        let found = self
+            .backend
+            .namespaces(&self.scope.enter_query(query)?)
+            .await?;
+        Ok(found
+            .into_iter()
+            .map(|namespace| self.scope.leave(namespace))
+            .collect())
     }
 
     pub(super) fn embedder(&self) -> Result<&TestedEmbedder, StoreError> {
@@ -175,8 +215,11 @@ impl Store {
         if !texts.is_empty() {
             let embedder = self.embedder()?;
             write.vectors = embedder.embed(&texts).await?;
-            write.origin =
-                Some(embedder.origin(&*self.backend, &write.namespace, &write.vectors[0], &fields).await);
+            write.origin = Some(
+                embedder
+                    .origin(&*self.backend, &write.namespace, &write.vectors[0], &fields)
+                    .await,
+            );
             embedder.note_own(write.version);
         }
         Ok(())
@@ -184,16 +227,24 @@ impl Store {
 
     async fn closest(&self, search: &Search, text: String) -> Result<Vec<Item>, StoreError> {
         if search.after.is_some() {
-            return Err(StoreError::Invalid("a similarity search pages by `offset`, not by `after`".into()));
+            return Err(StoreError::Invalid(
+                "a similarity search pages by `offset`, not by `after`".into(),
+            ));
         }
         let embedder = self.embedder()?;
         let vector = embedder.embed(&[text]).await?.swap_remove(0);
         let hits = self.backend.search(search, Some(&vector)).await?;
         let samples = self.backend.samples(&search.prefix, &vector).await?;
-        match embedder.find_foreign(&*self.backend, &samples, &hits, &self.usual_fields()).await? {
+        match embedder
+            .find_foreign(&*self.backend, &samples, &hits, &self.usual_fields())
+            .await?
+        {
             Some(item) => {
                 let namespace = self.scope.leave(item.namespace.clone());
-                Err(StoreError::OtherEmbedder { namespace, key: item.key.clone() })
+                Err(StoreError::OtherEmbedder {
+                    namespace,
+                    key: item.key.clone(),
+                })
             }
             None => Ok(hits),
         }
@@ -208,6 +259,8 @@ impl<B: StoreBackend> From<B> for Store {
 
 impl fmt::Debug for Store {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Store").field("has_embedder", &self.embedder.is_some()).finish_non_exhaustive()
+        f.debug_struct("Store")
+            .field("has_embedder", &self.embedder.is_some())
+            .finish_non_exhaustive()
     }
 }

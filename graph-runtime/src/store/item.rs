@@ -47,7 +47,12 @@ impl fmt::Debug for Namespace {
 
 impl<S: AsRef<str>> FromIterator<S> for Namespace {
     fn from_iter<I: IntoIterator<Item = S>>(labels: I) -> Self {
-        Self(labels.into_iter().map(|label| label.as_ref().to_owned()).collect())
+        Self(
+            labels
+                .into_iter()
+                .map(|label| label.as_ref().to_owned())
+                .collect(),
+        )
     }
 }
 
@@ -126,11 +131,29 @@ impl Item {
     }
 
     pub(super) fn typed<T: DeserializeOwned>(self) -> Result<Item<T>, StoreError> {
-        let Self { namespace, key, value, version, created_at, updated_at, expires_at, score, origin } = self;
+        let Self {
+            namespace,
+            key,
+            value,
+            version,
+            created_at,
+            updated_at,
+            expires_at,
+            score,
+            origin,
+        } = self;
         match serde_json::from_value(value) {
-            Ok(value) => {
-                Ok(Item { namespace, key, value, version, created_at, updated_at, expires_at, score, origin })
-            }
+            Ok(value) => Ok(Item {
+                namespace,
+                key,
+                value,
+                version,
+                created_at,
+                updated_at,
+                expires_at,
+                score,
+                origin,
+            }),
             Err(error) => Err(StoreError::WrongType {
                 namespace,
                 key,

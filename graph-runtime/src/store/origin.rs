@@ -40,7 +40,13 @@ impl Origin {
 
 /// The fields of an item that were embedded, if it records them.
 pub(super) fn embedded_fields(item: &Item) -> Option<Vec<Field>> {
-    Some(Origin::of(item)?.fields.into_iter().map(Field::from).collect())
+    Some(
+        Origin::of(item)?
+            .fields
+            .into_iter()
+            .map(Field::from)
+            .collect(),
+    )
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,7 +67,11 @@ pub(super) struct TestedEmbedder {
 impl TestedEmbedder {
     pub fn new(embedder: impl Embedder) -> Self {
         let verdicts = Mutex::new(LruCache::new(REMEMBERED_ITEMS));
-        Self { embedder: Box::new(embedder), model: OnceCell::new(), verdicts }
+        Self {
+            embedder: Box::new(embedder),
+            model: OnceCell::new(),
+            verdicts,
+        }
     }
 
     pub async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, StoreError> {
@@ -100,9 +110,13 @@ impl TestedEmbedder {
         let samples = backend.samples(namespace, vector).await.ok()?;
         let newest = samples.iter().max_by_key(|item| item.updated_at)?;
         let model = Origin::of(newest)?.model;
-        let alike: Vec<_> = samples.iter().filter(|item| item.origin == newest.origin).collect();
+        let alike: Vec<_> = samples
+            .iter()
+            .filter(|item| item.origin == newest.origin)
+            .collect();
         let verdicts = self.test_all(backend, &alike, &[]).await.ok()?;
-        (verdicts.contains(&Verdict::Same) && !verdicts.contains(&Verdict::Different)).then_some(model)
+        (verdicts.contains(&Verdict::Same) && !verdicts.contains(&Verdict::Different))
+            .then_some(model)
     }
 
     /// An item that another model embedded, among a search's `samples` and `hits`. `usual` is the store's fields.
@@ -130,9 +144,18 @@ impl TestedEmbedder {
             .into_iter()
             .filter_map(|item| item.origin.as_ref())
             .collect();
-        let is_open = |hit: &&Item| hit.origin.as_ref().is_none_or(|origin| !proven.contains(origin));
+        let is_open = |hit: &&Item| {
+            hit.origin
+                .as_ref()
+                .is_none_or(|origin| !proven.contains(origin))
+        };
         let hits: Vec<_> = hits.iter().filter(is_open).take(TESTED_HITS).collect();
-        Ok(with(Verdict::Different, &hits, &self.test_all(backend, &hits, usual).await?).pop())
+        Ok(with(
+            Verdict::Different,
+            &hits,
+            &self.test_all(backend, &hits, usual).await?,
+        )
+        .pop())
     }
 
     async fn test_all(
@@ -141,8 +164,14 @@ impl TestedEmbedder {
         items: &[&Item],
         usual: &[Field],
     ) -> Result<Vec<Verdict>, StoreError> {
-        let tests: Vec<_> = items.iter().map(|item| self.remembered_test(backend, item, usual)).collect();
-        stream::iter(tests).buffered(PARALLEL_TESTS).try_collect().await
+        let tests: Vec<_> = items
+            .iter()
+            .map(|item| self.remembered_test(backend, item, usual))
+            .collect();
+        stream::iter(tests)
+            .buffered(PARALLEL_TESTS)
+            .try_collect()
+            .await
     }
 
     async fn remembered_test(
@@ -190,7 +219,11 @@ impl TestedEmbedder {
 }
 
 /// Whether `vector` is one of the item's own.
-async fn compare(backend: &dyn StoreBackend, item: &Item, vector: &[f32]) -> Result<Verdict, StoreError> {
+async fn compare(
+    backend: &dyn StoreBackend,
+    item: &Item,
+    vector: &[f32],
+) -> Result<Verdict, StoreError> {
     if vector.iter().any(|&x| x != 0.0) {
         return Ok(match backend.similarity(item, vector).await? {
             Some(score) if score >= SAME_VECTOR => Verdict::Same,
@@ -198,9 +231,15 @@ async fn compare(backend: &dyn StoreBackend, item: &Item, vector: &[f32]) -> Res
             None => Verdict::Unclear,
         });
     }
-    let is_zero =
-        backend.similarity(item, &embed::oblique(vector.len())).await?.is_none_or(|score| score == 0.0);
-    Ok(if is_zero { Verdict::Unclear } else { Verdict::Different })
+    let is_zero = backend
+        .similarity(item, &embed::oblique(vector.len()))
+        .await?
+        .is_none_or(|score| score == 0.0);
+    Ok(if is_zero {
+        Verdict::Unclear
+    } else {
+        Verdict::Different
+    })
 }
 
 /// The texts that may have been embedded: those of the `usual` fields, then of any part, outermost first.
@@ -212,7 +251,11 @@ fn guesses(value: &Value, usual: &[Field]) -> Vec<String> {
     {
         texts.extend(embed::text(part).filter(|text| !texts.contains(text)));
         parts.extend(part.as_array().into_iter().flatten());
-        parts.extend(part.as_object().into_iter().flat_map(|members| members.values()));
+        parts.extend(
+            part.as_object()
+                .into_iter()
+                .flat_map(|members| members.values()),
+        );
     }
     texts
 }

@@ -85,7 +85,14 @@ impl Search {
     /// The first 100 items in this namespace and those below it.
     pub fn under(prefix: impl Into<Namespace>) -> Self {
         let prefix = prefix.into();
-        Self { prefix, filters: Vec::new(), after: None, offset: 0, limit: DEFAULT_LIMIT, similar_to: None }
+        Self {
+            prefix,
+            filters: Vec::new(),
+            after: None,
+            offset: 0,
+            limit: DEFAULT_LIMIT,
+            similar_to: None,
+        }
     }
 
     /// Adds a condition. An item must pass all of them.
@@ -145,7 +152,10 @@ pub struct NamespaceQuery {
 type Pattern = Vec<Option<String>>;
 
 fn pattern<'a>(labels: impl IntoIterator<Item = impl Into<Option<&'a str>>>) -> Pattern {
-    labels.into_iter().map(|label| label.into().map(String::from)).collect()
+    labels
+        .into_iter()
+        .map(|label| label.into().map(String::from))
+        .collect()
 }
 
 impl NamespaceQuery {
@@ -174,7 +184,10 @@ impl NamespaceQuery {
     }
 
     /// Keeps the namespaces that end with these labels before they are cut. `None` stands for any one label.
-    pub fn ending_with<'a>(mut self, labels: impl IntoIterator<Item = impl Into<Option<&'a str>>>) -> Self {
+    pub fn ending_with<'a>(
+        mut self,
+        labels: impl IntoIterator<Item = impl Into<Option<&'a str>>>,
+    ) -> Self {
         self.end = pattern(labels);
         self
     }

@@ -16,9 +16,14 @@ impl Store {
         let mut count = 0;
         // Listed first, since a backend may not tell which items are embedded once it has vectors of two lengths.
         for (namespace, key) in self.embedded_under(prefix.into()).await? {
-            let Some(item) = self.backend.get(&namespace, &key).await? else { continue };
+            let Some(item) = self.backend.get(&namespace, &key).await? else {
+                continue;
+            };
             let item = self.scope.leave_item(item);
-            match self.put_with(&item.namespace, &key, &item.value, self.again(&item)).await {
+            match self
+                .put_with(&item.namespace, &key, &item.value, self.again(&item))
+                .await
+            {
                 Ok(_) => count += 1,
                 Err(StoreError::Conflict { .. }) => {}
                 Err(error) => return Err(error),
@@ -27,12 +32,17 @@ impl Store {
         Ok(count)
     }
 
-    async fn embedded_under(&self, prefix: Namespace) -> Result<Vec<(Namespace, String)>, StoreError> {
+    async fn embedded_under(
+        &self,
+        prefix: Namespace,
+    ) -> Result<Vec<(Namespace, String)>, StoreError> {
         let mut search = self.scope.enter_search(Search::under(prefix))?;
         let mut embedded = Vec::new();
         loop {
             let page = self.backend.search(&search, None).await?;
-            let Some(last) = page.last() else { return Ok(embedded) };
+            let Some(last) = page.last() else {
+                return Ok(embedded);
+            };
             search = search.after(last);
             for item in page {
                 if item.origin.is_some() || self.has_vectors(&item).await? {
@@ -55,7 +65,8 @@ impl Store {
     fn again(&self, item: &Item) -> Put {
         let has_usual_fields = !embed::texts(&item.value, &self.usual_fields()).is_empty();
         Put {
-            embedded: origin::embedded_fields(item).or_else(|| (!has_usual_fields).then(|| vec!["".into()])),
+            embedded: origin::embedded_fields(item)
+                .or_else(|| (!has_usual_fields).then(|| vec!["".into()])),
             lifetime: item
                 .expires_at
                 .map(|expiry| expiry.duration_since(SystemTime::now()).unwrap_or_default()),

@@ -37,11 +37,17 @@ impl Scope {
         Ok(search)
     }
 
-    pub(super) fn enter_query(&self, mut query: NamespaceQuery) -> Result<NamespaceQuery, StoreError> {
+    pub(super) fn enter_query(
+        &self,
+        mut query: NamespaceQuery,
+    ) -> Result<NamespaceQuery, StoreError> {
         query.prefix = self.enter(&query.prefix)?;
         query.depth = query.depth.map(|depth| depth.saturating_add(self.0.len()));
         // Room for the scope's labels in front keeps a suffix from matching them.
-        for pattern in [&mut query.start, &mut query.end].into_iter().filter(|pattern| !pattern.is_empty()) {
+        for pattern in [&mut query.start, &mut query.end]
+            .into_iter()
+            .filter(|pattern| !pattern.is_empty())
+        {
             pattern.splice(..0, self.0.iter().map(|_| None));
         }
         Ok(query)
@@ -52,6 +58,9 @@ impl Scope {
     }
 
     pub(super) fn leave_item(&self, item: Item) -> Item {
-        Item { namespace: self.leave(item.namespace), ..item }
+        Item {
+            namespace: self.leave(item.namespace),
+            ..item
+        }
     }
 }

@@ -6,7 +6,9 @@ use crate::backend::postgres::dispatch::Dispatch;
 use crate::server::runs::About;
 use crate::{Error, Result, RunError};
 use std::time::Duration;
-use temporalio_client::WorkflowExecutionStatus::{Canceled, Completed, Failed, Terminated, TimedOut};
+use temporalio_client::WorkflowExecutionStatus::{
+    Canceled, Completed, Failed, Terminated, TimedOut,
+};
 use temporalio_client::errors::WorkflowInteractionError;
 
 const PAGE: usize = 100;
@@ -16,7 +18,12 @@ impl Client {
     /// Every worker does this. What one has looked at, the others leave alone.
     pub(super) async fn keep_auditing(&self) {
         loop {
-            tokio::time::sleep(self.lease().min(LONGEST_INTERVAL).mul_f64(0.5 + fastrand::f64() / 2.0)).await;
+            tokio::time::sleep(
+                self.lease()
+                    .min(LONGEST_INTERVAL)
+                    .mul_f64(0.5 + fastrand::f64() / 2.0),
+            )
+            .await;
             if let Err(error) = self.postgres.sweep_frames().await {
                 tracing::warn!(%error, "could not delete expired events");
             }
@@ -29,10 +36,17 @@ impl Client {
     async fn audit(&self) -> Result<()> {
         let (queue, mut after_key) = (Some(self.queue()), 0);
         loop {
-            let due = self.postgres.due_for_audit(self.lease(), after_key, PAGE).await?;
-            let Some(last) = due.last() else { return Ok(()) };
+            let due = self
+                .postgres
+                .due_for_audit(self.lease(), after_key, PAGE)
+                .await?;
+            let Some(last) = due.last() else {
+                return Ok(());
+            };
             after_key = last.key;
-            let own = due.into_iter().filter(|run| About::decode(&run.record.about).queue == queue);
+            let own = due
+                .into_iter()
+                .filter(|run| About::decode(&run.record.about).queue == queue);
             // One at a time, since Temporal may be slow for having too much to do.
             for run in own {
                 if self.postgres.begin_audit(self.lease(), run.key).await?
@@ -46,7 +60,12 @@ impl Client {
     }
 
     async fn check(&self, run: &Dispatch) -> Result<()> {
-        match self.workflow(run).describe(Default::default()).await.map(|workflow| workflow.status()) {
+        match self
+            .workflow(run)
+            .describe(Default::default())
+            .await
+            .map(|workflow| workflow.status())
+        {
             // Its client died or could not reach Temporal, or Temporal has lost its data.
             Err(WorkflowInteractionError::NotFound(_)) => self.start_workflow(run).await?,
             Err(error) => return Err(error.into()),
@@ -55,7 +74,10 @@ impl Client {
             }
             Ok(status @ (Completed | Failed | TimedOut)) => {
                 // Most likely the run has ended too, since it was read.
-                let now = self.postgres.dispatch(&run.record.thread, &run.record.id).await?;
+                let now = self
+                    .postgres
+                    .dispatch(&run.record.thread, &run.record.id)
+                    .await?;
                 if now.is_some_and(|now| now.key == run.key && now.record.status.is_unfinished()) {
                     let source = Error::msg(format_args!(
                         "its workflow ended as {status:?} without it; do all workers of the queue use one database?"

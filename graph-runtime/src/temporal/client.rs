@@ -36,13 +36,19 @@ impl Client {
         let mut profile = ClientConfigProfile::default();
         profile.address = Some(address.into());
         let connection = ConnectionOptions::try_from(profile).map_err(invalid)?;
-        Self::open(connection, ClientOptions::new(DEFAULT_NAMESPACE).build(), postgres).await
+        Self::open(
+            connection,
+            ClientOptions::new(DEFAULT_NAMESPACE).build(),
+            postgres,
+        )
+        .await
     }
 
     /// Connects as Temporal's own tools do: by `TEMPORAL_ADDRESS`, `TEMPORAL_NAMESPACE`, `TEMPORAL_API_KEY` and
     /// `TEMPORAL_TLS_*`, or a profile in `temporal.toml`. With none of them, that is to `localhost:7233`.
     pub async fn from_env(postgres: Postgres) -> Result<Self, TemporalError> {
-        let (connection, options) = ClientOptions::load_from_config(Default::default()).map_err(invalid)?;
+        let (connection, options) =
+            ClientOptions::load_from_config(Default::default()).map_err(invalid)?;
         Self::open(connection, options, postgres).await
     }
 
@@ -63,17 +69,29 @@ impl Client {
         postgres: Postgres,
     ) -> Result<Self, TemporalError> {
         connection.connect_timeout.get_or_insert(CONNECT_TIMEOUT);
-        let address = connection.target.authority().rsplit('@').next().unwrap_or_default().to_owned();
+        let address = connection
+            .target
+            .authority()
+            .rsplit('@')
+            .next()
+            .unwrap_or_default()
+            .to_owned();
         match temporalio_client::Client::connect(connection, options).await {
             Ok(temporal) => Ok(Self::new(temporal, postgres)),
-            Err(cause) => Err(TemporalError::Connect { address, cause: cause.into() }),
+            Err(cause) => Err(TemporalError::Connect {
+                address,
+                cause: cause.into(),
+            }),
         }
     }
 
     /// Uses another task queue than `graph-runtime`. Workers with different graphs belong on different queues.
     #[must_use]
     pub fn with_task_queue(self, name: &str) -> Self {
-        Self { task_queue: name.into(), ..self }
+        Self {
+            task_queue: name.into(),
+            ..self
+        }
     }
 
     /// The thread `id` of the graph that the workers have as `graph`. It is created by its first input.
@@ -99,6 +117,8 @@ fn invalid(error: impl fmt::Display) -> TemporalError {
 /// Leaves out the connection, which may hold a key.
 impl fmt::Debug for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Client").field("queue", &self.queue()).finish_non_exhaustive()
+        f.debug_struct("Client")
+            .field("queue", &self.queue())
+            .finish_non_exhaustive()
     }
 }

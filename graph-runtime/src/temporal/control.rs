@@ -25,16 +25,27 @@ fn workflow_id(run: &Dispatch) -> String {
 }
 
 impl Client {
-    pub(super) fn workflow(&self, run: &Dispatch) -> WorkflowHandle<temporalio_client::Client, GraphRun> {
+    pub(super) fn workflow(
+        &self,
+        run: &Dispatch,
+    ) -> WorkflowHandle<temporalio_client::Client, GraphRun> {
         self.temporal.get_workflow_handle(workflow_id(run))
     }
 
     /// A run has one workflow, however often this is called.
     pub(super) async fn start_workflow(&self, run: &Dispatch) -> Result<(), WorkflowStartError> {
-        let ticket = Ticket { run: RunName::of(run), lease: self.lease(), refusals: 0 };
+        let ticket = Ticket {
+            run: RunName::of(run),
+            lease: self.lease(),
+            refusals: 0,
+        };
         let options = WorkflowStartOptions::new(&*self.task_queue, workflow_id(run))
             .id_reuse_policy(WorkflowIdReusePolicy::RejectDuplicate);
-        match self.temporal.start_workflow(GraphRun::run, ticket, options.build()).await {
+        match self
+            .temporal
+            .start_workflow(GraphRun::run, ticket, options.build())
+            .await
+        {
             Ok(_) | Err(WorkflowStartError::AlreadyStarted { .. }) => Ok(()),
             Err(error) => Err(error),
         }
@@ -47,7 +58,8 @@ impl Client {
             match client.start_workflow(&run).await {
                 Ok(()) => {}
                 Err(WorkflowStartError::Rpc(status)) if is_new && is_refusal(status.code()) => {
-                    let source = Error::msg(format_args!("Temporal refused it: {}", status.message()));
+                    let source =
+                        Error::msg(format_args!("Temporal refused it: {}", status.message()));
                     if let Err(error) = client.fail(&run, RunError::Setup { source }).await {
                         tracing::warn!(run = run.record.id, %error, "could not end a run that Temporal refused");
                     }
@@ -61,32 +73,68 @@ impl Client {
     }
 
     pub(super) async fn wait_for_end(&self, run: i64) -> Result<News, StorageError> {
-        self.poller.ask(Question { run, after_frame: None, expected: None }).await
+        self.poller
+            .ask(Question {
+                run,
+                after_frame: None,
+                expected: None,
+            })
+            .await
     }
 
     pub(super) async fn fail(&self, run: &Dispatch, error: RunError) -> Result<(), StorageError> {
         let fault = Fault::Run(error);
         let detail = Some(Detail::of_fault(&fault));
         let failure = Some(fault.into_failure(&run.record.id, false));
-        self.end(run, RunStatus::Failed, Outcome { failure, detail, ..Outcome::default() }).await
+        self.end(
+            run,
+            RunStatus::Failed,
+            Outcome {
+                failure,
+                detail,
+                ..Outcome::default()
+            },
+        )
+        .await
     }
 
     pub(super) async fn end_as_cancelled(&self, run: &Dispatch) -> Result<(), StorageError> {
-        self.end(run, RunStatus::Cancelled, Outcome::default()).await
+        self.end(run, RunStatus::Cancelled, Outcome::default())
+            .await
     }
 
-    async fn end(&self, run: &Dispatch, status: RunStatus, outcome: Outcome) -> Result<(), StorageError> {
+    async fn end(
+        &self,
+        run: &Dispatch,
+        status: RunStatus,
+        outcome: Outcome,
+    ) -> Result<(), StorageError> {
         if run.shift > 0 && !run.is_held {
             self.evict(&run.record.thread).await?;
         }
-        self.storage.runs.end(&run.record.thread, &run.record.id, status, outcome.encode()?).await?;
+        self.storage
+            .runs
+            .end(
+                &run.record.thread,
+                &run.record.id,
+                status,
+                outcome.encode()?,
+            )
+            .await?;
         self.wake_next(&run.record.thread).await
     }
 
     /// A claim that has lapsed is good until it is taken, and its owner may only be frozen.
     async fn evict(&self, thread: &str) -> Result<(), StorageError> {
         match Lease::acquire(self.storage.threads.clone(), thread, false, false).await? {
-            Acquired::Granted(lease, _) => lease.commit(&Commit { release: true, ..Commit::default() }).await,
+            Acquired::Granted(lease, _) => {
+                lease
+                    .commit(&Commit {
+                        release: true,
+                        ..Commit::default()
+                    })
+                    .await
+            }
             Acquired::Busy | Acquired::Missing => Ok(()),
         }
     }
@@ -104,7 +152,10 @@ impl Client {
     async fn wake(&self, run: &Dispatch) {
         let workflow = self.workflow(run);
         let waking = tokio::spawn(async move {
-            match workflow.signal(GraphRun::wake, (), Default::default()).await {
+            match workflow
+                .signal(GraphRun::wake, (), Default::default())
+                .await
+            {
                 Ok(()) | Err(WorkflowInteractionError::NotFound(_)) => {}
                 Err(error) => tracing::warn!(%error, "could not wake a queued run"),
             }
@@ -113,11 +164,16 @@ impl Client {
     }
 
     /// Returns when the run has ended, and tells whether it was unfinished and has ended as cancelled.
-    pub(super) async fn cancel(&self, RunName { thread, id }: &RunName) -> Result<bool, StorageError> {
+    pub(super) async fn cancel(
+        &self,
+        RunName { thread, id }: &RunName,
+    ) -> Result<bool, StorageError> {
         if !self.postgres.mark_cancelled(thread, id).await? {
             return Ok(false);
         }
-        let Some(run) = self.postgres.dispatch(thread, id).await? else { return Ok(false) };
+        let Some(run) = self.postgres.dispatch(thread, id).await? else {
+            return Ok(false);
+        };
         if run.shift == 0 {
             self.end_as_cancelled(&run).await?;
             self.wake(&run).await;
@@ -125,9 +181,16 @@ impl Client {
         let is_deserted = |run: &Dispatch| run.record.status.is_unfinished() && !run.is_held;
         loop {
             if let Ok(news) = tokio::time::timeout(CANCEL_CHECK, self.wait_for_end(run.key)).await {
-                return Ok(news?.status.is_none_or(|status| status == RunStatus::Cancelled));
+                return Ok(news?
+                    .status
+                    .is_none_or(|status| status == RunStatus::Cancelled));
             }
-            if let Some(run) = self.postgres.dispatch(thread, id).await?.filter(is_deserted) {
+            if let Some(run) = self
+                .postgres
+                .dispatch(thread, id)
+                .await?
+                .filter(is_deserted)
+            {
                 self.end_as_cancelled(&run).await?;
             }
         }
@@ -137,5 +200,8 @@ impl Client {
 /// Whether asking again would get the same answer.
 fn is_refusal(code: Code) -> bool {
     use Code::*;
-    matches!(code, InvalidArgument | NotFound | PermissionDenied | Unauthenticated)
+    matches!(
+        code,
+        InvalidArgument | NotFound | PermissionDenied | Unauthenticated
+    )
 }

@@ -61,7 +61,15 @@ impl Crew {
         let name = About::decode(&run.record.about).graph;
         let Some(graph) = self.graphs.get(&name) else {
             return match ticket.is_last_offer() && !run.is_held {
-                true => self.give_up(&run, RunError::UnknownGraph { graph: name.to_string() }).await,
+                true => {
+                    self.give_up(
+                        &run,
+                        RunError::UnknownGraph {
+                            graph: name.to_string(),
+                        },
+                    )
+                    .await
+                }
                 false => Ok(Verdict::Refused),
             };
         };
@@ -77,7 +85,13 @@ impl Crew {
         }
         if run.losses >= MAX_LOSSES {
             return self
-                .give_up(&run, RunError::WorkersLost { thread: thread.clone(), attempts: run.losses })
+                .give_up(
+                    &run,
+                    RunError::WorkersLost {
+                        thread: thread.clone(),
+                        attempts: run.losses,
+                    },
+                )
                 .await;
         }
         let permit = (run.losses >= SUSPECT_LOSSES).then(|| self.suspects.try_acquire());

@@ -11,34 +11,53 @@ use serde_json::{Value, json};
 #[serde(rename_all = "snake_case")]
 pub(super) enum Detail {
     /// Kept here because the thread forgets its open questions once they are answered.
-    Paused { next: Vec<String>, interrupts: Vec<Interrupt> },
+    Paused {
+        next: Vec<String>,
+        interrupts: Vec<Interrupt>,
+    },
     /// The message is for a release that does not know the error.
     Failed { error: Value, message: String },
 }
 
 impl Detail {
     pub fn of_finish(finish: &Finish) -> Option<Value> {
-        let Pause { next, interrupts, .. } = finish.pause.clone()?;
+        let Pause {
+            next, interrupts, ..
+        } = finish.pause.clone()?;
         Some(json!(Self::Paused { next, interrupts }))
     }
 
     pub fn of_fault(fault: &Fault) -> Value {
         let error = match fault {
             Fault::Run(error) => error.clone(),
-            Fault::Factory(source) => RunError::Setup { source: source.clone() },
-            Fault::Refused(refusal) => RunError::Setup { source: refusal.clone().into() },
-            Fault::Unwritable(_) => RunError::Unstorable { reason: fault.to_string() },
+            Fault::Factory(source) => RunError::Setup {
+                source: source.clone(),
+            },
+            Fault::Refused(refusal) => RunError::Setup {
+                source: refusal.clone().into(),
+            },
+            Fault::Unwritable(_) => RunError::Unstorable {
+                reason: fault.to_string(),
+            },
         };
-        json!(Self::Failed { error: error.pack(), message: error.to_string() })
+        json!(Self::Failed {
+            error: error.pack(),
+            message: error.to_string()
+        })
     }
 
     /// The pause of a run that has left its thread at `id`, or the error of one that failed.
     pub fn into_pause(self, id: Option<CheckpointId>) -> Result<Option<Pause>, RunError> {
         match self {
-            Self::Paused { next, interrupts } => Ok(id.map(|id| Pause { id, next, interrupts })),
+            Self::Paused { next, interrupts } => Ok(id.map(|id| Pause {
+                id,
+                next,
+                interrupts,
+            })),
             Self::Failed { error, message } => {
-                Err(RunError::unpack(&error)
-                    .unwrap_or_else(|| RunError::Setup { source: Error::msg(message) }))
+                Err(RunError::unpack(&error).unwrap_or_else(|| RunError::Setup {
+                    source: Error::msg(message),
+                }))
             }
         }
     }

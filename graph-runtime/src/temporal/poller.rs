@@ -41,7 +41,11 @@ struct Round {
 
 impl Poller {
     pub fn new(postgres: Postgres, pace: Pace) -> Arc<Self> {
-        Arc::new(Self { postgres, pace, round: Mutex::new(None) })
+        Arc::new(Self {
+            postgres,
+            pace,
+            round: Mutex::new(None),
+        })
     }
 
     /// Waits until there is news, also through an outage of the database. Cancel-safe.
@@ -49,7 +53,13 @@ impl Poller {
         loop {
             let (asker, answer) = oneshot::channel();
             if self.enter(question, asker) {
-                tokio::spawn(Polling { poller: self.clone(), has_retired: false }.run());
+                tokio::spawn(
+                    Polling {
+                        poller: self.clone(),
+                        has_retired: false,
+                    }
+                    .run(),
+                );
             }
             // The polling task goes with its runtime, which need not be this caller's.
             if let Ok(answer) = answer.await {
@@ -63,7 +73,10 @@ impl Poller {
     fn enter(&self, question: Question, asker: Asker) -> bool {
         let mut round = self.round.lock();
         let is_first = round.is_none();
-        let round = round.get_or_insert_with(|| Round { askers: HashMap::new(), last_asked: Instant::now() });
+        let round = round.get_or_insert_with(|| Round {
+            askers: HashMap::new(),
+            last_asked: Instant::now(),
+        });
         round.askers.entry(question).or_default().push(asker);
         round.last_asked = Instant::now();
         is_first
@@ -78,12 +91,22 @@ impl Poller {
             !askers.is_empty()
         });
         let open = (askers.keys().copied().collect(), last_asked.elapsed());
-        round.take_if(|round| round.askers.is_empty()).is_none().then_some(open)
+        round
+            .take_if(|round| round.askers.is_empty())
+            .is_none()
+            .then_some(open)
     }
 
     fn answer(&self, question: &Question, answer: &Result<News, StorageError>) {
-        let askers = self.round.lock().as_mut().and_then(|round| round.askers.remove(question));
-        askers.into_iter().flatten().for_each(|asker| _ = asker.send(answer.clone()));
+        let askers = self
+            .round
+            .lock()
+            .as_mut()
+            .and_then(|round| round.askers.remove(question));
+        askers
+            .into_iter()
+            .flatten()
+            .for_each(|asker| _ = asker.send(answer.clone()));
     }
 }
 
@@ -111,9 +134,9 @@ impl Polling {
                     tracing::warn!(%error, "cannot follow runs; trying again");
                     pause = RETRY;
                 }
-                Err(error) => {
-                    questions.iter().for_each(|question| poller.answer(question, &Err(error.clone())))
-                }
+                Err(error) => questions
+                    .iter()
+                    .for_each(|question| poller.answer(question, &Err(error.clone()))),
             }
             tokio::time::sleep(pause).await;
         }

@@ -152,7 +152,11 @@ impl<T: Portable> Portable for Option<T> {
     }
 
     fn unpack(packed: &Value) -> Option<Self> {
-        if packed.is_null() { Some(None) } else { T::unpack(packed).map(Some) }
+        if packed.is_null() {
+            Some(None)
+        } else {
+            T::unpack(packed).map(Some)
+        }
     }
 }
 
@@ -172,9 +176,19 @@ impl Portable for Path {
     }
 
     fn unpack(packed: &Value) -> Option<Self> {
-        let (names, visit) =
-            (Vec::<String>::unpack(packed)?, Visit { step: 0, index: 0, shares_state: false });
-        Some(names.into_iter().fold(Self::default(), |path, name| path.join(name, visit)))
+        let (names, visit) = (
+            Vec::<String>::unpack(packed)?,
+            Visit {
+                step: 0,
+                index: 0,
+                shares_state: false,
+            },
+        );
+        Some(
+            names
+                .into_iter()
+                .fold(Self::default(), |path, name| path.join(name, visit)),
+        )
     }
 }
 
@@ -210,7 +224,11 @@ impl Portable for Error {
 
     fn unpack(packed: &Value) -> Option<Self> {
         let error = Self::from(unpack_chain(&packed["chain"])?);
-        Some(if packed["is_fatal"].as_bool()? { Self::fatal(error) } else { error })
+        Some(if packed["is_fatal"].as_bool()? {
+            Self::fatal(error)
+        } else {
+            error
+        })
     }
 }
 
@@ -241,20 +259,26 @@ struct Retold {
 }
 
 fn pack_chain(error: &(dyn StdError + 'static)) -> Value {
-    let link = |error: &(dyn StdError + 'static)| match (error.downcast_ref(), error.downcast_ref()) {
+    let link = |error: &(dyn StdError + 'static)| match (error.downcast_ref(), error.downcast_ref())
+    {
         (Some(Panicked { message }), _) => json!(Link::Panicked(message.clone())),
         (_, Some(TimedOut { after })) => json!(Link::TimedOut(*after)),
         _ => json!(Link::Message(error.to_string())),
     };
-    std::iter::successors(Some(error), |&error| error.source()).map(link).collect()
+    std::iter::successors(Some(error), |&error| error.source())
+        .map(link)
+        .collect()
 }
 
 fn unpack_chain(packed: &Value) -> Option<Box<dyn StdError + Send + Sync>> {
-    Vec::<Link>::deserialize(packed).ok()?.into_iter().rfold(None, |source, link| {
-        Some(match link {
-            Link::Panicked(message) => Panicked { message }.into(),
-            Link::TimedOut(after) => TimedOut { after }.into(),
-            Link::Message(message) => Retold { message, source }.into(),
+    Vec::<Link>::deserialize(packed)
+        .ok()?
+        .into_iter()
+        .rfold(None, |source, link| {
+            Some(match link {
+                Link::Panicked(message) => Panicked { message }.into(),
+                Link::TimedOut(after) => TimedOut { after }.into(),
+                Link::Message(message) => Retold { message, source }.into(),
+            })
         })
-    })
 }

@@ -24,12 +24,25 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    pub fn items(poller: Arc<Poller>, closing: CancellationToken, run: &Dispatch, watch: Watch) -> Items {
-        let replay = watch.after.filter(|after| run.is_resumable && *after <= run.last_frame);
+    pub fn items(
+        poller: Arc<Poller>,
+        closing: CancellationToken,
+        run: &Dispatch,
+        watch: Watch,
+    ) -> Items {
+        let replay = watch
+            .after
+            .filter(|after| run.is_resumable && *after <= run.last_frame);
         let gap = (watch.after != replay).then_some(Item::Gap);
         let cursor = replay.unwrap_or(run.last_frame);
-        let reader =
-            Self { poller, closing, run: run.key, modes: watch.modes, has_ids: run.is_resumable, cursor };
+        let reader = Self {
+            poller,
+            closing,
+            run: run.key,
+            modes: watch.modes,
+            has_ids: run.is_resumable,
+            cursor,
+        };
         let rest = stream::unfold(Some(reader), |reader| async {
             let mut reader = reader?;
             let items = reader.next().await;
@@ -41,14 +54,26 @@ impl Reader {
 
     async fn next(&mut self) -> Vec<Item> {
         let after_frame = (self.modes != Modes::NONE).then_some(self.cursor);
-        let question = Question { run: self.run, after_frame, expected: None };
-        let Some(news) = self.closing.run_until_cancelled(self.poller.ask(question)).await else {
+        let question = Question {
+            run: self.run,
+            after_frame,
+            expected: None,
+        };
+        let Some(news) = self
+            .closing
+            .run_until_cancelled(self.poller.ask(question))
+            .await
+        else {
             return vec![Item::End(End::for_shutdown())];
         };
-        news.and_then(|news| self.digest(news)).unwrap_or_else(|error| {
-            tracing::error!(%error, "could not follow a run");
-            vec![Item::End(End::for_now("StorageError", "the run's events cannot be read"))]
-        })
+        news.and_then(|news| self.digest(news))
+            .unwrap_or_else(|error| {
+                tracing::error!(%error, "could not follow a run");
+                vec![Item::End(End::for_now(
+                    "StorageError",
+                    "the run's events cannot be read",
+                ))]
+            })
     }
 
     fn digest(&mut self, news: News) -> Result<Vec<Item>, StorageError> {
@@ -57,7 +82,9 @@ impl Reader {
             let Frames { after, frames } = codec::decode(batch).map_err(StorageError::backend)?;
             items.extend((after > self.cursor).then_some(Item::Gap));
             let last = after + frames.len() as u64;
-            let unread = (after + 1..).zip(frames).filter(|(id, _)| *id > self.cursor);
+            let unread = (after + 1..)
+                .zip(frames)
+                .filter(|(id, _)| *id > self.cursor);
             let wanted = unread.filter(|(_, frame)| self.modes.include(frame.needs));
             items.extend(wanted.map(|(id, frame)| Item::Frame(self.has_ids.then_some(id), frame)));
             self.cursor = last;
@@ -69,7 +96,11 @@ impl Reader {
         let status = news.status.unwrap_or(RunStatus::Cancelled);
         if !status.is_unfinished() && self.cursor >= news.last_frame {
             let outcome = Outcome::decode(&news.outcome).unwrap_or_default();
-            items.push(Item::End(End { status, outcome, output: None }));
+            items.push(Item::End(End {
+                status,
+                outcome,
+                output: None,
+            }));
         }
         Ok(items)
     }

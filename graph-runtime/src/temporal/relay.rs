@@ -46,15 +46,27 @@ pub(super) struct Relay {
 
 impl Relay {
     pub fn start(postgres: Postgres, briefing: Briefing, order: &Order) -> Self {
-        let Briefing { shift, watched, is_resumable, last_frame, take_backs } = briefing;
+        let Briefing {
+            shift,
+            watched,
+            is_resumable,
+            last_frame,
+            take_backs,
+        } = briefing;
         let inherited = take_backs.and_then(|bytes| codec::decode(&bytes).ok());
-        let take_backs =
-            Arc::new(Mutex::new(TakeBacks::new(inherited.unwrap_or_default(), !order.saves_on_exit)));
+        let take_backs = Arc::new(Mutex::new(TakeBacks::new(
+            inherited.unwrap_or_default(),
+            !order.saves_on_exit,
+        )));
         let (queue, frames) = mpsc::unbounded_channel();
         let writer = Writer {
             postgres,
             shift,
-            lifetime: if is_resumable { RESUMABLE_LIFETIME } else { LIFETIME },
+            lifetime: if is_resumable {
+                RESUMABLE_LIFETIME
+            } else {
+                LIFETIME
+            },
             take_backs: take_backs.clone(),
             last_frame,
             mark: last_frame,
@@ -114,8 +126,11 @@ impl Writer {
         while queue.recv_many(&mut queued, usize::MAX).await > 0 {
             let gathered = tokio::time::sleep(GATHER);
             let (frames, room): (Vec<_>, Vec<_>) = queued.drain(..).unzip();
-            let is_pressed =
-                room.iter().map(OwnedSemaphorePermit::num_permits).sum::<usize>() > BACKLOG_BYTES / 4;
+            let is_pressed = room
+                .iter()
+                .map(OwnedSemaphorePermit::num_permits)
+                .sum::<usize>()
+                > BACKLOG_BYTES / 4;
             if let Err(error) = self.write(frames).await {
                 tracing::warn!(%error, "a run's readers will miss some of its events");
             }
@@ -130,14 +145,24 @@ impl Writer {
         let after = self.last_frame;
         self.last_frame += frames.len() as u64;
         let bytes = encode(&Frames { after, frames })?;
-        let take_backs = self.take_backs.lock().take_changed().map(encode).transpose()?;
+        let take_backs = self
+            .take_backs
+            .lock()
+            .take_changed()
+            .map(encode)
+            .transpose()?;
         self.bytes_since_mark += bytes.len();
         let mut drop_through = 0;
         if self.bytes_since_mark > KEPT_BYTES {
             (drop_through, self.mark, self.bytes_since_mark) = (self.mark, self.last_frame, 0);
         }
-        let batch =
-            Batch { bytes, last_frame: self.last_frame, lifetime: self.lifetime, drop_through, take_backs };
+        let batch = Batch {
+            bytes,
+            last_frame: self.last_frame,
+            lifetime: self.lifetime,
+            drop_through,
+            take_backs,
+        };
         loop {
             match self.postgres.append_frames(self.shift, &batch).await {
                 Err(StorageError::Unreachable(_)) => tokio::time::sleep(RETRY).await,

@@ -23,19 +23,30 @@ pub struct RemoteRun<G> {
 
 impl<G> Clone for RemoteRun<G> {
     fn clone(&self) -> Self {
-        Self { client: self.client.clone(), name: self.name.clone(), graph: PhantomData }
+        Self {
+            client: self.client.clone(),
+            name: self.name.clone(),
+            graph: PhantomData,
+        }
     }
 }
 
 impl<G> fmt::Debug for RemoteRun<G> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RemoteRun").field("thread", &self.name.thread).field("id", &self.name.id).finish()
+        f.debug_struct("RemoteRun")
+            .field("thread", &self.name.thread)
+            .field("id", &self.name.id)
+            .finish()
     }
 }
 
 impl<G: Definition> RemoteRun<G> {
     pub(super) fn new(client: Client, name: RunName) -> Self {
-        Self { client, name, graph: PhantomData }
+        Self {
+            client,
+            name,
+            graph: PhantomData,
+        }
     }
 
     /// The request id, or the one made in its place. [`RemoteThread::run`](super::RemoteThread::run) takes it.
@@ -47,29 +58,49 @@ impl<G: Definition> RemoteRun<G> {
     /// again, from any process, for as long as the thread keeps the checkpoint that the run ended at.
     pub async fn wait(&self) -> Result<Outcome<G::Output>, RunError> {
         let RunName { thread, id } = &self.name;
-        let not_found = || RunError::RunNotFound { thread: thread.clone(), run: id.clone() };
+        let not_found = || RunError::RunNotFound {
+            thread: thread.clone(),
+            run: id.clone(),
+        };
         let run = patiently(|| async { Ok(self.client.postgres.dispatch(thread, id).await?) });
         let run = run.await?.ok_or_else(not_found)?;
         let (status, outcome) = match run.record.status.is_unfinished() {
-            true => self.wait_for_end(run.key).await.map(|news| (news.status, news.outcome))?,
+            true => self
+                .wait_for_end(run.key)
+                .await
+                .map(|news| (news.status, news.outcome))?,
             false => (Some(run.record.status), run.record.outcome),
         };
         if status.ok_or_else(not_found)? == RunStatus::Cancelled {
-            return Err(RunError::Cancelled { thread: thread.clone() });
+            return Err(RunError::Cancelled {
+                thread: thread.clone(),
+            });
         }
-        let runs::Outcome { checkpoint, failure, detail } =
-            runs::Outcome::decode(&outcome).unwrap_or_default();
+        let runs::Outcome {
+            checkpoint,
+            failure,
+            detail,
+        } = runs::Outcome::decode(&outcome).unwrap_or_default();
         let detail = detail.and_then(|detail| serde_json::from_value::<Detail>(detail).ok());
         if let Some(pause) = detail.map_or(Ok(None), |detail| detail.into_pause(checkpoint))? {
             return Ok(Outcome::Paused(pause));
         }
         match (status, checkpoint, failure) {
             (Some(RunStatus::Done), Some(_), _) => {
-                let archive =
-                    || Archive::<G>::new(self.client.storage.threads.clone(), thread.clone(), checkpoint);
-                Ok(Outcome::Done(G::output(Arc::new(patiently(|| archive().state()).await?.values))))
+                let archive = || {
+                    Archive::<G>::new(
+                        self.client.storage.threads.clone(),
+                        thread.clone(),
+                        checkpoint,
+                    )
+                };
+                Ok(Outcome::Done(G::output(Arc::new(
+                    patiently(|| archive().state()).await?.values,
+                ))))
             }
-            (.., Some(failure)) => Err(RunError::Setup { source: Error::msg(failure.message) }),
+            (.., Some(failure)) => Err(RunError::Setup {
+                source: Error::msg(failure.message),
+            }),
             _ => Err(StorageError::Invalid(format!(
                 "the outcome of run `{id}` is not one that a worker wrote"
             ))
@@ -102,7 +133,9 @@ impl<G: Definition> RemoteRun<G> {
 }
 
 /// The run is not affected by an outage, so its caller should not be told that it failed.
-async fn patiently<T, F: Future<Output = Result<T, RunError>>>(read: impl Fn() -> F) -> Result<T, RunError> {
+async fn patiently<T, F: Future<Output = Result<T, RunError>>>(
+    read: impl Fn() -> F,
+) -> Result<T, RunError> {
     loop {
         match read().await {
             Err(RunError::Storage(StorageError::Unreachable(_))) => tokio::time::sleep(RETRY).await,

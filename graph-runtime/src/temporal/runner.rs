@@ -22,7 +22,11 @@ impl Server {
     pub fn on_temporal(client: Client) -> Self {
         let background = Poller::new(client.postgres.clone(), Pace::BACKGROUND);
         let server = Self::new(client.postgres.clone());
-        server.with_runner(Arc::new(OnTemporal { client, background, closing: CancellationToken::new() }))
+        server.with_runner(Arc::new(OnTemporal {
+            client,
+            background,
+            closing: CancellationToken::new(),
+        }))
     }
 }
 
@@ -45,26 +49,65 @@ impl Runner for OnTemporal {
         Some(self.client.queue())
     }
 
-    async fn start(self: Arc<Self>, run: Admitted, reader: Option<Watch>) -> Result<Option<Items>, Refusal> {
-        let Admitted { record, order, slot, .. } = run;
-        let modes = order.kept.unwrap_or(Modes::NONE) | reader.map_or(Modes::NONE, |reader| reader.modes);
-        let watching =
-            self.client.postgres.watch(&record.thread, &record.id, modes.bits(), order.kept.is_some());
-        let Some(run) = watching.await? else { return Ok(reader.map(|_| forgotten())) };
-        let mut counted = Counted { runner: self.clone(), run: run.key, slot: Some(slot) };
-        let items =
-            reader.map(|reader| self.read(&run, reader).inspect(move |item| counted.see(item)).boxed());
+    async fn start(
+        self: Arc<Self>,
+        run: Admitted,
+        reader: Option<Watch>,
+    ) -> Result<Option<Items>, Refusal> {
+        let Admitted {
+            record,
+            order,
+            slot,
+            ..
+        } = run;
+        let modes =
+            order.kept.unwrap_or(Modes::NONE) | reader.map_or(Modes::NONE, |reader| reader.modes);
+        let watching = self.client.postgres.watch(
+            &record.thread,
+            &record.id,
+            modes.bits(),
+            order.kept.is_some(),
+        );
+        let Some(run) = watching.await? else {
+            return Ok(reader.map(|_| forgotten()));
+        };
+        let mut counted = Counted {
+            runner: self.clone(),
+            run: run.key,
+            slot: Some(slot),
+        };
+        let items = reader.map(|reader| {
+            self.read(&run, reader)
+                .inspect(move |item| counted.see(item))
+                .boxed()
+        });
         self.client.hand_over(run, true).await;
         Ok(items)
     }
 
-    async fn watch(self: Arc<Self>, thread: &str, run: &str, reader: Watch) -> Result<Items, Refusal> {
-        let run = self.client.postgres.watch(thread, run, reader.modes.bits(), false).await?;
+    async fn watch(
+        self: Arc<Self>,
+        thread: &str,
+        run: &str,
+        reader: Watch,
+    ) -> Result<Items, Refusal> {
+        let run = self
+            .client
+            .postgres
+            .watch(thread, run, reader.modes.bits(), false)
+            .await?;
         Ok(run.map_or_else(forgotten, |run| self.read(&run, reader)))
     }
 
     async fn cancel(&self, thread: &str, run: &str) -> Result<(), Refusal> {
-        Ok(self.client.cancel(&RunName { thread: thread.into(), id: run.into() }).await.map(drop)?)
+        Ok(self
+            .client
+            .cancel(&RunName {
+                thread: thread.into(),
+                id: run.into(),
+            })
+            .await
+            .map(drop)?)
     }
 
     async fn shut_down(&self, _: Duration) {
@@ -91,13 +134,23 @@ impl Counted {
 
 impl Drop for Counted {
     fn drop(&mut self) {
-        let (Some(slot), Ok(runtime)) = (self.slot.take(), tokio::runtime::Handle::try_current()) else {
+        let (Some(slot), Ok(runtime)) = (self.slot.take(), tokio::runtime::Handle::try_current())
+        else {
             return;
         };
-        let (runner, question) =
-            (self.runner.clone(), Question { run: self.run, after_frame: None, expected: None });
+        let (runner, question) = (
+            self.runner.clone(),
+            Question {
+                run: self.run,
+                after_frame: None,
+                expected: None,
+            },
+        );
         runtime.spawn(async move {
-            runner.closing.run_until_cancelled(runner.background.ask(question)).await;
+            runner
+                .closing
+                .run_until_cancelled(runner.background.ask(question))
+                .await;
             drop(slot);
         });
     }

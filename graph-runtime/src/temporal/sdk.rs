@@ -24,21 +24,35 @@ pub(super) fn start(
     slots: usize,
     stopping: CancellationToken,
 ) -> Result<impl Future<Output = Result<(), TemporalError>>, TemporalError> {
-    let activities = Activities { crew, runtime: tokio::runtime::Handle::current() };
+    let activities = Activities {
+        crew,
+        runtime: tokio::runtime::Handle::current(),
+    };
     let (sender, ended) = oneshot::channel();
-    std::thread::Builder::new().name("graph-temporal".into()).spawn(move || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let result = runtime
-            .map_err(Error::from)
-            .and_then(|runtime| runtime.block_on(poll(activities, slots, stopping)));
-        sender.send(result).ok();
-    })?;
+    std::thread::Builder::new()
+        .name("graph-temporal".into())
+        .spawn(move || {
+            let runtime = tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build();
+            let result = runtime
+                .map_err(Error::from)
+                .and_then(|runtime| runtime.block_on(poll(activities, slots, stopping)));
+            sender.send(result).ok();
+        })?;
     Ok(async {
-        ended.await.unwrap_or_else(|_| Err("Temporal's SDK panicked".into())).map_err(TemporalError::Worker)
+        ended
+            .await
+            .unwrap_or_else(|_| Err("Temporal's SDK panicked".into()))
+            .map_err(TemporalError::Worker)
     })
 }
 
-async fn poll(activities: Activities, slots: usize, stopping: CancellationToken) -> crate::Result<()> {
+async fn poll(
+    activities: Activities,
+    slots: usize,
+    stopping: CancellationToken,
+) -> crate::Result<()> {
     let crew = activities.crew.clone();
     let tuner = TunerHolder::builder()
         .activity_task_slot_supplier(FixedSizeSlotSupplier::new(slots))
@@ -53,7 +67,8 @@ async fn poll(activities: Activities, slots: usize, stopping: CancellationToken)
         .max_cached_workflows(0)
         .max_heartbeat_throttle_interval(HEARTBEAT_THROTTLE);
     let runtime = Runtime::from_current_tokio(Default::default())?;
-    let mut worker = temporalio_sdk::Worker::new(&runtime, crew.client.temporal.clone(), options.build())?;
+    let mut worker =
+        temporalio_sdk::Worker::new(&runtime, crew.client.temporal.clone(), options.build())?;
     let shut_down = worker.shutdown_handle();
     let out_of_time = async {
         stopping.cancelled().await;

@@ -33,15 +33,30 @@ impl Crew {
         first_since: Option<Instant>,
     ) -> Result<Verdict, Setback> {
         let (client, thread, id) = (&self.client, &*run.record.thread, &*run.record.id);
-        let order = match client.storage.runs.order(thread, id).await?.map(|bytes| Order::decode(&bytes)) {
+        let order = match client
+            .storage
+            .runs
+            .order(thread, id)
+            .await?
+            .map(|bytes| Order::decode(&bytes))
+        {
             // Whoever waits for the output reads it from the checkpoint.
-            Some(Ok(order)) => Order { is_awaited: false, ..order },
-            Some(Err(error)) if ticket.is_last_offer() => return self.give_up(run, error.into()).await,
+            Some(Ok(order)) => Order {
+                is_awaited: false,
+                ..order
+            },
+            Some(Err(error)) if ticket.is_last_offer() => {
+                return self.give_up(run, error.into()).await;
+            }
             // A later release may have written it, and its workers may be on their way.
             Some(Err(_)) => return Ok(Verdict::Refused),
             None => return self.over(thread).await,
         };
-        let briefing = client.postgres.begin_shift(run).await?.ok_or(Setback::Superseded)?;
+        let briefing = client
+            .postgres
+            .begin_shift(run)
+            .await?
+            .ok_or(Setback::Superseded)?;
         let shift = briefing.shift;
         let relay = Relay::start(client.postgres.clone(), briefing, &order);
         let listener = Some(&relay as &dyn Listener);
@@ -54,8 +69,12 @@ impl Crew {
             listener,
             stop: &self.stop,
         };
-        let tag =
-            RunTag { id: id.into(), first_since, stop: self.stop.clone(), fence: Some(self.fence(shift)) };
+        let tag = RunTag {
+            id: id.into(),
+            first_since,
+            stop: self.stop.clone(),
+            fence: Some(self.fence(shift)),
+        };
 
         let result = tokio::select! {
             biased;
@@ -80,12 +99,20 @@ impl Crew {
             }
             Ok(result) => result,
             Err(interruption) => match interruption? {
-                Interruption::Cancelled => Err(RunError::Cancelled { thread: thread.into() }.into()),
-                Interruption::Overdue => Err(RunError::Stopped { thread: thread.into() }.into()),
+                Interruption::Cancelled => Err(RunError::Cancelled {
+                    thread: thread.into(),
+                }
+                .into()),
+                Interruption::Overdue => Err(RunError::Stopped {
+                    thread: thread.into(),
+                }
+                .into()),
                 Interruption::Superseded => return Err(Setback::Superseded),
             },
         };
-        let detail = result.as_ref().map_or_else(|fault| Some(Detail::of_fault(fault)), Detail::of_finish);
+        let detail = result
+            .as_ref()
+            .map_or_else(|fault| Some(Detail::of_fault(fault)), Detail::of_finish);
         let verdict = match attempt.settle(result, detail).await? {
             Attempted::Ended(_) => return self.over(thread).await,
             Attempted::Stopped => Ok(Verdict::HandedBack),
@@ -100,17 +127,36 @@ impl Crew {
         let postgres = self.client.postgres.clone();
         Arc::new(move || {
             let postgres = postgres.clone();
-            async move { postgres.is_current(shift).await?.then_some(()).ok_or(StorageError::ClaimLost.into()) }
-                .boxed()
+            async move {
+                postgres
+                    .is_current(shift)
+                    .await?
+                    .then_some(())
+                    .ok_or(StorageError::ClaimLost.into())
+            }
+            .boxed()
         })
     }
 
     /// Passes on what readers ask for, until there is a reason to stop.
-    async fn interruption(&self, shift: Shift, relay: &Relay) -> Result<Interruption, StorageError> {
+    async fn interruption(
+        &self,
+        shift: Shift,
+        relay: &Relay,
+    ) -> Result<Interruption, StorageError> {
         loop {
             let expected = Some((shift.number, relay.modes().bits()));
-            let news = self.poller.ask(Question { run: shift.run, after_frame: None, expected }).await?;
-            if news.shift != shift.number || news.status.is_none_or(|status| !status.is_unfinished()) {
+            let news = self
+                .poller
+                .ask(Question {
+                    run: shift.run,
+                    after_frame: None,
+                    expected,
+                })
+                .await?;
+            if news.shift != shift.number
+                || news.status.is_none_or(|status| !status.is_unfinished())
+            {
                 return Ok(Interruption::Superseded);
             }
             if news.is_cancelled {

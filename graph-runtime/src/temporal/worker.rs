@@ -63,7 +63,12 @@ pub struct Worker {
 impl Worker {
     /// A worker on the client's task queue and database.
     pub fn new(client: Client) -> Self {
-        Self { client, graphs: Graphs::default(), slots: DEFAULT_SLOTS, grace: DEFAULT_GRACE }
+        Self {
+            client,
+            graphs: Graphs::default(),
+            slots: DEFAULT_SLOTS,
+            grace: DEFAULT_GRACE,
+        }
     }
 
     /// Runs a graph under `name`. As for [`Server::graph`], `factory` builds it from who is calling and with what
@@ -81,7 +86,10 @@ impl Worker {
 
     /// Runs at most this many runs at a time. The default is 100, and zero counts as one.
     pub fn slots(self, slots: usize) -> Self {
-        Self { slots: slots.clamp(1, Semaphore::MAX_PERMITS), ..self }
+        Self {
+            slots: slots.clamp(1, Semaphore::MAX_PERMITS),
+            ..self
+        }
     }
 
     /// How long a shutdown waits for running steps, before it drops them to be run again elsewhere. The default
@@ -97,7 +105,12 @@ impl Worker {
 
     /// [`run`](Self::run), until a signal of your own. Dropping the future is a shutdown with no grace.
     pub async fn run_until(self, signal: impl Future<Output = ()>) -> Result<(), TemporalError> {
-        let Self { client, graphs, slots, grace } = self;
+        let Self {
+            client,
+            graphs,
+            slots,
+            grace,
+        } = self;
         graphs.check().map_err(TemporalError::Invalid)?;
         if graphs.all().len() == 0 {
             return Err(TemporalError::Invalid(
@@ -134,6 +147,9 @@ impl Worker {
 impl fmt::Debug for Worker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let graphs: Vec<_> = self.graphs.all().map(|graph| graph.name()).collect();
-        f.debug_struct("Worker").field("graphs", &graphs).field("slots", &self.slots).finish_non_exhaustive()
+        f.debug_struct("Worker")
+            .field("graphs", &graphs)
+            .field("slots", &self.slots)
+            .finish_non_exhaustive()
     }
 }

@@ -12,8 +12,9 @@ use temporalio_client::RetryPolicy;
 use temporalio_sdk::activities::{ActivityContext, ActivityError, activities};
 use temporalio_sdk::workflows::{select, workflow, workflow_methods};
 use temporalio_sdk::{
-    ActivityExecutionError, ActivityOptions, CancellableFuture, LocalActivityOptions, SyncWorkflowContext,
-    WorkflowCancellationToken, WorkflowContext, WorkflowResult, WorkflowTermination,
+    ActivityExecutionError, ActivityOptions, CancellableFuture, LocalActivityOptions,
+    SyncWorkflowContext, WorkflowCancellationToken, WorkflowContext, WorkflowResult,
+    WorkflowTermination,
 };
 
 /// Temporal wants a limit. Heartbeats are what detects a lost attempt.
@@ -35,7 +36,10 @@ pub struct RunName {
 
 impl RunName {
     pub(super) fn of(run: &Dispatch) -> Self {
-        Self { thread: run.record.thread.clone(), id: run.record.id.clone() }
+        Self {
+            thread: run.record.thread.clone(),
+            id: run.record.id.clone(),
+        }
     }
 }
 
@@ -88,24 +92,26 @@ impl GraphRun {
                 cx.continue_as_new(ticket.clone(), Default::default())?;
             }
             cx.state_mut(|run| run.is_woken = false);
-            let pause =
-                match cx.execute_activity(Activities::attempt, ticket.clone(), retried(ticket.lease)).await {
-                    Ok(Verdict::Over) => return Ok(()),
-                    Ok(Verdict::HandedBack) => {
-                        ticket.refusals = 0;
-                        continue;
-                    }
-                    Ok(Verdict::NotYet) => {
-                        nap = nap.saturating_mul(2).min(LONGEST_NAP);
-                        nap
-                    }
-                    Ok(Verdict::Refused) => {
-                        ticket.refusals += 1;
-                        pulse(ticket.lease)
-                    }
-                    Err(ActivityExecutionError::Cancelled(_)) => break,
-                    Err(error) => return Err(error.into()),
-                };
+            let pause = match cx
+                .execute_activity(Activities::attempt, ticket.clone(), retried(ticket.lease))
+                .await
+            {
+                Ok(Verdict::Over) => return Ok(()),
+                Ok(Verdict::HandedBack) => {
+                    ticket.refusals = 0;
+                    continue;
+                }
+                Ok(Verdict::NotYet) => {
+                    nap = nap.saturating_mul(2).min(LONGEST_NAP);
+                    nap
+                }
+                Ok(Verdict::Refused) => {
+                    ticket.refusals += 1;
+                    pulse(ticket.lease)
+                }
+                Err(ActivityExecutionError::Cancelled(_)) => break,
+                Err(error) => return Err(error.into()),
+            };
             let mut timer = std::pin::pin!(cx.timer(pause));
             select! {
                 _ = timer => {}
@@ -116,7 +122,8 @@ impl GraphRun {
         let options = LocalActivityOptions::builder()
             .start_to_close_timeout(Duration::from_secs(60))
             .cancellation_token(WorkflowCancellationToken::new());
-        cx.execute_local_activity(Activities::cancel, ticket.run, options.build()).await?;
+        cx.execute_local_activity(Activities::cancel, ticket.run, options.build())
+            .await?;
         Err(WorkflowTermination::cancelled())
     }
 
@@ -129,8 +136,9 @@ impl GraphRun {
 
 /// Retries add nothing to the history. They have no limit here, since the attempts count their own losses.
 fn retried(lease: Duration) -> ActivityOptions {
-    let retries =
-        RetryPolicy::builder().initial_interval(FIRST_RETRY).maximum_interval(pulse(lease).max(FIRST_RETRY));
+    let retries = RetryPolicy::builder()
+        .initial_interval(FIRST_RETRY)
+        .maximum_interval(pulse(lease).max(FIRST_RETRY));
     ActivityOptions::with_start_to_close_timeout(LONGEST_ATTEMPT)
         .heartbeat_timeout(lease)
         .retry_policy(retries.build())
@@ -164,8 +172,16 @@ impl Activities {
     }
 
     #[activity(name = "cancel")]
-    pub async fn cancel(self: Arc<Self>, _cx: ActivityContext, run: RunName) -> Result<(), ActivityError> {
+    pub async fn cancel(
+        self: Arc<Self>,
+        _cx: ActivityContext,
+        run: RunName,
+    ) -> Result<(), ActivityError> {
         let client = self.crew.client.clone();
-        Ok(self.runtime.spawn(async move { client.cancel(&run).await }).await?.map(drop)?)
+        Ok(self
+            .runtime
+            .spawn(async move { client.cancel(&run).await })
+            .await?
+            .map(drop)?)
     }
 }

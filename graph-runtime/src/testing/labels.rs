@@ -23,7 +23,9 @@ pub(super) async fn label(
     labels: Value,
     when: When,
 ) -> Result<Option<ThreadInfo>, StorageError> {
-    backend.label(thread, labels.as_object().unwrap_or(&Metadata::new()), when).await
+    backend
+        .label(thread, labels.as_object().unwrap_or(&Metadata::new()), when)
+        .await
 }
 
 async fn stored(backend: &Backend, thread: &str) -> Result<Value> {
@@ -31,10 +33,21 @@ async fn stored(backend: &Backend, thread: &str) -> Result<Value> {
 }
 
 async fn labels_are_merged(backend: Backend, thread: String) -> Result<()> {
-    label(&backend, &thread, json!({"kept": 1, "gone": 2, "whole": {"a": 1}}), When::Always).await?;
+    label(
+        &backend,
+        &thread,
+        json!({"kept": 1, "gone": 2, "whole": {"a": 1}}),
+        When::Always,
+    )
+    .await?;
     let changes = json!({"gone": null, "never": null, "whole": {"b": null}, "new": 3});
-    let info = label(&backend, &thread, changes, When::Always).await?.context("`Always` did not hold")?;
-    same!(stored(&backend, &thread).await?, json!({"kept": 1, "whole": {"b": null}, "new": 3}));
+    let info = label(&backend, &thread, changes, When::Always)
+        .await?
+        .context("`Always` did not hold")?;
+    same!(
+        stored(&backend, &thread).await?,
+        json!({"kept": 1, "whole": {"b": null}, "new": 3})
+    );
     same!(info.status, Status::Done);
     same!(head(&backend, &thread).await?.info, info);
     same!(backend.info(&thread).await?, Some(info));
@@ -42,24 +55,44 @@ async fn labels_are_merged(backend: Backend, thread: String) -> Result<()> {
 }
 
 async fn conditions_decide_a_label(backend: Backend, thread: String) -> Result<()> {
-    same!(label(&backend, &thread, json!({"a": 1}), When::IfPresent).await?, None);
+    same!(
+        label(&backend, &thread, json!({"a": 1}), When::IfPresent).await?,
+        None
+    );
     same!(backend.info(&thread).await?, None);
-    like!(label(&backend, &thread, json!({}), When::IfAbsent).await?, Some(ThreadInfo { .. }));
-    same!(label(&backend, &thread, json!({"b": 1}), When::IfAbsent).await?, None);
-    like!(label(&backend, &thread, json!({"c": 1}), When::IfPresent).await?, Some(ThreadInfo { .. }));
+    like!(
+        label(&backend, &thread, json!({}), When::IfAbsent).await?,
+        Some(ThreadInfo { .. })
+    );
+    same!(
+        label(&backend, &thread, json!({"b": 1}), When::IfAbsent).await?,
+        None
+    );
+    like!(
+        label(&backend, &thread, json!({"c": 1}), When::IfPresent).await?,
+        Some(ThreadInfo { .. })
+    );
     same!(stored(&backend, &thread).await?, json!({"c": 1}));
     Ok(())
 }
 
 async fn concurrent_labels_all_land(backend: Backend, thread: String) -> Result<()> {
-    let add = |number: u8| label(&backend, &thread, json!({number.to_string(): number}), When::Always);
+    let add = |number: u8| {
+        label(
+            &backend,
+            &thread,
+            json!({number.to_string(): number}),
+            When::Always,
+        )
+    };
     try_join_all((0..12).map(add)).await?;
     same!(head(&backend, &thread).await?.info.metadata.len(), 12);
     Ok(())
 }
 
 async fn one_of_many_creates_a_thread(backend: Backend, thread: String) -> Result<()> {
-    let answers = try_join_all((0..12).map(|_| label(&backend, &thread, json!({}), When::IfAbsent))).await?;
+    let answers =
+        try_join_all((0..12).map(|_| label(&backend, &thread, json!({}), When::IfAbsent))).await?;
     same!(answers.iter().flatten().count(), 1);
     Ok(())
 }
@@ -69,7 +102,12 @@ async fn labels_need_no_claim(backend: Backend, thread: String) -> Result<()> {
     same!(backend.info(&thread).await?, None);
     let info = label(&backend, &thread, json!({"a": 1}), When::IfAbsent).await?;
     same!(info.map(|info| info.status), Some(Status::Running));
-    lease.commit(&Commit { release: true, ..Commit::default() }).await?;
+    lease
+        .commit(&Commit {
+            release: true,
+            ..Commit::default()
+        })
+        .await?;
     same!(head(&backend, &thread).await?.info.status, Status::Done);
 
     let (lease, _) = own(&backend, &thread).await?;
@@ -77,14 +115,20 @@ async fn labels_need_no_claim(backend: Backend, thread: String) -> Result<()> {
     lease.commit(&ending(Status::Paused, step(1, "x"))).await?;
     let info = label(&backend, &thread, json!({"c": 3}), When::Always).await?;
     same!(info.map(|info| info.status), Some(Status::Paused));
-    same!(stored(&backend, &thread).await?, json!({"a": 1, "b": 2, "c": 3}));
+    same!(
+        stored(&backend, &thread).await?,
+        json!({"a": 1, "b": 2, "c": 3})
+    );
     Ok(())
 }
 
 async fn metadata_is_limited_as_merged(backend: Backend, thread: String) -> Result<()> {
     let half = "x".repeat(600_000);
     label(&backend, &thread, json!({"a": half}), When::Always).await?;
-    like!(label(&backend, &thread, json!({"b": half}), When::Always).await, Err(StorageError::Invalid(_)));
+    like!(
+        label(&backend, &thread, json!({"b": half}), When::Always).await,
+        Err(StorageError::Invalid(_))
+    );
     same!(head(&backend, &thread).await?.info.metadata.len(), 1);
     label(&backend, &thread, json!({"a": null}), When::Always).await?;
     Ok(())

@@ -21,7 +21,10 @@ use crate::store::{Store, StoreBackend};
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// A behaviour's name, and its check, which gets the backend and a name of its own for threads or namespaces.
-type Check<B> = (&'static str, fn(B, String) -> BoxFuture<'static, anyhow::Result<()>>);
+type Check<B> = (
+    &'static str,
+    fn(B, String) -> BoxFuture<'static, anyhow::Result<()>>,
+);
 
 macro_rules! checks {
     ($backend:ty: $($check:ident),* $(,)?) => {
@@ -49,7 +52,9 @@ pub struct Failures(pub Vec<Failure>);
 impl fmt::Display for Failures {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "the backend failed these checks:")?;
-        self.0.iter().try_for_each(|Failure { behaviour, reason }| write!(f, "\n  {behaviour}: {reason}"))
+        self.0
+            .iter()
+            .try_for_each(|Failure { behaviour, reason }| write!(f, "\n  {behaviour}: {reason}"))
     }
 }
 
@@ -75,7 +80,17 @@ impl fmt::Debug for Failures {
 /// ```
 pub async fn check_checkpointer(backend: impl Checkpointer) -> Result<(), Failures> {
     let backend: Arc<dyn Checkpointer> = Arc::new(backend);
-    run(&[records::CHECKS, labels::CHECKS, listing::CHECKS, leases::CHECKS].concat(), backend).await
+    run(
+        &[
+            records::CHECKS,
+            labels::CHECKS,
+            listing::CHECKS,
+            leases::CHECKS,
+        ]
+        .concat(),
+        backend,
+    )
+    .await
 }
 
 /// Checks a store's items, conditions, expiry, searches and namespaces.
@@ -86,7 +101,11 @@ pub async fn check_checkpointer(backend: impl Checkpointer) -> Result<(), Failur
 /// # }
 /// ```
 pub async fn check_store(backend: impl StoreBackend) -> Result<(), Failures> {
-    run(&[items::CHECKS, searches::CHECKS].concat(), Store::new(backend)).await
+    run(
+        &[items::CHECKS, searches::CHECKS].concat(),
+        Store::new(backend),
+    )
+    .await
 }
 
 async fn run<B: Clone>(checks: &[Check<B>], backend: B) -> Result<(), Failures> {
@@ -95,11 +114,21 @@ async fn run<B: Clone>(checks: &[Check<B>], backend: B) -> Result<(), Failures> 
         let name = format!("check-{}", uuid::Uuid::new_v4());
         match tokio::time::timeout(PATIENCE, check(backend.clone(), name)).await {
             Ok(Ok(())) => {}
-            Ok(Err(error)) => failures.push(Failure { behaviour, reason: format!("{error:#}") }),
-            Err(_) => failures.push(Failure { behaviour, reason: format!("no answer in {PATIENCE:?}") }),
+            Ok(Err(error)) => failures.push(Failure {
+                behaviour,
+                reason: format!("{error:#}"),
+            }),
+            Err(_) => failures.push(Failure {
+                behaviour,
+                reason: format!("no answer in {PATIENCE:?}"),
+            }),
         }
     }
-    if failures.is_empty() { Ok(()) } else { Err(Failures(failures)) }
+    if failures.is_empty() {
+        Ok(())
+    } else {
+        Err(Failures(failures))
+    }
 }
 
 /// Like `assert_eq!`, but returns an error.
@@ -107,7 +136,11 @@ macro_rules! same {
     ($found:expr, $wanted:expr) => {
         match (&$found, &$wanted) {
             (found, wanted) => {
-                anyhow::ensure!(found == wanted, "`{}` is {found:?}, not {wanted:?}", stringify!($found))
+                anyhow::ensure!(
+                    found == wanted,
+                    "`{}` is {found:?}, not {wanted:?}",
+                    stringify!($found)
+                )
             }
         }
     };
@@ -117,7 +150,12 @@ use same;
 /// Like `assert!(matches!(..))`, but returns an error.
 macro_rules! like {
     ($found:expr, $wanted:pat) => {
-        anyhow::ensure!(matches!($found, $wanted), "`{}` is not {}", stringify!($found), stringify!($wanted))
+        anyhow::ensure!(
+            matches!($found, $wanted),
+            "`{}` is not {}",
+            stringify!($found),
+            stringify!($wanted)
+        )
     };
 }
 use like;

@@ -27,15 +27,25 @@ checks! { Backend:
 }
 
 pub(super) fn record(number: u64, text: &str) -> Record {
-    Record { number, bytes: text.to_owned().into() }
+    Record {
+        number,
+        bytes: text.to_owned().into(),
+    }
 }
 
 pub(super) fn step(number: u64, text: &str) -> Commit {
-    Commit { steps: vec![record(number, text)], ..Commit::default() }
+    Commit {
+        steps: vec![record(number, text)],
+        ..Commit::default()
+    }
 }
 
 pub(super) fn ending(status: Status, commit: Commit) -> Commit {
-    Commit { status: Some(status), release: true, ..commit }
+    Commit {
+        status: Some(status),
+        release: true,
+        ..commit
+    }
 }
 
 pub(super) async fn own(backend: &Backend, thread: &str) -> Result<(Lease, Head)> {
@@ -54,7 +64,10 @@ pub(super) async fn own_unrenewed(backend: &Backend, thread: &str) -> Result<Own
 }
 
 pub(super) async fn head(backend: &Backend, thread: &str) -> Result<Head> {
-    backend.head(thread).await?.context("a stored thread has no head")
+    backend
+        .head(thread)
+        .await?
+        .context("a stored thread has no head")
 }
 
 pub(super) async fn all_steps(backend: &Backend, thread: &str) -> Result<Vec<Record>> {
@@ -62,14 +75,32 @@ pub(super) async fn all_steps(backend: &Backend, thread: &str) -> Result<Vec<Rec
 }
 
 async fn records_come_back_exactly(backend: Backend, thread: String) -> Result<()> {
-    let every_byte = Record { number: 2, bytes: (0..=u8::MAX).cycle().take(2 << 20).collect() };
+    let every_byte = Record {
+        number: 2,
+        bytes: (0..=u8::MAX).cycle().take(2 << 20).collect(),
+    };
     let steps = vec![record(1, ""), every_byte, record(u32::MAX.into(), "last")];
-    let notes = vec![record(0, ""), record(9, "\0"), record(10, "ten"), record(i64::MAX as u64, "last")];
-    let commit =
-        Commit { steps: steps.clone(), notes: notes.iter().rev().cloned().collect(), ..Commit::default() };
-    own(&backend, &thread).await?.0.commit(&ending(Status::Paused, commit)).await?;
+    let notes = vec![
+        record(0, ""),
+        record(9, "\0"),
+        record(10, "ten"),
+        record(i64::MAX as u64, "last"),
+    ];
+    let commit = Commit {
+        steps: steps.clone(),
+        notes: notes.iter().rev().cloned().collect(),
+        ..Commit::default()
+    };
+    own(&backend, &thread)
+        .await?
+        .0
+        .commit(&ending(Status::Paused, commit))
+        .await?;
 
-    anyhow::ensure!(all_steps(&backend, &thread).await?.eq(&steps), "the steps differ from those committed");
+    anyhow::ensure!(
+        all_steps(&backend, &thread).await?.eq(&steps),
+        "the steps differ from those committed"
+    );
     let read = head(&backend, &thread).await?;
     same!(read.last_step.as_ref(), steps.last());
     same!(read.notes, notes);
@@ -80,8 +111,19 @@ async fn records_come_back_exactly(backend: Backend, thread: String) -> Result<(
 
 async fn ranges_leave_out_missing_steps(backend: Backend, thread: String) -> Result<()> {
     let steps = [10, 1, 2, 4].map(|number| record(number, "x")).into();
-    own(&backend, &thread).await?.0.commit(&Commit { steps, ..Commit::default() }).await?;
-    own(&backend, &format!("{thread}-next")).await?.0.commit(&step(1, "another's")).await?;
+    own(&backend, &thread)
+        .await?
+        .0
+        .commit(&Commit {
+            steps,
+            ..Commit::default()
+        })
+        .await?;
+    own(&backend, &format!("{thread}-next"))
+        .await?
+        .0
+        .commit(&step(1, "another's"))
+        .await?;
     let ranges: [(u64, u64, &[u64]); 6] = [
         (0, u64::MAX, &[1, 2, 4, 10]),
         (2, 4, &[2, 4]),
@@ -91,8 +133,12 @@ async fn ranges_leave_out_missing_steps(backend: Backend, thread: String) -> Res
         (u64::MAX, u64::MAX, &[]),
     ];
     for (first, last, wanted) in ranges {
-        let numbers: Vec<_> =
-            backend.steps(&thread, first..=last).await?.iter().map(|step| step.number).collect();
+        let numbers: Vec<_> = backend
+            .steps(&thread, first..=last)
+            .await?
+            .iter()
+            .map(|step| step.number)
+            .collect();
         same!(numbers, wanted);
     }
     same!(all_steps(&backend, &format!("{thread}-missing")).await?, []);
@@ -111,15 +157,30 @@ fn pruning() -> Commit {
 async fn steps_and_notes_are_replaced_and_dropped(backend: Backend, thread: String) -> Result<()> {
     let (lease, _) = own(&backend, &thread).await?;
     for number in 1..=4 {
-        lease.commit(&Commit { notes: vec![record(number, "old")], ..step(number, "old") }).await?;
+        lease
+            .commit(&Commit {
+                notes: vec![record(number, "old")],
+                ..step(number, "old")
+            })
+            .await?;
     }
     lease.commit(&pruning()).await?;
-    same!(all_steps(&backend, &thread).await?, [record(2, "new"), record(3, "old"), record(4, "old")]);
-    same!(head(&backend, &thread).await?.notes, [record(3, "new"), record(4, "old")]);
+    same!(
+        all_steps(&backend, &thread).await?,
+        [record(2, "new"), record(3, "old"), record(4, "old")]
+    );
+    same!(
+        head(&backend, &thread).await?.notes,
+        [record(3, "new"), record(4, "old")]
+    );
 
     let everything = Some(u64::MAX);
     lease
-        .commit(&Commit { drop_steps_before: everything, drop_notes_before: everything, ..step(1, "only") })
+        .commit(&Commit {
+            drop_steps_before: everything,
+            drop_notes_before: everything,
+            ..step(1, "only")
+        })
         .await?;
     same!(all_steps(&backend, &thread).await?, [record(1, "only")]);
     same!(head(&backend, &thread).await?.notes, []);
@@ -129,7 +190,10 @@ async fn steps_and_notes_are_replaced_and_dropped(backend: Backend, thread: Stri
 async fn a_repeated_commit_changes_nothing(backend: Backend, thread: String) -> Result<()> {
     let owner = own_unrenewed(&backend, &thread).await?;
     for _ in 0..2 {
-        same!(backend.commit(&thread, owner, 0, &pruning()).await?, Standing::Held);
+        same!(
+            backend.commit(&thread, owner, 0, &pruning()).await?,
+            Standing::Held
+        );
         same!(all_steps(&backend, &thread).await?, [record(2, "new")]);
         same!(head(&backend, &thread).await?.notes, [record(3, "new")]);
     }
@@ -139,12 +203,22 @@ async fn a_repeated_commit_changes_nothing(backend: Backend, thread: String) -> 
 async fn an_overtaken_commit_is_not_applied(backend: Backend, thread: String) -> Result<()> {
     let owner = own_unrenewed(&backend, &thread).await?;
     backend.commit(&thread, owner, 2, &step(1, "newer")).await?;
-    same!(backend.commit(&thread, owner, 1, &step(1, "older")).await?, Standing::Overtaken);
+    same!(
+        backend.commit(&thread, owner, 1, &step(1, "older")).await?,
+        Standing::Overtaken
+    );
     same!(all_steps(&backend, &thread).await?, [record(1, "newer")]);
 
-    backend.commit(&thread, owner, 3, &ending(Status::Done, Commit::default())).await?;
+    backend
+        .commit(&thread, owner, 3, &ending(Status::Done, Commit::default()))
+        .await?;
     let next = own_unrenewed(&backend, &thread).await?;
-    same!(backend.commit(&thread, next, 0, &step(2, "next owner's")).await?, Standing::Held);
+    same!(
+        backend
+            .commit(&thread, next, 0, &step(2, "next owner's"))
+            .await?,
+        Standing::Held
+    );
     Ok(())
 }
 
@@ -163,7 +237,9 @@ async fn concurrent_commits_all_land(backend: Backend, name: String) -> Result<(
         );
         Ok(())
     };
-    try_join_all((0..8).map(|index| fill(format!("{name}-{index}")))).await.map(drop)
+    try_join_all((0..8).map(|index| fill(format!("{name}-{index}"))))
+        .await
+        .map(drop)
 }
 
 async fn a_head_is_read_at_one_moment(backend: Backend, thread: String) -> Result<()> {
@@ -172,7 +248,13 @@ async fn a_head_is_read_at_one_moment(backend: Backend, thread: String) -> Resul
     let write = async {
         for number in 1..=LAST {
             let notes = vec![record(number, "x")];
-            lease.commit(&Commit { notes, drop_notes_before: Some(number), ..step(number, "x") }).await?;
+            lease
+                .commit(&Commit {
+                    notes,
+                    drop_notes_before: Some(number),
+                    ..step(number, "x")
+                })
+                .await?;
             tokio::task::yield_now().await;
         }
         Ok(())
@@ -180,7 +262,9 @@ async fn a_head_is_read_at_one_moment(backend: Backend, thread: String) -> Resul
     let read = async {
         loop {
             tokio::task::yield_now().await;
-            let Some(head) = backend.head(&thread).await? else { continue };
+            let Some(head) = backend.head(&thread).await? else {
+                continue;
+            };
             same!(head.notes, head.last_step.as_slice());
             if head.last_step.is_some_and(|step| step.number == LAST) {
                 return Ok(());
@@ -192,11 +276,15 @@ async fn a_head_is_read_at_one_moment(backend: Backend, thread: String) -> Resul
 
 async fn thread_ids_are_only_text(backend: Backend, name: String) -> Result<()> {
     let longest = "x".repeat(crate::checkpoint::MAX_THREAD_ID_BYTES - name.len());
-    let endings = ["", " ", "a", "A", "%", "_", "'; --", "\\", "$1?", "대화", &longest];
+    let endings = [
+        "", " ", "a", "A", "%", "_", "'; --", "\\", "$1?", "대화", &longest,
+    ];
     for thread in endings.map(|ending| format!("{name}{ending}")) {
         let (lease, head) = own(&backend, &thread).await?;
         same!((&head.info.id, head.last_step), (&thread, None));
-        lease.commit(&ending(Status::Done, step(1, &thread))).await?;
+        lease
+            .commit(&ending(Status::Done, step(1, &thread)))
+            .await?;
         same!(all_steps(&backend, &thread).await?, [record(1, &thread)]);
     }
     Ok(())
@@ -205,15 +293,29 @@ async fn thread_ids_are_only_text(backend: Backend, name: String) -> Result<()> 
 async fn a_deleted_thread_starts_over(backend: Backend, thread: String) -> Result<()> {
     let neighbour = format!("{thread}-next");
     let (lease, _) = own(&backend, &thread).await?;
-    own(&backend, &neighbour).await?.0.commit(&step(1, "kept")).await?;
+    own(&backend, &neighbour)
+        .await?
+        .0
+        .commit(&step(1, "kept"))
+        .await?;
     label(&backend, &thread, json!({"name": thread}), When::Always).await?;
     lease.commit(&pruning()).await?;
     lease.delete().await?;
 
     same!(backend.head(&thread).await?, None);
-    like!(Lease::acquire(backend.clone(), &thread, false, false).await?, Acquired::Missing);
+    like!(
+        Lease::acquire(backend.clone(), &thread, false, false).await?,
+        Acquired::Missing
+    );
     let (_lease, fresh) = own(&backend, &thread).await?;
-    same!((fresh.last_step, fresh.notes.len(), fresh.info.metadata.len()), (None, 0, 0));
+    same!(
+        (
+            fresh.last_step,
+            fresh.notes.len(),
+            fresh.info.metadata.len()
+        ),
+        (None, 0, 0)
+    );
     same!(all_steps(&backend, &thread).await?, []);
     same!(all_steps(&backend, &neighbour).await?, [record(1, "kept")]);
     Ok(())

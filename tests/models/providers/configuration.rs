@@ -9,8 +9,12 @@ fn is_in_environment(test: &str, variables: &[(&str, &str)]) -> bool {
     }
     let mut child = std::process::Command::new(std::env::current_exe().unwrap());
     child.args(["--exact", &format!("providers::configuration::{test}")]);
-    let output =
-        child.env_clear().env("GRAPH_TEST_CHILD", "1").envs(variables.iter().copied()).output().unwrap();
+    let output = child
+        .env_clear()
+        .env("GRAPH_TEST_CHILD", "1")
+        .envs(variables.iter().copied())
+        .output()
+        .unwrap();
     let report = String::from_utf8_lossy(&output.stdout);
     assert!(report.contains("1 passed"), "{report}");
     false
@@ -45,12 +49,27 @@ async fn the_environment_picks_the_model_its_address_and_its_key() {
         ("ANTHROPIC_BASE_URL", mock.url.trim_end_matches("/v1")),
         ("ANTHROPIC_API_KEY", KEY),
     ];
-    if is_in_environment("the_environment_picks_the_model_its_address_and_its_key", &variables) {
-        Model::from_env().unwrap().unwrap().invoke("Go").await.unwrap();
-        Model::from_name("anthropic:by-name").unwrap().invoke("Go").await.unwrap();
+    if is_in_environment(
+        "the_environment_picks_the_model_its_address_and_its_key",
+        &variables,
+    ) {
+        Model::from_env()
+            .unwrap()
+            .unwrap()
+            .invoke("Go")
+            .await
+            .unwrap();
+        Model::from_name("anthropic:by-name")
+            .unwrap()
+            .invoke("Go")
+            .await
+            .unwrap();
     } else {
         assert_eq!(
-            mock.seen().iter().map(|seen| seen.body["model"].clone()).collect::<Vec<_>>(),
+            mock.seen()
+                .iter()
+                .map(|seen| seen.body["model"].clone())
+                .collect::<Vec<_>>(),
             ["from-env", "by-name"]
         );
     }
@@ -59,18 +78,34 @@ async fn the_environment_picks_the_model_its_address_and_its_key() {
 #[test]
 fn a_bad_name_or_address_says_what_is_wanted() {
     for name in ["gpt", "openai:", "opnai:gpt", ""] {
-        assert!(Model::from_name(name).unwrap_err().to_string().contains("PROVIDER is one of openai, "));
+        assert!(
+            Model::from_name(name)
+                .unwrap_err()
+                .to_string()
+                .contains("PROVIDER is one of openai, ")
+        );
     }
     let compatible = Endpoint::new("compatible:any");
-    for endpoint in [compatible.clone(), compatible.with_base_url("localhost:8000")] {
-        assert!(endpoint.model().unwrap_err().to_string().contains("needs an http or https base URL"));
+    for endpoint in [
+        compatible.clone(),
+        compatible.with_base_url("localhost:8000"),
+    ] {
+        assert!(
+            endpoint
+                .model()
+                .unwrap_err()
+                .to_string()
+                .contains("needs an http or https base URL")
+        );
     }
 }
 
 #[tokio::test]
 async fn a_base_url_keeps_its_query() {
     let mock = Mock::start([Answer::text("ok")]).await;
-    let endpoint = mock.endpoint("openai:gpt").with_base_url(format!("{}/?api-version=1", mock.url));
+    let endpoint = mock
+        .endpoint("openai:gpt")
+        .with_base_url(format!("{}/?api-version=1", mock.url));
     endpoint.model().unwrap().invoke("Go").await.unwrap();
     assert_eq!(mock.last().uri, "/v1/responses?api-version=1");
 }

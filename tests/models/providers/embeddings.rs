@@ -6,7 +6,9 @@ use super::mock::{Mock, Step};
 
 /// Rows in reverse order, each holding the number of its text.
 fn vectors(first: usize, count: usize) -> Step {
-    let rows = (0..count).rev().map(|index| json!({"index": index, "embedding": [first + index]}));
+    let rows = (0..count)
+        .rev()
+        .map(|index| json!({"index": index, "embedding": [first + index]}));
     Step::json(200, json!({"data": Value::from_iter(rows)}))
 }
 
@@ -34,9 +36,15 @@ async fn a_missing_vector_is_an_error() {
         .embed(&["a".into(), "b".into()])
         .await
         .unwrap_err();
-    assert!(matches!(error.downcast_ref(), Some(ModelError::Malformed(_))));
+    assert!(matches!(
+        error.downcast_ref(),
+        Some(ModelError::Malformed(_))
+    ));
     assert_eq!(
-        mock.endpoint("anthropic:any").embeddings().unwrap_err().to_string(),
+        mock.endpoint("anthropic:any")
+            .embeddings()
+            .unwrap_err()
+            .to_string(),
         "`anthropic` has no embeddings API"
     );
 }

@@ -11,7 +11,9 @@ pub(super) fn empty(capacity: usize) -> Vec<u64> {
 
 pub(super) fn of(capacity: usize, members: impl IntoIterator<Item = usize>) -> Vec<u64> {
     let mut set = empty(capacity);
-    members.into_iter().for_each(|member| insert(&mut set, member));
+    members
+        .into_iter()
+        .for_each(|member| insert(&mut set, member));
     set
 }
 
@@ -65,7 +67,11 @@ pub(super) fn members_outside(set: &[u64], other: &[u64]) -> Vec<usize> {
     let mut members = Vec::new();
     let (mut at, words, shared) = (0, set.len(), other.len());
     while at < words {
-        let mut word = if at < shared { set[at] & !other[at] } else { set[at] };
+        let mut word = if at < shared {
+            set[at] & !other[at]
+        } else {
+            set[at]
+        };
         while word != 0 {
             members.push(at * WORD + word.trailing_zeros() as usize);
             word &= word - 1;
@@ -76,5 +82,9 @@ pub(super) fn members_outside(set: &[u64], other: &[u64]) -> Vec<usize> {
 }
 
 fn shared_words(one: &[u64], other: &[u64]) -> usize {
-    if one.len() < other.len() { one.len() } else { other.len() }
+    if one.len() < other.len() {
+        one.len()
+    } else {
+        other.len()
+    }
 }

@@ -24,17 +24,32 @@ pub(super) struct OverBudget;
 
 impl Budget {
     pub(super) fn of(successors: usize) -> Self {
-        Self { limit: successors, spent: 0, reserve: 0 }
+        Self {
+            limit: successors,
+            spent: 0,
+            reserve: 0,
+        }
     }
 
     pub(super) fn for_rules(rules: &Rules) -> Self {
         let successors = WORDS / (rules.row_bits.div_ceil(bits::WORD) + OVERHEAD);
-        Self { reserve: if rules.nodes <= SMALL_GRAPH { RESERVE } else { 0 }, ..Self::of(successors) }
+        Self {
+            reserve: if rules.nodes <= SMALL_GRAPH {
+                RESERVE
+            } else {
+                0
+            },
+            ..Self::of(successors)
+        }
     }
 
     pub(super) fn spend(&mut self, successors: usize) -> Result<(), OverBudget> {
         self.spent = self.spent.saturating_add(successors);
-        if self.spent <= self.limit { Ok(()) } else { Err(OverBudget) }
+        if self.spent <= self.limit {
+            Ok(())
+        } else {
+            Err(OverBudget)
+        }
     }
 
     /// Pays back what was spent out of the reserve, for as long as the search has found few steps.

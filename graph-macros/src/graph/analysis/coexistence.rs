@@ -9,7 +9,9 @@ pub(super) struct Coexistence {
 
 impl Coexistence {
     pub(super) fn new(facts: usize) -> Self {
-        Self { rows: vec![bits::empty(facts).into(); facts].into() }
+        Self {
+            rows: vec![bits::empty(facts).into(); facts].into(),
+        }
     }
 
     pub(super) fn partners(&self, fact: usize) -> &[u64] {
@@ -46,13 +48,18 @@ impl Coexistence {
         for (index, step) in steps.enumerate() {
             // Neighbours differ little, and a new pair needs a fact that the previous step lacks.
             for fact in bits::members_outside(step, previous) {
-                self.pair(fact, step).into_iter().for_each(|other| found(fact, other, index));
+                self.pair(fact, step)
+                    .into_iter()
+                    .for_each(|other| found(fact, other, index));
             }
             previous = step;
         }
     }
 
     pub(super) fn include(&mut self, other: &Self) {
-        self.rows.iter_mut().zip(&other.rows).for_each(|(row, more)| bits::unite(row, more));
+        self.rows
+            .iter_mut()
+            .zip(&other.rows)
+            .for_each(|(row, more)| bits::unite(row, more));
     }
 }

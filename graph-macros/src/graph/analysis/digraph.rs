@@ -16,7 +16,9 @@ pub(super) fn breadth_first(
                 order.push(vertex);
             }
         }
-        let Some(&vertex) = order.get(visited) else { return order };
+        let Some(&vertex) = order.get(visited) else {
+            return order;
+        };
         next = &edges[vertex];
         visited += 1;
     }
@@ -54,10 +56,19 @@ pub(super) fn postorder(edges: &[Vec<usize>]) -> Vec<usize> {
 
 /// The ascending `members` of a cycle, from the first on, each before its successors until the cycle closes.
 pub(super) fn in_flow_order(edges: &[Vec<usize>], members: &[usize]) -> Vec<usize> {
-    let inside =
-        |from: &usize| edges[*from].iter().rev().filter_map(|to| members.binary_search(to).ok()).collect();
+    let inside = |from: &usize| {
+        edges[*from]
+            .iter()
+            .rev()
+            .filter_map(|to| members.binary_search(to).ok())
+            .collect()
+    };
     let edges: Vec<Vec<usize>> = members.iter().map(inside).collect();
-    postorder(&edges).into_iter().rev().map(|at| members[at]).collect()
+    postorder(&edges)
+        .into_iter()
+        .rev()
+        .map(|at| members[at])
+        .collect()
 }
 
 /// Each vertex's strongly connected component, named by one of its members (Kosaraju's algorithm).
@@ -84,7 +95,9 @@ pub(super) fn cycles(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
     for (vertex, component) in component_of(edges).into_iter().enumerate() {
         components[component].push(vertex);
     }
-    components.retain(|members| members.len() > 1 || members.iter().any(|only| edges[*only].contains(only)));
+    components.retain(|members| {
+        members.len() > 1 || members.iter().any(|only| edges[*only].contains(only))
+    });
     components
 }
 
@@ -92,7 +105,10 @@ pub(super) fn cycles(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
 pub(super) fn traps(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
     let mut traps = cycles(edges);
     traps.retain(|members| {
-        members.iter().flat_map(|&from| &edges[from]).all(|to| members.binary_search(to).is_ok())
+        members
+            .iter()
+            .flat_map(|&from| &edges[from])
+            .all(|to| members.binary_search(to).is_ok())
     });
     traps
 }

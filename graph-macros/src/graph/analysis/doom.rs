@@ -22,7 +22,10 @@ pub(super) struct Cause {
 
 impl<'a> Doom<'a> {
     pub(super) fn new(rules: &'a Rules, edges: &[Vec<usize>]) -> Self {
-        let mut doom = Self { rules, fills: vec![None; rules.nodes] };
+        let mut doom = Self {
+            rules,
+            fills: vec![None; rules.nodes],
+        };
         let mut order = digraph::postorder(edges);
         let mut changed = true;
         while changed {
@@ -50,7 +53,9 @@ impl<'a> Doom<'a> {
 
     fn sure_fills(&self, node: usize) -> Option<Vec<u64>> {
         let followed = self.branches(node).map(|branch| self.follow(branch));
-        let ways_out = followed.filter(|(_, causes)| causes.is_empty()).map(|(fills, _)| fills);
+        let ways_out = followed
+            .filter(|(_, causes)| causes.is_empty())
+            .map(|(fills, _)| fills);
         ways_out.reduce(|mut common, fills| {
             bits::intersect(&mut common, &fills);
             common
@@ -65,7 +70,11 @@ impl<'a> Doom<'a> {
         while !pending.is_empty() {
             for (facts, join) in pending.drain(..) {
                 for &fact in facts {
-                    match self.rules.triggered_node(fact).map(|node| (node, &self.fills[node])) {
+                    match self
+                        .rules
+                        .triggered_node(fact)
+                        .map(|node| (node, &self.fills[node]))
+                    {
                         Some((_, Some(later))) => bits::unite(&mut fills, later),
                         Some((node, None)) => causes.push(Cause { node, join }),
                         None => bits::insert(&mut fills, fact),

@@ -8,7 +8,12 @@ use super::rules::Rules;
 use super::search::Search;
 use super::{Flow, bits, digraph};
 
-pub(super) fn loops(flow: &Flow, rules: &Rules, search: &Search, seen: &Coexistence) -> Vec<Vec<usize>> {
+pub(super) fn loops(
+    flow: &Flow,
+    rules: &Rules,
+    search: &Search,
+    seen: &Coexistence,
+) -> Vec<Vec<usize>> {
     let recurring = search.is_complete().then(|| recurring_nodes(rules, search));
     if recurring.as_ref().is_some_and(BTreeSet::is_empty) {
         return Vec::new();
@@ -16,7 +21,12 @@ pub(super) fn loops(flow: &Flow, rules: &Rules, search: &Search, seen: &Coexiste
     let edges = flow.edges(|_| true);
     // Structure names a loop most sharply; the search adds those that only timing keeps going.
     let mut candidates = structural_loops(flow, rules, &edges, seen);
-    candidates.extend(recurring.iter().flatten().flat_map(|nodes| driving_loops(flow, nodes)));
+    candidates.extend(
+        recurring
+            .iter()
+            .flatten()
+            .flat_map(|nodes| driving_loops(flow, nodes)),
+    );
     let mut reported = vec![false; rules.nodes];
     let mut loops = Vec::new();
     for members in candidates {
@@ -33,14 +43,21 @@ pub(super) fn loops(flow: &Flow, rules: &Rules, search: &Search, seen: &Coexiste
 fn recurring_nodes(rules: &Rules, search: &Search) -> BTreeSet<Vec<u64>> {
     let nodes_in = |steps: Vec<usize>| {
         let mut facts = bits::empty(rules.facts);
-        steps.into_iter().for_each(|step| bits::unite(&mut facts, search.steps.row(step)));
-        let ghosts = rules.workers.iter().filter(|it| it.ghost.is_some_and(|ghost| bits::has(&facts, ghost)));
+        steps
+            .into_iter()
+            .for_each(|step| bits::unite(&mut facts, search.steps.row(step)));
+        let ghosts = rules
+            .workers
+            .iter()
+            .filter(|it| it.ghost.is_some_and(|ghost| bits::has(&facts, ghost)));
         let tasks = (0..rules.nodes).filter(|&node| bits::has(&facts, node));
         bits::of(rules.nodes, tasks.chain(ghosts.map(|worker| worker.node)))
     };
     // A run that has stopped is a step that follows itself, with no node in it.
     let traps = digraph::traps(&search.successors).into_iter().map(nodes_in);
-    traps.filter(|nodes| nodes.iter().any(|&word| word != 0)).collect()
+    traps
+        .filter(|nodes| nodes.iter().any(|&word| word != 0))
+        .collect()
 }
 
 /// The cycles among the recurring `nodes` that no other of them feeds.
@@ -53,7 +70,12 @@ fn driving_loops(flow: &Flow, nodes: &[u64]) -> Vec<Vec<usize>> {
 }
 
 /// The loops that can be entered and are endless by structure, each in ascending order.
-fn structural_loops(flow: &Flow, rules: &Rules, edges: &[Vec<usize>], seen: &Coexistence) -> Vec<Vec<usize>> {
+fn structural_loops(
+    flow: &Flow,
+    rules: &Rules,
+    edges: &[Vec<usize>],
+    seen: &Coexistence,
+) -> Vec<Vec<usize>> {
     let doom = Doom::new(rules, edges);
     let mut causes: Vec<Vec<Vec<Cause>>> = (0..rules.nodes).map(|node| doom.causes(node)).collect();
     let doomed: Vec<bool> = causes.iter().map(|branches| !branches.is_empty()).collect();
@@ -62,11 +84,18 @@ fn structural_loops(flow: &Flow, rules: &Rules, edges: &[Vec<usize>], seen: &Coe
     loops.retain(|members| members.iter().any(|&node| seen.can_hold(node)));
     for members in &mut loops {
         // The nodes on the way to a join are not doomed one by one, yet they belong to the loop.
-        let joins =
-            members.iter().flat_map(|&node| causes[node].iter().flatten()).filter_map(|cause| cause.join);
-        let sources: Vec<usize> = joins.flat_map(|join| &flow.joins[join].sources).copied().collect();
-        let before =
-            bits::of(rules.nodes, digraph::breadth_first(&predecessors, &sources, |node| !doomed[node]));
+        let joins = members
+            .iter()
+            .flat_map(|&node| causes[node].iter().flatten())
+            .filter_map(|cause| cause.join);
+        let sources: Vec<usize> = joins
+            .flat_map(|join| &flow.joins[join].sources)
+            .copied()
+            .collect();
+        let before = bits::of(
+            rules.nodes,
+            digraph::breadth_first(&predecessors, &sources, |node| !doomed[node]),
+        );
         let inside = |node| members.binary_search(&node).is_ok() || bits::has(&before, node);
         *members = digraph::breadth_first(edges, members, inside);
         members.sort_unstable();

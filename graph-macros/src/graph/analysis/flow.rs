@@ -66,7 +66,10 @@ impl Exits {
 impl Node {
     /// The nodes that this one can trigger without a join.
     fn leads_to(&self) -> impl Iterator<Item = usize> {
-        self.exits.targets().filter_map(Target::node).chain(self.on_error)
+        self.exits
+            .targets()
+            .filter_map(Target::node)
+            .chain(self.on_error)
     }
 }
 
@@ -75,7 +78,9 @@ impl Flow {
     pub(crate) fn waits_for(&self) -> Vec<Vec<usize>> {
         let edges = self.edges(|_| true);
         let component = digraph::component_of(&edges);
-        let deferred: Vec<usize> = (0..self.nodes.len()).filter(|&node| self.nodes[node].defer).collect();
+        let deferred: Vec<usize> = (0..self.nodes.len())
+            .filter(|&node| self.nodes[node].defer)
+            .collect();
         let mut waits_for = vec![Vec::new(); self.nodes.len()];
         for &upstream in &deferred {
             for node in digraph::breadth_first(&edges, &[upstream], |_| true) {
@@ -102,7 +107,11 @@ impl Flow {
 
     /// Each node's successors over every kind of edge, through the joins that `keep` accepts.
     pub(super) fn edges(&self, keep: impl Fn(&Join) -> bool) -> Vec<Vec<usize>> {
-        let mut edges: Vec<Vec<usize>> = self.nodes.iter().map(|node| node.leads_to().collect()).collect();
+        let mut edges: Vec<Vec<usize>> = self
+            .nodes
+            .iter()
+            .map(|node| node.leads_to().collect())
+            .collect();
         for join in self.joins.iter().filter(|join| keep(join)) {
             for &source in &join.sources {
                 edges[source].extend(join.targets.iter().filter_map(Target::node));
@@ -117,7 +126,9 @@ impl Flow {
     pub(super) fn unreached(&self) -> Vec<usize> {
         let mut joins_of = vec![Vec::new(); self.nodes.len()];
         for (at, join) in self.joins.iter().enumerate() {
-            join.sources.iter().for_each(|&source| joins_of[source].push(at));
+            join.sources
+                .iter()
+                .for_each(|&source| joins_of[source].push(at));
         }
         let mut missing: Vec<usize> = self.joins.iter().map(|join| join.sources.len()).collect();
         let mut reached = vec![false; self.nodes.len()];
@@ -134,6 +145,8 @@ impl Flow {
                 }
             }
         }
-        (0..self.nodes.len()).filter(|&node| !reached[node]).collect()
+        (0..self.nodes.len())
+            .filter(|&node| !reached[node])
+            .collect()
     }
 }

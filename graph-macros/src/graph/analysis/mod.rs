@@ -30,7 +30,13 @@ use trail::Ways;
 #[derive(Debug)]
 pub(crate) struct Analysis {
     /// False when the budget ran out and the wider answer was used.
-    #[cfg_attr(not(test), expect(dead_code, reason = "messages go by `Pair::step`, which is more precise"))]
+    #[cfg_attr(
+        not(test),
+        expect(
+            dead_code,
+            reason = "messages go by `Pair::step`, which is more precise"
+        )
+    )]
     pub(crate) exact: bool,
     /// Every pair of distinct nodes that can share a step, sorted.
     pub(crate) together: Vec<Pair>,
@@ -103,11 +109,15 @@ impl Flow {
 fn starved(rules: &Rules, seen: &Coexistence, fired: &[bool]) -> Vec<Starved> {
     let joins = rules.joins.iter().enumerate();
     joins
-        .filter(|(join, rule)| !fired[*join] && rule.slots.iter().all(|slot| seen.can_hold(slot.source)))
+        .filter(|(join, rule)| {
+            !fired[*join] && rule.slots.iter().all(|slot| seen.can_hold(slot.source))
+        })
         .map(|(join, rule)| {
             // The join never empties, so two sources that both arrive stay in their slots together.
             let apart = rule.slots.iter().enumerate().find_map(|(at, one)| {
-                let other = rule.slots[at + 1..].iter().find(|other| !seen.has(one.fact, other.fact))?;
+                let other = rule.slots[at + 1..]
+                    .iter()
+                    .find(|other| !seen.has(one.fact, other.fact))?;
                 Some((one.source, other.source))
             });
             Starved { join, apart }

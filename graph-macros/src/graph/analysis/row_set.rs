@@ -15,7 +15,13 @@ pub(super) struct RowSet {
 impl RowSet {
     pub(super) fn new(key: usize, width: usize, capacity: usize) -> Self {
         let table = vec![0; (2 * capacity + 2).next_power_of_two()].into();
-        Self { key, width, words: Vec::with_capacity(capacity * width), len: 0, table }
+        Self {
+            key,
+            width,
+            words: Vec::with_capacity(capacity * width),
+            len: 0,
+            table,
+        }
     }
 
     pub(super) fn len(&self) -> usize {

@@ -70,46 +70,103 @@ impl Rules {
             facts - 1
         };
 
-        let all_exits = flow.nodes.iter().map(|node| &node.exits).chain([&flow.start]);
-        let sent =
-            bits::members(&bits::of(nodes, all_exits.flat_map(Exits::targets).filter_map(Target::worker)));
+        let all_exits = flow
+            .nodes
+            .iter()
+            .map(|node| &node.exits)
+            .chain([&flow.start]);
+        let sent = bits::members(&bits::of(
+            nodes,
+            all_exits
+                .flat_map(Exits::targets)
+                .filter_map(Target::worker),
+        ));
         let mut ghost = vec![None; nodes];
-        for &node in sent.iter().filter(|&&node| flow.nodes[node].exits.arms.is_empty()) {
+        for &node in sent
+            .iter()
+            .filter(|&&node| flow.nodes[node].exits.arms.is_empty())
+        {
             ghost[node] = Some(new_fact());
         }
-        let trigger: Vec<usize> =
-            (0..nodes).map(|node| if flow.nodes[node].defer { new_fact() } else { node }).collect();
+        let trigger: Vec<usize> = (0..nodes)
+            .map(|node| {
+                if flow.nodes[node].defer {
+                    new_fact()
+                } else {
+                    node
+                }
+            })
+            .collect();
         let mut arrivals = vec![Vec::new(); nodes];
         let mut joins = Vec::new();
         for join in &flow.joins {
             let slots = join.sources.iter().map(|&source| {
                 let fact = new_fact();
                 arrivals[source].push(fact);
-                Slot { fact, source, fillers: [source].into_iter().chain(ghost[source]).collect() }
+                Slot {
+                    fact,
+                    source,
+                    fillers: [source].into_iter().chain(ghost[source]).collect(),
+                }
             });
-            let targets = join.targets.iter().filter_map(Target::node).map(|node| trigger[node]).collect();
-            joins.push(JoinRule { slots: slots.collect(), targets });
+            let targets = join
+                .targets
+                .iter()
+                .filter_map(Target::node)
+                .map(|node| trigger[node])
+                .collect();
+            joins.push(JoinRule {
+                slots: slots.collect(),
+                targets,
+            });
         }
 
         let first_note = facts.next_multiple_of(bits::WORD);
         let workers: Vec<Worker> = sent
             .iter()
             .zip(first_note..)
-            .map(|(&node, note)| Worker { node, ghost: ghost[node], note })
+            .map(|(&node, note)| Worker {
+                node,
+                ghost: ghost[node],
+                note,
+            })
             .collect();
         let deferred = (flow.waits_for().into_iter().enumerate())
             .filter(|&(node, _)| flow.nodes[node].defer)
             .map(|(node, upstream)| {
                 let upstream = bits::of(facts, upstream.into_iter().map(|other| trigger[other]));
-                Deferred { node, waiting: trigger[node], upstream }
+                Deferred {
+                    node,
+                    waiting: trigger[node],
+                    upstream,
+                }
             })
             .collect();
-        let lowering = Lowering { flow, sent, trigger, arrivals, passes_empty_to: flow.passes_empty_to() };
+        let lowering = Lowering {
+            flow,
+            sent,
+            trigger,
+            arrivals,
+            passes_empty_to: flow.passes_empty_to(),
+        };
         let tasks = (0..nodes).map(|node| lowering.task(node));
-        let ghosts =
-            workers.iter().filter(|worker| worker.ghost.is_some()).map(|worker| lowering.ghost(worker.node));
-        let alternatives = tasks.chain([lowering.exits(&flow.start, &[])]).chain(ghosts).collect();
-        Self { nodes, facts, row_bits: first_note + workers.len(), alternatives, workers, deferred, joins }
+        let ghosts = workers
+            .iter()
+            .filter(|worker| worker.ghost.is_some())
+            .map(|worker| lowering.ghost(worker.node));
+        let alternatives = tasks
+            .chain([lowering.exits(&flow.start, &[])])
+            .chain(ghosts)
+            .collect();
+        Self {
+            nodes,
+            facts,
+            row_bits: first_note + workers.len(),
+            alternatives,
+            workers,
+            deferred,
+            joins,
+        }
     }
 
     /// The fact that `START` is running.
@@ -119,12 +176,17 @@ impl Rules {
 
     /// The deferred node that this fact says is waiting, if it says that.
     pub(super) fn waiting(&self, fact: usize) -> Option<&Deferred> {
-        self.deferred.get(fact.checked_sub(self.alternatives.len())?)
+        self.deferred
+            .get(fact.checked_sub(self.alternatives.len())?)
     }
 
     /// The node that runs, at once or after waiting, when this fact is brought about.
     pub(super) fn triggered_node(&self, fact: usize) -> Option<usize> {
-        if fact < self.nodes { Some(fact) } else { self.waiting(fact).map(|deferred| deferred.node) }
+        if fact < self.nodes {
+            Some(fact)
+        } else {
+            self.waiting(fact).map(|deferred| deferred.node)
+        }
     }
 
     /// The words of a row that hold facts.
@@ -136,7 +198,10 @@ impl Rules {
     pub(super) fn fullest(&self, alternative: &Alternative) -> impl Iterator<Item = usize> {
         alternative.iter().flat_map(|branch| {
             let tasks = branch.sends.iter().map(|&worker| self.workers[worker].node);
-            let ghosts = branch.empty_sends.iter().filter_map(|&worker| self.workers[worker].ghost);
+            let ghosts = branch
+                .empty_sends
+                .iter()
+                .filter_map(|&worker| self.workers[worker].ghost);
             branch.facts.iter().copied().chain(tasks).chain(ghosts)
         })
     }
@@ -157,17 +222,27 @@ impl Lowering<'_> {
     fn task(&self, node: usize) -> Vec<Alternative> {
         let mut alternatives = self.exits(&self.flow.nodes[node].exits, &self.arrivals[node]);
         let handler = self.flow.nodes[node].on_error;
-        alternatives.extend(handler.map(|handler| vec![self.branch(&[Target::Node(handler)], &[])]));
+        alternatives
+            .extend(handler.map(|handler| vec![self.branch(&[Target::Node(handler)], &[])]));
         // Each copy of a worker chooses, or fails, for itself.
-        if self.worker_index(node).is_some() { vec![alternatives.concat()] } else { alternatives }
+        if self.worker_index(node).is_some() {
+            vec![alternatives.concat()]
+        } else {
+            alternatives
+        }
     }
 
     fn ghost(&self, node: usize) -> Vec<Alternative> {
         let mut targets = self.flow.nodes[node].exits.fixed.clone();
         targets.retain(|target| target.worker().is_none());
-        let empty_sends =
-            self.passes_empty_to[node].iter().filter_map(|&next| self.worker_index(next)).collect();
-        vec![vec![Branch { empty_sends, ..self.branch(&targets, &self.arrivals[node]) }]]
+        let empty_sends = self.passes_empty_to[node]
+            .iter()
+            .filter_map(|&next| self.worker_index(next))
+            .collect();
+        vec![vec![Branch {
+            empty_sends,
+            ..self.branch(&targets, &self.arrivals[node])
+        }]]
     }
 
     fn exits(&self, exits: &Exits, arrivals: &[usize]) -> Vec<Alternative> {
@@ -182,7 +257,10 @@ impl Lowering<'_> {
     }
 
     fn branch(&self, targets: &[Target], arrivals: &[usize]) -> Branch {
-        let mut branch = Branch { facts: arrivals.to_vec(), ..Branch::default() };
+        let mut branch = Branch {
+            facts: arrivals.to_vec(),
+            ..Branch::default()
+        };
         for target in targets {
             match *target {
                 Target::Send(worker) if self.empty_send_matters(worker) => {

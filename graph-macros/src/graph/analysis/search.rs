@@ -20,12 +20,20 @@ pub(super) struct Search {
 impl Search {
     pub(super) fn run(rules: &Rules, budget: Budget) -> Self {
         let mut next = Successors::new(rules, budget);
-        let mut search = Self { steps: next.row_set(1), parents: vec![], successors: vec![], fired: vec![] };
+        let mut search = Self {
+            steps: next.row_set(1),
+            parents: vec![],
+            successors: vec![],
+            fired: vec![],
+        };
         search.reach(&bits::of(rules.row_bits, [rules.start()]));
         while !search.is_complete() {
             let step = search.steps.row(search.successors.len()).to_vec();
             let mut successors = Vec::new();
-            if next.visit_all(&step, |row| successors.push(search.reach(row))).is_err() {
+            if next
+                .visit_all(&step, |row| successors.push(search.reach(row)))
+                .is_err()
+            {
                 // After a wide `match each`, this one step shows the way to every pair of its arms.
                 search.reach(&next.fullest(&step));
                 break;
@@ -33,7 +41,10 @@ impl Search {
             search.successors.push(successors);
             next.budget.refill(search.steps.len());
         }
-        Self { fired: next.fired, ..search }
+        Self {
+            fired: next.fired,
+            ..search
+        }
     }
 
     pub(super) fn is_complete(&self) -> bool {

@@ -26,7 +26,10 @@ impl<'a> Successors<'a> {
         let running = rules.alternatives.len();
         let mut joins_of = vec![Vec::new(); running];
         for (join, rule) in rules.joins.iter().enumerate() {
-            rule.slots.iter().flat_map(|slot| &slot.fillers).for_each(|&filler| joins_of[filler].push(join));
+            rule.slots
+                .iter()
+                .flat_map(|slot| &slot.fillers)
+                .for_each(|&filler| joins_of[filler].push(join));
         }
         Self {
             rules,
@@ -35,7 +38,11 @@ impl<'a> Successors<'a> {
             joins_of,
             running: bits::of(running, 0..running),
             lasting: bits::of(rules.row_bits, running..rules.facts),
-            ghosts: rules.workers.iter().filter_map(|worker| Some((worker.node, worker.ghost?))).collect(),
+            ghosts: rules
+                .workers
+                .iter()
+                .filter_map(|worker| Some((worker.node, worker.ghost?)))
+                .collect(),
             fired: vec![false; rules.joins.len()],
         }
     }
@@ -52,7 +59,8 @@ impl<'a> Successors<'a> {
     ) -> Result<(), OverBudget> {
         let (running, mut row) = self.split(step);
         self.budget.spend(running.len())?;
-        let (mut choosers, mut certain_joins, mut open_joins) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut choosers, mut certain_joins, mut open_joins) =
+            (Vec::new(), Vec::new(), Vec::new());
         for fact in running {
             let outcomes = self.take_outcomes(fact)?;
             if outcomes.len() == 1 {
@@ -78,7 +86,8 @@ impl<'a> Successors<'a> {
             partial = self.product(&partial, &outcomes)?;
             self.outcomes[fact] = Some(outcomes);
         }
-        self.budget.spend(partial.len() * (1 + (open_joins.len() + self.ghosts.len()) / 8))?;
+        self.budget
+            .spend(partial.len() * (1 + (open_joins.len() + self.ghosts.len()) / 8))?;
         for index in 0..partial.len() {
             row.copy_from_slice(partial.row(index));
             self.fire(&mut row, &open_joins);
@@ -97,7 +106,9 @@ impl<'a> Successors<'a> {
             if let Some(alternative) =
                 alternatives.max_by_key(|alternative| rules.fullest(alternative).count())
             {
-                rules.fullest(alternative).for_each(|effect| bits::insert(&mut row, effect));
+                rules
+                    .fullest(alternative)
+                    .for_each(|effect| bits::insert(&mut row, effect));
                 let empty_sends = alternative.iter().flat_map(|branch| &branch.empty_sends);
                 empty_sends.for_each(|&worker| self.send_nothing(&mut row, worker));
             }
@@ -111,15 +122,22 @@ impl<'a> Successors<'a> {
     fn split(&self, step: &[u64]) -> (Vec<usize>, Vec<u64>) {
         let mut lasting = step.to_vec();
         bits::intersect(&mut lasting, &self.lasting);
-        (bits::members_outside(&step[..self.rules.fact_words()], &lasting), lasting)
+        (
+            bits::members_outside(&step[..self.rules.fact_words()], &lasting),
+            lasting,
+        )
     }
 
     fn fire(&mut self, row: &mut [u64], joins: &[usize]) {
         for &join in joins {
             let rule = &self.rules.joins[join];
             if rule.slots.iter().all(|slot| bits::has(row, slot.fact)) {
-                rule.slots.iter().for_each(|slot| bits::remove(row, slot.fact));
-                rule.targets.iter().for_each(|&target| bits::insert(row, target));
+                rule.slots
+                    .iter()
+                    .for_each(|slot| bits::remove(row, slot.fact));
+                rule.targets
+                    .iter()
+                    .for_each(|&target| bits::insert(row, target));
                 self.fired[join] = true;
             }
         }
@@ -135,7 +153,9 @@ impl<'a> Successors<'a> {
         if !bits::overlap(row, &self.running) {
             let before = row.to_vec();
             for deferred in &self.rules.deferred {
-                if bits::has(&before, deferred.waiting) && !bits::overlap(&before, &deferred.upstream) {
+                if bits::has(&before, deferred.waiting)
+                    && !bits::overlap(&before, &deferred.upstream)
+                {
                     bits::remove(row, deferred.waiting);
                     bits::insert(row, deferred.node);
                 }
@@ -168,10 +188,16 @@ impl<'a> Successors<'a> {
 
     fn branch_outcomes(&mut self, branch: &Branch) -> Result<RowSet, OverBudget> {
         let mut row = bits::of(self.rules.row_bits, branch.facts.iter().copied());
-        branch.empty_sends.iter().for_each(|&worker| self.send_nothing(&mut row, worker));
+        branch
+            .empty_sends
+            .iter()
+            .for_each(|&worker| self.send_nothing(&mut row, worker));
         let mut outcomes = self.only(&row);
         for &worker in &branch.sends {
-            let mut send = self.only(&bits::of(self.rules.row_bits, [self.rules.workers[worker].node]));
+            let mut send = self.only(&bits::of(
+                self.rules.row_bits,
+                [self.rules.workers[worker].node],
+            ));
             row.fill(0);
             self.send_nothing(&mut row, worker);
             send.insert(&row);
@@ -182,7 +208,11 @@ impl<'a> Successors<'a> {
 
     fn send_nothing(&self, row: &mut [u64], worker: usize) {
         let worker = &self.rules.workers[worker];
-        worker.ghost.into_iter().chain([worker.note]).for_each(|bit| bits::insert(row, bit));
+        worker
+            .ghost
+            .into_iter()
+            .chain([worker.note])
+            .for_each(|bit| bits::insert(row, bit));
     }
 
     fn only(&self, row: &[u64]) -> RowSet {

@@ -27,7 +27,14 @@ impl<'a> Ways<'a> {
                 first_step[cell(one, other)] = step;
             }
         });
-        (Self { rules, search, first_step }, seen)
+        (
+            Self {
+                rules,
+                search,
+                first_step,
+            },
+            seen,
+        )
     }
 
     pub(super) fn pairs_and_trail(&self, coexistence: &Coexistence) -> (Vec<Pair>, Vec<TrailStep>) {
@@ -43,7 +50,11 @@ impl<'a> Ways<'a> {
                 if step != START && places[step].is_none() {
                     self.extend(&mut trail, &mut places, step);
                 }
-                pairs.push(Pair { first, second, step: places[step] });
+                pairs.push(Pair {
+                    first,
+                    second,
+                    step: places[step],
+                });
             }
         }
         (pairs, trail)
@@ -53,7 +64,9 @@ impl<'a> Ways<'a> {
     fn extend(&self, trail: &mut Vec<TrailStep>, places: &mut [Option<usize>], last: usize) {
         let parents = &self.search.parents;
         let way = std::iter::successors(Some(last), |&step| Some(parents[step]));
-        let missing: Vec<usize> = way.take_while(|&step| step != START && places[step].is_none()).collect();
+        let missing: Vec<usize> = way
+            .take_while(|&step| step != START && places[step].is_none())
+            .collect();
         for step in missing.into_iter().rev() {
             let row = self.search.steps.row(step);
             let mut nodes = bits::members(row);
@@ -63,13 +76,21 @@ impl<'a> Ways<'a> {
                 .map(|worker| worker.node)
                 .collect();
             places[step] = Some(trail.len());
-            trail.push(TrailStep { parent: places[parents[step]], nodes, empty_sends });
+            trail.push(TrailStep {
+                parent: places[parents[step]],
+                nodes,
+                empty_sends,
+            });
         }
     }
 }
 
 /// The place of two distinct nodes in a triangular table.
 fn cell(one: usize, other: usize) -> usize {
-    let (low, high) = if one < other { (one, other) } else { (other, one) };
+    let (low, high) = if one < other {
+        (one, other)
+    } else {
+        (other, one)
+    };
     high * high.saturating_sub(1) / 2 + low
 }

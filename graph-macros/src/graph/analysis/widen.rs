@@ -20,11 +20,17 @@ pub(super) struct Wider {
 pub(super) fn beyond(rules: &Rules, search: &Search) -> Wider {
     let mut fixpoint = Fixpoint::new(rules);
     let words = rules.fact_words();
-    let open = (search.successors.len()..search.steps.len()).map(|step| &search.steps.row(step)[..words]);
+    let open =
+        (search.successors.len()..search.steps.len()).map(|step| &search.steps.row(step)[..words]);
     fixpoint.pairs.pair_within(open, |_, _, _| {});
     fixpoint.grow();
-    let fired = (0..rules.joins.len()).filter(|join| fixpoint.pairs.can_hold(rules.facts + join)).collect();
-    Wider { coexistence: fixpoint.pairs, fired }
+    let fired = (0..rules.joins.len())
+        .filter(|join| fixpoint.pairs.can_hold(rules.facts + join))
+        .collect();
+    Wider {
+        coexistence: fixpoint.pairs,
+        fired,
+    }
 }
 
 /// After the facts of the rules comes one more for each join: that it fires at the end of this step.
@@ -45,14 +51,19 @@ struct Fixpoint<'a> {
 impl<'a> Fixpoint<'a> {
     fn new(rules: &'a Rules) -> Self {
         let size = rules.facts + rules.joins.len();
-        let running =
-            rules.alternatives.iter().map(|alternatives| bits::members(&effects_of(rules, alternatives)));
+        let running = rules
+            .alternatives
+            .iter()
+            .map(|alternatives| bits::members(&effects_of(rules, alternatives)));
         let holding = (rules.alternatives.len()..rules.facts).map(|fact| vec![fact]);
         let firing = rules.joins.iter().map(|join| join.targets.clone());
         let mut joins_of = vec![Vec::new(); size];
         for (join, rule) in rules.joins.iter().enumerate() {
             for slot in &rule.slots {
-                slot.fillers.iter().chain([&slot.fact]).for_each(|&fact| joins_of[fact].push(join));
+                slot.fillers
+                    .iter()
+                    .chain([&slot.fact])
+                    .for_each(|&fact| joins_of[fact].push(join));
             }
         }
         Self {
@@ -72,7 +83,10 @@ impl<'a> Fixpoint<'a> {
         for (targets, joins) in edges.iter_mut().zip(&self.joins_of) {
             targets.extend(joins.iter().map(|join| self.rules.facts + join));
         }
-        self.rules.deferred.iter().for_each(|deferred| edges[deferred.waiting].push(deferred.node));
+        self.rules
+            .deferred
+            .iter()
+            .for_each(|deferred| edges[deferred.waiting].push(deferred.node));
         let order = digraph::postorder(&edges);
         let mut grew = true;
         while grew {
@@ -87,7 +101,10 @@ impl<'a> Fixpoint<'a> {
     }
 
     fn take_new_partners(&mut self, fact: usize) -> Vec<usize> {
-        let (partners, followed) = (self.pairs.partners(fact), self.followed[fact].as_mut_slice());
+        let (partners, followed) = (
+            self.pairs.partners(fact),
+            self.followed[fact].as_mut_slice(),
+        );
         if partners == followed {
             return Vec::new();
         }
@@ -103,7 +120,9 @@ impl<'a> Fixpoint<'a> {
             return false;
         }
         let rules = self.rules;
-        self.joins_of[fact].iter().for_each(|&join| self.stale[join] = true);
+        self.joins_of[fact]
+            .iter()
+            .for_each(|&join| self.stale[join] = true);
         if let Some(alternatives) = rules.alternatives.get(fact)
             && new.binary_search(&fact).is_ok()
         {
@@ -161,16 +180,26 @@ impl<'a> Fixpoint<'a> {
         new.retain(|&partner| !self.joins_of[partner].contains(&join));
         let mut beside = self.effects_of_all(&new);
         for slot in &rules.joins[join].slots {
-            for &filler in slot.fillers.iter().filter(|&&filler| self.pairs.has(firing, filler)) {
+            for &filler in slot
+                .fillers
+                .iter()
+                .filter(|&&filler| self.pairs.has(firing, filler))
+            {
                 // A source can fail in the step that fires its join only if it has arrived before.
                 let arrived = self.pairs.has(filler, slot.fact);
-                let arrives =
-                    |branches: &Alternative| branches.iter().any(|it| it.facts.contains(&slot.fact));
-                let possible = rules.alternatives[filler].iter().filter(|it| arrived || arrives(it));
+                let arrives = |branches: &Alternative| {
+                    branches.iter().any(|it| it.facts.contains(&slot.fact))
+                };
+                let possible = rules.alternatives[filler]
+                    .iter()
+                    .filter(|it| arrived || arrives(it));
                 bits::unite(&mut beside, &effects_of(rules, possible));
             }
         }
-        rules.joins[join].slots.iter().for_each(|slot| bits::remove(&mut beside, slot.fact));
+        rules.joins[join]
+            .slots
+            .iter()
+            .for_each(|slot| bits::remove(&mut beside, slot.fact));
         self.pair_effects(firing, &beside);
         grew
     }
@@ -189,9 +218,12 @@ impl<'a> Fixpoint<'a> {
             bits::intersect(&mut partners, &beside_slot);
         }
         bits::intersect(&mut partners, &beside_a_source);
-        let can_fire = slots
-            .iter()
-            .all(|slot| slot.fillers.iter().chain([&slot.fact]).any(|&it| bits::has(&partners, it)));
+        let can_fire = slots.iter().all(|slot| {
+            slot.fillers
+                .iter()
+                .chain([&slot.fact])
+                .any(|&it| bits::has(&partners, it))
+        });
         bits::insert(&mut partners, self.rules.facts + join);
         can_fire.then_some(partners)
     }
@@ -215,12 +247,18 @@ impl<'a> Fixpoint<'a> {
 }
 
 /// The set of facts that any of these alternatives can bring about.
-fn effects_of<'a>(rules: &Rules, alternatives: impl IntoIterator<Item = &'a Alternative>) -> Vec<u64> {
+fn effects_of<'a>(
+    rules: &Rules,
+    alternatives: impl IntoIterator<Item = &'a Alternative>,
+) -> Vec<u64> {
     let mut effects = bits::empty(rules.facts);
     for alternative in alternatives {
         let sends = alternative.iter().flat_map(|branch| &branch.sends);
         let ghosts = sends.filter_map(|&worker| rules.workers[worker].ghost);
-        rules.fullest(alternative).chain(ghosts).for_each(|effect| bits::insert(&mut effects, effect));
+        rules
+            .fullest(alternative)
+            .chain(ghosts)
+            .for_each(|effect| bits::insert(&mut effects, effect));
     }
     effects
 }

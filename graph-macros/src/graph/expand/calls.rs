@@ -12,7 +12,11 @@ use syn::spanned::Spanned;
 /// A path's last word names the function, and a closure is best shown from its start.
 fn own_span(function: &Expr) -> Span {
     match function {
-        Expr::Path(path) => path.path.segments.last().map_or(path.span(), |last| last.ident.span()),
+        Expr::Path(path) => path
+            .path
+            .segments
+            .last()
+            .map_or(path.span(), |last| last.ident.span()),
         other => other.span(),
     }
 }
@@ -27,7 +31,10 @@ fn invocation(function: &Expr, payload: Option<&TokenStream>) -> TokenStream {
     let rt = runtime(span);
     match (function, payload) {
         (Expr::Closure(closure), _) => {
-            let mut given = vec![quote_spanned!(span=> given.1), quote_spanned!(span=> given.2)];
+            let mut given = vec![
+                quote_spanned!(span=> given.1),
+                quote_spanned!(span=> given.2),
+            ];
             given.splice(0..0, payload.map(|_| quote_spanned!(span=> given.0)));
             given.truncate(closure.inputs.len());
             let all = payload.map_or(
@@ -52,7 +59,10 @@ fn generic_invocation(function: &Expr, payload: Option<&TokenStream>) -> TokenSt
     }
     // rustc reports a bound that the function misses once for each span, so these tokens have the user's own.
     let span = own_span(function);
-    let (given, call) = (Ident::new("call", generated_at(span)), Ident::new("__call", span));
+    let (given, call) = (
+        Ident::new("call", generated_at(span)),
+        Ident::new("__call", span),
+    );
     let invocation = plain(&Ident::new("__function", span), &call);
     quote_spanned! {span=> {
         let (__function, #call) = (#function, #given);
@@ -89,7 +99,10 @@ fn closure(span: Span, invocation: TokenStream, finish: TokenStream) -> TokenStr
 
 fn callable(function: &Expr, payload: Option<&TokenStream>, finish: TokenStream) -> TokenStream {
     let span = span_of(function);
-    let (rt, closure) = (runtime(span), closure(span, generic_invocation(function, payload), finish));
+    let (rt, closure) = (
+        runtime(span),
+        closure(span, generic_invocation(function, payload), finish),
+    );
     quote_spanned!(span=> #rt::Callable::<__State, __Deps, _>::new(#closure))
 }
 
@@ -101,11 +114,15 @@ fn unwrapped(span: Span) -> TokenStream {
 /// The number of the arm that `choice` picks. rustc checks the patterns, and finds each token where the
 /// user's own is, so that it suggests a missing arm in the right place.
 fn picked_arm(routing: &Routing, choice: TokenStream) -> TokenStream {
-    let arms = routing.arms.iter().enumerate().map(|(number, Arm { pattern, end, .. })| {
-        let mut number = Literal::usize_suffixed(number);
-        number.set_span(*end);
-        quote_spanned!(*end=> #pattern => #number)
-    });
+    let arms = routing
+        .arms
+        .iter()
+        .enumerate()
+        .map(|(number, Arm { pattern, end, .. })| {
+            let mut number = Literal::usize_suffixed(number);
+            number.set_span(*end);
+            quote_spanned!(*end=> #pattern => #number)
+        });
     let span = generated_at(routing.span);
     // A `String` cannot be matched with literals until it is borrowed.
     let is_text = |arm: &Arm<_>| {
@@ -153,7 +170,10 @@ pub(super) fn node(function: &Expr, role: Role, own_choice: Option<&Routing>) ->
 pub(super) fn router(routing: &Routing) -> Option<TokenStream> {
     let function = routing.router.as_ref()?;
     let span = span_of(function);
-    let (rt, arm) = (runtime(span), picked_arm(routing, quote_spanned!(span=> choice)));
+    let (rt, arm) = (
+        runtime(span),
+        picked_arm(routing, quote_spanned!(span=> choice)),
+    );
     // Arms that name `Ok` or `Err` want the `Result` itself. Otherwise its error is the router's failure.
     let names_result = |arm: &Arm<_>| matches!(arm.pattern.clone().into_iter().next(), Some(TokenTree::Ident(first)) if first == "Ok" || first == "Err");
     let choice = if !routing.each && routing.arms.iter().any(names_result) {
@@ -171,12 +191,21 @@ pub(super) fn router(routing: &Routing) -> Option<TokenStream> {
 pub(super) fn sender(function: &Expr, payload_type: TokenStream) -> TokenStream {
     let span = span_of(function);
     let (rt, items) = (runtime(span), unwrapped(span));
-    let boxed = quote_spanned!(span=> |item| #rt::payload(#payload_type, item, #rt::SentAs::into_payload));
-    callable(function, None, quote_spanned!(span=> #rt::payloads(#rt::Several::map_all(#items, #boxed))))
+    let boxed =
+        quote_spanned!(span=> |item| #rt::payload(#payload_type, item, #rt::SentAs::into_payload));
+    callable(
+        function,
+        None,
+        quote_spanned!(span=> #rt::payloads(#rt::Several::map_all(#items, #boxed))),
+    )
 }
 
 pub(super) fn cache_key(function: &Expr, payload_type: Option<&TokenStream>) -> TokenStream {
     let span = span_of(function);
     let (rt, key) = (runtime(span), unwrapped(span));
-    callable(function, payload_type, quote_spanned!(span=> #rt::IsCacheKey::into_key(#key)))
+    callable(
+        function,
+        payload_type,
+        quote_spanned!(span=> #rt::IsCacheKey::into_key(#key)),
+    )
 }

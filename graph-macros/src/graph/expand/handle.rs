@@ -11,10 +11,18 @@ fn output_name(header: &Header) -> Ident {
 }
 
 pub(super) fn declarations(header: &Header) -> TokenStream {
-    let Header { attributes, visibility, state, .. } = header;
+    let Header {
+        attributes,
+        visibility,
+        state,
+        ..
+    } = header;
     let (rt, name) = (runtime(Span::call_site()), generated(&header.name));
     let output = header.output.as_ref().map(|keys| {
-        let (output, doc) = (output_name(header), format!("What a finished run of [`{name}`] returns."));
+        let (output, doc) = (
+            output_name(header),
+            format!("What a finished run of [`{name}`] returns."),
+        );
         let fields = keys.iter().map(|key| {
             let (field, types, doc) = (
                 generated(key),
@@ -58,13 +66,21 @@ pub(super) fn output(header: &Header) -> (TokenStream, TokenStream) {
 /// `storable` are the bounds under which the graph can have a checkpointer.
 pub(super) fn methods(header: &Header, storable: &TokenStream) -> TokenStream {
     let (name, api) = (&header.name, crate::runtime_path::at(Span::call_site()));
-    let (parameter, deps) =
-        if header.deps.is_some() { (quote!(deps: __Deps), quote!(deps)) } else { (quote!(), quote!(())) };
-    let default = header
-        .deps
-        .is_none()
-        .then(|| quote!(impl ::core::default::Default for #name { fn default() -> Self { Self::new() } }));
-    let (text, output_impls) = (name_of(name), header.output.as_ref().map(|keys| output_impls(header, keys)));
+    let (parameter, deps) = if header.deps.is_some() {
+        (quote!(deps: __Deps), quote!(deps))
+    } else {
+        (quote!(), quote!(()))
+    };
+    let default = header.deps.is_none().then(
+        || quote!(impl ::core::default::Default for #name { fn default() -> Self { Self::new() } }),
+    );
+    let (text, output_impls) = (
+        name_of(name),
+        header
+            .output
+            .as_ref()
+            .map(|keys| output_impls(header, keys)),
+    );
     quote! {
         impl #name {
             /// The graph, ready to run. This is cheap enough to do for each request.
@@ -134,9 +150,18 @@ pub(super) fn methods(header: &Header, storable: &TokenStream) -> TokenStream {
 fn output_impls(header: &Header, keys: &[Ident]) -> TokenStream {
     let (rt, output) = (runtime(Span::call_site()), output_name(header));
     let text = output.to_string();
-    let handles: Vec<_> = keys.iter().map(|key| key_handle(&quote!(__State), key)).collect();
-    let (fields, names): (Vec<_>, Vec<_>) = keys.iter().map(|key| (generated(key), name_of(key))).unzip();
-    let types: Vec<_> = keys.iter().map(|key| key_types(&quote!(__State), key)).collect();
+    let handles: Vec<_> = keys
+        .iter()
+        .map(|key| key_handle(&quote!(__State), key))
+        .collect();
+    let (fields, names): (Vec<_>, Vec<_>) = keys
+        .iter()
+        .map(|key| (generated(key), name_of(key)))
+        .unzip();
+    let types: Vec<_> = keys
+        .iter()
+        .map(|key| key_types(&quote!(__State), key))
+        .collect();
     quote! {
         impl ::core::clone::Clone for #output {
             fn clone(&self) -> Self { Self { #(#fields: ::core::clone::Clone::clone(&self.#fields),)* } }

@@ -30,10 +30,18 @@ fn node_constant(node: usize) -> Ident {
 pub(super) fn graph(graph: &Graph, analysis: &Analysis) -> TokenStream {
     let (rt, header) = (runtime(Span::call_site()), &graph.header);
     let (name, state) = (&header.name, sound_state(&header.state));
-    let deps = header.deps.as_ref().map_or(quote!(()), |deps| shareable(deps, generated_at(deps.span())));
+    let deps = header.deps.as_ref().map_or(quote!(()), |deps| {
+        shareable(deps, generated_at(deps.span()))
+    });
     let input = update_type(&quote!(__State), header.input.as_deref());
-    let storable::Demands { items: storable_items, bounds: storable } = storable::demands(graph);
-    let (declarations, methods) = (handle::declarations(header), handle::methods(header, &storable));
+    let storable::Demands {
+        items: storable_items,
+        bounds: storable,
+    } = storable::demands(graph);
+    let (declarations, methods) = (
+        handle::declarations(header),
+        handle::methods(header, &storable),
+    );
     let (output_type, output) = handle::output(header);
 
     let nodes = (0..graph.nodes.len()).map(|node| nodes::node(graph, node));
@@ -44,27 +52,44 @@ pub(super) fn graph(graph: &Graph, analysis: &Analysis) -> TokenStream {
         functions.extend(quote!(const #name: #rt::Callable<__State, __Deps, #result> = #callable;));
         name
     };
-    let exits = graph.nodes.iter().map(|node| &node.exits).chain([&graph.start]);
-    let mut routers: Vec<TokenStream> = (exits.enumerate())
-        .map(|(at, exits)| {
-            let router = exits.routing.as_ref().and_then(calls::router);
-            optional(router.map(|router| constant(format_ident!("__ROUTER_{at}"), quote!(#rt::Arms), router)))
-        })
-        .collect();
+    let exits = graph
+        .nodes
+        .iter()
+        .map(|node| &node.exits)
+        .chain([&graph.start]);
+    let mut routers: Vec<TokenStream> =
+        (exits.enumerate())
+            .map(|(at, exits)| {
+                let router = exits.routing.as_ref().and_then(calls::router);
+                optional(router.map(|router| {
+                    constant(format_ident!("__ROUTER_{at}"), quote!(#rt::Arms), router)
+                }))
+            })
+            .collect();
     let start_router = routers.pop();
     let senders: Vec<Ident> = (graph.senders.iter().enumerate())
         .filter_map(|(at, sender)| {
-            let callable = calls::sender(&sender.function, nodes::payload_type(graph, sender.worker)?);
-            Some(constant(format_ident!("__SENDER_{at}"), quote!(::std::vec::Vec<#rt::Payload>), callable))
+            let callable =
+                calls::sender(&sender.function, nodes::payload_type(graph, sender.worker)?);
+            Some(constant(
+                format_ident!("__SENDER_{at}"),
+                quote!(::std::vec::Vec<#rt::Payload>),
+                callable,
+            ))
         })
         .collect();
 
     let (wiring, races) = (wiring::wiring(graph), races::races(graph, analysis));
-    let has_breakpoints =
-        graph.nodes.iter().any(|node| node.options.pause_before || node.options.pause_after);
+    let has_breakpoints = graph
+        .nodes
+        .iter()
+        .any(|node| node.options.pause_before || node.options.pause_after);
     let replayable = (0..graph.nodes.len()).filter(|&node| graph.nodes[node].options.replayable);
     let pending_pairs = Literal::byte_string(&analysis.pending_pairs);
-    let (input_keys, output_keys) = (key_set(header.input.as_deref()), key_set(header.output.as_deref()));
+    let (input_keys, output_keys) = (
+        key_set(header.input.as_deref()),
+        key_set(header.output.as_deref()),
+    );
     quote! {
         #declarations
 
@@ -121,7 +146,9 @@ pub(super) fn graph(graph: &Graph, analysis: &Analysis) -> TokenStream {
 
 fn key_set(keys: Option<&[Ident]>) -> TokenStream {
     let rt = runtime(Span::call_site());
-    let Some(keys) = keys else { return quote!(#rt::KeySet::ALL) };
+    let Some(keys) = keys else {
+        return quote!(#rt::KeySet::ALL);
+    };
     let handles = keys.iter().map(|key| key_handle(&quote!(__State), key));
     quote!(#rt::WriteSet::NONE #(.with(#handles.info.slot, false))* .touched)
 }

@@ -8,8 +8,16 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 
 pub(super) fn node(graph: &Graph, id: usize) -> TokenStream {
-    let (rt, node, constant) = (runtime(Span::call_site()), &graph.nodes[id], node_constant(id));
-    let own_choice = node.exits.routing.as_ref().filter(|routing| routing.router.is_none());
+    let (rt, node, constant) = (
+        runtime(Span::call_site()),
+        &graph.nodes[id],
+        node_constant(id),
+    );
+    let own_choice = node
+        .exits
+        .routing
+        .as_ref()
+        .filter(|routing| routing.router.is_none());
     let (items, body) = match &node.body {
         Body::Function(function) if !node.is_blamed => {
             (quote!(), calls::node(function, node.role, own_choice))
@@ -54,7 +62,9 @@ pub(super) fn payload_type(graph: &Graph, id: usize) -> Option<TokenStream> {
             // If the node's own call does not compile, this keeps quiet about the same mistake.
             let body = body_constant(id);
             let state = quote_spanned!(span=> #rt::Checked<{ #body.can_wait() | true }, __State>);
-            Some(quote_spanned!(span=> #rt::payload_of::<#state, __Deps, _, _, _, _, _, _, _, _>(&#function)))
+            Some(
+                quote_spanned!(span=> #rt::payload_of::<#state, __Deps, _, _, _, _, _, _, _, _>(&#function)),
+            )
         }
         Body::Subgraph { .. } => {
             let (rt, child) = (runtime(Span::call_site()), subgraph::alias(id));
@@ -84,18 +94,30 @@ fn payload_kind(graph: &Graph, id: usize) -> Option<TokenStream> {
 }
 
 fn policy(graph: &Graph, id: usize) -> Option<TokenStream> {
-    let (rt, Node { options, is_blamed, .. }) = (runtime(Span::call_site()), &graph.nodes[id]);
-    if *is_blamed || (options.retry.is_none() && options.timeout.is_none() && options.cache.is_none()) {
+    let (
+        rt,
+        Node {
+            options, is_blamed, ..
+        },
+    ) = (runtime(Span::call_site()), &graph.nodes[id]);
+    if *is_blamed
+        || (options.retry.is_none() && options.timeout.is_none() && options.cache.is_none())
+    {
         return None;
     }
     let retry = optional(options.retry.as_ref().map(|fields| {
         let retry = Ident::new("retry", Span::mixed_site());
-        let fields = fields.iter().map(|(name, value)| quote!(#retry.#name = #value;));
+        let fields = fields
+            .iter()
+            .map(|(name, value)| quote!(#retry.#name = #value;));
         quote!(const { let mut #retry = #rt::Retry::DEFAULT; #(#fields)* #retry })
     }));
     let timeout = optional(options.timeout.as_ref().map(|(_, limit)| limit));
     let cache = optional(options.cache.as_ref().map(|(key, ttl)| {
-        let (key, ttl) = (calls::cache_key(key, payload_type(graph, id).as_ref()), optional(ttl.as_ref()));
+        let (key, ttl) = (
+            calls::cache_key(key, payload_type(graph, id).as_ref()),
+            optional(ttl.as_ref()),
+        );
         quote!(#rt::CachePolicy { key: #key, ttl: #ttl })
     }));
     Some(quote!(#rt::Policy::<__State, __Deps> { retry: #retry, timeout: #timeout, cache: #cache }))

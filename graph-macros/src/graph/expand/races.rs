@@ -49,21 +49,37 @@ fn groups<'a>(graph: &Graph, analysis: &'a Analysis) -> Vec<Group<'a>> {
     for pair in &analysis.together {
         let (kept, merged) = (labels[pair.first], labels[pair.second]);
         if kept != merged {
-            labels.iter_mut().filter(|label| **label == merged).for_each(|label| *label = kept);
+            labels
+                .iter_mut()
+                .filter(|label| **label == merged)
+                .for_each(|label| *label = kept);
         }
     }
     let mut groups: Vec<Group> = labels.iter().map(|_| Group::default()).collect();
-    analysis.together.iter().for_each(|pair| groups[labels[pair.first]].pairs.push(pair));
-    labels.iter().enumerate().for_each(|(node, &label)| groups[label].suspects.push(node));
+    analysis
+        .together
+        .iter()
+        .for_each(|pair| groups[labels[pair.first]].pairs.push(pair));
+    labels
+        .iter()
+        .enumerate()
+        .for_each(|(node, &label)| groups[label].suspects.push(node));
     let is_sent = |&node: &usize| graph.nodes[node].role == Role::Worker;
     groups.retain(|group| !group.pairs.is_empty() || group.suspects.iter().any(is_sent));
-    groups.iter_mut().for_each(|group| group.suspects.sort_by_key(|&node| graph.nodes[node].declared));
+    groups.iter_mut().for_each(|group| {
+        group
+            .suspects
+            .sort_by_key(|&node| graph.nodes[node].declared)
+    });
     groups
 }
 
 fn inquiry(graph: &Graph, Group { suspects, pairs }: &Group, offsets: &[u32]) -> TokenStream {
     let mut numbers = vec![0; graph.nodes.len()];
-    suspects.iter().enumerate().for_each(|(number, &node)| numbers[node] = number);
+    suspects
+        .iter()
+        .enumerate()
+        .for_each(|(number, &node)| numbers[node] = number);
 
     let (count, words) = (suspects.len(), suspects.len().div_ceil(128));
     let (mut partners, mut ways) = (vec![vec![0u128; words]; count], vec![Vec::new(); count]);
@@ -83,7 +99,8 @@ fn inquiry(graph: &Graph, Group { suspects, pairs }: &Group, offsets: &[u32]) ->
         let (name, is_sent) = (&node.name, node.role == Role::Worker);
         quote!(#rt::Suspect { name: #name, writes: #rt::WritesOf::<__Nodes, #id>::SET, is_sent: #is_sent, partners: [#(#partners),*], ways: #ways })
     });
-    let [inquiry, verdicts] = ["INQUIRY", "VERDICTS"].map(|name| format_ident!("__{name}_{}", suspects[0]));
+    let [inquiry, verdicts] =
+        ["INQUIRY", "VERDICTS"].map(|name| format_ident!("__{name}_{}", suspects[0]));
     let errors = suspects.iter().enumerate().map(|(number, &node)| {
         let check = quote!(#verdicts[#number].is_race());
         let message = quote!(#inquiry.explain(#number, &#verdicts[#number]).as_str());
@@ -119,9 +136,18 @@ fn describe(graph: &Graph, step: &TrailStep) -> String {
     if names.len() > MOST_NODES_SHOWN {
         names.splice(MOST_NODES_SHOWN - 2..names.len() - 1, ["..."]);
     }
-    let nodes = if names.len() > 1 { format!("[{}]", names.join(", ")) } else { names.concat() };
+    let nodes = if names.len() > 1 {
+        format!("[{}]", names.join(", "))
+    } else {
+        names.concat()
+    };
     if step.empty_sends.is_empty() {
         return nodes;
     }
-    format!("{nodes} (nothing sent to {})", listed(&graph.names(&step.empty_sends), "or")).trim_start().into()
+    format!(
+        "{nodes} (nothing sent to {})",
+        listed(&graph.names(&step.empty_sends), "or")
+    )
+    .trim_start()
+    .into()
 }

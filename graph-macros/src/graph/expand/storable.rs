@@ -39,9 +39,11 @@ impl Demands {
     fn payload(&mut self, id: usize, node: &Ident, payload: TokenStream) {
         let (rt, verdict) = (runtime(Span::call_site()), format_ident!("__Sent{id}"));
         let stores = format_ident!("StoresItemsOf{id}", span = generated_at(node.span()));
-        let message = format!("a checkpointer cannot store the items that are sent to node `{node}`");
-        let note =
-            format!("derive both for the type of the first parameter of `{node}`, and let it own its data");
+        let message =
+            format!("a checkpointer cannot store the items that are sent to node `{node}`");
+        let note = format!(
+            "derive both for the type of the first parameter of `{node}`, and let it own its data"
+        );
         self.items.extend(quote! {
             type #verdict = #rt::Storable<{ #rt::is_storable(#payload, |probe| (&probe).storable()) }>;
             #[diagnostic::on_unimplemented(message = #message, label = "they lack `Serialize` or `Deserialize`", note = #note)]

@@ -27,30 +27,54 @@ pub(super) fn node(id: usize, graph: &Type, keys: Option<&KeyMap>) -> (TokenStre
     };
 
     let api = crate::runtime_path::at(Span::call_site());
-    let (parent_state, child_state) = (quote!(__State), quote!(<#child as #api::Definition>::State));
-    let mut link = |function: &str, to: &Ident, parent_key: &Ident, child_key: &Ident, side: &str| {
-        let (parent_handle, child_handle) =
-            (key_handle(&parent_state, parent_key), key_handle(&child_state, child_key));
+    let (parent_state, child_state) =
+        (quote!(__State), quote!(<#child as #api::Definition>::State));
+    let mut link = |function: &str,
+                    to: &Ident,
+                    parent_key: &Ident,
+                    child_key: &Ident,
+                    side: &str| {
+        let (parent_handle, child_handle) = (
+            key_handle(&parent_state, parent_key),
+            key_handle(&child_state, child_key),
+        );
         let (graph, list) = (as_written(graph.to_token_stream()), Ident::new(side, span));
         let message = format!(
             "`{}` is private to `{graph}`, which does not list it as an {side}\nhelp: add it to `{side}: [..]` there",
             name_of(child_key)
         );
-        let is_listed = quote!(<#child as #api::Definition>::BLUEPRINT.#list.has(#child_handle.info.slot));
-        items.extend(quote_spanned!(child_key.span()=> const _: () = ::core::assert!(#is_listed, #message);));
+        let is_listed =
+            quote!(<#child as #api::Definition>::BLUEPRINT.#list.has(#child_handle.info.slot));
+        items.extend(
+            quote_spanned!(child_key.span()=> const _: () = ::core::assert!(#is_listed, #message);),
+        );
         let span = generated_at(to.span());
         let (rt, function) = (runtime(span), Ident::new(function, span));
         let convert = match function == "round_trip" {
             true => quote_spanned!(span=> <_ as #rt::subgraph::TakesBack<_, _, _, _, _>>::WAY),
             false => quote_spanned!(span=> #rt::subgraph::Feeds::feed),
         };
-        let (parent_keys, child_keys) = (quote_spanned!(span=> parent), quote_spanned!(span=> child));
+        let (parent_keys, child_keys) =
+            (quote_spanned!(span=> parent), quote_spanned!(span=> child));
         quote_spanned!(span=> { let (#parent_keys, #child_keys) = (#parent_handle, #child_handle); #rt::subgraph::#function(#parent_keys, #child_keys, #convert) })
     };
-    let inbound: Vec<_> = inputs.iter().map(|(to, from)| link("input", to, from, to, "input")).collect();
+    let inbound: Vec<_> = inputs
+        .iter()
+        .map(|(to, from)| link("input", to, from, to, "input"))
+        .collect();
     let outbound = outputs.iter().map(|(to, from)| {
         let was_passed_in = inputs.iter().any(|(input, _)| input == from);
-        link(if was_passed_in { "round_trip" } else { "output" }, to, to, from, "output")
+        link(
+            if was_passed_in {
+                "round_trip"
+            } else {
+                "output"
+            },
+            to,
+            to,
+            from,
+            "output",
+        )
     });
     let outbound: Vec<_> = outbound.collect();
     let node = quote_spanned! {span=> {

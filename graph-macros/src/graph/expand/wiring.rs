@@ -36,12 +36,18 @@ pub(super) fn wiring(graph: &Graph) -> TokenStream {
 }
 
 fn exits(exits: &Exits, passes_empty_to: &[usize]) -> TokenStream {
-    let arms = exits.routing.iter().flat_map(|routing| &routing.arms).map(|arm| {
-        let (label, targets) = (as_written(arm.pattern.clone()), targets(&arm.targets));
-        quote!(Arm { label: #label, targets: #targets })
-    });
+    let arms = exits
+        .routing
+        .iter()
+        .flat_map(|routing| &routing.arms)
+        .map(|arm| {
+            let (label, targets) = (as_written(arm.pattern.clone()), targets(&arm.targets));
+            quote!(Arm { label: #label, targets: #targets })
+        });
     let (fixed, joins) = (targets(&exits.fixed), &exits.joins);
-    let has_sends = exits.targets().any(|target| matches!(target, Target::Send { .. }));
+    let has_sends = exits
+        .targets()
+        .any(|target| matches!(target, Target::Send { .. }));
     quote! {
         Exits {
             fixed: #fixed, arms: &[#(#arms),*], joins: &[#(#joins),*], has_sends: #has_sends,
@@ -53,7 +59,9 @@ fn exits(exits: &Exits, passes_empty_to: &[usize]) -> TokenStream {
 fn targets(targets: &[Target]) -> TokenStream {
     let targets = targets.iter().map(|target| match target {
         Target::Node(node) => quote!(Target::Node(#node)),
-        Target::Send { worker, sender } => quote!(Target::Send { worker: #worker, sender: #sender }),
+        Target::Send { worker, sender } => {
+            quote!(Target::Send { worker: #worker, sender: #sender })
+        }
         Target::End => quote!(Target::End),
     });
     quote!(&[#(#targets),*])

@@ -37,14 +37,22 @@ pub(super) struct Entry<T> {
 
 impl<T> Entry<T> {
     pub fn into_document(self) -> Document<T> {
-        Document { id: self.id, value: self.content.value, change: self.change }
+        Document {
+            id: self.id,
+            value: self.content.value,
+            change: self.change,
+        }
     }
 }
 
 impl<T: Serialize + DeserializeOwned> Entry<T> {
     pub fn of(id: String, document: &impl Serialize) -> Result<Self, ExtractError> {
         match to_json(document).and_then(|json| fit(&json)) {
-            Ok(content) => Ok(Entry { id, change: Change::Unchanged, content }),
+            Ok(content) => Ok(Entry {
+                id,
+                change: Change::Unchanged,
+                content,
+            }),
             Err(reason) => Err(ExtractError::Invalid(format!(
                 "the document `{id}` cannot be read as `{}`: {reason}",
                 std::any::type_name::<T>()
@@ -64,17 +72,27 @@ struct Draft<T> {
 
 impl<T: Serialize + DeserializeOwned> Draft<T> {
     fn judge(&mut self, rules: &Rules<T>) {
-        self.verdict = self
-            .read(rules)
-            .map_err(|reason| format!("{reason}. Repair it with {PATCH}. It now reads {}", self.view.shown));
+        self.verdict = self.read(rules).map_err(|reason| {
+            format!(
+                "{reason}. Repair it with {PATCH}. It now reads {}",
+                self.view.shown
+            )
+        });
     }
 
     fn read(&self, rules: &Rules<T>) -> Result<Option<Fitted<T>>, String> {
         let fitted = self.view.read::<T>(&rules.schema)?;
-        if self.original.as_ref().is_some_and(|entry| json::equal(&entry.content.json, &fitted.json)) {
+        if self
+            .original
+            .as_ref()
+            .is_some_and(|entry| json::equal(&entry.content.json, &fitted.json))
+        {
             return Ok(None);
         }
-        rules.check.as_ref().map_or(Ok(()), |check| check(&fitted.value))?;
+        rules
+            .check
+            .as_ref()
+            .map_or(Ok(()), |check| check(&fitted.value))?;
         Ok(Some(fitted))
     }
 }
@@ -89,8 +107,14 @@ pub(super) struct Desk<T> {
 impl<T: Serialize + DeserializeOwned> Desk<T> {
     pub fn new(entries: Vec<Entry<T>>, room: Room, rules: Rules<T>) -> Result<Self, ExtractError> {
         let mut ids = HashSet::new();
-        if let Some(id) = entries.iter().map(|entry| &entry.id).find(|id| !ids.insert(*id)) {
-            return Err(ExtractError::Invalid(format!("two documents have the id `{id}`")));
+        if let Some(id) = entries
+            .iter()
+            .map(|entry| &entry.id)
+            .find(|id| !ids.insert(*id))
+        {
+            return Err(ExtractError::Invalid(format!(
+                "two documents have the id `{id}`"
+            )));
         }
         let draft = |entry: Entry<T>| Draft {
             id: entry.id.clone(),
@@ -98,12 +122,20 @@ impl<T: Serialize + DeserializeOwned> Desk<T> {
             original: Some(entry),
             verdict: Ok(None),
         };
-        Ok(Desk { drafts: entries.into_iter().map(draft).collect(), room, created: 0, rules })
+        Ok(Desk {
+            drafts: entries.into_iter().map(draft).collect(),
+            room,
+            created: 0,
+            rules,
+        })
     }
 
     /// Each document's id, and what the model sees of it.
     pub fn shown(&self) -> Vec<(&str, &Value)> {
-        self.drafts.iter().map(|draft| (&*draft.id, &draft.view.shown)).collect()
+        self.drafts
+            .iter()
+            .map(|draft| (&*draft.id, &draft.view.shown))
+            .collect()
     }
 
     /// Carries out a reply's calls. Returns a result for each, and all that is wrong afterwards.
@@ -115,7 +147,10 @@ impl<T: Serialize + DeserializeOwned> Desk<T> {
             let result = match self.carry_out(call, &mut failed_patches) {
                 Ok(outcome) => Message::tool(call.id(), outcome),
                 Err(reason) => {
-                    problems.push(format!("a call to `{}` had no effect: {reason}", call.name()));
+                    problems.push(format!(
+                        "a call to `{}` had no effect: {reason}",
+                        call.name()
+                    ));
                     Message::tool_error(call.id(), reason)
                 }
             };
@@ -123,15 +158,24 @@ impl<T: Serialize + DeserializeOwned> Desk<T> {
         }
         for (id, reason) in failed_patches {
             if let Some(draft) = self.drafts.iter_mut().find(|draft| draft.id == id) {
-                draft.verdict =
-                    Err(format!("{reason}. Send those patches again. It now reads {}", draft.view.shown));
+                draft.verdict = Err(format!(
+                    "{reason}. Send those patches again. It now reads {}",
+                    draft.view.shown
+                ));
             }
         }
         for Draft { id, verdict, .. } in &self.drafts {
-            problems.extend(verdict.as_ref().err().map(|reason| format!("document `{id}`: {reason}")));
+            problems.extend(
+                verdict
+                    .as_ref()
+                    .err()
+                    .map(|reason| format!("document `{id}`: {reason}")),
+            );
         }
         if reply.finish_reason() == Some(&FinishReason::Length) {
-            problems.push("the token limit cut the reply short; make the calls that are missing".into());
+            problems.push(
+                "the token limit cut the reply short; make the calls that are missing".into(),
+            );
         } else if results.is_empty() {
             problems.push("the reply called no tool".into());
         } else if self.room == Room::ExactlyOne && self.drafts.is_empty() {
@@ -140,13 +184,21 @@ impl<T: Serialize + DeserializeOwned> Desk<T> {
         (results, problems)
     }
 
-    fn carry_out(&mut self, call: &ToolCall, failed: &mut Vec<(String, String)>) -> Result<String, String> {
+    fn carry_out(
+        &mut self,
+        call: &ToolCall,
+        failed: &mut Vec<(String, String)>,
+    ) -> Result<String, String> {
         match call.name() {
             CREATE if self.room != Room::None => {
-                let Create { document } = call.parse_arguments().map_err(|error| error.to_string())?;
+                let Create { document } =
+                    call.parse_arguments().map_err(|error| error.to_string())?;
                 self.create(document)
             }
-            PATCH => self.patch(call.parse_arguments().map_err(|error| error.to_string())?, failed),
+            PATCH => self.patch(
+                call.parse_arguments().map_err(|error| error.to_string())?,
+                failed,
+            ),
             NO_CHANGES => Ok("Noted.".into()),
             _ => Err("there is no such tool here".into()),
         }
@@ -154,14 +206,21 @@ impl<T: Serialize + DeserializeOwned> Desk<T> {
 
     fn create(&mut self, json: Value) -> Result<String, String> {
         // Asked for a repair, a model often repeats the calls that were fine.
-        if let Some(twin) = self.drafts.iter().find(|draft| json::equal(&draft.view.shown, &json)) {
+        if let Some(twin) = self
+            .drafts
+            .iter()
+            .find(|draft| json::equal(&draft.view.shown, &json))
+        {
             return Ok(format!("It exists already, with the id `{}`.", twin.id));
         }
         if self.room != Room::Any
             && let Some(only) = self.drafts.first()
         {
             if only.verdict.is_ok() {
-                return Err(format!("there is only one document; change `{}` with {PATCH}", only.id));
+                return Err(format!(
+                    "there is only one document; change `{}` with {PATCH}",
+                    only.id
+                ));
             }
             self.drafts.clear();
         }
@@ -172,10 +231,17 @@ impl<T: Serialize + DeserializeOwned> Desk<T> {
                 break id;
             }
         };
-        let mut draft = Draft { id: id.clone(), original: None, view: View::new(json), verdict: Ok(None) };
+        let mut draft = Draft {
+            id: id.clone(),
+            original: None,
+            view: View::new(json),
+            verdict: Ok(None),
+        };
         draft.judge(&self.rules);
         self.drafts.push(draft);
-        Ok(format!("Its id is `{id}`. To withdraw it, patch it with one `remove` of the path \"\"."))
+        Ok(format!(
+            "Its id is `{id}`. To withdraw it, patch it with one `remove` of the path \"\"."
+        ))
     }
 
     fn patch(&mut self, call: Patch, failed: &mut Vec<(String, String)>) -> Result<String, String> {
@@ -199,10 +265,16 @@ impl<T: Serialize + DeserializeOwned> Desk<T> {
     /// The documents, once [`take`](Self::take) has found nothing wrong.
     pub fn finish(self) -> Vec<Entry<T>> {
         let entry = |draft: Draft<T>| match (draft.verdict.ok().flatten(), draft.original) {
-            (Some(content), Some(_)) => Some(Entry { id: draft.id, change: Change::Updated, content }),
-            (Some(content), None) => {
-                Some(Entry { id: uuid::Uuid::now_v7().to_string(), change: Change::Inserted, content })
-            }
+            (Some(content), Some(_)) => Some(Entry {
+                id: draft.id,
+                change: Change::Updated,
+                content,
+            }),
+            (Some(content), None) => Some(Entry {
+                id: uuid::Uuid::now_v7().to_string(),
+                change: Change::Inserted,
+                content,
+            }),
             (None, original) => original,
         };
         self.drafts.into_iter().filter_map(entry).collect()

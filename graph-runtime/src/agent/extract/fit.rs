@@ -33,7 +33,8 @@ pub(super) struct Fitted<T> {
 
 pub(super) fn to_json<T: Serialize>(value: &T) -> Result<Value, String> {
     let text = json::to_exact_text(value, MAX_DOCUMENT_BYTES);
-    text.and_then(|text| serde_json::from_str(&text)).map_err(|error| error.to_string())
+    text.and_then(|text| serde_json::from_str(&text))
+        .map_err(|error| error.to_string())
 }
 
 pub(super) fn fit<T: Serialize + DeserializeOwned>(source: &Value) -> Result<Fitted<T>, String> {
@@ -51,7 +52,12 @@ pub(super) fn fit<T: Serialize + DeserializeOwned>(source: &Value) -> Result<Fit
             parent.insert(stray.name.clone(), stray.value.clone());
         }
     }
-    Ok(Fitted { value, json, has_other_names: strays.len() < unwritten, strays })
+    Ok(Fitted {
+        value,
+        json,
+        has_other_names: strays.len() < unwritten,
+        strays,
+    })
 }
 
 fn find_unwritten(source: &Value, written: &Value, path: &str, found: &mut Vec<Stray>) {
@@ -59,10 +65,14 @@ fn find_unwritten(source: &Value, written: &Value, path: &str, found: &mut Vec<S
         Value::Object(members) => {
             for (name, value) in members {
                 match written.get(name) {
-                    Some(written) => find_unwritten(value, written, &member_path(path, name), found),
-                    None => {
-                        found.push(Stray { parent: path.into(), name: name.clone(), value: value.clone() })
+                    Some(written) => {
+                        find_unwritten(value, written, &member_path(path, name), found)
                     }
+                    None => found.push(Stray {
+                        parent: path.into(),
+                        name: name.clone(),
+                        value: value.clone(),
+                    }),
                 }
             }
         }
@@ -88,5 +98,8 @@ fn is_ignored<T: Serialize + DeserializeOwned>(scratch: &mut Value, stray: &Stra
 }
 
 pub(super) fn member_path(parent: &str, name: &str) -> String {
-    format!("{parent}/{}", json_patch::jsonptr::Token::new(name).encoded())
+    format!(
+        "{parent}/{}",
+        json_patch::jsonptr::Token::new(name).encoded()
+    )
 }

@@ -9,8 +9,7 @@ use serde_json::{Map, Value};
 use super::fit::member_path;
 use crate::json;
 
-const UNCLEAR: &str =
-    "it is unclear which item is which; patch the members that change, and add or remove whole items";
+const UNCLEAR: &str = "it is unclear which item is which; patch the members that change, and add or remove whole items";
 
 /// What was taken out of one value.
 #[derive(Clone, Default)]
@@ -43,14 +42,20 @@ impl Hidden {
                     return false;
                 }
                 let inside = Hidden::take(member, &path, paths);
-                taken.in_members.extend((!inside.is_empty()).then(|| (name.clone(), inside)));
+                taken
+                    .in_members
+                    .extend((!inside.is_empty()).then(|| (name.clone(), inside)));
                 true
             }),
             Value::Array(items) => {
                 for (index, item) in items.iter_mut().enumerate() {
                     let hidden = Hidden::take(item, &format!("{path}/{index}"), paths);
                     if !hidden.is_empty() {
-                        taken.in_items.push(ListItem { index: Some(index), shown: item.clone(), hidden });
+                        taken.in_items.push(ListItem {
+                            index: Some(index),
+                            shown: item.clone(),
+                            hidden,
+                        });
                     }
                 }
             }
@@ -70,17 +75,25 @@ impl Hidden {
             members.extend(self.members.clone());
         }
         for (name, inside) in &self.in_members {
-            is_whole &= value.get_mut(name).is_some_and(|member| inside.restore(member));
+            is_whole &= value
+                .get_mut(name)
+                .is_some_and(|member| inside.restore(member));
         }
         for ListItem { index, hidden, .. } in &self.in_items {
-            is_whole &= index.and_then(|index| value.get_mut(index)).is_none_or(|item| hidden.restore(item));
+            is_whole &= index
+                .and_then(|index| value.get_mut(index))
+                .is_none_or(|item| hidden.restore(item));
         }
         is_whole
     }
 
     /// Keeps up with a patch that has just been applied to `document`. The error is for the model.
     pub fn follow(&mut self, patch: &PatchOperation, document: &Value) -> Result<(), &'static str> {
-        let path: Vec<_> = patch.path().tokens().map(|token| token.decoded().into_owned()).collect();
+        let path: Vec<_> = patch
+            .path()
+            .tokens()
+            .map(|token| token.decoded().into_owned())
+            .collect();
         self.follow_inside(patch, &path, document)
     }
 
@@ -90,10 +103,14 @@ impl Hidden {
         path: &[String],
         value: &Value,
     ) -> Result<(), &'static str> {
-        let [step, rest @ ..] = path else { return self.find_items_in(value) };
+        let [step, rest @ ..] = path else {
+            return self.find_items_in(value);
+        };
         let Value::Array(list) = value else {
             let inside = self.in_members.get_mut(step);
-            return inside.map_or(Ok(()), |inside| inside.follow_inside(patch, rest, &value[step]));
+            return inside.map_or(Ok(()), |inside| {
+                inside.follow_inside(patch, rest, &value[step])
+            });
         };
         // The step `-` stands for the list's end.
         let at = step.parse().unwrap_or(list.len().saturating_sub(1));
@@ -104,15 +121,19 @@ impl Hidden {
             }
             (PatchOperation::Add(_), []) => {
                 self.move_items(|index| Some(index + usize::from(index >= at)));
-                let is_back =
-                    |item: &&mut ListItem| item.index.is_none() && json::equal(&item.shown, &list[at]);
+                let is_back = |item: &&mut ListItem| {
+                    item.index.is_none() && json::equal(&item.shown, &list[at])
+                };
                 if let Some(item) = self.in_items.iter_mut().find(is_back) {
                     item.index = Some(at);
                 }
             }
             (_, []) => {
-                let mut alike =
-                    self.in_items.iter().filter(|item| json::equal(&item.shown, &list[at])).peekable();
+                let mut alike = self
+                    .in_items
+                    .iter()
+                    .filter(|item| json::equal(&item.shown, &list[at]))
+                    .peekable();
                 if alike.peek().is_some() && alike.all(|item| item.index != Some(at)) {
                     return Err(UNCLEAR);
                 }
@@ -120,7 +141,9 @@ impl Hidden {
             _ => {}
         }
         let item = self.in_items.iter_mut().find(|item| item.index == Some(at));
-        item.map_or(Ok(()), |item| item.hidden.follow_inside(patch, rest, &value[at]))
+        item.map_or(Ok(()), |item| {
+            item.hidden.follow_inside(patch, rest, &value[at])
+        })
     }
 
     fn move_items(&mut self, new_index: impl Fn(usize) -> Option<usize>) {
@@ -136,12 +159,16 @@ impl Hidden {
         }
         let mut unclaimed: Vec<_> = value.as_array().into_iter().flatten().enumerate().collect();
         for item in &mut self.in_items {
-            let found = unclaimed.iter().position(|(_, written)| json::equal(written, &item.shown));
+            let found = unclaimed
+                .iter()
+                .position(|(_, written)| json::equal(written, &item.shown));
             item.index = found.map(|found| unclaimed.remove(found).0);
-            item.hidden.find_items_in(item.index.map_or(&Value::Null, |index| &value[index]))?;
+            item.hidden
+                .find_items_in(item.index.map_or(&Value::Null, |index| &value[index]))?;
         }
         // One that is gone while another is new may have been edited.
-        let is_clear = unclaimed.is_empty() || self.in_items.iter().all(|item| item.index.is_some());
+        let is_clear =
+            unclaimed.is_empty() || self.in_items.iter().all(|item| item.index.is_some());
         if is_clear { Ok(()) } else { Err(UNCLEAR) }
     }
 }

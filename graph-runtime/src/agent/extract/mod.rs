@@ -83,12 +83,21 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
     pub fn new(model: &Model) -> Self {
         // Some providers refuse a forced choice and others ignore it, so the reply is checked in its place.
         let model = model.quiet().with_tool_choice(ToolChoice::Auto);
-        Extractor { model, instructions: "".into(), repairs: 3, inserts: true, check: None }
+        Extractor {
+            model,
+            instructions: "".into(),
+            repairs: 3,
+            inserts: true,
+            check: None,
+        }
     }
 
     /// Tells the model what is worth recording, beyond what `T`'s doc comments say.
     pub fn with_instructions(self, instructions: impl Into<Arc<str>>) -> Self {
-        Extractor { instructions: instructions.into(), ..self }
+        Extractor {
+            instructions: instructions.into(),
+            ..self
+        }
     }
 
     /// Sets how often the model is asked to repair its work. The default is three times.
@@ -97,19 +106,33 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
     }
 
     /// Sets a rule for new and changed documents. Its error goes back to the model, to be repaired.
-    pub fn with_check<E: Display>(self, check: impl Fn(&T) -> Result<(), E> + Send + Sync + 'static) -> Self {
+    pub fn with_check<E: Display>(
+        self,
+        check: impl Fn(&T) -> Result<(), E> + Send + Sync + 'static,
+    ) -> Self {
         let check = move |value: &T| check(value).map_err(|error| error.to_string());
-        Extractor { check: Some(Arc::new(check)), ..self }
+        Extractor {
+            check: Some(Arc::new(check)),
+            ..self
+        }
     }
 
     /// Keeps the model from adding documents to a collection.
     pub fn without_inserts(self) -> Self {
-        Extractor { inserts: false, ..self }
+        Extractor {
+            inserts: false,
+            ..self
+        }
     }
 
     /// Fills in one new document.
-    pub async fn extract<'a>(&self, conversation: impl Into<Prompt<'a>>) -> Result<T, ExtractError> {
-        let mut entries = self.revise(&conversation.into(), Vec::new(), Room::ExactlyOne).await?;
+    pub async fn extract<'a>(
+        &self,
+        conversation: impl Into<Prompt<'a>>,
+    ) -> Result<T, ExtractError> {
+        let mut entries = self
+            .revise(&conversation.into(), Vec::new(), Room::ExactlyOne)
+            .await?;
         Ok(entries.swap_remove(0).content.value)
     }
 
@@ -120,7 +143,12 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
         document: &T,
     ) -> Result<T, ExtractError> {
         let entries = vec![Entry::of(ONLY_ID.into(), document)?];
-        Ok(self.revise(&conversation.into(), entries, Room::None).await?.swap_remove(0).content.value)
+        Ok(self
+            .revise(&conversation.into(), entries, Room::None)
+            .await?
+            .swap_remove(0)
+            .content
+            .value)
     }
 
     /// Updates a collection of `(id, document)` pairs, such as a borrowed map. Returns all of them in their
@@ -133,9 +161,13 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
     where
         T: 'd,
     {
-        let entries = documents.into_iter().map(|(id, document)| Entry::of(id.to_string(), document));
+        let entries = documents
+            .into_iter()
+            .map(|(id, document)| Entry::of(id.to_string(), document));
         let entries = entries.collect::<Result<_, _>>()?;
-        let entries = self.revise(&conversation.into(), entries, self.room_in_collection()).await?;
+        let entries = self
+            .revise(&conversation.into(), entries, self.room_in_collection())
+            .await?;
         Ok(entries.into_iter().map(Entry::into_document).collect())
     }
 
@@ -153,8 +185,16 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
             return Ok(entries);
         }
         let schema = schemars::schema_for!(T).to_value();
-        let mut desk = Desk::new(entries, room, Rules { schema, check: self.check.clone() })?;
-        let mut messages = request::opening::<T>(&self.instructions, conversation, &desk.shown(), room)?;
+        let mut desk = Desk::new(
+            entries,
+            room,
+            Rules {
+                schema,
+                check: self.check.clone(),
+            },
+        )?;
+        let mut messages =
+            request::opening::<T>(&self.instructions, conversation, &desk.shown(), room)?;
         let model = self.model.bind_tools(request::tools::<T>(room));
         let mut repairs = self.repairs;
         loop {
@@ -172,16 +212,27 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
                 messages.push(reply);
             }
             messages.extend(results);
-            messages.push(Message::user(format!("Still to put right:\n- {}", problems.join("\n- "))));
+            messages.push(Message::user(format!(
+                "Still to put right:\n- {}",
+                problems.join("\n- ")
+            )));
         }
     }
 }
 
 impl<T> Clone for Extractor<T> {
     fn clone(&self) -> Self {
-        let (model, instructions, check) =
-            (self.model.clone(), self.instructions.clone(), self.check.clone());
-        Extractor { model, instructions, check, ..*self }
+        let (model, instructions, check) = (
+            self.model.clone(),
+            self.instructions.clone(),
+            self.check.clone(),
+        );
+        Extractor {
+            model,
+            instructions,
+            check,
+            ..*self
+        }
     }
 }
 

@@ -13,11 +13,17 @@ pub(super) fn apply(document: &mut View, patches: &[PatchOperation]) -> Result<(
     let mut patched = document.clone();
     for patch in patches {
         let applied = permit(&patched.shown, patch).and_then(|()| {
-            json_patch::patch_unsafe(&mut patched.shown, std::slice::from_ref(patch))
-                .map_err(|_| "there is no such place; `add` creates a member, once its parent exists")?;
+            json_patch::patch_unsafe(&mut patched.shown, std::slice::from_ref(patch)).map_err(
+                |_| "there is no such place; `add` creates a member, once its parent exists",
+            )?;
             patched.hidden.follow(patch, &patched.shown)
         });
-        applied.map_err(|reason| format!("no patch was applied, because of `{}`: {reason}", patch.path()))?;
+        applied.map_err(|reason| {
+            format!(
+                "no patch was applied, because of `{}`: {reason}",
+                patch.path()
+            )
+        })?;
     }
     *document = patched;
     Ok(())
@@ -34,8 +40,11 @@ fn permit(document: &Value, patch: &PatchOperation) -> Result<(), &'static str> 
         Some(Value::Object(members)) => !members.is_empty(),
         _ => false,
     };
-    let is_in_list =
-        || path.parent().and_then(|list| document.pointer(list.as_str())).is_some_and(Value::is_array);
+    let is_in_list = || {
+        path.parent()
+            .and_then(|list| document.pointer(list.as_str()))
+            .is_some_and(Value::is_array)
+    };
     match patch {
         PatchOperation::Move(_) | PatchOperation::Copy(_) | PatchOperation::Test(_) => {
             Err("only add, replace and remove are allowed")

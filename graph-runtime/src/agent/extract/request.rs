@@ -48,10 +48,19 @@ pub(super) fn tools<T: JsonSchema>(room: Room) -> ToolSpecs {
             "required": ["id", "patches"],
         }),
     );
-    let create = (room != Room::None).then(|| ToolSpec::of::<Create<T>>(CREATE, "Creates a document."));
-    let no_changes = (room != Room::ExactlyOne)
-        .then(|| ToolSpec::new(NO_CHANGES, "Says that there is nothing to record.", json!({})));
-    [create, Some(patch), no_changes].into_iter().flatten().collect()
+    let create =
+        (room != Room::None).then(|| ToolSpec::of::<Create<T>>(CREATE, "Creates a document."));
+    let no_changes = (room != Room::ExactlyOne).then(|| {
+        ToolSpec::new(
+            NO_CHANGES,
+            "Says that there is nothing to record.",
+            json!({}),
+        )
+    });
+    [create, Some(patch), no_changes]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 pub(super) fn opening<T: JsonSchema>(
@@ -61,11 +70,15 @@ pub(super) fn opening<T: JsonSchema>(
     room: Room,
 ) -> Result<Vec<Message>, ExtractError> {
     if conversation.is_empty() {
-        return Err(ExtractError::Invalid("there is no conversation to extract from".into()));
+        return Err(ExtractError::Invalid(
+            "there is no conversation to extract from".into(),
+        ));
     }
     let task = match room {
         Room::ExactlyOne => format!("Call {CREATE} once."),
-        Room::AtMostOne => format!("Call {CREATE} once, or {NO_CHANGES} if there is nothing to record."),
+        Room::AtMostOne => {
+            format!("Call {CREATE} once, or {NO_CHANGES} if there is nothing to record.")
+        }
         Room::Any => format!(
             "Call {PATCH} for each document that should change, and {CREATE} for each subject that has no \
              document yet. If there is nothing new, call {NO_CHANGES}."
@@ -81,12 +94,18 @@ pub(super) fn opening<T: JsonSchema>(
          it. Record only what it supports, and leave alone what it does not mention. Reply with tool calls \
          only, all in one turn. {task}\n\n{instructions}"
     );
-    Ok(vec![Message::system(system.trim_end()), Message::user(transcript(listing(documents)?, conversation))])
+    Ok(vec![
+        Message::system(system.trim_end()),
+        Message::user(transcript(listing(documents)?, conversation)),
+    ])
 }
 
 fn listing(documents: &[(&str, &Value)]) -> Result<String, ExtractError> {
-    let mut text =
-        String::from(if documents.is_empty() { "There are no documents yet.\n" } else { "Documents:\n" });
+    let mut text = String::from(if documents.is_empty() {
+        "There are no documents yet.\n"
+    } else {
+        "Documents:\n"
+    });
     for (id, document) in documents {
         let _ = writeln!(text, r#"{{"id":{},"document":{document}}}"#, json!(id));
         if documents.len() > MAX_DOCUMENTS || text.len() > MAX_COLLECTION_BYTES {
@@ -113,12 +132,17 @@ fn transcript(mut text: String, conversation: &Prompt<'_>) -> Vec<Block> {
             line["failed"] = true.into();
         }
         if message.has_tool_calls() {
-            let calls =
-                message.tool_calls().map(|call| json!({"name": call.name(), "arguments": call.arguments()}));
+            let calls = message
+                .tool_calls()
+                .map(|call| json!({"name": call.name(), "arguments": call.arguments()}));
             line["tool_calls"] = calls.collect();
         }
         let _ = writeln!(text, "{line}");
-        for image in message.blocks().iter().filter(|block| matches!(block, Block::Image(_))) {
+        for image in message
+            .blocks()
+            .iter()
+            .filter(|block| matches!(block, Block::Image(_)))
+        {
             blocks.extend((!text.is_empty()).then(|| std::mem::take(&mut text).into()));
             blocks.push(image.clone());
         }

@@ -10,7 +10,11 @@ use super::fit::{PROBE, member_path};
 /// The paths of the members that `schema` does not list, or that hold a variant which it does not.
 pub(super) fn unlisted<T: DeserializeOwned>(schema: &Value, document: &Value) -> HashSet<String> {
     let is_field = |parent: &str, name: &str| is_field::<T>(document, parent, name);
-    let mut walk = Walk { root: schema, is_field: &is_field, found: HashSet::new() };
+    let mut walk = Walk {
+        root: schema,
+        is_field: &is_field,
+        found: HashSet::new(),
+    };
     walk.is_listed(schema, document, "");
     walk.found
 }
@@ -31,7 +35,10 @@ impl<'a> Walk<'a> {
         let keyword = |name: &str| parts.iter().find_map(|part| part.get(name));
         match value {
             Value::Array(items) => items.iter().enumerate().all(|(index, item)| {
-                match keyword("prefixItems").and_then(|tuple| tuple.get(index)).or(keyword("items")) {
+                match keyword("prefixItems")
+                    .and_then(|tuple| tuple.get(index))
+                    .or(keyword("items"))
+                {
                     Some(schema) => self.is_listed(schema, item, &format!("{path}/{index}")),
                     None => keyword("prefixItems").is_none(),
                 }
@@ -58,10 +65,12 @@ impl<'a> Walk<'a> {
             return Some(field);
         }
         let of_entries = parts.iter().find_map(|part| {
-            let by_pattern =
-                part["patternProperties"].as_object().and_then(|patterns| patterns.values().next());
-            let schema =
-                by_pattern.or(part.get("additionalProperties")).or(part.get("unevaluatedProperties"));
+            let by_pattern = part["patternProperties"]
+                .as_object()
+                .and_then(|patterns| patterns.values().next());
+            let schema = by_pattern
+                .or(part.get("additionalProperties"))
+                .or(part.get("unevaluatedProperties"));
             schema.filter(|schema| **schema != false)
         })?;
         // A flattened map lets the schema take any name, a hidden field's too.
@@ -75,7 +84,9 @@ impl<'a> Walk<'a> {
         }
         parts.push(schema);
         let list = |keyword: &str| schema[keyword].as_array();
-        let referred = schema["$ref"].as_str().and_then(|path| self.root.pointer(path.strip_prefix('#')?));
+        let referred = schema["$ref"]
+            .as_str()
+            .and_then(|path| self.root.pointer(path.strip_prefix('#')?));
         schema.get("const").is_none_or(|only| only == value)
             && list("enum").is_none_or(|choices| choices.contains(value))
             && referred
@@ -85,13 +96,22 @@ impl<'a> Walk<'a> {
             && [list("oneOf"), list("anyOf")]
                 .into_iter()
                 .flatten()
-                .all(|variants| variants.iter().any(|variant| self.gather_variant(variant, value, parts)))
+                .all(|variants| {
+                    variants
+                        .iter()
+                        .any(|variant| self.gather_variant(variant, value, parts))
+                })
     }
 
-    fn gather_variant(&self, variant: &'a Value, value: &Value, parts: &mut Vec<&'a Value>) -> bool {
+    fn gather_variant(
+        &self,
+        variant: &'a Value,
+        value: &Value,
+        parts: &mut Vec<&'a Value>,
+    ) -> bool {
         let before = parts.len();
-        let is_it =
-            self.gather(variant, value, parts) && parts[before..].iter().all(|part| has_shape(part, value));
+        let is_it = self.gather(variant, value, parts)
+            && parts[before..].iter().all(|part| has_shape(part, value));
         if !is_it {
             parts.truncate(before);
         }
@@ -100,7 +120,10 @@ impl<'a> Walk<'a> {
 }
 
 fn has_type(schema: &Value, name: &str) -> bool {
-    schema["type"] == name || schema["type"].as_array().is_some_and(|names| names.iter().any(|it| it == name))
+    schema["type"] == name
+        || schema["type"]
+            .as_array()
+            .is_some_and(|names| names.iter().any(|it| it == name))
 }
 
 /// Whether `value` has the type, the required members and the tag that tell one variant from another.
@@ -113,10 +136,16 @@ fn has_shape(schema: &Value, value: &Value) -> bool {
         Value::Array(_) => has_type(schema, "array"),
         Value::Object(_) => has_type(schema, "object"),
     };
-    let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let mut required = schema["required"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str);
     let has_member = |name: &str| {
         let tag = schema["properties"][name].get("const");
-        value.get(name).is_some_and(|member| tag.is_none_or(|tag| tag == member))
+        value
+            .get(name)
+            .is_some_and(|member| tag.is_none_or(|tag| tag == member))
     };
     (is_of_type || schema.get("type").is_none()) && (!value.is_object() || required.all(has_member))
 }
@@ -127,6 +156,9 @@ fn is_field<T: DeserializeOwned>(document: &Value, parent: &str, name: &str) -> 
     if let Some(Value::Object(members)) = doubled.pointer_mut(parent) {
         members.insert(PROBE.into(), members.get(name).cloned().unwrap_or_default());
     }
-    let text = doubled.to_string().replace(&Value::from(PROBE).to_string(), &Value::from(name).to_string());
+    let text = doubled.to_string().replace(
+        &Value::from(PROBE).to_string(),
+        &Value::from(name).to_string(),
+    );
     serde_json::from_str::<T>(&text).is_err()
 }

@@ -26,8 +26,16 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
         namespace: impl Into<Namespace>,
         key: &str,
     ) -> Result<Option<T>, ExtractError> {
-        let shelf = Shelf { store, namespace: namespace.into(), only_key: Some(key) };
-        Ok(self.update_shelf(&conversation.into(), shelf).await?.pop().map(|document| document.value))
+        let shelf = Shelf {
+            store,
+            namespace: namespace.into(),
+            only_key: Some(key),
+        };
+        Ok(self
+            .update_shelf(&conversation.into(), shelf)
+            .await?
+            .pop()
+            .map(|document| document.value))
     }
 
     /// Updates the items of one namespace as a collection, with their keys as ids, and saves those that are
@@ -41,7 +49,11 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
         store: &Store,
         namespace: impl Into<Namespace>,
     ) -> Result<Vec<Document<T>>, ExtractError> {
-        let shelf = Shelf { store, namespace: namespace.into(), only_key: None };
+        let shelf = Shelf {
+            store,
+            namespace: namespace.into(),
+            only_key: None,
+        };
         self.update_shelf(&conversation.into(), shelf).await
     }
 
@@ -58,7 +70,9 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
                 Some(_) if items.is_empty() => Room::AtMostOne,
                 Some(_) => Room::None,
             };
-            let entries = items.iter().map(|item| Entry::of(item.key.clone(), &item.value));
+            let entries = items
+                .iter()
+                .map(|item| Entry::of(item.key.clone(), &item.value));
             let entries = entries.collect::<Result<_, _>>()?;
             let entries = self.revise(conversation, entries, room).await?;
             match shelf.save(&items, entries).await {
@@ -82,19 +96,33 @@ impl Shelf<'_> {
             return Ok(Vec::from_iter(self.store.get(&self.namespace, key).await?));
         }
         // A namespace's own items come before those below it. One past the limit shows that it is exceeded.
-        let mut items = self.store.search(Search::under(&self.namespace).limit(MAX_DOCUMENTS + 1)).await?;
+        let mut items = self
+            .store
+            .search(Search::under(&self.namespace).limit(MAX_DOCUMENTS + 1))
+            .await?;
         items.retain(|item| item.namespace == self.namespace);
         Ok(items)
     }
 
     /// `entries` begins with one for each of `items`, in order.
-    async fn save<T>(&self, items: &[Item], entries: Vec<Entry<T>>) -> Result<Vec<Document<T>>, StoreError> {
+    async fn save<T>(
+        &self,
+        items: &[Item],
+        entries: Vec<Entry<T>>,
+    ) -> Result<Vec<Document<T>>, StoreError> {
         let mut documents = Vec::with_capacity(entries.len());
         for (index, entry) in entries.into_iter().enumerate() {
             if entry.change != Change::Unchanged {
-                let put = items.get(index).map_or_else(|| Put::new().if_absent(), in_place_of);
+                let put = items
+                    .get(index)
+                    .map_or_else(|| Put::new().if_absent(), in_place_of);
                 self.store
-                    .put_with(&self.namespace, self.only_key.unwrap_or(&entry.id), &entry.content.json, put)
+                    .put_with(
+                        &self.namespace,
+                        self.only_key.unwrap_or(&entry.id),
+                        &entry.content.json,
+                        put,
+                    )
                     .await?;
             }
             documents.push(entry.into_document());
@@ -106,7 +134,9 @@ impl Shelf<'_> {
 fn in_place_of(item: &Item) -> Put {
     let put = Put::new().if_version(item.version);
     match item.expires_at {
-        Some(expiry) => put.expires_in(expiry.duration_since(SystemTime::now()).unwrap_or_default()),
+        Some(expiry) => {
+            put.expires_in(expiry.duration_since(SystemTime::now()).unwrap_or_default())
+        }
         None => put,
     }
 }

@@ -18,18 +18,27 @@ pub(super) struct View {
 impl View {
     /// A document that the model wrote.
     pub fn new(shown: Value) -> Self {
-        View { shown, hidden: Hidden::default() }
+        View {
+            shown,
+            hidden: Hidden::default(),
+        }
     }
 
     pub fn of<T: DeserializeOwned>(schema: &Value, document: &Fitted<T>) -> Self {
         let mut paths = unlisted::<T>(schema, &document.json);
         paths.extend(document.strays.iter().map(Stray::path));
         let mut shown = document.json.clone();
-        View { hidden: Hidden::take(&mut shown, "", &paths), shown }
+        View {
+            hidden: Hidden::take(&mut shown, "", &paths),
+            shown,
+        }
     }
 
     /// The whole document. The error is for the model.
-    pub fn read<T: Serialize + DeserializeOwned>(&self, schema: &Value) -> Result<Fitted<T>, String> {
+    pub fn read<T: Serialize + DeserializeOwned>(
+        &self,
+        schema: &Value,
+    ) -> Result<Fitted<T>, String> {
         let mut whole = self.shown.clone();
         let is_restored = self.hidden.restore(&mut whole);
         let fitted = fit::<T>(&whole)?;

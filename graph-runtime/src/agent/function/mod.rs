@@ -32,7 +32,10 @@ pub struct Output<S: State> {
 impl<S: State> Output<S> {
     #[inline]
     pub fn plain(content: Content) -> Self {
-        Output { content, writes: Writes::default() }
+        Output {
+            content,
+            writes: Writes::default(),
+        }
     }
 }
 
@@ -55,7 +58,11 @@ pub trait ToolFunction<D: 'static, U: StateUpdate, M> {
     fn start<'a>(input: Input<'a, U::State, D>) -> Running<'a, U::State>;
 
     fn add_to(mut tools: Tools<D, U>) -> Tools<D, U> {
-        tools.0.push(Box::new(Function { spec: Self::spec, check: Self::check, start: Self::start }));
+        tools.0.push(Box::new(Function {
+            spec: Self::spec,
+            check: Self::check,
+            start: Self::start,
+        }));
         tools
     }
 }
@@ -123,6 +130,8 @@ pub fn arguments<T: DeserializeOwned>(call: &ToolCall) -> Result<T> {
 
 /// The text of a doc comment, from its attributes.
 pub fn description(lines: &[&str]) -> String {
-    let lines = lines.iter().map(|line| line.strip_prefix(' ').unwrap_or(line));
+    let lines = lines
+        .iter()
+        .map(|line| line.strip_prefix(' ').unwrap_or(line));
     lines.collect::<Vec<_>>().join("\n").trim().into()
 }

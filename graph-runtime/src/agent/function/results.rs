@@ -127,6 +127,11 @@ impl<T: Serialize> ToolResult<AsJson> for T {
         let json = serde_json::to_string(&self)
             .map_err(|error| format!("the tool ran, but its result is not JSON: {error}"))?;
         // Text in any other wrapping, such as `&str` or `Option<String>`, stays text too.
-        Ok(if json.starts_with('"') { serde_json::from_str::<String>(&json)? } else { json }.into())
+        Ok(if json.starts_with('"') {
+            serde_json::from_str::<String>(&json)?
+        } else {
+            json
+        }
+        .into())
     }
 }

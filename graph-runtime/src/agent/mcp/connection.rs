@@ -31,11 +31,19 @@ pub(super) struct Link {
 
 impl Link {
     /// When a request is dropped, rmcp tells the server to cancel it.
-    async fn ask<T>(&self, request: impl Future<Output = Result<T, ServiceError>>) -> Result<T, McpError> {
+    async fn ask<T>(
+        &self,
+        request: impl Future<Output = Result<T, ServiceError>>,
+    ) -> Result<T, McpError> {
         let server = self.server.clone();
         let reason = match tokio::time::timeout(self.timeout, request).await {
             Ok(Ok(answer)) => return Ok(answer),
-            Err(_) => return Err(McpError::Timeout { server, after: self.timeout }),
+            Err(_) => {
+                return Err(McpError::Timeout {
+                    server,
+                    after: self.timeout,
+                });
+            }
             Ok(Err(ServiceError::TransportClosed)) => return Err(McpError::Stopped { server }),
             Ok(Err(ServiceError::McpError(refusal))) => refusal.message.into(),
             Ok(Err(ServiceError::TransportSend(error))) => transport_failure(&error),
@@ -44,14 +52,23 @@ impl Link {
             }
             Ok(Err(other)) => other.to_string(),
         };
-        Err(McpError::Request { server, reason: self.secrets.for_log(&reason) })
+        Err(McpError::Request {
+            server,
+            reason: self.secrets.for_log(&reason),
+        })
     }
 }
 
 pub(super) fn transport_failure(error: &DynamicTransportError) -> String {
-    match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+    match error
+        .error
+        .downcast_ref::<StreamableHttpError<reqwest::Error>>()
+    {
         Some(StreamableHttpError::Client(error)) => {
-            let url = error.url().map(|url| format!(" for url ({url})")).unwrap_or_default();
+            let url = error
+                .url()
+                .map(|url| format!(" for url ({url})"))
+                .unwrap_or_default();
             with_causes(error).replace(&url, "")
         }
         _ => error.error.to_string(),
@@ -70,15 +87,34 @@ impl McpConnection {
 
     /// All of the server's tools, for a [`ToolNode`](crate::agent::ToolNode).
     pub async fn tools(&self) -> Result<Vec<McpTool>, McpError> {
-        let mut listed = self.0.ask(self.0.service.list_all_tools_with_max_pages(MAX_PAGES)).await?.items;
+        let mut listed = self
+            .0
+            .ask(self.0.service.list_all_tools_with_max_pages(MAX_PAGES))
+            .await?
+            .items;
         // Pages can overlap if the list changes meanwhile.
         let mut seen = HashSet::new();
         listed.retain(|tool| seen.insert(tool.name.clone()));
-        let names = names::acceptable(&self.0.prefix, &Vec::from_iter(listed.iter().map(|tool| &*tool.name)));
+        let names = names::acceptable(
+            &self.0.prefix,
+            &Vec::from_iter(listed.iter().map(|tool| &*tool.name)),
+        );
         let tool = |(tool, name): (rmcp::model::Tool, String)| {
-            let description = tool.description.map(String::from).or(tool.title).unwrap_or_default();
-            let spec = ToolSpec::new(name, description, Arc::unwrap_or_clone(tool.input_schema).into());
-            McpTool { link: self.0.clone(), name_on_server: tool.name.into(), spec }
+            let description = tool
+                .description
+                .map(String::from)
+                .or(tool.title)
+                .unwrap_or_default();
+            let spec = ToolSpec::new(
+                name,
+                description,
+                Arc::unwrap_or_clone(tool.input_schema).into(),
+            );
+            McpTool {
+                link: self.0.clone(),
+                name_on_server: tool.name.into(),
+                spec,
+            }
         };
         Ok(listed.into_iter().zip(names).map(tool).collect())
     }
@@ -86,7 +122,9 @@ impl McpConnection {
 
 impl fmt::Debug for McpConnection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("McpConnection").field("server", &self.0.server).finish_non_exhaustive()
+        f.debug_struct("McpConnection")
+            .field("server", &self.0.server)
+            .finish_non_exhaustive()
     }
 }
 
@@ -112,13 +150,17 @@ impl Tool for McpTool {
     }
 
     async fn call(&self, call: &ToolCall) -> crate::Result<Content> {
-        let request =
-            CallToolRequestParams::new(self.name_on_server.clone()).with_arguments(call.parse_arguments()?);
+        let request = CallToolRequestParams::new(self.name_on_server.clone())
+            .with_arguments(call.parse_arguments()?);
         let result = self.link.ask(self.link.service.call_tool(request)).await?;
         let has_failed = result.is_error == Some(true);
         let blocks = content::blocks(result);
         if has_failed {
-            let text = blocks.iter().filter_map(Block::as_text).collect::<Vec<_>>().join("\n");
+            let text = blocks
+                .iter()
+                .filter_map(Block::as_text)
+                .collect::<Vec<_>>()
+                .join("\n");
             return Err(McpError::Tool(self.link.secrets.for_log(&text)).into());
         }
         Ok(blocks.into())
@@ -127,6 +169,9 @@ impl Tool for McpTool {
 
 impl fmt::Debug for McpTool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("McpTool").field("server", &self.link.server).field("name", &self.name()).finish()
+        f.debug_struct("McpTool")
+            .field("server", &self.link.server)
+            .field("name", &self.name())
+            .finish()
     }
 }

@@ -79,7 +79,10 @@ impl McpServer {
         program: impl Into<OsString>,
         arguments: impl IntoIterator<Item = impl Into<OsString>>,
     ) -> Self {
-        Self::at(Address::Program(program.into(), arguments.into_iter().map(Into::into).collect()))
+        Self::at(Address::Program(
+            program.into(),
+            arguments.into_iter().map(Into::into).collect(),
+        ))
     }
 
     /// A server that speaks streamable HTTP at this URL. Redirects are not followed.
@@ -107,7 +110,10 @@ impl McpServer {
 
     /// Starts a program in this directory.
     pub fn with_directory(self, directory: impl Into<PathBuf>) -> Self {
-        McpServer { directory: Some(directory.into()), ..self }
+        McpServer {
+            directory: Some(directory.into()),
+            ..self
+        }
     }
 
     /// Adds a header to every HTTP request, such as `Authorization`. Its value is treated as a secret.
@@ -118,12 +124,18 @@ impl McpServer {
 
     /// Puts `prefix` in front of each tool's name, to tell two servers' tools apart.
     pub fn with_prefix(self, prefix: impl Into<String>) -> Self {
-        McpServer { prefix: prefix.into(), ..self }
+        McpServer {
+            prefix: prefix.into(),
+            ..self
+        }
     }
 
     /// Sets how long the server may take to start and answer for the first time. The default is a minute.
     pub fn with_connect_timeout(self, connect_timeout: Duration) -> Self {
-        McpServer { connect_timeout, ..self }
+        McpServer {
+            connect_timeout,
+            ..self
+        }
     }
 
     /// Sets how long a call or a listing may take. The default is two minutes.
@@ -136,16 +148,29 @@ impl McpServer {
         let (server, secrets, after) = (self.name(), self.secrets(), self.connect_timeout);
         let service = match tokio::time::timeout(after, Box::pin(self.open())).await {
             Ok(Ok(service)) => service,
-            Ok(Err(reason)) => return Err(McpError::Connect { server, reason: secrets.for_log(&reason) }),
+            Ok(Err(reason)) => {
+                return Err(McpError::Connect {
+                    server,
+                    reason: secrets.for_log(&reason),
+                });
+            }
             Err(_) => return Err(McpError::Timeout { server, after }),
         };
-        let link = Link { service, server, secrets, prefix: self.prefix.clone(), timeout: self.timeout };
+        let link = Link {
+            service,
+            server,
+            secrets,
+            prefix: self.prefix.clone(),
+            timeout: self.timeout,
+        };
         Ok(McpConnection::new(link))
     }
 
     async fn open(&self) -> Result<Service, String> {
         match &self.address {
-            Address::Program(..) if !self.headers.is_empty() => Err("a program takes no HTTP headers".into()),
+            Address::Program(..) if !self.headers.is_empty() => {
+                Err("a program takes no HTTP headers".into())
+            }
             Address::Url(_) if !self.variables.is_empty() || self.directory.is_some() => {
                 Err("a URL takes no environment or directory".into())
             }
@@ -154,10 +179,20 @@ impl McpServer {
         }
     }
 
-    fn spawn(&self, program: &OsString, arguments: &[OsString]) -> Result<TokioChildProcess, String> {
-        let inherited = INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+    fn spawn(
+        &self,
+        program: &OsString,
+        arguments: &[OsString],
+    ) -> Result<TokioChildProcess, String> {
+        let inherited = INHERITED
+            .iter()
+            .filter_map(|name| Some((name, std::env::var_os(name)?)));
         let mut command = tokio::process::Command::new(program);
-        command.args(arguments).env_clear().envs(inherited).envs(self.variables.iter().cloned());
+        command
+            .args(arguments)
+            .env_clear()
+            .envs(inherited)
+            .envs(self.variables.iter().cloned());
         // rmcp stops the process from a task, which never runs if the runtime is shutting down.
         command.kill_on_drop(true);
         if let Some(directory) = &self.directory {
@@ -170,10 +205,17 @@ impl McpServer {
         let url = http::parse_url(url).ok_or("it needs an http or https URL")?;
         let mut headers = http::json_headers("", &self.headers)?;
         headers.remove(CONTENT_TYPE);
-        let headers = headers.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
+        let headers = headers
+            .iter()
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect();
         // rmcp leaves replies unfinished, which stalls the next request on a reused connection.
-        let client = http::client_builder().pool_max_idle_per_host(0).build().map_err(http::describe)?;
-        let config = StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
+        let client = http::client_builder()
+            .pool_max_idle_per_host(0)
+            .build()
+            .map_err(http::describe)?;
+        let config =
+            StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
         Ok(StreamableHttpClientTransport::with_client(client, config))
     }
 
@@ -189,11 +231,14 @@ impl McpServer {
 
     fn secrets(&self) -> Secrets {
         match &self.address {
-            Address::Program(..) => {
-                Secrets::default().and(self.variables.iter().map(|(_, value)| value.to_string_lossy().into()))
-            }
+            Address::Program(..) => Secrets::default().and(
+                self.variables
+                    .iter()
+                    .map(|(_, value)| value.to_string_lossy().into()),
+            ),
             Address::Url(url) => http::parse_url(url).map_or_else(Secrets::default, |url| {
-                Secrets::of_request(&url, "", &self.headers).and([url.to_string(), url.path().into()])
+                Secrets::of_request(&url, "", &self.headers)
+                    .and([url.to_string(), url.path().into()])
             }),
         }
     }
@@ -208,7 +253,9 @@ where
         preferred_versions: vec![ProtocolVersion::LATEST],
         legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
     };
-    serve_client_with_lifecycle((), transport, lifecycle).await.map_err(explain)
+    serve_client_with_lifecycle((), transport, lifecycle)
+        .await
+        .map_err(explain)
 }
 
 fn explain(error: ClientInitializeError) -> String {
@@ -222,6 +269,8 @@ fn explain(error: ClientInitializeError) -> String {
 
 impl fmt::Debug for McpServer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("McpServer").field("name", &self.name()).finish_non_exhaustive()
+        f.debug_struct("McpServer")
+            .field("name", &self.name())
+            .finish_non_exhaustive()
     }
 }

@@ -31,7 +31,10 @@ pub struct Agent {
 
 impl Agent {
     /// An agent whose model may call `tools`.
-    pub fn new(model: impl Into<Model>, tools: ToolNode<(), Update![AgentState: messages]>) -> Self {
+    pub fn new(
+        model: impl Into<Model>,
+        tools: ToolNode<(), Update![AgentState: messages]>,
+    ) -> Self {
         Self::with_deps(model, tools, ())
     }
 
@@ -52,12 +55,18 @@ impl Agent {
 
     /// Puts instructions in front of every request. They are not part of the state.
     pub fn with_system_prompt(self, prompt: impl Into<String>) -> Self {
-        Agent { system_prompt: Some(Message::system(prompt.into())), ..self }
+        Agent {
+            system_prompt: Some(Message::system(prompt.into())),
+            ..self
+        }
     }
 
     /// Picks the messages that the model sees, as [`Trim::apply`](crate::model::Trim::apply) does. The state
     /// keeps them all, and the system prompt is added afterwards.
-    pub fn before_model(mut self, pick: impl Fn(&[Message]) -> Vec<Message> + Send + Sync + 'static) -> Self {
+    pub fn before_model(
+        mut self,
+        pick: impl Fn(&[Message]) -> Vec<Message> + Send + Sync + 'static,
+    ) -> Self {
         self.hooks.push(Arc::new(Before(pick)));
         self
     }
@@ -65,7 +74,10 @@ impl Agent {
     /// Checks or changes each reply before it is stored or streamed. An error fails the run.
     ///
     /// Change the text with [`Message::with_text`], or return a new message to refuse the reply's tool calls.
-    pub fn after_model(mut self, check: impl Fn(Message) -> Result<Message> + Send + Sync + 'static) -> Self {
+    pub fn after_model(
+        mut self,
+        check: impl Fn(Message) -> Result<Message> + Send + Sync + 'static,
+    ) -> Self {
         self.hooks.push(Arc::new(After(check)));
         self
     }
@@ -78,8 +90,13 @@ impl Agent {
 
     /// Ends each turn with one more model call, which states the answer as a `T`. Read it with
     /// [`AgentState::answer_as`]. Hooks get it as a reply whose text is JSON, which must stay a `T`.
-    pub fn with_answer<T: Serialize + DeserializeOwned + JsonSchema + Send + 'static>(self) -> Self {
-        Agent { answer: Some(Arc::new(self.model.quiet().structured::<T>())), ..self }
+    pub fn with_answer<T: Serialize + DeserializeOwned + JsonSchema + Send + 'static>(
+        self,
+    ) -> Self {
+        Agent {
+            answer: Some(Arc::new(self.model.quiet().structured::<T>())),
+            ..self
+        }
     }
 
     pub(super) fn checks_replies(&self) -> bool {
@@ -89,17 +106,27 @@ impl Agent {
 
 impl fmt::Debug for Agent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Agent").field("model", &self.model).finish_non_exhaustive()
+        f.debug_struct("Agent")
+            .field("model", &self.model)
+            .finish_non_exhaustive()
     }
 }
 
 /// A tool node with the dependencies of its tools, whose type the graph does not name.
 pub(super) trait AgentTools: Send + Sync {
-    fn run<'a>(&'a self, state: &'a AgentState, cx: &'a Context<Agent>) -> BoxFuture<'a, Result<Results>>;
+    fn run<'a>(
+        &'a self,
+        state: &'a AgentState,
+        cx: &'a Context<Agent>,
+    ) -> BoxFuture<'a, Result<Results>>;
 }
 
 impl<D> AgentTools for (ToolNode<D, Results>, Deps<D>) {
-    fn run<'a>(&'a self, state: &'a AgentState, cx: &'a Context<Agent>) -> BoxFuture<'a, Result<Results>> {
+    fn run<'a>(
+        &'a self,
+        state: &'a AgentState,
+        cx: &'a Context<Agent>,
+    ) -> BoxFuture<'a, Result<Results>> {
         Box::pin(self.0.run_with(&self.1, state, cx))
     }
 }

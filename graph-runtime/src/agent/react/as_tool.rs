@@ -31,7 +31,10 @@ impl Agent {
     /// Each call starts a new conversation. It is a part of the caller's run, with the same checkpoints,
     /// pauses and events. The caller's timeout does not apply, since this agent's model and tools have theirs.
     pub fn into_tool(self, name: impl Into<String>, description: impl Into<String>) -> AgentTool {
-        AgentTool { spec: ToolSpec::of::<Assignment>(name, description), agent: ReAct::new(self) }
+        AgentTool {
+            spec: ToolSpec::of::<Assignment>(name, description),
+            agent: ReAct::new(self),
+        }
     }
 }
 
@@ -54,9 +57,13 @@ impl<S: State, D> Runnable<S, D> for AgentTool {
     fn start<'a>(&'a self, Input { call, cx, .. }: Input<'a, S, D>) -> Running<'a, S> {
         Running::Async(Box::pin(async move {
             let Assignment { task } = arguments(call)?;
-            let state = cx.call(&self.spec.name, &self.agent, AgentState::ask(task)).await?;
-            let result =
-                state.answer.as_ref().map_or_else(|| state.reply().into_owned(), ToString::to_string);
+            let state = cx
+                .call(&self.spec.name, &self.agent, AgentState::ask(task))
+                .await?;
+            let result = state
+                .answer
+                .as_ref()
+                .map_or_else(|| state.reply().into_owned(), ToString::to_string);
             Ok(Output::plain(result.into()))
         }))
     }

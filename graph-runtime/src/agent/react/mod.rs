@@ -39,12 +39,15 @@ impl AgentState {
 
     /// The text of the model's last reply, which is empty if there is none.
     pub fn reply(&self) -> Cow<'_, str> {
-        LastTurn::of(&self.messages).map(|turn| turn.reply.text()).unwrap_or_default()
+        LastTurn::of(&self.messages)
+            .map(|turn| turn.reply.text())
+            .unwrap_or_default()
     }
 
     /// The final answer, as the type that was given to [`Agent::with_answer`].
     pub fn answer_as<T: DeserializeOwned>(&self) -> Result<T> {
-        let missing = "there is no final answer: the turn is not over, or the agent lacks `with_answer`";
+        let missing =
+            "there is no final answer: the turn is not over, or the agent lacks `with_answer`";
         Ok(T::deserialize(self.answer.as_ref().ok_or(missing)?)?)
     }
 }

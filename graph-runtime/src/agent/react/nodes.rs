@@ -20,15 +20,27 @@ pub(super) async fn model(
     };
     let update = AgentState::update().messages([reply]);
     // An earlier turn's answer must not pass for this one's.
-    Ok(if state.answer.is_some() { update.answer(None) } else { update })
+    Ok(if state.answer.is_some() {
+        update.answer(None)
+    } else {
+        update
+    })
 }
 
-pub(super) fn tools<'a>(state: &'a AgentState, cx: &'a Context<Agent>) -> BoxFuture<'a, Result<Results>> {
+pub(super) fn tools<'a>(
+    state: &'a AgentState,
+    cx: &'a Context<Agent>,
+) -> BoxFuture<'a, Result<Results>> {
     cx.tools.run(state, cx)
 }
 
-pub(super) async fn answer(state: &AgentState, cx: &Context<Agent>) -> Result<Update![AgentState: answer]> {
-    let Some(typed) = &cx.answer else { return Ok(AgentState::update()) };
+pub(super) async fn answer(
+    state: &AgentState,
+    cx: &Context<Agent>,
+) -> Result<Update![AgentState: answer]> {
+    let Some(typed) = &cx.answer else {
+        return Ok(AgentState::update());
+    };
     let ask = async {
         let messages = visible(state, cx).await?;
         // Some providers refuse a request that ends with the model's own reply.
@@ -39,15 +51,24 @@ pub(super) async fn answer(state: &AgentState, cx: &Context<Agent>) -> Result<Up
         return Ok(AgentState::update().answer(Some(ask.await?.0)));
     }
     // Written anew, so that no escape in the model's JSON hides a word from a hook.
-    let as_reply = async { ask.await.map(|(answer, reply)| reply.with_text(answer.to_string())) };
+    let as_reply = async {
+        ask.await
+            .map(|(answer, reply)| reply.with_text(answer.to_string()))
+    };
     let answer = typed
         .read(&Box::pin(reviewed(as_reply, cx)).await?.text())
-        .map_err(|error| format!("after the hooks, the final answer is not JSON of its type: {error}"))?;
+        .map_err(|error| {
+            format!("after the hooks, the final answer is not JSON of its type: {error}")
+        })?;
     Ok(AgentState::update().answer(Some(answer)))
 }
 
 fn prompt<'a>(messages: &'a [Message], agent: &Agent) -> Prompt<'a> {
-    agent.system_prompt.iter().cloned().fold(Prompt::new(messages), Prompt::preceded_by)
+    agent
+        .system_prompt
+        .iter()
+        .cloned()
+        .fold(Prompt::new(messages), Prompt::preceded_by)
 }
 
 async fn visible<'a>(state: &'a AgentState, cx: &Context<Agent>) -> Result<Cow<'a, [Message]>> {

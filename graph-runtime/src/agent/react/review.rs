@@ -23,7 +23,11 @@ pub(super) async fn reviewed(
         }
         return Ok(reply);
     }
-    let hooks: Vec<_> = cx.hooks.iter().filter(|hook| hook.checks_replies()).collect();
+    let hooks: Vec<_> = cx
+        .hooks
+        .iter()
+        .filter(|hook| hook.checks_replies())
+        .collect();
     let (paused_at, mut reply) = match stored_reply(hooks.len(), cx)? {
         Some((position, reply)) => (Some(position), reply),
         None => (None, ask.await?),
@@ -35,7 +39,11 @@ pub(super) async fn reviewed(
             require_calls(&reply, &checked)?;
         }
         // Reasoning tends to repeat what was changed, also in the form that goes back to the provider.
-        reply = if checked.blocks() == reply.blocks() { checked } else { checked.without_reasoning() };
+        reply = if checked.blocks() == reply.blocks() {
+            checked
+        } else {
+            checked.without_reasoning()
+        };
     }
     Ok(reply)
 }
@@ -54,11 +62,24 @@ fn stored_reply(hooks: usize, cx: &Context<Agent>) -> Result<Option<(usize, Mess
     Ok(None)
 }
 
-async fn run(hook: Arc<dyn Hook>, position: usize, reply: &Message, cx: &Context<Agent>) -> Result<Message> {
+async fn run(
+    hook: Arc<dyn Hook>,
+    position: usize,
+    reply: &Message,
+    cx: &Context<Agent>,
+) -> Result<Message> {
     // Named after the reply, so that a hook's `once` results are never taken for those of another reply.
     let (name, given) = (format!("hook {position} {}", reply.id()), reply.clone());
-    let store = async { cx.once(&stored_name(position), async { Ok(reply.clone()) }).await };
-    cx.run_apart(&name, |cx| Box::pin(async move { hook.after_model(given, cx).await }), store).await
+    let store = async {
+        cx.once(&stored_name(position), async { Ok(reply.clone()) })
+            .await
+    };
+    cx.run_apart(
+        &name,
+        |cx| Box::pin(async move { hook.after_model(given, cx).await }),
+        store,
+    )
+    .await
 }
 
 /// Whether a hook that drops the calls meant to redact or to refuse cannot be told. Going on without them would

@@ -15,7 +15,12 @@ struct Table {
 impl SqlDatabase {
     /// The tables and views that can be read, each spelled as a query needs it.
     pub async fn tables(&self) -> Result<Vec<String>, SqlError> {
-        Ok(self.catalog().await?.into_iter().map(|table| table.in_sql).collect())
+        Ok(self
+            .catalog()
+            .await?
+            .into_iter()
+            .map(|table| table.in_sql)
+            .collect())
     }
 
     /// The definitions of these tables, each with a few of its rows. A name means what it would in a query.
@@ -26,8 +31,14 @@ impl SqlDatabase {
                 break;
             }
             let table = self.find(name.as_ref()).await?;
-            let definition = self.read_catalog(&self.engine.definition_query(table.number)).await?;
-            text += &format!("{};\n{}\n", definition.concat().join(";\n"), self.sample(&table).await?);
+            let definition = self
+                .read_catalog(&self.engine.definition_query(table.number))
+                .await?;
+            text += &format!(
+                "{};\n{}\n",
+                definition.concat().join(";\n"),
+                self.sample(&table).await?
+            );
         }
         Ok(self.capped(text.trim_end(), "ask for fewer tables"))
     }
@@ -36,7 +47,10 @@ impl SqlDatabase {
         if text.len() <= self.limits.bytes {
             return text.into();
         }
-        format!("{}\n(cut: {advice})", &text[..text.floor_char_boundary(self.limits.bytes)])
+        format!(
+            "{}\n(cut: {advice})",
+            &text[..text.floor_char_boundary(self.limits.bytes)]
+        )
     }
 
     async fn sample(&self, table: &Table) -> Result<String, SqlError> {
@@ -44,7 +58,10 @@ impl SqlDatabase {
             return Ok(String::new());
         }
         let sql = format!("SELECT * FROM {} LIMIT {}", table.in_sql, self.sample_rows);
-        let limits = Limits { cell_bytes: self.limits.cell_bytes.min(SAMPLE_VALUE_BYTES), ..self.limits };
+        let limits = Limits {
+            cell_bytes: self.limits.cell_bytes.min(SAMPLE_VALUE_BYTES),
+            ..self.limits
+        };
         match self.run(&sql, Goal::Fetch, limits).await {
             Ok(rows) => Ok(format!("Sample rows:\n{rows}\n")),
             // The definition is still of use when a view is slow or some columns are off limits.
@@ -65,8 +82,14 @@ impl SqlDatabase {
                 Err(error) => return Err(error),
             }
         }
-        let alike = self.catalog().await?.into_iter().filter(|table| table.name.eq_ignore_ascii_case(name));
-        alike.min_by_key(|table| table.name != name).ok_or_else(|| SqlError::NoSuchTable(name.into()))
+        let alike = self
+            .catalog()
+            .await?
+            .into_iter()
+            .filter(|table| table.name.eq_ignore_ascii_case(name));
+        alike
+            .min_by_key(|table| table.name != name)
+            .ok_or_else(|| SqlError::NoSuchTable(name.into()))
     }
 
     async fn catalog(&self) -> Result<Vec<Table>, SqlError> {
@@ -76,17 +99,37 @@ impl SqlDatabase {
     async fn read_tables(&self, sql: &str) -> Result<Vec<Table>, SqlError> {
         let table = |row: Vec<String>| {
             let [name, in_sql, number] = row.try_into().ok()?;
-            Some(Table { name, in_sql, number: number.parse().ok()? })
+            Some(Table {
+                name,
+                in_sql,
+                number: number.parse().ok()?,
+            })
         };
-        Ok(self.read_catalog(sql).await?.into_iter().filter_map(table).collect())
+        Ok(self
+            .read_catalog(sql)
+            .await?
+            .into_iter()
+            .filter_map(table)
+            .collect())
     }
 
     async fn read_catalog(&self, sql: &str) -> Result<Vec<Vec<String>>, SqlError> {
-        let limits = Limits { rows: MAX_TABLES, bytes: 64 << 20, cell_bytes: 1 << 20, ..self.limits };
+        let limits = Limits {
+            rows: MAX_TABLES,
+            bytes: 64 << 20,
+            cell_bytes: 1 << 20,
+            ..self.limits
+        };
         let found = self.run(sql, Goal::Fetch, limits).await?;
         if found.has_more {
-            return Err(SqlError::Rejected(format!("the database has more than {MAX_TABLES} tables")));
+            return Err(SqlError::Rejected(format!(
+                "the database has more than {MAX_TABLES} tables"
+            )));
         }
-        Ok(found.rows.into_iter().map(|row| row.into_iter().flatten().collect()).collect())
+        Ok(found
+            .rows
+            .into_iter()
+            .map(|row| row.into_iter().flatten().collect())
+            .collect())
     }
 }

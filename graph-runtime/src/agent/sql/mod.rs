@@ -85,8 +85,17 @@ impl SqlDatabase {
     }
 
     async fn open(engine: impl Engine + 'static) -> Result<Self, SqlError> {
-        let limits = Limits { rows: 100, bytes: 32_000, cell_bytes: 2000, time: Duration::from_secs(30) };
-        let database = SqlDatabase { engine: Arc::new(engine), limits, sample_rows: 3 };
+        let limits = Limits {
+            rows: 100,
+            bytes: 32_000,
+            cell_bytes: 2000,
+            time: Duration::from_secs(30),
+        };
+        let database = SqlDatabase {
+            engine: Arc::new(engine),
+            limits,
+            sample_rows: 3,
+        };
         database.check(&database.engine.tables_query()).await?;
         Ok(database)
     }
@@ -117,7 +126,10 @@ impl SqlDatabase {
 
     /// Sets how many rows [`schema`](Self::schema) shows of each table. The default is 3.
     pub fn with_sample_rows(self, sample_rows: usize) -> Self {
-        SqlDatabase { sample_rows, ..self }
+        SqlDatabase {
+            sample_rows,
+            ..self
+        }
     }
 
     /// `SQLite` or `PostgreSQL`, for a prompt.
@@ -137,7 +149,9 @@ impl SqlDatabase {
 
     async fn run(&self, sql: &str, goal: Goal, limits: Limits) -> Result<Rows, SqlError> {
         if sql.len() > MAX_QUERY_BYTES {
-            return Err(SqlError::Rejected(format!("it is longer than {MAX_QUERY_BYTES} bytes")));
+            return Err(SqlError::Rejected(format!(
+                "it is longer than {MAX_QUERY_BYTES} bytes"
+            )));
         }
         if sql.contains('\0') {
             return Err(SqlError::rejected("it holds a NUL character"));

@@ -31,14 +31,19 @@ pub struct Rows {
 impl fmt::Display for Rows {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&header(&self.columns))?;
-        self.rows.iter().try_for_each(|row| write!(f, "\n{}", line(row.iter().map(Option::as_deref))))?;
+        self.rows
+            .iter()
+            .try_for_each(|row| write!(f, "\n{}", line(row.iter().map(Option::as_deref))))?;
         match (self.has_more, self.rows.len()) {
             (false, 0) => f.write_str("\n(no rows)")?,
             (false, _) => {}
-            (true, 0) => f.write_str("\n(cut: the first row alone is too large; select fewer columns)")?,
-            (true, shown) => {
-                write!(f, "\n(cut: there are more rows than these {shown}; filter or aggregate)")?
+            (true, 0) => {
+                f.write_str("\n(cut: the first row alone is too large; select fewer columns)")?
             }
+            (true, shown) => write!(
+                f,
+                "\n(cut: there are more rows than these {shown}; filter or aggregate)"
+            )?,
         }
         if self.has_cut_values {
             f.write_str("\n(cut: values that end in [cut] are longer)")?;
@@ -77,21 +82,35 @@ impl Collector {
     pub fn new(columns: Vec<String>, limits: Limits) -> Result<Self, SqlError> {
         let bytes = header(&columns).len();
         if bytes > limits.bytes {
-            return Err(SqlError::rejected("its column names alone are past the limit on a result's size"));
+            return Err(SqlError::rejected(
+                "its column names alone are past the limit on a result's size",
+            ));
         }
-        Ok(Collector { rows: Rows { columns, ..Rows::default() }, limits, bytes })
+        Ok(Collector {
+            rows: Rows {
+                columns,
+                ..Rows::default()
+            },
+            limits,
+            bytes,
+        })
     }
 
     /// Returns whether the row fitted. If it did not, the result is complete.
     pub fn push(&mut self, mut row: Vec<Option<String>>) -> bool {
         let mut is_cut = false;
-        for text in row.iter_mut().flatten().filter(|text| text.len() > self.limits.cell_bytes) {
+        for text in row
+            .iter_mut()
+            .flatten()
+            .filter(|text| text.len() > self.limits.cell_bytes)
+        {
             text.truncate(text.floor_char_boundary(self.limits.cell_bytes));
             text.push_str("[cut]");
             is_cut = true;
         }
         self.bytes += 1 + line(row.iter().map(Option::as_deref)).len();
-        self.rows.has_more = self.rows.rows.len() >= self.limits.rows || self.bytes > self.limits.bytes;
+        self.rows.has_more =
+            self.rows.rows.len() >= self.limits.rows || self.bytes > self.limits.bytes;
         if !self.rows.has_more {
             self.rows.rows.push(row);
             self.rows.has_cut_values |= is_cut;

@@ -41,7 +41,10 @@ impl SqlDatabase {
     /// The tools `sql_list_tables`, `sql_schema`, `sql_check` and `sql_query`, in that order.
     pub fn tools(&self) -> [SqlTool; 4] {
         use Operation::*;
-        [ListTables, Schema, Check, Query].map(|operation| SqlTool { database: self.clone(), operation })
+        [ListTables, Schema, Check, Query].map(|operation| SqlTool {
+            database: self.clone(),
+            operation,
+        })
     }
 }
 
@@ -50,9 +53,11 @@ impl Tool for SqlTool {
     fn spec(&self) -> ToolSpec {
         let (dialect, rows) = (self.database.dialect(), self.database.limits.rows);
         match self.operation {
-            Operation::ListTables => {
-                ToolSpec::new("sql_list_tables", "Lists the database's tables and views.", json!({}))
-            }
+            Operation::ListTables => ToolSpec::new(
+                "sql_list_tables",
+                "Lists the database's tables and views.",
+                json!({}),
+            ),
             Operation::Schema => ToolSpec::of::<Tables>(
                 "sql_schema",
                 "Shows the columns and keys of tables, with sample rows.",
@@ -73,17 +78,24 @@ impl Tool for SqlTool {
         let text = match self.operation {
             Operation::ListTables => match &database.tables().await?[..] {
                 [] => "(no tables)".into(),
-                tables => database.capped(&tables.join("\n"), "query the catalog for the other tables"),
+                tables => {
+                    database.capped(&tables.join("\n"), "query the catalog for the other tables")
+                }
             },
             Operation::Schema => match &call.parse_arguments::<Tables>()?.tables[..] {
                 [] => return Err("name at least one table".into()),
                 tables => database.schema(tables).await?,
             },
             Operation::Check => {
-                database.check(&call.parse_arguments::<Query>()?.query).await?;
+                database
+                    .check(&call.parse_arguments::<Query>()?.query)
+                    .await?;
                 "The query is valid.".into()
             }
-            Operation::Query => database.query(&call.parse_arguments::<Query>()?.query).await?.to_string(),
+            Operation::Query => database
+                .query(&call.parse_arguments::<Query>()?.query)
+                .await?
+                .to_string(),
         };
         Ok(text.into())
     }

@@ -45,12 +45,17 @@ impl TavilyError {
         use ModelError::*;
         match error {
             BadKey(message) => Self::BadKey(message),
-            RateLimited { message, .. } => Self::Refused { status: 429, message },
+            RateLimited { message, .. } => Self::Refused {
+                status: 429,
+                message,
+            },
             Rejected { status, message } => Self::Refused { status, message },
             Timeout(after) => Self::Timeout(after),
             TooLarge { limit } => Self::TooLarge { limit },
             CutOff => Self::Failed("the reply broke off".into()),
-            Unavailable { message, .. } | Connection(message) | Malformed(message) => Self::Failed(message),
+            Unavailable { message, .. } | Connection(message) | Malformed(message) => {
+                Self::Failed(message)
+            }
             other => Self::Failed(other.to_string()),
         }
     }

@@ -85,7 +85,10 @@ impl Tavily {
             key: key.as_ref().trim().into(),
             base_url: "https://api.tavily.com".into(),
             options: Map::new(),
-            patience: Patience { timeout: Duration::from_secs(60), ..Patience::default() },
+            patience: Patience {
+                timeout: Duration::from_secs(60),
+                ..Patience::default()
+            },
             max_reply_bytes: 4 << 20,
         }
     }
@@ -93,8 +96,13 @@ impl Tavily {
     /// Searches with the key in `TAVILY_API_KEY`. `.ok()` makes a tool that is there only if the key is.
     /// `TAVILY_BASE_URL`, if set, is the [base URL](Self::with_base_url).
     pub fn from_env() -> Result<Self, TavilyError> {
-        let search = variable("TAVILY_API_KEY").map(Tavily::new).ok_or(TavilyError::MissingKey)?;
-        Ok(Tavily { base_url: variable("TAVILY_BASE_URL").unwrap_or(search.base_url), ..search })
+        let search = variable("TAVILY_API_KEY")
+            .map(Tavily::new)
+            .ok_or(TavilyError::MissingKey)?;
+        Ok(Tavily {
+            base_url: variable("TAVILY_BASE_URL").unwrap_or(search.base_url),
+            ..search
+        })
     }
 
     /// Sets how many pages a search returns at most.
@@ -111,7 +119,10 @@ impl Tavily {
 
     /// Sends searches, and the key, to another address.
     pub fn with_base_url(self, base_url: impl Into<String>) -> Self {
-        Tavily { base_url: base_url.into(), ..self }
+        Tavily {
+            base_url: base_url.into(),
+            ..self
+        }
     }
 
     /// Sets how long one attempt may take. The default is a minute.
@@ -128,7 +139,10 @@ impl Tavily {
 
     /// Caps a reply's size. The default is 4 MiB.
     pub fn with_max_reply_bytes(self, max_reply_bytes: usize) -> Self {
-        Tavily { max_reply_bytes, ..self }
+        Tavily {
+            max_reply_bytes,
+            ..self
+        }
     }
 
     /// Runs one search.
@@ -139,8 +153,9 @@ impl Tavily {
         if query.trim().is_empty() {
             return Err(TavilyError::Invalid("the query is empty".into()));
         }
-        let mut url = http::parse_url(&self.base_url)
-            .ok_or_else(|| TavilyError::Invalid("Tavily's base URL must be an http or https URL".into()))?;
+        let mut url = http::parse_url(&self.base_url).ok_or_else(|| {
+            TavilyError::Invalid("Tavily's base URL must be an http or https URL".into())
+        })?;
         url.set_path(&format!("{}/search", url.path().trim_end_matches('/')));
         let headers = http::json_headers(&self.key, &[]).map_err(TavilyError::Invalid)?;
         let secrets = Secrets::of_request(&url, &self.key, &[]);
@@ -149,12 +164,15 @@ impl Tavily {
         let body = Value::Object(body).to_string();
 
         let exchange = || async {
-            let reply = Incoming::post(&url, &headers, body.clone().into(), self.max_reply_bytes).await?;
+            let reply =
+                Incoming::post(&url, &headers, body.clone().into(), self.max_reply_bytes).await?;
             serde_json::from_slice(&reply.whole().await?).map_err(|error| {
                 ModelError::Malformed(format!("the reply is not a list of results: {error}"))
             })
         };
-        patiently(&self.patience, &secrets, exchange).await.map_err(TavilyError::from_client)
+        patiently(&self.patience, &secrets, exchange)
+            .await
+            .map_err(TavilyError::from_client)
     }
 }
 
@@ -182,6 +200,8 @@ impl Tool for Tavily {
 /// Leaves out the key and the address.
 impl fmt::Debug for Tavily {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Tavily").field("options", &self.options).finish_non_exhaustive()
+        f.debug_struct("Tavily")
+            .field("options", &self.options)
+            .finish_non_exhaustive()
     }
 }

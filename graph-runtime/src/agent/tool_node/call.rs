@@ -29,9 +29,12 @@ impl<D, U: StateUpdate<State: HasMessages>> ToolNode<D, U> {
             return end;
         }
         let mut edited = None;
-        let attempted = part.supervise(pin!(self.attempt(&part, call, state, &mut edited))).await;
-        let writes = attempted
-            .or_else(|error| result::writes(call, Err(error), self.max_result_bytes, edited.as_ref()));
+        let attempted = part
+            .supervise(pin!(self.attempt(&part, call, state, &mut edited)))
+            .await;
+        let writes = attempted.or_else(|error| {
+            result::writes(call, Err(error), self.max_result_bytes, edited.as_ref())
+        });
         part.end(writes).await
     }
 
@@ -43,7 +46,11 @@ impl<D, U: StateUpdate<State: HasMessages>> ToolNode<D, U> {
         state: &U::State,
         edited: &mut Option<Value>,
     ) -> Result<Writes<U::State>> {
-        let input = Input { call, state, cx: part.context() };
+        let input = Input {
+            call,
+            state,
+            cx: part.context(),
+        };
         let position = self.table.find(call.name())?;
         let tool = &*self.table.tools[position];
         let approved = match self.needs_approval.contains(&position) {
@@ -54,8 +61,17 @@ impl<D, U: StateUpdate<State: HasMessages>> ToolNode<D, U> {
         part.start().await?;
         match tool.start(Input { call, ..input }) {
             Running::Async(running) => {
-                let timeout = if tool.keeps_own_time() { Duration::MAX } else { self.timeout };
-                result::writes(call, within(timeout, running).await, self.max_result_bytes, edited.as_ref())
+                let timeout = if tool.keeps_own_time() {
+                    Duration::MAX
+                } else {
+                    self.timeout
+                };
+                result::writes(
+                    call,
+                    within(timeout, running).await,
+                    self.max_result_bytes,
+                    edited.as_ref(),
+                )
             }
             Running::Blocking(function) => {
                 Box::pin(self.run_blocking(part, function, call.clone(), edited.clone())).await
@@ -72,8 +88,14 @@ impl<D, U: StateUpdate<State: HasMessages>> ToolNode<D, U> {
     ) -> Result<Writes<U::State>> {
         let (after, max_bytes) = (self.timeout, self.max_result_bytes);
         // The result is made on that thread too, since the task may be gone by then.
-        let work =
-            move || result::writes(&call, catching(|| function(&call)).flatten(), max_bytes, edited.as_ref());
+        let work = move || {
+            result::writes(
+                &call,
+                catching(|| function(&call)).flatten(),
+                max_bytes,
+                edited.as_ref(),
+            )
+        };
         match part.run_blocking(after, work).await {
             BlockingEnd::Returned(writes) => writes,
             BlockingEnd::TimedOut => Err(timed_out(
@@ -87,12 +109,21 @@ impl<D, U: StateUpdate<State: HasMessages>> ToolNode<D, U> {
 
 async fn within<T>(timeout: Duration, mut running: BoxFuture<'_, Result<T>>) -> Result<T> {
     // A timer would cost a call that is ready at once more than all the rest.
-    if let Poll::Ready(output) = std::future::poll_fn(|cx| Poll::Ready(running.as_mut().poll(cx))).await {
+    if let Poll::Ready(output) =
+        std::future::poll_fn(|cx| Poll::Ready(running.as_mut().poll(cx))).await
+    {
         return output;
     }
     // Dropping the future does not call back a request that it has sent.
-    let stopped = |_| timed_out(timeout, "It may still take effect, so do not repeat it without checking.");
-    Box::pin(tokio::time::timeout(timeout, running)).await.map_err(stopped)?
+    let stopped = |_| {
+        timed_out(
+            timeout,
+            "It may still take effect, so do not repeat it without checking.",
+        )
+    };
+    Box::pin(tokio::time::timeout(timeout, running))
+        .await
+        .map_err(stopped)?
 }
 
 fn timed_out(after: Duration, consequence: &str) -> Error {
@@ -109,12 +140,20 @@ async fn approve<S: State, D>(
     // Written anew from what is shown, so that a repeated key or a long number cannot be read another way.
     let shown = call.clone().with_arguments(&arguments);
     tool.check(&shown)?;
-    let question = ApprovalRequest { tool: call.name().into(), call_id: call.id().into(), arguments };
+    let question = ApprovalRequest {
+        tool: call.name().into(),
+        call_id: call.id().into(),
+        arguments,
+    };
     match cx.interrupt(question).await.map_err(Error::fatal)? {
         Approval::Accept => Ok(shown),
         Approval::Edit { arguments } => Ok(shown.with_arguments(edited.insert(arguments))),
         Approval::Reject { reason } => {
-            let reason = if reason.is_empty() { reason } else { format!(": {reason}") };
+            let reason = if reason.is_empty() {
+                reason
+            } else {
+                format!(": {reason}")
+            };
             Err(format!("the user rejected this call, so it did not run{reason}").into())
         }
     }

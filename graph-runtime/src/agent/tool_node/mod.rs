@@ -72,7 +72,10 @@ impl<D, U: StateUpdate> ToolNode<D, U> {
 
     /// Pauses with an [`ApprovalRequest`](super::ApprovalRequest) before each call of the named tools, which
     /// needs a thread. It is an error to name a tool that the node does not have.
-    pub fn with_approval(mut self, tools: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+    pub fn with_approval(
+        mut self,
+        tools: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Self> {
         for name in tools {
             let tool = self.table.find(name.as_ref());
             let tool = tool.map_err(|unknown| format!("cannot ask for approval: {unknown}"))?;
@@ -88,12 +91,18 @@ impl<D, U: StateUpdate> ToolNode<D, U> {
 
     /// Sets how many calls run at a time. The default is 32. With one, they run in the model's order.
     pub fn with_max_parallel_calls(self, calls: usize) -> Self {
-        ToolNode { max_parallel_calls: calls.max(1), ..self }
+        ToolNode {
+            max_parallel_calls: calls.max(1),
+            ..self
+        }
     }
 
     /// Sets how much of a result's text is kept. A cut result says so. The default is 100,000 bytes.
     pub fn with_max_result_bytes(self, max_result_bytes: usize) -> Self {
-        ToolNode { max_result_bytes, ..self }
+        ToolNode {
+            max_result_bytes,
+            ..self
+        }
     }
 
     /// What a model is told about the tools.
@@ -106,7 +115,11 @@ impl<D, U: StateUpdate> ToolNode<D, U> {
     ///
     /// A call that goes wrong gets an error as its result. The node itself fails only if a tool returns a
     /// [fatal](crate::Error::fatal) error, or two calls write one key that has no reducer.
-    pub fn run<'a, Place>(&'a self, state: &'a U::State, cx: &'a Context<D>) -> BoxFuture<'a, Result<U>>
+    pub fn run<'a, Place>(
+        &'a self,
+        state: &'a U::State,
+        cx: &'a Context<D>,
+    ) -> BoxFuture<'a, Result<U>>
     where
         U::State: HasMessages,
         U::Keys: ListsMessages<<U::State as HasMessages>::Key, Place>,
@@ -124,7 +137,11 @@ impl<D, U: StateUpdate> AsRef<ToolSpecs> for ToolNode<D, U> {
 
 impl<D, U: StateUpdate> Clone for ToolNode<D, U> {
     fn clone(&self) -> Self {
-        ToolNode { table: self.table.clone(), needs_approval: self.needs_approval.clone(), ..*self }
+        ToolNode {
+            table: self.table.clone(),
+            needs_approval: self.needs_approval.clone(),
+            ..*self
+        }
     }
 }
 

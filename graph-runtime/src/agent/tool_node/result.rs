@@ -21,12 +21,19 @@ pub(super) fn writes<S: HasMessages>(
         Err(error) => (Err(error), Writes::default()),
     };
     let mut writes = Writes::default();
-    writes.push(S::write(vec![message(call, outcome, max_bytes, edited).into()]));
+    writes.push(S::write(vec![
+        message(call, outcome, max_bytes, edited).into(),
+    ]));
     writes.append(own_writes);
     Ok(writes)
 }
 
-fn message(call: &ToolCall, outcome: Result<Content>, max_bytes: usize, edited: Option<&Value>) -> Message {
+fn message(
+    call: &ToolCall,
+    outcome: Result<Content>,
+    max_bytes: usize,
+    edited: Option<&Value>,
+) -> Message {
     let message = match outcome {
         Ok(content) => Message::tool(call.id(), content),
         Err(error) => Message::tool_error(call.id(), format!("Error: {error:#}")),
@@ -34,14 +41,23 @@ fn message(call: &ToolCall, outcome: Result<Content>, max_bytes: usize, edited: 
     let message = cut(message.with_name(call.name()), max_bytes);
     // Changing the call itself would break a provider's signature on the reply, and the model would take
     // the new arguments for its own mistake.
-    let Some(arguments) = edited else { return message };
-    let note = Block::Text(format!("[The user changed this call's arguments to {arguments}]\n"));
+    let Some(arguments) = edited else {
+        return message;
+    };
+    let note = Block::Text(format!(
+        "[The user changed this call's arguments to {arguments}]\n"
+    ));
     let blocks = [&[note], message.blocks()].concat();
     message.with_content(blocks)
 }
 
 fn cut(message: Message, max_bytes: usize) -> Message {
-    let size: usize = message.blocks().iter().filter_map(Block::as_text).map(str::len).sum();
+    let size: usize = message
+        .blocks()
+        .iter()
+        .filter_map(Block::as_text)
+        .map(str::len)
+        .sum();
     if size <= max_bytes {
         return message;
     }

@@ -31,9 +31,17 @@ impl<D, U: StateUpdate<State: HasMessages>> ToolNode<D, U> {
             1 => smallvec![answer(0).await],
             count => Box::pin(side_by_side(count, self.max_parallel_calls, answer)).await,
         };
-        let describe =
-            |order: usize| format!("call `{}` of tool `{}`", calls[order].id(), calls[order].name());
-        Ok(U::from_writes(results_first(parts.join(ends, describe).await?, turn)))
+        let describe = |order: usize| {
+            format!(
+                "call `{}` of tool `{}`",
+                calls[order].id(),
+                calls[order].name()
+            )
+        };
+        Ok(U::from_writes(results_first(
+            parts.join(ends, describe).await?,
+            turn,
+        )))
     }
 }
 

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::InMemory;
 use crate::store::{
-    Item, Namespace, NamespaceQuery, Search, StoreBackend, StoreError, Version, Write, best_similarity,
-    samples_of,
+    Item, Namespace, NamespaceQuery, Search, StoreBackend, StoreError, Version, Write,
+    best_similarity, samples_of,
 };
 
 #[derive(Default)]
@@ -37,7 +37,13 @@ impl Stored {
 }
 
 fn item((namespace, key, stored): Found<'_>, score: Option<f32>) -> Item {
-    let Stored { version, created_at, updated_at, expires_at, .. } = *stored;
+    let Stored {
+        version,
+        created_at,
+        updated_at,
+        expires_at,
+        ..
+    } = *stored;
     let (namespace, key, value) = (namespace.clone(), key.clone(), stored.value.clone());
     Item {
         namespace,
@@ -66,8 +72,11 @@ impl Items {
     }
 
     fn remove_expired(&mut self, now: SystemTime) {
-        while let Some((_, namespace, key)) =
-            self.by_expiry.first().filter(|(expiry, ..)| *expiry <= now).cloned()
+        while let Some((_, namespace, key)) = self
+            .by_expiry
+            .first()
+            .filter(|(expiry, ..)| *expiry <= now)
+            .cloned()
         {
             self.remove(&namespace, &key);
         }
@@ -78,23 +87,29 @@ impl Items {
         prefix: &'a Namespace,
         from: &'a Namespace,
     ) -> impl Iterator<Item = (&'a Namespace, &'a BTreeMap<String, Stored>)> {
-        self.namespaces.range(from.max(prefix)..).take_while(|(namespace, _)| namespace.starts_with(prefix))
+        self.namespaces
+            .range(from.max(prefix)..)
+            .take_while(|(namespace, _)| namespace.starts_with(prefix))
     }
 
     /// The live items that the search's prefix and cursor allow, in order.
     fn scan<'a>(&'a self, search: &'a Search) -> impl Iterator<Item = Found<'a>> {
         let now = SystemTime::now();
-        let from = search.after.as_ref().map_or(&search.prefix, |(namespace, _)| namespace);
-        self.under(&search.prefix, from).flat_map(move |(namespace, items)| {
-            let start = match &search.after {
-                Some((last, key)) if last == namespace => Bound::Excluded(key.as_str()),
-                _ => Bound::Unbounded,
-            };
-            let live = items
-                .range::<str, _>((start, Bound::Unbounded))
-                .filter(move |(_, stored)| stored.is_live(now));
-            live.map(move |(key, stored)| (namespace, key, stored))
-        })
+        let from = search
+            .after
+            .as_ref()
+            .map_or(&search.prefix, |(namespace, _)| namespace);
+        self.under(&search.prefix, from)
+            .flat_map(move |(namespace, items)| {
+                let start = match &search.after {
+                    Some((last, key)) if last == namespace => Bound::Excluded(key.as_str()),
+                    _ => Bound::Unbounded,
+                };
+                let live = items
+                    .range::<str, _>((start, Bound::Unbounded))
+                    .filter(move |(_, stored)| stored.is_live(now));
+                live.map(move |(key, stored)| (namespace, key, stored))
+            })
     }
 }
 
@@ -102,29 +117,60 @@ impl Items {
 impl StoreBackend for InMemory {
     async fn get(&self, namespace: &Namespace, key: &str) -> Result<Option<Item>, StoreError> {
         let items = self.shared.items.read();
-        let found = items.namespaces.get(namespace).and_then(|items| items.get_key_value(key));
+        let found = items
+            .namespaces
+            .get(namespace)
+            .and_then(|items| items.get_key_value(key));
         let live = found.filter(|(_, stored)| stored.is_live(SystemTime::now()));
         Ok(live.map(|(key, stored)| item((namespace, key, stored), None)))
     }
 
     async fn put(&self, write: Write) -> Result<bool, StoreError> {
-        let Write { namespace, key, value, version, condition, lifetime, vectors, origin } = write;
+        let Write {
+            namespace,
+            key,
+            value,
+            version,
+            condition,
+            lifetime,
+            vectors,
+            origin,
+        } = write;
         let mut items = self.shared.items.write();
         let now = SystemTime::now();
         items.remove_expired(now);
-        let current = items.namespaces.get(&namespace).and_then(|items| items.get(&key));
+        let current = items
+            .namespaces
+            .get(&namespace)
+            .and_then(|items| items.get(&key));
         if !condition.holds(current.map(|stored| stored.version)) {
             return Ok(false);
         }
-        let created_at = items.remove(&namespace, &key).map_or(now, |replaced| replaced.created_at);
+        let created_at = items
+            .remove(&namespace, &key)
+            .map_or(now, |replaced| replaced.created_at);
         let expires_at = lifetime.map(|lifetime| now + lifetime);
         if let Some(expiry) = expires_at {
-            items.by_expiry.insert((expiry, namespace.clone(), key.clone()));
+            items
+                .by_expiry
+                .insert((expiry, namespace.clone(), key.clone()));
         }
         let (dimensions, vectors) = (vectors.first().map_or(0, Vec::len), vectors.concat());
-        let stored =
-            Stored { value, version, created_at, updated_at: now, expires_at, vectors, dimensions, origin };
-        items.namespaces.entry(namespace).or_default().insert(key, stored);
+        let stored = Stored {
+            value,
+            version,
+            created_at,
+            updated_at: now,
+            expires_at,
+            vectors,
+            dimensions,
+            origin,
+        };
+        items
+            .namespaces
+            .entry(namespace)
+            .or_default()
+            .insert(key, stored);
         Ok(true)
     }
 
@@ -134,40 +180,70 @@ impl StoreBackend for InMemory {
         Ok(items.remove(namespace, key).is_some())
     }
 
-    async fn search(&self, search: &Search, similar_to: Option<&[f32]>) -> Result<Vec<Item>, StoreError> {
+    async fn search(
+        &self,
+        search: &Search,
+        similar_to: Option<&[f32]>,
+    ) -> Result<Vec<Item>, StoreError> {
         let items = self.shared.items.read();
         let passes = |(_, _, stored): &Found<'_>| search.matches(&stored.value);
         let Some(query) = similar_to else {
-            let page = items.scan(search).filter(passes).skip(search.offset).take(search.limit);
+            let page = items
+                .scan(search)
+                .filter(passes)
+                .skip(search.offset)
+                .take(search.limit);
             return Ok(page.map(|found| item(found, None)).collect());
         };
         let mut ranked = Vec::new();
-        for found @ (_, _, stored) in items.scan(search).filter(|(_, _, stored)| stored.dimensions > 0) {
+        for found @ (_, _, stored) in items
+            .scan(search)
+            .filter(|(_, _, stored)| stored.dimensions > 0)
+        {
             if stored.dimensions != query.len() {
-                return Err(StoreError::Dimensions { stored: stored.dimensions, query: query.len() });
+                return Err(StoreError::Dimensions {
+                    stored: stored.dimensions,
+                    query: query.len(),
+                });
             }
             ranked.push((best_similarity(&stored.vectors, query), found));
         }
         ranked.sort_by(|(a, _), (b, _)| b.total_cmp(a));
-        let page =
-            ranked.into_iter().filter(|(_, found)| passes(found)).skip(search.offset).take(search.limit);
-        Ok(page.map(|(score, found)| item(found, Some(score))).collect())
+        let page = ranked
+            .into_iter()
+            .filter(|(_, found)| passes(found))
+            .skip(search.offset)
+            .take(search.limit);
+        Ok(page
+            .map(|(score, found)| item(found, Some(score)))
+            .collect())
     }
 
     async fn samples(&self, prefix: &Namespace, _: &[f32]) -> Result<Vec<Item>, StoreError> {
         let (items, search) = (self.shared.items.read(), Search::under(prefix));
-        let embedded = items.scan(&search).filter(|(_, _, stored)| stored.dimensions > 0);
-        let found =
-            embedded.map(|found @ (_, _, stored)| (stored.origin.as_deref(), stored.updated_at, found));
+        let embedded = items
+            .scan(&search)
+            .filter(|(_, _, stored)| stored.dimensions > 0);
+        let found = embedded
+            .map(|found @ (_, _, stored)| (stored.origin.as_deref(), stored.updated_at, found));
         Ok(samples_of(found).map(|found| item(found, None)).collect())
     }
 
     async fn similarity(&self, item: &Item, vector: &[f32]) -> Result<Option<f32>, StoreError> {
         let items = self.shared.items.read();
-        let stored = items.namespaces.get(&item.namespace).and_then(|items| items.get(&item.key));
-        Ok(stored.filter(|stored| stored.version == item.version && stored.dimensions > 0).map(|stored| {
-            if stored.dimensions == vector.len() { best_similarity(&stored.vectors, vector) } else { -1.0 }
-        }))
+        let stored = items
+            .namespaces
+            .get(&item.namespace)
+            .and_then(|items| items.get(&item.key));
+        Ok(stored
+            .filter(|stored| stored.version == item.version && stored.dimensions > 0)
+            .map(|stored| {
+                if stored.dimensions == vector.len() {
+                    best_similarity(&stored.vectors, vector)
+                } else {
+                    -1.0
+                }
+            }))
     }
 
     async fn namespaces(&self, query: &NamespaceQuery) -> Result<Vec<Namespace>, StoreError> {
@@ -179,6 +255,10 @@ impl StoreBackend for InMemory {
             .filter(|(_, items)| items.values().any(|stored| stored.is_live(now)))
             .filter_map(|(namespace, _)| query.select(namespace))
             .filter(|&labels| previous.replace(labels) != Some(labels));
-        Ok(distinct.skip(query.offset).take(query.limit).map(Namespace::from).collect())
+        Ok(distinct
+            .skip(query.offset)
+            .take(query.limit)
+            .map(Namespace::from)
+            .collect())
     }
 }

@@ -39,7 +39,10 @@ struct Shared {
 impl InMemory {
     /// An empty backend.
     pub fn new() -> Self {
-        Self { shared: Arc::default(), lease: DEFAULT_LEASE }
+        Self {
+            shared: Arc::default(),
+            lease: DEFAULT_LEASE,
+        }
     }
 
     /// Sets how long a claim on a thread lasts without renewal, in real time. The default is 15 seconds.
@@ -57,6 +60,8 @@ impl Default for InMemory {
 
 impl fmt::Debug for InMemory {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("InMemory").field("lease", &self.lease).finish_non_exhaustive()
+        f.debug_struct("InMemory")
+            .field("lease", &self.lease)
+            .finish_non_exhaustive()
     }
 }

@@ -39,9 +39,22 @@ struct Run {
 
 impl Run {
     fn record(&self, thread: &str, id: &str) -> RunRecord {
-        let Self { status, created_at, updated_at, .. } = *self;
+        let Self {
+            status,
+            created_at,
+            updated_at,
+            ..
+        } = *self;
         let (about, outcome) = (self.about.clone(), self.outcome.clone());
-        RunRecord { id: id.into(), thread: thread.into(), status, created_at, updated_at, about, outcome }
+        RunRecord {
+            id: id.into(),
+            thread: thread.into(),
+            status,
+            created_at,
+            updated_at,
+            about,
+            outcome,
+        }
     }
 }
 
@@ -52,15 +65,31 @@ impl Runs {
 
     /// An unfinished run, with its thread's queue.
     fn open(&mut self, thread: &str, id: &str) -> Option<(&mut Run, &mut VecDeque<u64>)> {
-        let ThreadRuns { oldest_first, queue } = &mut **self.by_thread.get_mut(thread)?;
-        Some((oldest_first.get_mut(id).filter(|run| run.status.is_unfinished())?, queue))
+        let ThreadRuns {
+            oldest_first,
+            queue,
+        } = &mut **self.by_thread.get_mut(thread)?;
+        Some((
+            oldest_first
+                .get_mut(id)
+                .filter(|run| run.status.is_unfinished())?,
+            queue,
+        ))
     }
 
     pub(super) fn forget(&mut self, thread: &str, id: Option<&str>) {
-        let Some(runs) = self.by_thread.get_mut(thread).map(|runs| &mut runs.oldest_first) else { return };
+        let Some(runs) = self
+            .by_thread
+            .get_mut(thread)
+            .map(|runs| &mut runs.oldest_first)
+        else {
+            return;
+        };
         match id {
             None => runs.retain(|_, run| run.status.is_unfinished()),
-            Some(id) if runs.get(id).is_some_and(|run| !run.status.is_unfinished()) => drop(runs.remove(id)),
+            Some(id) if runs.get(id).is_some_and(|run| !run.status.is_unfinished()) => {
+                drop(runs.remove(id))
+            }
             Some(_) => {}
         }
         if runs.is_empty() {
@@ -73,9 +102,19 @@ impl Runs {
 impl RunLog for InMemory {
     async fn admit(&self, new: NewRun) -> Result<Admission, StorageError> {
         new.check_limits()?;
-        let NewRun { id, thread, about, order, queues } = new;
+        let NewRun {
+            id,
+            thread,
+            about,
+            order,
+            queues,
+        } = new;
         let (shared_thread, shared_id) = (Arc::<str>::from(&*thread), Arc::<str>::from(&*id));
-        let Runs { by_thread, unfinished, admitted } = &mut *self.shared.runs.lock();
+        let Runs {
+            by_thread,
+            unfinished,
+            admitted,
+        } = &mut *self.shared.runs.lock();
         let runs = by_thread.entry(shared_thread.clone()).or_default();
         if let Some(known) = runs.oldest_first.get(&*id) {
             return Ok(Admission::Known(known.record(&thread, &id)));
@@ -84,10 +123,31 @@ impl RunLog for InMemory {
             return Ok(Admission::Busy);
         }
         *admitted += 1;
-        let (number, status, now, outcome) = (*admitted, RunStatus::Pending, SystemTime::now(), Bytes::new());
-        let record = RunRecord { id, thread, status, created_at: now, updated_at: now, about, outcome };
+        let (number, status, now, outcome) = (
+            *admitted,
+            RunStatus::Pending,
+            SystemTime::now(),
+            Bytes::new(),
+        );
+        let record = RunRecord {
+            id,
+            thread,
+            status,
+            created_at: now,
+            updated_at: now,
+            about,
+            outcome,
+        };
         let (about, outcome, order) = (record.about.clone(), Bytes::new(), Some(order));
-        let run = Run { number, status, created_at: now, updated_at: now, about, outcome, order };
+        let run = Run {
+            number,
+            status,
+            created_at: now,
+            updated_at: now,
+            about,
+            outcome,
+            order,
+        };
         runs.oldest_first.insert(shared_id.clone(), run);
         runs.queue.push_back(number);
         unfinished.insert(number, (shared_thread, shared_id));
@@ -96,24 +156,40 @@ impl RunLog for InMemory {
 
     async fn run(&self, thread: &str, id: &str) -> Result<Option<RunRecord>, StorageError> {
         check_run_name(thread, id)?;
-        Ok(self.shared.runs.lock().get(thread, id).map(|run| run.record(thread, id)))
+        Ok(self
+            .shared
+            .runs
+            .lock()
+            .get(thread, id)
+            .map(|run| run.record(thread, id)))
     }
 
     async fn order(&self, thread: &str, id: &str) -> Result<Option<Bytes>, StorageError> {
         check_run_name(thread, id)?;
-        Ok(self.shared.runs.lock().get(thread, id).and_then(|run| run.order.clone()))
+        Ok(self
+            .shared
+            .runs
+            .lock()
+            .get(thread, id)
+            .and_then(|run| run.order.clone()))
     }
 
     async fn begin(&self, thread: &str, id: &str) -> Result<Turn, StorageError> {
         check_run_name(thread, id)?;
         let mut runs = self.shared.runs.lock();
-        let Some((run, queue)) = runs.open(thread, id) else { return Ok(Turn::Over) };
+        let Some((run, queue)) = runs.open(thread, id) else {
+            return Ok(Turn::Over);
+        };
         if queue.front() != Some(&run.number) {
             return Ok(Turn::NotYet);
         }
         run.updated_at = SystemTime::now();
         let before = std::mem::replace(&mut run.status, RunStatus::Running);
-        Ok(if before == RunStatus::Pending { Turn::First } else { Turn::Again })
+        Ok(if before == RunStatus::Pending {
+            Turn::First
+        } else {
+            Turn::Again
+        })
     }
 
     async fn end(
@@ -126,8 +202,11 @@ impl RunLog for InMemory {
         check_run_name(thread, id)?;
         check_ending(status, &outcome)?;
         let mut runs = self.shared.runs.lock();
-        let Some((run, queue)) = runs.open(thread, id) else { return Ok(false) };
-        (run.status, run.outcome, run.order, run.updated_at) = (status, outcome, None, SystemTime::now());
+        let Some((run, queue)) = runs.open(thread, id) else {
+            return Ok(false);
+        };
+        (run.status, run.outcome, run.order, run.updated_at) =
+            (status, outcome, None, SystemTime::now());
         let number = run.number;
         queue.remove(queue.partition_point(|&earlier| earlier < number));
         runs.unfinished.remove(&number);
@@ -143,14 +222,24 @@ impl RunLog for InMemory {
     ) -> Result<Vec<RunRecord>, StorageError> {
         check_thread_id(thread)?;
         let all = self.shared.runs.lock();
-        let Some(runs) = all.by_thread.get(thread) else { return Ok(Vec::new()) };
+        let Some(runs) = all.by_thread.get(thread) else {
+            return Ok(Vec::new());
+        };
         let page = |newest_first: &mut dyn Iterator<Item = (&Arc<str>, &Run)>| {
-            let wanted =
-                newest_first.filter(|(_, run)| statuses.is_empty() || statuses.contains(&run.status));
-            wanted.skip(offset).take(limit).map(|(id, run)| run.record(thread, id)).collect()
+            let wanted = newest_first
+                .filter(|(_, run)| statuses.is_empty() || statuses.contains(&run.status));
+            wanted
+                .skip(offset)
+                .take(limit)
+                .map(|(id, run)| run.record(thread, id))
+                .collect()
         };
         if !statuses.is_empty() && statuses.iter().all(|status| status.is_unfinished()) {
-            let ids = runs.queue.iter().rev().map(|number| &all.unfinished[number].1);
+            let ids = runs
+                .queue
+                .iter()
+                .rev()
+                .map(|number| &all.unfinished[number].1);
             return Ok(page(&mut ids.map(|id| (id, &runs.oldest_first[id]))));
         }
         Ok(page(&mut runs.oldest_first.iter().rev()))

@@ -8,8 +8,8 @@ use async_trait::async_trait;
 use super::InMemory;
 use crate::backend::paging;
 use crate::checkpoint::{
-    Checkpointer, Claim, Commit, Head, Metadata, Owner, Record, Standing, Status, StorageError, ThreadInfo,
-    ThreadPage, ThreadQuery, WarmThreads, When, check_thread_id, merge_labels,
+    Checkpointer, Claim, Commit, Head, Metadata, Owner, Record, Standing, Status, StorageError,
+    ThreadInfo, ThreadPage, ThreadQuery, WarmThreads, When, check_thread_id, merge_labels,
 };
 
 #[derive(Default)]
@@ -57,7 +57,10 @@ impl Records {
                 self.0.push(record);
                 continue;
             }
-            match self.0.binary_search_by_key(&record.number, |stored| stored.number) {
+            match self
+                .0
+                .binary_search_by_key(&record.number, |stored| stored.number)
+            {
                 Ok(index) => self.0[index] = record,
                 Err(index) => self.0.insert(index, record),
             }
@@ -67,7 +70,9 @@ impl Records {
 
 impl Thread {
     fn live_tenure(&self) -> Option<&Tenure> {
-        self.tenure.as_ref().filter(|tenure| tenure.renewed.elapsed() < tenure.lease)
+        self.tenure
+            .as_ref()
+            .filter(|tenure| tenure.renewed.elapsed() < tenure.lease)
     }
 
     fn tenure_of(&mut self, owner: Owner) -> Option<&mut Tenure> {
@@ -79,8 +84,18 @@ impl Thread {
     }
 
     fn info(&self, id: &str, status: Status) -> ThreadInfo {
-        let Self { created_at, updated_at, .. } = *self;
-        ThreadInfo { id: id.into(), status, metadata: self.metadata.clone(), created_at, updated_at }
+        let Self {
+            created_at,
+            updated_at,
+            ..
+        } = *self;
+        ThreadInfo {
+            id: id.into(),
+            status,
+            metadata: self.metadata.clone(),
+            created_at,
+            updated_at,
+        }
     }
 
     fn head(&self, id: &str, status: Status) -> Head {
@@ -132,7 +147,10 @@ impl Threads {
     }
 
     fn visible(&self, id: &str) -> Option<&Thread> {
-        self.by_id.get(id).map(|thread| &**thread).filter(|thread| thread.has_content)
+        self.by_id
+            .get(id)
+            .map(|thread| &**thread)
+            .filter(|thread| thread.has_content)
     }
 
     fn tenure_of(&mut self, id: &str, owner: Owner) -> Option<&mut Tenure> {
@@ -148,7 +166,9 @@ impl Checkpointer for InMemory {
         if create && !threads.by_id.contains_key(id) {
             threads.create(id);
         }
-        let Some(thread) = threads.by_id.get_mut(id) else { return Ok(Claim::Missing) };
+        let Some(thread) = threads.by_id.get_mut(id) else {
+            return Ok(Claim::Missing);
+        };
         if thread.tenure_of(owner).is_none() {
             if let Some(rival) = thread.live_tenure() {
                 return Ok(Claim::Busy(rival.owner));
@@ -157,19 +177,29 @@ impl Checkpointer for InMemory {
                 return Ok(Claim::Missing);
             }
             let (renewed, lease) = (Instant::now(), self.lease);
-            thread.tenure = Some(Tenure { owner, renewed, lease, serial: 0, standing: Standing::Held });
+            thread.tenure = Some(Tenure {
+                owner,
+                renewed,
+                lease,
+                serial: 0,
+                standing: Standing::Held,
+            });
         }
-        Ok(Claim::Granted(thread.head(id, thread.status.reported(false))))
+        Ok(Claim::Granted(
+            thread.head(id, thread.status.reported(false)),
+        ))
     }
 
     async fn renew(&self, claims: &[(&str, Owner)]) -> Result<Vec<Standing>, StorageError> {
         let mut threads = self.shared.threads.lock();
         let now = Instant::now();
         let renew = |&(id, owner): &(&str, Owner)| {
-            threads.tenure_of(id, owner).map_or(Standing::Lost, |tenure| {
-                tenure.renewed = now;
-                tenure.standing
-            })
+            threads
+                .tenure_of(id, owner)
+                .map_or(Standing::Lost, |tenure| {
+                    tenure.renewed = now;
+                    tenure.standing
+                })
         };
         Ok(claims.iter().map(renew).collect())
     }
@@ -182,8 +212,12 @@ impl Checkpointer for InMemory {
         commit: &Commit,
     ) -> Result<Standing, StorageError> {
         let mut threads = self.shared.threads.lock();
-        let Some(thread) = threads.by_id.get_mut(id) else { return Ok(Standing::Lost) };
-        let Some(tenure) = thread.tenure_of(owner) else { return Ok(Standing::Lost) };
+        let Some(thread) = threads.by_id.get_mut(id) else {
+            return Ok(Standing::Lost);
+        };
+        let Some(tenure) = thread.tenure_of(owner) else {
+            return Ok(Standing::Lost);
+        };
         if serial < tenure.serial {
             return Ok(Standing::Overtaken);
         }
@@ -196,9 +230,17 @@ impl Checkpointer for InMemory {
         Ok(standing)
     }
 
-    async fn request_cancel(&self, id: &str, only: Option<Owner>) -> Result<Option<Owner>, StorageError> {
+    async fn request_cancel(
+        &self,
+        id: &str,
+        only: Option<Owner>,
+    ) -> Result<Option<Owner>, StorageError> {
         let mut threads = self.shared.threads.lock();
-        let live = threads.by_id.get(id).and_then(|thread| thread.live_tenure()).map(|tenure| tenure.owner);
+        let live = threads
+            .by_id
+            .get(id)
+            .and_then(|thread| thread.live_tenure())
+            .map(|tenure| tenure.owner);
         let tenure = live.and_then(|live| threads.tenure_of(id, only.unwrap_or(live)));
         Ok(tenure.map(|tenure| {
             tenure.standing = Standing::CancelRequested;
@@ -208,7 +250,9 @@ impl Checkpointer for InMemory {
 
     async fn delete(&self, id: &str, owner: Owner) -> Result<(), StorageError> {
         let mut threads = self.shared.threads.lock();
-        threads.tenure_of(id, owner).ok_or(StorageError::ClaimLost)?;
+        threads
+            .tenure_of(id, owner)
+            .ok_or(StorageError::ClaimLost)?;
         #[cfg(feature = "server")]
         if threads.visible(id).is_some() {
             self.shared.runs.lock().forget(id, None);
@@ -246,18 +290,34 @@ impl Checkpointer for InMemory {
 
     async fn info(&self, id: &str) -> Result<Option<ThreadInfo>, StorageError> {
         check_thread_id(id)?;
-        Ok(self.shared.threads.lock().visible(id).map(|thread| thread.info(id, thread.reported_status())))
+        Ok(self
+            .shared
+            .threads
+            .lock()
+            .visible(id)
+            .map(|thread| thread.info(id, thread.reported_status())))
     }
 
     async fn head(&self, id: &str) -> Result<Option<Head>, StorageError> {
         check_thread_id(id)?;
-        Ok(self.shared.threads.lock().visible(id).map(|thread| thread.head(id, thread.reported_status())))
+        Ok(self
+            .shared
+            .threads
+            .lock()
+            .visible(id)
+            .map(|thread| thread.head(id, thread.reported_status())))
     }
 
-    async fn steps(&self, id: &str, numbers: RangeInclusive<u64>) -> Result<Vec<Record>, StorageError> {
+    async fn steps(
+        &self,
+        id: &str,
+        numbers: RangeInclusive<u64>,
+    ) -> Result<Vec<Record>, StorageError> {
         check_thread_id(id)?;
         let threads = self.shared.threads.lock();
-        let Some(thread) = threads.by_id.get(id) else { return Ok(Vec::new()) };
+        let Some(thread) = threads.by_id.get(id) else {
+            return Ok(Vec::new());
+        };
         let from_start = &thread.steps.0[thread.steps.count_before(*numbers.start())..];
         Ok(from_start[..from_start.partition_point(|step| step.number <= *numbers.end())].to_vec())
     }
@@ -265,12 +325,16 @@ impl Checkpointer for InMemory {
     async fn threads(&self, query: &ThreadQuery) -> Result<ThreadPage, StorageError> {
         let bound = paging::upper_bound(query)?;
         let threads = self.shared.threads.lock();
-        let matches = threads.by_age.range(..bound).rev().filter_map(|(&number, id)| {
-            let thread = &threads.by_id[id];
-            let status = thread.reported_status();
-            (thread.has_content && query.matches(status, &thread.metadata))
-                .then(|| (number, thread.info(id, status)))
-        });
+        let matches = threads
+            .by_age
+            .range(..bound)
+            .rev()
+            .filter_map(|(&number, id)| {
+                let thread = &threads.by_id[id];
+                let status = thread.reported_status();
+                (thread.has_content && query.matches(status, &thread.metadata))
+                    .then(|| (number, thread.info(id, status)))
+            });
         Ok(paging::page(query, bound, matches))
     }
 

@@ -21,7 +21,12 @@ impl Work for Pipeline {
     type Output = Vec<Row>;
 
     fn run<'a>(&'a self, client: &'a Client, _: bool) -> BoxFuture<'a, Result<Vec<Row>, Error>> {
-        Box::pin(async move { Ok(run_together(&self.0, client).await?.pop().unwrap_or_default()) })
+        Box::pin(async move {
+            Ok(run_together(&self.0, client)
+                .await?
+                .pop()
+                .unwrap_or_default())
+        })
     }
 }
 
@@ -36,7 +41,10 @@ impl Transaction {
             Statement::new("BEGIN ISOLATION LEVEL READ COMMITTED", []),
             Statement::new(lock, [thread.into()]),
         ];
-        let all = opening.into_iter().chain(statements).chain([Statement::new("COMMIT", [])]);
+        let all = opening
+            .into_iter()
+            .chain(statements)
+            .chain([Statement::new("COMMIT", [])]);
         Self(all.map(Query::from).collect())
     }
 }
@@ -46,13 +54,20 @@ impl Work for Transaction {
 
     fn run<'a>(&'a self, client: &'a Client, _: bool) -> BoxFuture<'a, Result<Vec<Row>, Error>> {
         Box::pin(async move {
-            Ok(run_together(&self.0, client).await?.into_iter().nth_back(1).unwrap_or_default())
+            Ok(run_together(&self.0, client)
+                .await?
+                .into_iter()
+                .nth_back(1)
+                .unwrap_or_default())
         })
     }
 }
 
 async fn run_together(queries: &[Query], client: &Client) -> Result<Vec<Vec<Row>>, Error> {
-    join_all(queries.iter().map(|query| query.run(client))).await.into_iter().collect()
+    join_all(queries.iter().map(|query| query.run(client)))
+        .await
+        .into_iter()
+        .collect()
 }
 
 /// A write that leaves a receipt. A second copy of it is undone by the receipt's key, and where the first copy has

@@ -47,9 +47,16 @@ impl Postgres {
     }
 
     /// Like [`connect`](Self::connect), with other settings.
-    pub async fn connect_with(url: impl AsRef<str>, options: PostgresOptions) -> Result<Self, StorageError> {
+    pub async fn connect_with(
+        url: impl AsRef<str>,
+        options: PostgresOptions,
+    ) -> Result<Self, StorageError> {
         let server = Server::connect(url.as_ref(), &options).await?;
-        Ok(Self { database: Arc::new(server), lease: DEFAULT_LEASE, warm: WarmThreads::default() })
+        Ok(Self {
+            database: Arc::new(server),
+            lease: DEFAULT_LEASE,
+            warm: WarmThreads::default(),
+        })
     }
 
     /// Sets how long a dead process keeps its threads from others. The default is 15 seconds.
@@ -61,7 +68,9 @@ impl Postgres {
 
 impl fmt::Debug for Postgres {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Postgres").field("lease", &self.lease).finish_non_exhaustive()
+        f.debug_struct("Postgres")
+            .field("lease", &self.lease)
+            .finish_non_exhaustive()
     }
 }
 

@@ -56,7 +56,10 @@ struct Failure {
 
 impl Failure {
     fn timeout(of_what: &str) -> Self {
-        Self { error: StorageError::Unreachable(format!("timed out {of_what}")), is_transient: true }
+        Self {
+            error: StorageError::Unreachable(format!("timed out {of_what}")),
+            is_transient: true,
+        }
     }
 }
 
@@ -69,7 +72,10 @@ impl From<PoolError> for Failure {
             },
             PoolError::Timeout(TimeoutType::Wait) => Self::timeout("waiting for a free connection"),
             PoolError::Timeout(_) => Self::timeout("connecting to Postgres"),
-            other => Self { error: StorageError::backend(other.to_string()), is_transient: false },
+            other => Self {
+                error: StorageError::backend(other.to_string()),
+                is_transient: false,
+            },
         }
     }
 }
@@ -83,7 +89,9 @@ impl Pool {
     ) -> Result<Self, StorageError> {
         // The driver's own timeout covers only TCP, and applies to each host in turn.
         let hosts = config.get_hosts().len().max(1) as u32;
-        let connect_timeout = config.get_connect_timeout().map(|timeout| timeout.saturating_mul(hosts));
+        let connect_timeout = config
+            .get_connect_timeout()
+            .map(|timeout| timeout.saturating_mul(hosts));
         let manager = Manager::from_config(config.clone(), tls.clone(), ManagerConfig::default());
         let connections = deadpool_postgres::Pool::builder(manager)
             .max_size(size)
@@ -92,18 +100,33 @@ impl Pool {
             .wait_timeout(Some(options.statement_timeout))
             .build()
             .map_err(StorageError::backend)?;
-        let PostgresOptions { statement_timeout, retry_for, .. } = *options;
-        Ok(Self { connections, tls: tls.clone(), statement_timeout, retry_for })
+        let PostgresOptions {
+            statement_timeout,
+            retry_for,
+            ..
+        } = *options;
+        Ok(Self {
+            connections,
+            tls: tls.clone(),
+            statement_timeout,
+            retry_for,
+        })
     }
 
     /// The same connections, for work that should fail at the first error.
     pub(crate) fn without_retries(&self) -> Self {
-        Self { retry_for: Duration::ZERO, ..self.clone() }
+        Self {
+            retry_for: Duration::ZERO,
+            ..self.clone()
+        }
     }
 
     /// The same connections, for work that may take this long.
     pub(crate) fn with_timeout(&self, statement_timeout: Duration) -> Self {
-        Self { statement_timeout, ..self.clone() }
+        Self {
+            statement_timeout,
+            ..self.clone()
+        }
     }
 
     /// Starts `work` at once. It runs to its end even if the returned future is dropped.
@@ -112,8 +135,14 @@ impl Pool {
         work: W,
     ) -> impl Future<Output = Result<W::Output, StorageError>> + use<W> {
         let pool = self.clone();
-        let task = RUNTIME.as_ref().map(|runtime| runtime.spawn(async move { pool.persist(work).await }));
-        async move { task.map_err(Clone::clone)?.await.map_err(StorageError::backend)? }
+        let task = RUNTIME
+            .as_ref()
+            .map(|runtime| runtime.spawn(async move { pool.persist(work).await }));
+        async move {
+            task.map_err(Clone::clone)?
+                .await
+                .map_err(StorageError::backend)?
+        }
     }
 
     async fn persist<W: Work>(&self, work: W) -> Result<W::Output, StorageError> {
@@ -133,17 +162,21 @@ impl Pool {
 
     async fn attempt<W: Work>(&self, work: &W, is_retry: bool) -> Result<W::Output, Failure> {
         let client = self.connections.get().await?;
-        let failure = match tokio::time::timeout(self.statement_timeout, work.run(&client, is_retry)).await {
-            Ok(Ok(output)) => return Ok(output),
-            Ok(Err(error)) => Failure { error: explain(&error), is_transient: is_transient(&error) },
-            Err(_) => {
-                // Setting the server's `statement_timeout` would be session state, which poolers do not keep.
-                let (token, tls) = (client.cancel_token(), self.tls.clone());
-                let cancel = async move { token.cancel_query(tls).await };
-                tokio::spawn(tokio::time::timeout(self.statement_timeout, cancel));
-                Failure::timeout("waiting for Postgres to answer")
-            }
-        };
+        let failure =
+            match tokio::time::timeout(self.statement_timeout, work.run(&client, is_retry)).await {
+                Ok(Ok(output)) => return Ok(output),
+                Ok(Err(error)) => Failure {
+                    error: explain(&error),
+                    is_transient: is_transient(&error),
+                },
+                Err(_) => {
+                    // Setting the server's `statement_timeout` would be session state, which poolers do not keep.
+                    let (token, tls) = (client.cancel_token(), self.tls.clone());
+                    let cancel = async move { token.cancel_query(tls).await };
+                    tokio::spawn(tokio::time::timeout(self.statement_timeout, cancel));
+                    Failure::timeout("waiting for Postgres to answer")
+                }
+            };
         // The connection may be broken, busy, or inside a failed transaction.
         drop(Object::take(client));
         Err(failure)

@@ -18,17 +18,29 @@ pub(super) struct Query {
 
 impl From<Statement> for Query {
     fn from(statement: Statement) -> Self {
-        Self { statement, arrays: Vec::new() }
+        Self {
+            statement,
+            arrays: Vec::new(),
+        }
     }
 }
 
 impl Query {
     pub(super) async fn run(&self, client: &Client) -> Result<Vec<Row>, Error> {
-        let plain = self.statement.parameters.iter().map(|cell| (cell as &(dyn ToSql + Sync), type_of(cell)));
-        let arrays = self.arrays.iter().map(|(kind, cells)| (cells as &(dyn ToSql + Sync), kind.clone()));
+        let plain = self
+            .statement
+            .parameters
+            .iter()
+            .map(|cell| (cell as &(dyn ToSql + Sync), type_of(cell)));
+        let arrays = self
+            .arrays
+            .iter()
+            .map(|(kind, cells)| (cells as &(dyn ToSql + Sync), kind.clone()));
         let parameters: Vec<_> = plain.chain(arrays).collect();
         let rows = client.query_typed(&self.statement.sql, &parameters).await?;
-        rows.into_iter().map(|row| (0..row.len()).map(|column| cell(&row, column)).collect()).collect()
+        rows.into_iter()
+            .map(|row| (0..row.len()).map(|column| cell(&row, column)).collect())
+            .collect()
     }
 }
 
@@ -66,10 +78,15 @@ impl ToSql for Cell {
 
 fn cell(row: &tokio_postgres::Row, column: usize) -> Result<Cell, Error> {
     let cell = match *row.columns()[column].type_() {
-        Type::INT4 => row.try_get::<_, Option<i32>>(column)?.map(|number| Cell::Int(number.into())),
+        Type::INT4 => row
+            .try_get::<_, Option<i32>>(column)?
+            .map(|number| Cell::Int(number.into())),
         Type::INT8 => row.try_get::<_, Option<_>>(column)?.map(Cell::Int),
         Type::FLOAT8 => row.try_get::<_, Option<_>>(column)?.map(Cell::Real),
-        Type::BYTEA => row.try_get::<_, Option<_>>(column)?.map(Bytes::copy_from_slice).map(Cell::Bytes),
+        Type::BYTEA => row
+            .try_get::<_, Option<_>>(column)?
+            .map(Bytes::copy_from_slice)
+            .map(Cell::Bytes),
         _ => row.try_get::<_, Option<_>>(column)?.map(Cell::Text),
     };
     Ok(cell.unwrap_or(Cell::Null))
@@ -92,7 +109,10 @@ pub(super) fn describe(error: &Error) -> String {
 /// Whether the same statement may well succeed on another connection.
 pub(super) fn is_transient(error: &Error) -> bool {
     let Some(state) = error.code() else {
-        return error.is_closed() || error.source().is_some_and(|cause| cause.is::<std::io::Error>());
+        return error.is_closed()
+            || error
+                .source()
+                .is_some_and(|cause| cause.is::<std::io::Error>());
     };
     let passing = [
         SqlState::ADMIN_SHUTDOWN,
@@ -113,7 +133,9 @@ pub(super) fn explain(error: &Error) -> StorageError {
     match error.code() {
         _ if is_transient(error) => StorageError::Unreachable(description),
         Some(&SqlState::DISK_FULL) => StorageError::DiskFull(description),
-        Some(&SqlState::DATA_CORRUPTED | &SqlState::INDEX_CORRUPTED) => StorageError::Damaged(description),
+        Some(&SqlState::DATA_CORRUPTED | &SqlState::INDEX_CORRUPTED) => {
+            StorageError::Damaged(description)
+        }
         _ => StorageError::backend(format!("Postgres: {description}")),
     }
 }

@@ -30,7 +30,10 @@ pub(super) struct Server {
 }
 
 impl Server {
-    pub(super) async fn connect(url: &str, options: &PostgresOptions) -> Result<Self, StorageError> {
+    pub(super) async fn connect(
+        url: &str,
+        options: &PostgresOptions,
+    ) -> Result<Self, StorageError> {
         let (config, tls) = url::parse(url, options)?;
         let pool = Pool::new(&config, &tls, options.pool_size, options)?;
         pool.without_retries().run(Setup::Tables).await??;
@@ -47,7 +50,10 @@ impl Server {
     async fn once(&self, mut query: Query) -> Result<bool, StorageError> {
         if self.receipt_sweeper.is_due(RECEIPT_SWEEP_INTERVAL) {
             let sql = "DELETE FROM graph_receipts WHERE written_at < graph_now() - $1";
-            drop(self.pool.run(Pipeline::of([Statement::new(sql, [RECEIPT_LIFETIME.into()])])));
+            drop(self.pool.run(Pipeline::of([Statement::new(
+                sql,
+                [RECEIPT_LIFETIME.into()],
+            )])));
         }
         let receipt = format!("decode('{}', 'hex')", uuid::Uuid::new_v4().simple());
         query.statement.sql = format!(
@@ -55,8 +61,11 @@ impl Server {
             query.statement.sql
         )
         .into();
-        let lookup =
-            Statement::new(format!("SELECT 1 FROM graph_receipts WHERE token = {receipt}"), []).into();
+        let lookup = Statement::new(
+            format!("SELECT 1 FROM graph_receipts WHERE token = {receipt}"),
+            [],
+        )
+        .into();
         self.pool.run(Receipted { query, lookup }).await
     }
 }
@@ -94,8 +103,14 @@ impl Database for Server {
         self.renewals.run(Pipeline::of([statement])).await
     }
 
-    async fn transact(&self, thread: &str, statements: Vec<Statement>) -> Result<Vec<Row>, StorageError> {
-        self.pool.run(Transaction::locking(thread, statements)).await
+    async fn transact(
+        &self,
+        thread: &str,
+        statements: Vec<Statement>,
+    ) -> Result<Vec<Row>, StorageError> {
+        self.pool
+            .run(Transaction::locking(thread, statements))
+            .await
     }
 
     async fn change(&self, statement: Statement) -> Result<bool, StorageError> {
@@ -111,11 +126,18 @@ impl Database for Server {
     ) -> Result<Standing, StorageError> {
         let query = |sql| commit_query(sql, thread, owner, serial, commit);
         // Once released, the thread's row no longer shows that this owner's commit landed.
-        if commit.release && self.once(query(format!("SELECT 1 WHERE {COMMIT} < 2"))).await? {
+        if commit.release
+            && self
+                .once(query(format!("SELECT 1 WHERE {COMMIT} < 2")))
+                .await?
+        {
             return Ok(Standing::Held);
         }
         // A release that was refused is refused again here, and says why.
-        let mut rows = self.pool.run(Pipeline::of([query(format!("SELECT {COMMIT}"))])).await?;
+        let mut rows = self
+            .pool
+            .run(Pipeline::of([query(format!("SELECT {COMMIT}"))]))
+            .await?;
         Ok(match rows.first_mut().map(Row::int).transpose()? {
             Some(0) => Standing::Held,
             Some(1) => Standing::CancelRequested,
@@ -161,6 +183,11 @@ fn commit_query(sql: String, thread: &str, owner: Owner, serial: u64, commit: &C
             .unzip();
         [(Type::INT8_ARRAY, numbers), (Type::BYTEA_ARRAY, bytes)]
     };
-    let arrays = columns(&commit.steps).into_iter().chain(columns(&commit.notes));
-    Query { statement: Statement::new(sql, parameters), arrays: arrays.collect() }
+    let arrays = columns(&commit.steps)
+        .into_iter()
+        .chain(columns(&commit.notes));
+    Query {
+        statement: Statement::new(sql, parameters),
+        arrays: arrays.collect(),
+    }
 }

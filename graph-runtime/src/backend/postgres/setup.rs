@@ -9,7 +9,8 @@ use crate::backend::sql::{self, Database};
 use crate::checkpoint::StorageError;
 
 /// The number is arbitrary. Read committed lets the second look see what the lock's last holder did.
-const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(7454127460279084151)";
+const BEGIN: &str =
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(7454127460279084151)";
 
 #[derive(Clone, Copy)]
 pub(super) enum Setup {
@@ -42,7 +43,11 @@ impl Setup {
 impl Work for Setup {
     type Output = Result<(), StorageError>;
 
-    fn run<'a>(&'a self, client: &'a Client, _: bool) -> BoxFuture<'a, Result<Self::Output, Error>> {
+    fn run<'a>(
+        &'a self,
+        client: &'a Client,
+        _: bool,
+    ) -> BoxFuture<'a, Result<Self::Output, Error>> {
         Box::pin(async move {
             let mut pending = self.pending(client).await?;
             if let Ok(Some(_)) = pending {

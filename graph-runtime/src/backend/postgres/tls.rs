@@ -2,7 +2,9 @@ use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::{
+    WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature,
+};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
@@ -20,18 +22,27 @@ pub(super) enum Verify {
 }
 
 /// Trusts the certificates in `ca_pem`, or else the system's.
-pub(super) fn connector(verify: Verify, ca_pem: Option<&[u8]>) -> Result<MakeRustlsConnect, StorageError> {
+pub(super) fn connector(
+    verify: Verify,
+    ca_pem: Option<&[u8]>,
+) -> Result<MakeRustlsConnect, StorageError> {
     let mut roots = RootCertStore::empty();
     if let Some(pem) = ca_pem {
         roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem).flatten());
         if roots.is_empty() {
-            return Err(StorageError::Invalid("the CA for Postgres holds no PEM certificate".into()));
+            return Err(StorageError::Invalid(
+                "the CA for Postgres holds no PEM certificate".into(),
+            ));
         }
     } else if verify != Verify::Nothing {
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     }
     let provider = Arc::new(aws_lc_rs::default_provider());
-    let verifier = Verifier { verify, roots, algorithms: provider.signature_verification_algorithms };
+    let verifier = Verifier {
+        verify,
+        roots,
+        algorithms: provider.signature_verification_algorithms,
+    };
     let mut config = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
         .map_err(StorageError::backend)?

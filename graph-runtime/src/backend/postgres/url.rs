@@ -32,14 +32,21 @@ pub(crate) fn parse(
         return Err(invalid("write an @ in the user name or password as %40"));
     }
     let host = url.find('@').unwrap_or(0);
-    let (address, parameters) = url.split_at(url[host..].find('?').map_or(url.len(), |mark| host + mark));
+    let (address, parameters) =
+        url.split_at(url[host..].find('?').map_or(url.len(), |mark| host + mark));
 
     // tokio-postgres knows neither `sslrootcert` nor the verifying modes.
     let (mut mode, mut root_file, mut others) = (None, None, Vec::new());
-    for parameter in parameters.trim_start_matches('?').split('&').filter(|parameter| !parameter.is_empty()) {
+    for parameter in parameters
+        .trim_start_matches('?')
+        .split('&')
+        .filter(|parameter| !parameter.is_empty())
+    {
         match parameter.split_once('=') {
             Some(("sslmode", value)) => mode = Some(value),
-            Some(("sslrootcert", value)) => root_file = Some(percent_decode_str(value).decode_utf8_lossy()),
+            Some(("sslrootcert", value)) => {
+                root_file = Some(percent_decode_str(value).decode_utf8_lossy())
+            }
             _ => others.push(parameter),
         }
     }
@@ -47,7 +54,11 @@ pub(crate) fn parse(
     let mut config = config.map_err(|error| invalid(describe(&error)))?;
 
     let has_roots = options.ca_pem.is_some() || root_file.is_some();
-    let (mode, verify) = match mode.unwrap_or(if is_local(&config) { "prefer" } else { "require" }) {
+    let (mode, verify) = match mode.unwrap_or(if is_local(&config) {
+        "prefer"
+    } else {
+        "require"
+    }) {
         "disable" => (SslMode::Disable, Verify::Nothing),
         "allow" | "prefer" if !has_roots => (SslMode::Prefer, Verify::Nothing),
         "allow" | "prefer" | "require" | "verify-full" => (SslMode::Require, Verify::ChainAndName),
@@ -80,8 +91,13 @@ pub(crate) fn parse(
     if config.get_tcp_user_timeout().is_none() {
         config.tcp_user_timeout(SILENCE_LIMIT);
     }
-    if !others.iter().any(|parameter| parameter.starts_with("keepalives")) {
-        config.keepalives_idle(SILENCE_LIMIT / 2).keepalives_interval(SILENCE_LIMIT / 2);
+    if !others
+        .iter()
+        .any(|parameter| parameter.starts_with("keepalives"))
+    {
+        config
+            .keepalives_idle(SILENCE_LIMIT / 2)
+            .keepalives_interval(SILENCE_LIMIT / 2);
     }
     Ok((config, tls::connector(verify, ca_pem.as_deref())?))
 }
@@ -91,7 +107,9 @@ fn is_local(config: &Config) -> bool {
     let is_loopback = |address: IpAddr| address.to_canonical().is_loopback();
     match config.get_hostaddrs() {
         [] => config.get_hosts().iter().all(|host| match host {
-            Host::Tcp(name) => name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(is_loopback),
+            Host::Tcp(name) => {
+                name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(is_loopback)
+            }
             #[cfg(unix)]
             Host::Unix(_) => true,
         }),
@@ -118,7 +136,8 @@ mod tests {
             ("db.example/db?sslmode=disable", SslMode::Disable),
         ];
         for (rest, wanted) in cases {
-            let (config, _) = parse(&format!("postgres://user@{rest}"), &PostgresOptions::new()).unwrap();
+            let (config, _) =
+                parse(&format!("postgres://user@{rest}"), &PostgresOptions::new()).unwrap();
             assert_eq!(config.get_ssl_mode(), wanted, "{rest}");
         }
     }

@@ -29,19 +29,30 @@ pub(in crate::backend) async fn claim<D: Database>(
 ) -> Result<Claim, StorageError> {
     check_thread_id(thread)?;
     loop {
-        let mut statements =
-            vec![Statement::new(TAKE, [thread.into(), owner.into(), lease.into(), create.into()])];
+        let mut statements = vec![Statement::new(
+            TAKE,
+            [thread.into(), owner.into(), lease.into(), create.into()],
+        )];
         if create {
-            statements.push(Statement::new(CREATE, [thread.into(), owner.into(), lease.into()]));
+            statements.push(Statement::new(
+                CREATE,
+                [thread.into(), owner.into(), lease.into()],
+            ));
         }
         statements.push(head_statement::<D>(thread));
         match StoredHead::read(database.write(statements).await?)? {
             Some(stored) if stored.entry.owner == Some(owner) => {
                 return Ok(Claim::Granted(stored.into_head(false)));
             }
-            Some(stored) if let Some(rival) = stored.entry.live_owner() => return Ok(Claim::Busy(rival)),
+            Some(stored) if let Some(rival) = stored.entry.live_owner() => {
+                return Ok(Claim::Busy(rival));
+            }
             // The owner that was in the way left between the statements.
-            stored if create || stored.as_ref().is_some_and(|stored| stored.entry.has_content) => {}
+            stored
+                if create
+                    || stored
+                        .as_ref()
+                        .is_some_and(|stored| stored.entry.has_content) => {}
             _ => return Ok(Claim::Missing),
         }
     }
@@ -54,21 +65,33 @@ pub(in crate::backend) async fn renew(
 ) -> Result<Vec<Standing>, StorageError> {
     let mut held = HashMap::new();
     for chunk in claims.chunks(RENEWALS_PER_STATEMENT) {
-        let mut statement =
-            Statement::new("UPDATE graph_threads SET expires_at = graph_now() + $1", [lease.into()]);
-        let (ids, owners): (Vec<_>, Vec<_>) =
-            chunk.iter().map(|&(thread, owner)| (statement.bind(thread), statement.bind(owner))).unzip();
+        let mut statement = Statement::new(
+            "UPDATE graph_threads SET expires_at = graph_now() + $1",
+            [lease.into()],
+        );
+        let (ids, owners): (Vec<_>, Vec<_>) = chunk
+            .iter()
+            .map(|&(thread, owner)| (statement.bind(thread), statement.bind(owner)))
+            .unzip();
         let (ids, owners) = (ids.join(","), owners.join(","));
-        statement
-            .push(&format!(" WHERE id IN ({ids}) AND owner IN ({owners}) RETURNING owner, cancel_requested"));
+        statement.push(&format!(
+            " WHERE id IN ({ids}) AND owner IN ({owners}) RETURNING owner, cancel_requested"
+        ));
         for mut row in database.write_urgently(statement).await? {
             held.insert(
                 Owner(row.token()?),
-                if row.int()? == 0 { Standing::Held } else { Standing::CancelRequested },
+                if row.int()? == 0 {
+                    Standing::Held
+                } else {
+                    Standing::CancelRequested
+                },
             );
         }
     }
-    Ok(claims.iter().map(|(_, owner)| held.get(owner).copied().unwrap_or(Standing::Lost)).collect())
+    Ok(claims
+        .iter()
+        .map(|(_, owner)| held.get(owner).copied().unwrap_or(Standing::Lost))
+        .collect())
 }
 
 pub(in crate::backend) async fn request_cancel(
@@ -78,7 +101,9 @@ pub(in crate::backend) async fn request_cancel(
 ) -> Result<Option<Owner>, StorageError> {
     let sql = "UPDATE graph_threads SET cancel_requested = 1
                WHERE id = $1 AND owner = coalesce($2, owner) AND expires_at > graph_now() RETURNING owner";
-    let mut rows = database.write(vec![Statement::new(sql, [thread.into(), only.into()])]).await?;
+    let mut rows = database
+        .write(vec![Statement::new(sql, [thread.into(), only.into()])])
+        .await?;
     rows.pop().map(|mut row| row.token().map(Owner)).transpose()
 }
 
@@ -88,7 +113,13 @@ pub(in crate::backend) async fn delete_thread(
     owner: Owner,
 ) -> Result<(), StorageError> {
     let sql = "DELETE FROM graph_threads WHERE id = $1 AND owner = $2 RETURNING 1";
-    let deleted = database.change(Statement::new(sql, [thread.into(), owner.into()])).await?;
+    let deleted = database
+        .change(Statement::new(sql, [thread.into(), owner.into()]))
+        .await?;
     database.forget(owner);
-    if deleted { Ok(()) } else { Err(StorageError::ClaimLost) }
+    if deleted {
+        Ok(())
+    } else {
+        Err(StorageError::ClaimLost)
+    }
 }

@@ -15,7 +15,9 @@ macro_rules! serve_from_database {
                 Checkpointer, Claim, Commit, Head, Metadata, Owner, Record, Standing, StorageError,
                 ThreadInfo, ThreadPage, ThreadQuery, WarmThreads, When,
             };
-            use crate::store::{Item, Namespace, NamespaceQuery, Search, StoreBackend, StoreError, Write};
+            use crate::store::{
+                Item, Namespace, NamespaceQuery, Search, StoreBackend, StoreError, Write,
+            };
 
             #[cfg(feature = "server")]
             impl sql::OnDatabase for $handle {
@@ -35,7 +37,10 @@ macro_rules! serve_from_database {
                     sql::claim(&*self.database, thread, owner, create, self.lease).await
                 }
 
-                async fn renew(&self, claims: &[(&str, Owner)]) -> Result<Vec<Standing>, StorageError> {
+                async fn renew(
+                    &self,
+                    claims: &[(&str, Owner)],
+                ) -> Result<Vec<Standing>, StorageError> {
                     sql::renew(&*self.database, claims, self.lease).await
                 }
 
@@ -101,7 +106,11 @@ macro_rules! serve_from_database {
 
             #[async_trait::async_trait]
             impl StoreBackend for $handle {
-                async fn get(&self, namespace: &Namespace, key: &str) -> Result<Option<Item>, StoreError> {
+                async fn get(
+                    &self,
+                    namespace: &Namespace,
+                    key: &str,
+                ) -> Result<Option<Item>, StoreError> {
                     Ok(sql::get(&*self.database, namespace, key).await?)
                 }
 
@@ -109,7 +118,11 @@ macro_rules! serve_from_database {
                     Ok(sql::put(&*self.database, write).await?)
                 }
 
-                async fn delete(&self, namespace: &Namespace, key: &str) -> Result<bool, StoreError> {
+                async fn delete(
+                    &self,
+                    namespace: &Namespace,
+                    key: &str,
+                ) -> Result<bool, StoreError> {
                     Ok(sql::delete_item(&*self.database, namespace, key).await?)
                 }
 
@@ -121,15 +134,26 @@ macro_rules! serve_from_database {
                     sql::search(&*self.database, search, vector).await
                 }
 
-                async fn samples(&self, prefix: &Namespace, _: &[f32]) -> Result<Vec<Item>, StoreError> {
+                async fn samples(
+                    &self,
+                    prefix: &Namespace,
+                    _: &[f32],
+                ) -> Result<Vec<Item>, StoreError> {
                     Ok(sql::samples(&*self.database, prefix).await?)
                 }
 
-                async fn similarity(&self, item: &Item, vector: &[f32]) -> Result<Option<f32>, StoreError> {
+                async fn similarity(
+                    &self,
+                    item: &Item,
+                    vector: &[f32],
+                ) -> Result<Option<f32>, StoreError> {
                     Ok(sql::similarity(&*self.database, item, vector).await?)
                 }
 
-                async fn namespaces(&self, query: &NamespaceQuery) -> Result<Vec<Namespace>, StoreError> {
+                async fn namespaces(
+                    &self,
+                    query: &NamespaceQuery,
+                ) -> Result<Vec<Namespace>, StoreError> {
                     Ok(sql::namespaces(&*self.database, query).await?)
                 }
             }

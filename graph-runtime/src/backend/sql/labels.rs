@@ -38,9 +38,15 @@ impl Labelled {
     }
 
     fn read(mut rows: Vec<Row>) -> Result<Option<Self>, StorageError> {
-        let Some(row) = rows.first_mut() else { return Ok(None) };
+        let Some(row) = rows.first_mut() else {
+            return Ok(None);
+        };
         let info = Entry::read(row)?.into_reported();
-        Ok(Some(Self { info, text: row.text()?, token: row.optional(Row::token)? }))
+        Ok(Some(Self {
+            info,
+            text: row.text()?,
+            token: row.optional(Row::token)?,
+        }))
     }
 }
 
@@ -81,7 +87,10 @@ fn swap(
     let mut statements = vec![
         match expected {
             None => Statement::new(CREATE, [thread.into(), token.into(), text.into()]),
-            Some(old) => Statement::new(REPLACE, [thread.into(), token.into(), text.into(), old.into()]),
+            Some(old) => Statement::new(
+                REPLACE,
+                [thread.into(), token.into(), text.into(), old.into()],
+            ),
         },
         Statement::new(
             format!("DELETE FROM graph_tags WHERE thread = (SELECT key FROM {WON})"),
@@ -90,7 +99,10 @@ fn swap(
     ];
     for chunk in tags(metadata).chunks(TAGS_PER_STATEMENT) {
         let mut statement = Statement::new("", [thread.into(), token.into()]);
-        let rows: Vec<_> = chunk.iter().map(|&tag| format!("({})", statement.bind(tag))).collect();
+        let rows: Vec<_> = chunk
+            .iter()
+            .map(|&tag| format!("({})", statement.bind(tag)))
+            .collect();
         statement.push(&format!(
             "INSERT INTO graph_tags (thread, tag) SELECT key, column1 FROM (VALUES {}) AS tags, {WON}",
             rows.join(",")
@@ -110,7 +122,9 @@ pub(super) fn tags(metadata: &Metadata) -> Vec<i64> {
             Value::String(text) => hasher.update(text.as_bytes()),
             Value::Bool(flag) => hasher.update(&[u8::from(*flag)]),
             // Adding zero turns -0 into 0.
-            Value::Number(number) => hasher.update(&(number.as_f64().unwrap_or(0.0) + 0.0).to_le_bytes()),
+            Value::Number(number) => {
+                hasher.update(&(number.as_f64().unwrap_or(0.0) + 0.0).to_le_bytes())
+            }
             Value::Null | Value::Array(_) | Value::Object(_) => {}
         }
         i64::from(hasher.finalize())

@@ -68,7 +68,11 @@ pub(super) trait Database: Send + Sync {
 
     /// Runs statements that may be repeated as one durable transaction, and returns the last one's rows. Such
     /// transactions on one thread take turns, and each sees all that those before it wrote.
-    async fn transact(&self, thread: &str, statements: Vec<Statement>) -> Result<Vec<Row>, StorageError>;
+    async fn transact(
+        &self,
+        thread: &str,
+        statements: Vec<Statement>,
+    ) -> Result<Vec<Row>, StorageError>;
 
     /// Runs a statement durably and exactly once, and tells whether it returned its one row.
     async fn change(&self, statement: Statement) -> Result<bool, StorageError>;

@@ -69,15 +69,19 @@ pub(in crate::backend) async fn namespaces(
     let (mut found, mut from) = (Vec::<Namespace>::new(), encode(&query.prefix));
     while found.len() < wanted {
         let end = end_of(&query.prefix);
-        let statement =
-            Statement::new(sql.clone(), [from.clone().into(), end.into(), NAMESPACES_PER_BATCH.into()]);
+        let statement = Statement::new(
+            sql.clone(),
+            [from.clone().into(), end.into(), NAMESPACES_PER_BATCH.into()],
+        );
         let rows = database.read(statement).await?;
         let is_last = rows.len() < NAMESPACES_PER_BATCH;
         for mut row in rows {
             let encoded = row.bytes()?;
             let labels = decode(&encoded)?;
             from = successor(&encoded);
-            let Some(cut) = query.select(&labels) else { continue };
+            let Some(cut) = query.select(&labels) else {
+                continue;
+            };
             if Some(cut.len()) == query.depth {
                 from = end_of(cut);
             }
@@ -89,5 +93,9 @@ pub(in crate::backend) async fn namespaces(
             break;
         }
     }
-    Ok(found.into_iter().skip(query.offset).take(query.limit).collect())
+    Ok(found
+        .into_iter()
+        .skip(query.offset)
+        .take(query.limit)
+        .collect())
 }

@@ -22,22 +22,38 @@ pub(in crate::backend) async fn search<D: Database>(
 }
 
 async fn in_order<D: Database>(database: &D, search: &Search) -> Result<Vec<Item>, StorageError> {
-    let position_after =
-        |labels: &Namespace, key: &str| (namespace::encode(labels), namespace::successor(key.as_bytes()));
+    let position_after = |labels: &Namespace, key: &str| {
+        (
+            namespace::encode(labels),
+            namespace::successor(key.as_bytes()),
+        )
+    };
     let start = (namespace::encode(&search.prefix), Vec::new());
     let mut from = match &search.after {
         Some((labels, key)) => position_after(labels, key).max(start),
         None => start,
     };
     // Where every row is a match, the database can do the skipping.
-    let (mut rows_to_skip, mut matches_to_skip) =
-        if search.filters.is_empty() { (search.offset, 0) } else { (0, search.offset) };
-    let mut batch = search.limit.saturating_add(matches_to_skip).min(ROWS_PER_BATCH);
+    let (mut rows_to_skip, mut matches_to_skip) = if search.filters.is_empty() {
+        (search.offset, 0)
+    } else {
+        (0, search.offset)
+    };
+    let mut batch = search
+        .limit
+        .saturating_add(matches_to_skip)
+        .min(ROWS_PER_BATCH);
     let mut found = Vec::new();
     while found.len() < search.limit {
         let end = namespace::end_of(&search.prefix);
         let skipped = std::mem::take(&mut rows_to_skip);
-        let parameters = [from.0.into(), from.1.into(), end.into(), batch.into(), skipped.into()];
+        let parameters = [
+            from.0.into(),
+            from.1.into(),
+            end.into(),
+            batch.into(),
+            skipped.into(),
+        ];
         let mut statement = Statement::new("", parameters);
         let hints = hints::<D>(&mut statement, search);
         statement.push(&format!(
@@ -45,8 +61,15 @@ async fn in_order<D: Database>(database: &D, search: &Search) -> Result<Vec<Item
              WHERE (namespace, key) >= ($1, $2) AND namespace < $3 AND {LIVE} AND {hints}
              ORDER BY namespace, key LIMIT $4 OFFSET $5"
         ));
-        let items = database.read(statement).await?.iter_mut().map(item).collect::<Result<Vec<_>, _>>()?;
-        let next = items.get(batch - 1).map(|last| position_after(&last.namespace, &last.key));
+        let items = database
+            .read(statement)
+            .await?
+            .iter_mut()
+            .map(item)
+            .collect::<Result<Vec<_>, _>>()?;
+        let next = items
+            .get(batch - 1)
+            .map(|last| position_after(&last.namespace, &last.key));
         for item in items.into_iter().filter(|item| search.matches(&item.value)) {
             match matches_to_skip.checked_sub(1) {
                 Some(left) => matches_to_skip = left,
@@ -62,15 +85,34 @@ async fn in_order<D: Database>(database: &D, search: &Search) -> Result<Vec<Item
 
 /// Asks for ever more of the best rows until enough of them pass the filters. Rows with other dimensions rank
 /// first, so that they are always noticed.
-async fn closest<D: Database>(database: &D, search: &Search, query: &[f32]) -> Result<Vec<Item>, StoreError> {
+async fn closest<D: Database>(
+    database: &D,
+    search: &Search,
+    query: &[f32],
+) -> Result<Vec<Item>, StoreError> {
     database.prepare_vectors().await?;
     let wanted = search.offset.saturating_add(search.limit);
-    let mut batch = if search.filters.is_empty() { wanted } else { wanted.saturating_mul(4).max(256) };
+    let mut batch = if search.filters.is_empty() {
+        wanted
+    } else {
+        wanted.saturating_mul(4).max(256)
+    };
     loop {
         let vector = (D::DIALECT.encode_vectors)(&[query.to_vec()]);
-        let (start, end) = (namespace::encode(&search.prefix), namespace::end_of(&search.prefix));
-        let mut statement =
-            Statement::new("", [vector, query.len().into(), start.into(), end.into(), batch.into()]);
+        let (start, end) = (
+            namespace::encode(&search.prefix),
+            namespace::end_of(&search.prefix),
+        );
+        let mut statement = Statement::new(
+            "",
+            [
+                vector,
+                query.len().into(),
+                start.into(),
+                end.into(),
+                batch.into(),
+            ],
+        );
         let (hints, similarity) = (hints::<D>(&mut statement, search), D::DIALECT.similarity);
         statement.push(&format!(
             "SELECT dimensions, {ITEM_COLUMNS}, CASE WHEN dimensions = $2 THEN {similarity} ELSE 2.0 END AS score
@@ -84,11 +126,17 @@ async fn closest<D: Database>(database: &D, search: &Search, query: &[f32]) -> R
         for mut row in rows {
             let stored = row.count()? as usize;
             if stored != query.len() {
-                return Err(StoreError::Dimensions { stored, query: query.len() });
+                return Err(StoreError::Dimensions {
+                    stored,
+                    query: query.len(),
+                });
             }
             let item = item(&mut row)?;
             if found.len() < wanted && search.matches(&item.value) {
-                found.push(Item { score: Some((row.real()? as f32).clamp(-1.0, 1.0)), ..item });
+                found.push(Item {
+                    score: Some((row.real()? as f32).clamp(-1.0, 1.0)),
+                    ..item
+                });
             }
         }
         if is_everything || found.len() == wanted {
@@ -110,8 +158,16 @@ pub(in crate::backend) async fn samples(
                  WINDOW by_age AS (PARTITION BY origin ORDER BY updated_at, namespace, key)
              ) AS placed WHERE place <= {SAMPLES_AT_EACH_END} OR place > total - {SAMPLES_AT_EACH_END})"
     );
-    let bounds = [namespace::encode(prefix).into(), namespace::end_of(prefix).into()];
-    database.read(Statement::new(sql, bounds)).await?.iter_mut().map(item).collect()
+    let bounds = [
+        namespace::encode(prefix).into(),
+        namespace::end_of(prefix).into(),
+    ];
+    database
+        .read(Statement::new(sql, bounds))
+        .await?
+        .iter_mut()
+        .map(item)
+        .collect()
 }
 
 pub(in crate::backend) async fn similarity<D: Database>(
@@ -127,7 +183,13 @@ pub(in crate::backend) async fn similarity<D: Database>(
     );
     let [namespace, key] = address(&item.namespace, &item.key);
     let encoded = (D::DIALECT.encode_vectors)(&[vector.to_vec()]);
-    let parameters = [encoded, vector.len().into(), namespace, key, item.version.0.into()];
+    let parameters = [
+        encoded,
+        vector.len().into(),
+        namespace,
+        key,
+        item.version.0.into(),
+    ];
     database
         .read(Statement::new(sql, parameters))
         .await?
@@ -139,9 +201,27 @@ pub(in crate::backend) async fn similarity<D: Database>(
 /// A condition that every match meets, and that rules out most other rows without parsing them.
 fn hints<D: Database>(statement: &mut Statement, search: &Search) -> String {
     let mut conditions = vec!["true".to_owned()];
-    for texts in search.filters.iter().filter_map(telltale_texts).take(MAX_HINTS) {
-        let contains = |text| format!("{}(value, {}) > 0", D::DIALECT.position, statement.bind(text));
-        conditions.push(format!("({})", texts.into_iter().map(contains).collect::<Vec<_>>().join(" OR ")));
+    for texts in search
+        .filters
+        .iter()
+        .filter_map(telltale_texts)
+        .take(MAX_HINTS)
+    {
+        let contains = |text| {
+            format!(
+                "{}(value, {}) > 0",
+                D::DIALECT.position,
+                statement.bind(text)
+            )
+        };
+        conditions.push(format!(
+            "({})",
+            texts
+                .into_iter()
+                .map(contains)
+                .collect::<Vec<_>>()
+                .join(" OR ")
+        ));
     }
     conditions.join(" AND ")
 }
@@ -154,15 +234,24 @@ fn telltale_texts(filter: &Filter) -> Option<Vec<String>> {
         _ => return None,
     };
     // A name made of digits may be a place in a list, which the text does not spell out.
-    let name = filter.field.path().last().filter(|name| name.parse::<usize>().is_err());
-    let label = name.map_or(String::new(), |name| format!("{}:", Value::from(name.as_str())));
+    let name = filter
+        .field
+        .path()
+        .last()
+        .filter(|name| name.parse::<usize>().is_err());
+    let label = name.map_or(String::new(), |name| {
+        format!("{}:", Value::from(name.as_str()))
+    });
     let has_one_spelling = |value: &Value| match value {
         Value::Null | Value::Bool(_) | Value::String(_) => true,
         // An equal float starts with the same digits, unless it is -0 or long enough for an exponent.
-        Value::Number(number) => {
-            number.as_i64().is_some_and(|n| (1..10_u64.pow(15)).contains(&n.unsigned_abs()))
-        }
+        Value::Number(number) => number
+            .as_i64()
+            .is_some_and(|n| (1..10_u64.pow(15)).contains(&n.unsigned_abs())),
         Value::Array(_) | Value::Object(_) => false,
     };
-    choices.iter().map(|choice| has_one_spelling(choice).then(|| format!("{label}{choice}"))).collect()
+    choices
+        .iter()
+        .map(|choice| has_one_spelling(choice).then(|| format!("{label}{choice}")))
+        .collect()
 }

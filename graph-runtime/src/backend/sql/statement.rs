@@ -60,7 +60,10 @@ impl Statement {
         sql: impl Into<Cow<'static, str>>,
         parameters: impl Into<Vec<Cell>>,
     ) -> Self {
-        Self { sql: sql.into(), parameters: parameters.into() }
+        Self {
+            sql: sql.into(),
+            parameters: parameters.into(),
+        }
     }
 
     /// Adds a parameter, and returns its placeholder.
@@ -125,20 +128,27 @@ impl Row {
     }
 
     pub(in crate::backend) fn count(&mut self) -> Result<u64, StorageError> {
-        self.int()?.try_into().map_err(|_| damaged("a negative count"))
+        self.int()?
+            .try_into()
+            .map_err(|_| damaged("a negative count"))
     }
 
     pub(super) fn time(&mut self) -> Result<SystemTime, StorageError> {
         let since_1970 = Duration::from_millis(self.count()?);
-        SystemTime::UNIX_EPOCH.checked_add(since_1970).ok_or_else(|| damaged("an impossible time"))
+        SystemTime::UNIX_EPOCH
+            .checked_add(since_1970)
+            .ok_or_else(|| damaged("an impossible time"))
     }
 
     pub(in crate::backend) fn token(&mut self) -> Result<u128, StorageError> {
-        let bytes = self.bytes()?[..].try_into().map_err(|_| damaged("a token of the wrong length"))?;
+        let bytes = self.bytes()?[..]
+            .try_into()
+            .map_err(|_| damaged("a token of the wrong length"))?;
         Ok(u128::from_be_bytes(bytes))
     }
 
     pub(super) fn json<T: DeserializeOwned>(&mut self) -> Result<T, StorageError> {
-        serde_json::from_str(&self.text()?).map_err(|error| damaged(format_args!("invalid JSON: {error}")))
+        serde_json::from_str(&self.text()?)
+            .map_err(|error| damaged(format_args!("invalid JSON: {error}")))
     }
 }

@@ -9,8 +9,8 @@ use super::statement::damaged;
 use super::{Database, Row, Statement};
 use crate::backend::paging;
 use crate::checkpoint::{
-    Head, MAX_STEP_NUMBER, Owner, Record, Status, StorageError, ThreadInfo, ThreadPage, ThreadQuery,
-    check_thread_id,
+    Head, MAX_STEP_NUMBER, Owner, Record, Status, StorageError, ThreadInfo, ThreadPage,
+    ThreadQuery, check_thread_id,
 };
 
 /// The rest of a query's metadata is checked as the rows are read.
@@ -53,7 +53,12 @@ impl Entry {
             updated_at: row.time()?,
         };
         let has_content = row.int()? != 0;
-        Ok(Self { info, has_content, owner: row.optional(Row::token)?.map(Owner), lease_left: row.int()? })
+        Ok(Self {
+            info,
+            has_content,
+            owner: row.optional(Row::token)?.map(Owner),
+            lease_left: row.int()?,
+        })
     }
 
     pub(super) fn live_owner(&self) -> Option<Owner> {
@@ -66,7 +71,10 @@ impl Entry {
     }
 
     fn into_info(self, has_live_claim: bool) -> ThreadInfo {
-        ThreadInfo { status: self.info.status.reported(has_live_claim), ..self.info }
+        ThreadInfo {
+            status: self.info.status.reported(has_live_claim),
+            ..self.info
+        }
     }
 }
 
@@ -78,7 +86,10 @@ pub(super) struct StoredHead {
 
 /// One statement, so that it sees one moment.
 pub(super) fn head_statement<D: Database>(thread: &str) -> Statement {
-    let (last_step, no_entry) = (D::DIALECT.last_step, "NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL");
+    let (last_step, no_entry) = (
+        D::DIALECT.last_step,
+        "NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL",
+    );
     let sql = format!(
         "SELECT 0, {ENTRY_COLUMNS}, NULL, NULL FROM graph_threads WHERE id = $1
          UNION ALL SELECT 1, {no_entry}, number, bytes FROM ({last_step}) AS step
@@ -89,7 +100,10 @@ pub(super) fn head_statement<D: Database>(thread: &str) -> Statement {
 }
 
 fn record(mut row: Row) -> Result<Record, StorageError> {
-    Ok(Record { number: row.count()?, bytes: row.bytes()? })
+    Ok(Record {
+        number: row.count()?,
+        bytes: row.bytes()?,
+    })
 }
 
 impl StoredHead {
@@ -103,11 +117,19 @@ impl StoredHead {
             }
         }
         notes.sort_unstable_by_key(|note| note.number);
-        Ok(entry.map(|entry| Self { entry, last_step, notes }))
+        Ok(entry.map(|entry| Self {
+            entry,
+            last_step,
+            notes,
+        }))
     }
 
     pub(super) fn into_head(self, has_live_claim: bool) -> Head {
-        Head { info: self.entry.into_info(has_live_claim), last_step: self.last_step, notes: self.notes }
+        Head {
+            info: self.entry.into_info(has_live_claim),
+            last_step: self.last_step,
+            notes: self.notes,
+        }
     }
 }
 
@@ -117,10 +139,12 @@ pub(in crate::backend) async fn head<D: Database>(
 ) -> Result<Option<Head>, StorageError> {
     check_thread_id(thread)?;
     let stored = StoredHead::read(database.read(head_statement::<D>(thread)).await?)?;
-    Ok(stored.filter(|stored| stored.entry.has_content).map(|stored| {
-        let has_live_claim = stored.entry.live_owner().is_some();
-        stored.into_head(has_live_claim)
-    }))
+    Ok(stored
+        .filter(|stored| stored.entry.has_content)
+        .map(|stored| {
+            let has_live_claim = stored.entry.live_owner().is_some();
+            stored.into_head(has_live_claim)
+        }))
 }
 
 pub(in crate::backend) async fn info(
@@ -128,9 +152,14 @@ pub(in crate::backend) async fn info(
     thread: &str,
 ) -> Result<Option<ThreadInfo>, StorageError> {
     check_thread_id(thread)?;
-    let sql = format!("SELECT {ENTRY_COLUMNS} FROM graph_threads WHERE id = $1 AND has_content = 1");
+    let sql =
+        format!("SELECT {ENTRY_COLUMNS} FROM graph_threads WHERE id = $1 AND has_content = 1");
     let mut rows = database.read(Statement::new(sql, [thread.into()])).await?;
-    Ok(rows.first_mut().map(Entry::read).transpose()?.map(Entry::into_reported))
+    Ok(rows
+        .first_mut()
+        .map(Entry::read)
+        .transpose()?
+        .map(Entry::into_reported))
 }
 
 pub(in crate::backend) async fn steps<D: Database>(
@@ -144,7 +173,12 @@ pub(in crate::backend) async fn steps<D: Database>(
         return Ok(Vec::new());
     }
     let statement = Statement::new(D::DIALECT.steps, [thread.into(), first.into(), last.into()]);
-    database.read(statement).await?.into_iter().map(record).collect()
+    database
+        .read(statement)
+        .await?
+        .into_iter()
+        .map(record)
+        .collect()
 }
 
 pub(in crate::backend) async fn threads(
@@ -154,7 +188,9 @@ pub(in crate::backend) async fn threads(
     let bound = paging::upper_bound(query)?;
     let (mut matches, mut below, mut batch) = (Vec::new(), bound, query.limit.saturating_add(1));
     while matches.len() <= query.limit {
-        let rows = database.read(listing_statement(query, below, batch)).await?;
+        let rows = database
+            .read(listing_statement(query, below, batch))
+            .await?;
         let is_last = rows.len() < batch;
         for mut row in rows {
             below = row.int()?;
@@ -172,13 +208,20 @@ pub(in crate::backend) async fn threads(
 }
 
 fn listing_statement(query: &ThreadQuery, below: i64, limit: usize) -> Statement {
-    let mut statement =
-        Statement::new(format!("SELECT key, {ENTRY_COLUMNS} FROM graph_threads"), [below.into()]);
+    let mut statement = Statement::new(
+        format!("SELECT key, {ENTRY_COLUMNS} FROM graph_threads"),
+        [below.into()],
+    );
     let mut order = "key";
-    for (index, tag) in tags(&query.metadata).into_iter().take(MAX_TAGS_IN_QUERY).enumerate() {
+    for (index, tag) in tags(&query.metadata)
+        .into_iter()
+        .take(MAX_TAGS_IN_QUERY)
+        .enumerate()
+    {
         let tag = statement.bind(tag);
-        statement
-            .push(&format!(" JOIN graph_tags t{index} ON t{index}.thread = key AND t{index}.tag = {tag}"));
+        statement.push(&format!(
+            " JOIN graph_tags t{index} ON t{index}.thread = key AND t{index}.tag = {tag}"
+        ));
         order = "t0.thread";
     }
     let status = match query.status {
@@ -188,7 +231,10 @@ fn listing_statement(query: &ThreadQuery, below: i64, limit: usize) -> Statement
         Some(Status::Stopped) => {
             format!("AND {UNSETTLED} AND NOT {LIVE} AND status IN ('running', 'stopped')")
         }
-        Some(other) => format!("AND {UNSETTLED} AND NOT {LIVE} AND status = '{}'", status_name(other)),
+        Some(other) => format!(
+            "AND {UNSETTLED} AND NOT {LIVE} AND status = '{}'",
+            status_name(other)
+        ),
     };
     let limit = statement.bind(limit);
     statement.push(&format!(

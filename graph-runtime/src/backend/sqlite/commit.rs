@@ -44,7 +44,10 @@ struct Entry {
 }
 
 fn execute(connection: &Connection, sql: &str, parameters: impl Params) -> rusqlite::Result<()> {
-    connection.prepare_cached(sql)?.execute(parameters).map(drop)
+    connection
+        .prepare_cached(sql)?
+        .execute(parameters)
+        .map(drop)
 }
 
 impl Pending {
@@ -57,7 +60,13 @@ impl Pending {
     ) -> Result<Self, StorageError> {
         // A step number past the limit would land in another thread.
         commit.check_limits()?;
-        Ok(Self { thread: thread.into(), owner, serial, commit: commit.clone(), serials: serials.clone() })
+        Ok(Self {
+            thread: thread.into(),
+            owner,
+            serial,
+            commit: commit.clone(),
+            serials: serials.clone(),
+        })
     }
 
     pub(super) fn durability(&self) -> Durability {
@@ -87,12 +96,15 @@ impl Pending {
         if self.commit.release {
             self.serials.forget(self.owner);
         }
-        Ok(if entry.cancel_requested { Standing::CancelRequested } else { Standing::Held })
+        Ok(if entry.cancel_requested {
+            Standing::CancelRequested
+        } else {
+            Standing::Held
+        })
     }
 
     fn owned_entry(&self, connection: &Connection) -> rusqlite::Result<Option<Entry>> {
-        let sql =
-            "SELECT key, status, has_content, cancel_requested FROM graph_threads WHERE id = ? AND owner = ?";
+        let sql = "SELECT key, status, has_content, cancel_requested FROM graph_threads WHERE id = ? AND owner = ?";
         let read = |row: &rusqlite::Row<'_>| {
             Ok(Entry {
                 key: row.get(0)?,
@@ -109,7 +121,11 @@ impl Pending {
 
     fn write_records(&self, connection: &Connection, key: i64) -> rusqlite::Result<()> {
         let step_id = |number: u64| (key << 32) + number.min(MAX_STEP_NUMBER) as i64;
-        if let Some(last) = self.commit.drop_steps_before.and_then(|number| number.checked_sub(1)) {
+        if let Some(last) = self
+            .commit
+            .drop_steps_before
+            .and_then(|number| number.checked_sub(1))
+        {
             execute(
                 connection,
                 "DELETE FROM graph_steps WHERE id BETWEEN ? AND ?",
@@ -118,15 +134,27 @@ impl Pending {
         }
         if let Some(number) = self.commit.drop_notes_before {
             let number = number.try_into().unwrap_or(i64::MAX);
-            execute(connection, "DELETE FROM graph_notes WHERE thread = ? AND number < ?", [key, number])?;
+            execute(
+                connection,
+                "DELETE FROM graph_notes WHERE thread = ? AND number < ?",
+                [key, number],
+            )?;
         }
         for step in &self.commit.steps {
             let sql = "INSERT OR REPLACE INTO graph_steps (id, bytes) VALUES (?, ?)";
-            execute(connection, sql, params![step_id(step.number), &step.bytes[..]])?;
+            execute(
+                connection,
+                sql,
+                params![step_id(step.number), &step.bytes[..]],
+            )?;
         }
         for note in &self.commit.notes {
             let sql = "INSERT OR REPLACE INTO graph_notes (thread, number, bytes) VALUES (?, ?, ?)";
-            execute(connection, sql, params![key, note.number as i64, &note.bytes[..]])?;
+            execute(
+                connection,
+                sql,
+                params![key, note.number as i64, &note.bytes[..]],
+            )?;
         }
         Ok(())
     }
@@ -135,9 +163,15 @@ impl Pending {
         let commit = &self.commit;
         let has_content = entry.has_content || commit.has_content();
         if commit.release && !has_content {
-            return execute(connection, "DELETE FROM graph_threads WHERE key = ?", [entry.key]);
+            return execute(
+                connection,
+                "DELETE FROM graph_threads WHERE key = ?",
+                [entry.key],
+            );
         }
-        let status = commit.status.map_or(&*entry.status, |status| sql::status_name(status));
+        let status = commit
+            .status
+            .map_or(&*entry.status, |status| sql::status_name(status));
         let updated_at = (commit.always_touches() || status != entry.status).then(now);
         if !commit.release && updated_at.is_none() && has_content == entry.has_content {
             return Ok(());
@@ -145,6 +179,10 @@ impl Pending {
         let sql = "UPDATE graph_threads
                    SET status = ?, has_content = ?, updated_at = coalesce(?, updated_at), owner = iif(?, NULL, owner)
                    WHERE key = ?";
-        execute(connection, sql, params![status, has_content, updated_at, commit.release, entry.key])
+        execute(
+            connection,
+            sql,
+            params![status, has_content, updated_at, commit.release, entry.key],
+        )
     }
 }

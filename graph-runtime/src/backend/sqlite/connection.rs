@@ -39,10 +39,14 @@ pub(super) fn open(path: &Path) -> Result<Connection, StorageError> {
             "PRAGMA secure_delete = ON; PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON",
         )?;
         connection.set_prepared_statement_cache_capacity(64);
-        connection.create_scalar_function("graph_now", 0, FunctionFlags::SQLITE_UTF8, |_| Ok(now()))?;
-        connection.create_scalar_function("graph_similarity", 2, FunctionFlags::SQLITE_UTF8, |call| {
-            Ok(similarity(call))
-        })?;
+        connection
+            .create_scalar_function("graph_now", 0, FunctionFlags::SQLITE_UTF8, |_| Ok(now()))?;
+        connection.create_scalar_function(
+            "graph_similarity",
+            2,
+            FunctionFlags::SQLITE_UTF8,
+            |call| Ok(similarity(call)),
+        )?;
         Ok(connection)
     };
     configured().map_err(|error| explain(&error, path))
@@ -51,7 +55,9 @@ pub(super) fn open(path: &Path) -> Result<Connection, StorageError> {
 /// Creates the file and the tables as needed. Nothing is written until the file is known to be ours to write.
 pub(super) fn open_for_writing(path: &Path) -> Result<Connection, StorageError> {
     create_private(path).map_err(|error| match error.kind() {
-        ErrorKind::StorageFull => StorageError::DiskFull(format!("cannot create {}", path.display())),
+        ErrorKind::StorageFull => {
+            StorageError::DiskFull(format!("cannot create {}", path.display()))
+        }
         _ => StorageError::Unreachable(format!("cannot create {}: {error}", path.display())),
     })?;
     // SQLite takes a file of one byte for an empty one, and would write over it.
@@ -67,9 +73,13 @@ pub(super) fn open_for_writing(path: &Path) -> Result<Connection, StorageError> 
         "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 16777216";
     connection.execute_batch(settings).map_err(failed)?;
     if is_outdated {
-        connection.execute_batch("BEGIN IMMEDIATE").map_err(failed)?;
+        connection
+            .execute_batch("BEGIN IMMEDIATE")
+            .map_err(failed)?;
         // Another process may have got there first.
-        connection.execute_batch(&(pending()?.unwrap_or_default() + "COMMIT")).map_err(failed)?;
+        connection
+            .execute_batch(&(pending()?.unwrap_or_default() + "COMMIT"))
+            .map_err(failed)?;
     }
     Ok(connection)
 }
@@ -115,13 +125,20 @@ pub(super) fn wait_for_lock(waits: i32) -> bool {
 }
 
 pub(super) fn now() -> i64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_millis() as i64)
+    SystemTime::UNIX_EPOCH
+        .elapsed()
+        .map_or(0, |elapsed| elapsed.as_millis() as i64)
 }
 
 fn similarity(call: &Context<'_>) -> f64 {
     let floats = |index| -> Vec<f32> {
         let bytes = call.get_raw(index).as_blob().unwrap_or_default();
-        bytes.as_chunks().0.iter().map(|&float| f32::from_le_bytes(float)).collect()
+        bytes
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&float| f32::from_le_bytes(float))
+            .collect()
     };
     best_similarity(&floats(0), &floats(1)).into()
 }

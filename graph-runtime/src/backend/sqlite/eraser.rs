@@ -51,8 +51,13 @@ impl Eraser {
             }
         };
         connection.update_hook(Some(watch)).into_result()?;
-        let mut eraser =
-            Self { saw_delete, has_deleted: false, writes: None, alarm: None, is_held_up: false };
+        let mut eraser = Self {
+            saw_delete,
+            has_deleted: false,
+            writes: None,
+            alarm: None,
+            is_held_up: false,
+        };
         eraser.erase(connection, BRIEF_PATIENCE);
         Ok(eraser)
     }
@@ -70,7 +75,9 @@ impl Eraser {
     }
 
     pub(super) fn due(&self) -> Option<Instant> {
-        let after_writes = self.writes.map(|(first, last)| (first + LONGEST_DELAY).min(last + PAUSE));
+        let after_writes = self
+            .writes
+            .map(|(first, last)| (first + LONGEST_DELAY).min(last + PAUSE));
         after_writes.into_iter().chain(self.alarm).min()
     }
 
@@ -81,7 +88,14 @@ impl Eraser {
     }
 
     pub(super) fn erase_now(&mut self, connection: &mut Connection) {
-        self.erase(connection, if self.is_held_up { BRIEF_PATIENCE } else { PATIENCE });
+        self.erase(
+            connection,
+            if self.is_held_up {
+                BRIEF_PATIENCE
+            } else {
+                PATIENCE
+            },
+        );
     }
 
     /// Closing empties the log only if no other connection is open.
@@ -106,7 +120,11 @@ impl Eraser {
             .inspect_err(|error| tracing::warn!(%error, "could not erase deleted data from the SQLite files"))
             .is_ok_and(|is_empty| !is_empty);
         self.is_held_up = was_busy && (self.is_held_up || patience == PATIENCE);
-        let wait = if was_busy { Some(INTERVAL) } else { next_expiry };
+        let wait = if was_busy {
+            Some(INTERVAL)
+        } else {
+            next_expiry
+        };
         self.alarm = wait.and_then(|wait| Instant::now().checked_add(wait.max(INTERVAL)));
         self.writes = None;
     }
@@ -115,10 +133,17 @@ impl Eraser {
 /// Returns the time until the next item expires.
 fn remove_expired(connection: &Connection) -> rusqlite::Result<Option<Duration>> {
     let sql = "SELECT min(expires_at) - graph_now() FROM graph_items WHERE expires_at IS NOT NULL";
-    let millis_left = || connection.prepare_cached(sql)?.query_row([], |row| row.get::<_, Option<i64>>(0));
+    let millis_left = || {
+        connection
+            .prepare_cached(sql)?
+            .query_row([], |row| row.get::<_, Option<i64>>(0))
+    };
     // Looking first spares the wait for the lock.
     if millis_left()?.is_some_and(|left| left <= 0) {
-        connection.execute("DELETE FROM graph_items WHERE expires_at <= graph_now()", [])?;
+        connection.execute(
+            "DELETE FROM graph_items WHERE expires_at <= graph_now()",
+            [],
+        )?;
     }
     Ok(millis_left()?.map(|left| Duration::from_millis(left.max(0).unsigned_abs())))
 }
@@ -128,9 +153,13 @@ fn empty_log(connection: &mut Connection, patience: Duration) -> rusqlite::Resul
     let started = Instant::now();
     connection.busy_timeout(patience)?;
     let outcome = loop {
-        match connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0)) {
+        match connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| {
+            row.get::<_, bool>(0)
+        }) {
             // SQLite does not wait for another connection's checkpoint.
-            Ok(true) if started.elapsed() < patience => std::thread::sleep(Duration::from_millis(1)),
+            Ok(true) if started.elapsed() < patience => {
+                std::thread::sleep(Duration::from_millis(1))
+            }
             is_busy => break is_busy.map(|is_busy| !is_busy),
         }
     };

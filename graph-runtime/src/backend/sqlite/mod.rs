@@ -62,11 +62,22 @@ impl Sqlite {
     pub async fn open(path: impl AsRef<Path>) -> Result<Self, StorageError> {
         let path = connection::resolve(path.as_ref())?;
         let writer = Writer::start(path.clone()).await?;
-        let readers =
-            Arc::new(Readers { path, idle: Mutex::default(), slots: Arc::new(Semaphore::new(MAX_READERS)) });
-        let file =
-            File { readers, writer, serials: commit::Serials::default(), item_sweeper: Sweeper::default() };
-        Ok(Self { database: Arc::new(file), lease: DEFAULT_LEASE, warm: WarmThreads::default() })
+        let readers = Arc::new(Readers {
+            path,
+            idle: Mutex::default(),
+            slots: Arc::new(Semaphore::new(MAX_READERS)),
+        });
+        let file = File {
+            readers,
+            writer,
+            serials: commit::Serials::default(),
+            item_sweeper: Sweeper::default(),
+        };
+        Ok(Self {
+            database: Arc::new(file),
+            lease: DEFAULT_LEASE,
+            warm: WarmThreads::default(),
+        })
     }
 
     /// Sets how long a dead process keeps its threads from others. The default is 15 seconds.
@@ -104,7 +115,9 @@ impl File {
         statements: Vec<Statement>,
     ) -> Result<Vec<Row>, StorageError> {
         let run = move |connection: &Connection| {
-            statements.iter().try_fold(Vec::new(), |_, statement| query::run(connection, statement))
+            statements
+                .iter()
+                .try_fold(Vec::new(), |_, statement| query::run(connection, statement))
         };
         self.writer.run(durability, run).await
     }
@@ -131,24 +144,36 @@ impl Database for File {
 
     async fn read(&self, statement: Statement) -> Result<Vec<Row>, StorageError> {
         let readers = self.readers.clone();
-        let slot = readers.slots.clone().acquire_owned().await.map_err(StorageError::backend)?;
+        let slot = readers
+            .slots
+            .clone()
+            .acquire_owned()
+            .await
+            .map_err(StorageError::backend)?;
         let read = move || {
             let _slot = slot;
             readers.read(&statement)
         };
-        tokio::task::spawn_blocking(read).await.map_err(StorageError::backend)?
+        tokio::task::spawn_blocking(read)
+            .await
+            .map_err(StorageError::backend)?
     }
 
     async fn write(&self, statements: Vec<Statement>) -> Result<Vec<Row>, StorageError> {
         self.run_all(Durability::Process, statements).await
     }
 
-    async fn transact(&self, _: &str, statements: Vec<Statement>) -> Result<Vec<Row>, StorageError> {
+    async fn transact(
+        &self,
+        _: &str,
+        statements: Vec<Statement>,
+    ) -> Result<Vec<Row>, StorageError> {
         self.run_all(Durability::Disk, statements).await
     }
 
     async fn change(&self, statement: Statement) -> Result<bool, StorageError> {
-        let run = move |connection: &Connection| Ok(!query::run(connection, &statement)?.is_empty());
+        let run =
+            move |connection: &Connection| Ok(!query::run(connection, &statement)?.is_empty());
         self.writer.run(Durability::Disk, run).await
     }
 
@@ -160,7 +185,11 @@ impl Database for File {
         commit: &Commit,
     ) -> Result<Standing, StorageError> {
         let pending = commit::Pending::new(thread, owner, serial, commit, &self.serials)?;
-        self.writer.run(pending.durability(), move |connection| pending.apply(connection)).await
+        self.writer
+            .run(pending.durability(), move |connection| {
+                pending.apply(connection)
+            })
+            .await
     }
 
     fn forget(&self, owner: Owner) {

@@ -22,7 +22,9 @@ pub(super) fn run(connection: &Connection, statement: &Statement) -> rusqlite::R
         }?;
     }
     let read = |row: &rusqlite::Row<'_>| {
-        (0..row.as_ref().column_count()).map(|column| row.get_ref(column).map(cell)).collect()
+        (0..row.as_ref().column_count())
+            .map(|column| row.get_ref(column).map(cell))
+            .collect()
     };
     prepared.raw_query().mapped(read).collect()
 }
@@ -47,7 +49,11 @@ pub(crate) fn explain(error: &Error, path: &Path) -> StorageError {
     let extended_code: i32 = failure.extended_code.into();
     match failure.code {
         ErrorCode::DiskFull => StorageError::DiskFull(format!("no room to write to {path}")),
-        _ if matches!(extended_code, ffi::SQLITE_IOERR_WRITE | ffi::SQLITE_IOERR_SHMSIZE) => {
+        _ if matches!(
+            extended_code,
+            ffi::SQLITE_IOERR_WRITE | ffi::SQLITE_IOERR_SHMSIZE
+        ) =>
+        {
             StorageError::DiskFull(format!(
                 "the system refused a write to {path} (a quota, a size limit or a fault)"
             ))

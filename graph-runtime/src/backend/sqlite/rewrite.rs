@@ -5,8 +5,14 @@
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER;
 use rusqlite::{Connection, TransactionBehavior};
 
-const TABLES: [&str; 6] =
-    ["graph_threads", "graph_steps", "graph_notes", "graph_tags", "graph_runs", "graph_items"];
+const TABLES: [&str; 6] = [
+    "graph_threads",
+    "graph_steps",
+    "graph_notes",
+    "graph_tags",
+    "graph_runs",
+    "graph_items",
+];
 
 /// Rewrites a file that has never been rewritten. The empty table `graph_erased` marks one that has.
 pub(super) fn once(connection: &mut Connection) -> rusqlite::Result<()> {
@@ -28,8 +34,11 @@ pub(super) fn now(connection: &mut Connection) -> rusqlite::Result<()> {
 }
 
 fn is_marked(connection: &Connection) -> rusqlite::Result<bool> {
-    connection
-        .query_row("SELECT count(*) FROM sqlite_master WHERE name = 'graph_erased'", [], |row| row.get(0))
+    connection.query_row(
+        "SELECT count(*) FROM sqlite_master WHERE name = 'graph_erased'",
+        [],
+        |row| row.get(0),
+    )
 }
 
 /// Triggers and cascades are off meanwhile, since the rows that are deleted come back.
@@ -42,8 +51,9 @@ fn in_transaction(
         connection.pragma_update(None, "foreign_keys", are_on)
     };
     set_side_effects(connection, false)?;
-    let outcome =
-        connection.transaction_with_behavior(TransactionBehavior::Immediate).and_then(|transaction| {
+    let outcome = connection
+        .transaction_with_behavior(TransactionBehavior::Immediate)
+        .and_then(|transaction| {
             work(&transaction)?;
             transaction.commit()
         });

@@ -59,7 +59,9 @@ impl<T: Send, F: Fn(&Connection) -> rusqlite::Result<T> + Send> Job for Call<T, 
 
     fn answer(self: Box<Self>, outcome: Result<(), StorageError>) {
         let Self { caller, output, .. } = *self;
-        caller.send(outcome.and_then(|()| output.ok_or_else(stopped))).ok();
+        caller
+            .send(outcome.and_then(|()| output.ok_or_else(stopped)))
+            .ok();
     }
 }
 
@@ -78,10 +80,14 @@ impl Writer {
             }
             Err(error) => drop(report.send(Err(error))),
         };
-        let thread = std::thread::Builder::new().name("graph-sqlite".into()).spawn(serve);
+        let thread = std::thread::Builder::new()
+            .name("graph-sqlite".into())
+            .spawn(serve);
         let thread = thread.map_err(StorageError::backend)?;
         opened.await.map_err(|_| stopped())??;
-        Ok(Self { running: Some((jobs, thread)) })
+        Ok(Self {
+            running: Some((jobs, thread)),
+        })
     }
 
     /// Runs `work` in a transaction. Calls take effect in the order of their first polls, even if dropped later.
@@ -92,7 +98,13 @@ impl Writer {
     ) -> Result<T, StorageError> {
         let (caller, answer) = oneshot::channel();
         let (jobs, _) = self.running.as_ref().ok_or_else(stopped)?;
-        jobs.send(Box::new(Call { durability, work, output: None, caller })).map_err(|_| stopped())?;
+        jobs.send(Box::new(Call {
+            durability,
+            work,
+            output: None,
+            caller,
+        }))
+        .map_err(|_| stopped())?;
         answer.await.map_err(|_| stopped())?
     }
 }
@@ -138,28 +150,45 @@ struct Session {
 impl Session {
     fn open(path: PathBuf) -> Result<Self, StorageError> {
         let mut connection = connection::open_for_writing(&path)?;
-        let eraser = Eraser::start(&mut connection).map_err(|error| query::explain(&error, &path))?;
-        Ok(Self { connection, path, durability: Durability::Disk, eraser })
+        let eraser =
+            Eraser::start(&mut connection).map_err(|error| query::explain(&error, &path))?;
+        Ok(Self {
+            connection,
+            path,
+            durability: Durability::Disk,
+            eraser,
+        })
     }
 
     fn serve(mut self, queue: &Receiver<Box<dyn Job>>) {
         loop {
             match next_job(queue, self.eraser.due()) {
-                Ok(first) => {
-                    self.settle(std::iter::once(first).chain(queue.try_iter()).take(MAX_BATCH).collect())
-                }
+                Ok(first) => self.settle(
+                    std::iter::once(first)
+                        .chain(queue.try_iter())
+                        .take(MAX_BATCH)
+                        .collect(),
+                ),
                 Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return self.eraser.finish(&mut self.connection),
+                Err(RecvTimeoutError::Disconnected) => {
+                    return self.eraser.finish(&mut self.connection);
+                }
             }
             self.eraser.erase_if_due(&mut self.connection);
         }
     }
 
     fn settle(&mut self, mut batch: Vec<Box<dyn Job>>) {
-        let durability = batch.iter().map(|job| job.durability()).max().unwrap_or(Durability::Disk);
+        let durability = batch
+            .iter()
+            .map(|job| job.durability())
+            .max()
+            .unwrap_or(Durability::Disk);
         let mut outcome = self.begin(durability);
         if outcome.is_ok() {
-            outcome = batch.iter_mut().try_for_each(|job| job.run(&self.connection));
+            outcome = batch
+                .iter_mut()
+                .try_for_each(|job| job.run(&self.connection));
             outcome = outcome.and_then(|()| self.execute("COMMIT"));
             if outcome.is_err() {
                 // Some errors have rolled back already.
@@ -175,7 +204,9 @@ impl Session {
             self.eraser.note_write();
         }
         let outcome = outcome.map_err(|error| query::explain(&error, &self.path));
-        batch.into_iter().for_each(|job| job.answer(outcome.clone()));
+        batch
+            .into_iter()
+            .for_each(|job| job.answer(outcome.clone()));
     }
 
     fn begin(&mut self, durability: Durability) -> rusqlite::Result<()> {

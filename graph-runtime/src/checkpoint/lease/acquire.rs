@@ -33,14 +33,24 @@ impl Lease {
     ) -> Result<Acquired, StorageError> {
         check_thread_id(thread)?;
         keeper::start()?;
-        let _place = if queue { Some(line::reach_front(identity(&backend), thread).await) } else { None };
+        let _place = if queue {
+            Some(line::reach_front(identity(&backend), thread).await)
+        } else {
+            None
+        };
         let mut waiter = Waiter::new();
         let mut looked_twice = false;
         loop {
             let holder = Holder::register(backend.clone(), thread);
             let rival = match Attempt::start(&holder, create).answer().await? {
                 Claim::Granted(head) => {
-                    return Ok(Acquired::Granted(Lease { holder, serial: AtomicU64::new(0) }, head));
+                    return Ok(Acquired::Granted(
+                        Lease {
+                            holder,
+                            serial: AtomicU64::new(0),
+                        },
+                        head,
+                    ));
                 }
                 Claim::Missing => return Ok(Acquired::Missing),
                 Claim::Busy(rival) => rival,
@@ -58,9 +68,14 @@ impl Lease {
 
 /// Asks the thread's owner to stop, and returns once it has released or its lease has lapsed. False if the thread
 /// had no owner.
-pub(crate) async fn cancel(backend: &Arc<dyn Checkpointer>, thread: &str) -> Result<bool, StorageError> {
+pub(crate) async fn cancel(
+    backend: &Arc<dyn Checkpointer>,
+    thread: &str,
+) -> Result<bool, StorageError> {
     check_thread_id(thread)?;
-    let Some(owner) = backend.request_cancel(thread, None).await? else { return Ok(false) };
+    let Some(owner) = backend.request_cancel(thread, None).await? else {
+        return Ok(false);
+    };
     if let Some(local) = keeper::find(owner) {
         local.end(Ended::Cancelled);
     }
@@ -75,7 +90,11 @@ pub(crate) async fn cancel(backend: &Arc<dyn Checkpointer>, thread: &str) -> Res
 /// follows sees its last commit. A run with a task that blocks is still running, and is read as such.
 pub(crate) async fn settled(thread: &str) {
     for holder in keeper::abandoned(thread) {
-        if holder.is_abandoned() || tokio::time::timeout(DRAIN_WAIT, holder.drained()).await.is_ok() {
+        if holder.is_abandoned()
+            || tokio::time::timeout(DRAIN_WAIT, holder.drained())
+                .await
+                .is_ok()
+        {
             holder.finished().await;
         }
     }
@@ -99,13 +118,25 @@ struct Attempt {
 impl Attempt {
     fn start(holder: &Arc<Holder>, create: bool) -> Self {
         let claimant = holder.clone();
-        let claim =
-            Box::pin(async move { claimant.backend.claim(&claimant.thread, claimant.owner, create).await });
-        Self { holder: holder.clone(), claim: Some(claim), may_have_landed: true }
+        let claim = Box::pin(async move {
+            claimant
+                .backend
+                .claim(&claimant.thread, claimant.owner, create)
+                .await
+        });
+        Self {
+            holder: holder.clone(),
+            claim: Some(claim),
+            may_have_landed: true,
+        }
     }
 
     async fn answer(mut self) -> Result<Claim, StorageError> {
-        let answer = self.claim.as_mut().expect("only this call and drop take the claim").await;
+        let answer = self
+            .claim
+            .as_mut()
+            .expect("only this call and drop take the claim")
+            .await;
         self.claim = None;
         match answer {
             Ok(Claim::Granted(_)) => {
@@ -124,7 +155,11 @@ impl Attempt {
 async fn renew_if_slow(holder: &Holder) -> Result<(), StorageError> {
     if holder.age() > keeper::interval(holder) {
         let sent = SentAt::now();
-        for standing in holder.backend.renew(&[(&holder.thread, holder.owner)]).await? {
+        for standing in holder
+            .backend
+            .renew(&[(&holder.thread, holder.owner)])
+            .await?
+        {
             holder.renewed(sent, standing);
         }
     }

@@ -15,15 +15,24 @@ pub(super) struct SentAt {
 
 impl SentAt {
     pub fn now() -> Self {
-        Self { monotonic: Instant::now(), wall: SystemTime::now() }
+        Self {
+            monotonic: Instant::now(),
+            wall: SystemTime::now(),
+        }
     }
 
     pub fn later(self, other: Self) -> Self {
-        if other.monotonic > self.monotonic { other } else { self }
+        if other.monotonic > self.monotonic {
+            other
+        } else {
+            self
+        }
     }
 
     pub fn age(self) -> Duration {
-        self.monotonic.elapsed().max(self.wall.elapsed().unwrap_or_default())
+        self.monotonic
+            .elapsed()
+            .max(self.wall.elapsed().unwrap_or_default())
     }
 }
 

@@ -136,7 +136,11 @@ impl Holder {
     }
 
     fn reason(&self) -> Ended {
-        if self.has(LOST) { Ended::Lost } else { Ended::Cancelled }
+        if self.has(LOST) {
+            Ended::Lost
+        } else {
+            Ended::Cancelled
+        }
     }
 
     pub(super) fn begin_draining(&self) {
@@ -173,9 +177,21 @@ impl Holder {
         let _finish = FinishOnDrop(self);
         let attempt = async |serial, commit: Commit| {
             commit.check_limits()?;
-            self.backend.commit(&self.thread, self.owner, serial, &Commit { release: true, ..commit }).await
+            self.backend
+                .commit(
+                    &self.thread,
+                    self.owner,
+                    serial,
+                    &Commit {
+                        release: true,
+                        ..commit
+                    },
+                )
+                .await
         };
-        let Err(error) = attempt(LAST_SERIAL - 1, last).await else { return };
+        let Err(error) = attempt(LAST_SERIAL - 1, last).await else {
+            return;
+        };
         tracing::warn!(thread = &*self.thread, %error, "could not save the end of a dropped run");
         if let Err(error) = attempt(LAST_SERIAL, Commit::default()).await {
             tracing::warn!(thread = &*self.thread, %error, "could not release a thread; its claim will lapse");
@@ -205,5 +221,7 @@ impl Drop for FinishOnDrop<'_> {
 
 /// Tells backends apart. Each graph wraps its clone of a handle anew, so what the clones share comes first.
 pub(super) fn identity(backend: &Arc<dyn Checkpointer>) -> usize {
-    backend.warm_threads().map_or(Arc::as_ptr(backend).addr(), |warm| warm.address())
+    backend
+        .warm_threads()
+        .map_or(Arc::as_ptr(backend).addr(), |warm| warm.address())
 }

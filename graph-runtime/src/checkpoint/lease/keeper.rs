@@ -43,7 +43,10 @@ static RUNTIME: LazyLock<Result<Handle, StorageError>> = LazyLock::new(|| {
         }
         Err(error) => drop(sender.send(Err(StorageError::backend(error)))),
     };
-    std::thread::Builder::new().name("graph-leases".into()).spawn(run).map_err(StorageError::backend)?;
+    std::thread::Builder::new()
+        .name("graph-leases".into())
+        .spawn(run)
+        .map_err(StorageError::backend)?;
     receiver.recv().map_err(StorageError::backend)?
 });
 
@@ -66,7 +69,14 @@ pub(super) fn detach(work: impl Future<Output = ()> + Send + 'static) {
 pub(super) fn insert(holder: Arc<Holder>) {
     let due = Instant::now() + interval(&holder);
     let mut schedule = SCHEDULE.lock();
-    schedule.leases.insert(holder.owner, Entry { holder, due, renewing_until: None });
+    schedule.leases.insert(
+        holder.owner,
+        Entry {
+            holder,
+            due,
+            renewing_until: None,
+        },
+    );
     if schedule.next_round.is_none_or(|round| due < round) {
         schedule.next_round = Some(due);
         RESCHEDULED.notify_one();
@@ -82,12 +92,22 @@ pub(super) fn remove(owner: Owner) {
 }
 
 pub(super) fn note_abandoned(owner: Owner) {
-    let Schedule { leases, abandoned, .. } = &mut *SCHEDULE.lock();
-    abandoned.extend(leases.get(&owner).map(|entry| (owner, entry.holder.clone())));
+    let Schedule {
+        leases, abandoned, ..
+    } = &mut *SCHEDULE.lock();
+    abandoned.extend(
+        leases
+            .get(&owner)
+            .map(|entry| (owner, entry.holder.clone())),
+    );
 }
 
 pub(super) fn find(owner: Owner) -> Option<Arc<Holder>> {
-    SCHEDULE.lock().leases.get(&owner).map(|entry| entry.holder.clone())
+    SCHEDULE
+        .lock()
+        .leases
+        .get(&owner)
+        .map(|entry| entry.holder.clone())
 }
 
 pub(super) fn interval(holder: &Holder) -> Duration {
@@ -100,7 +120,10 @@ async fn keep_renewing() {
         match next_round {
             None => RESCHEDULED.notified().await,
             Some(round) => {
-                if tokio::time::timeout_at(round.into(), RESCHEDULED.notified()).await.is_err() {
+                if tokio::time::timeout_at(round.into(), RESCHEDULED.notified())
+                    .await
+                    .is_err()
+                {
                     take_due().for_each(|batch| drop(tokio::spawn(renew(batch))));
                 }
             }
@@ -113,7 +136,12 @@ fn take_due() -> impl Iterator<Item = Vec<Arc<Holder>>> {
     let now = Instant::now();
     let mut batches = HashMap::<_, Vec<_>>::new();
     let mut schedule = SCHEDULE.lock();
-    for Entry { holder, due, renewing_until } in schedule.leases.values_mut() {
+    for Entry {
+        holder,
+        due,
+        renewing_until,
+    } in schedule.leases.values_mut()
+    {
         if holder.is_granted() {
             holder.end_if_expired();
         }
@@ -124,7 +152,10 @@ fn take_due() -> impl Iterator<Item = Vec<Arc<Holder>>> {
         *due = now + interval;
         if holder.is_granted() && renewing_until.is_none_or(|until| until <= now) {
             *renewing_until = Some(now + interval * 2);
-            batches.entry((identity(&holder.backend), holder.duration)).or_default().push(holder.clone());
+            batches
+                .entry((identity(&holder.backend), holder.duration))
+                .or_default()
+                .push(holder.clone());
         }
     }
     schedule.next_round = schedule.leases.values().map(|entry| entry.due).min();
@@ -132,13 +163,19 @@ fn take_due() -> impl Iterator<Item = Vec<Arc<Holder>>> {
 }
 
 async fn renew(batch: Vec<Arc<Holder>>) {
-    let claims: Vec<_> = batch.iter().map(|holder| (&*holder.thread, holder.owner)).collect();
+    let claims: Vec<_> = batch
+        .iter()
+        .map(|holder| (&*holder.thread, holder.owner))
+        .collect();
     let sent = SentAt::now();
     match batch[0].backend.renew(&claims).await {
-        Ok(standings) => {
-            batch.iter().zip(standings).for_each(|(holder, standing)| holder.renewed(sent, standing))
+        Ok(standings) => batch
+            .iter()
+            .zip(standings)
+            .for_each(|(holder, standing)| holder.renewed(sent, standing)),
+        Err(error) => {
+            tracing::warn!(%error, threads = batch.len(), "could not renew claims; trying again")
         }
-        Err(error) => tracing::warn!(%error, threads = batch.len(), "could not renew claims; trying again"),
     }
     let mut schedule = SCHEDULE.lock();
     for holder in &batch {
@@ -150,5 +187,11 @@ async fn renew(batch: Vec<Arc<Holder>>) {
 
 /// The leases on threads of this name whose release is under way in the background.
 pub(super) fn abandoned(thread: &str) -> Vec<Arc<Holder>> {
-    SCHEDULE.lock().abandoned.values().filter(|holder| *holder.thread == *thread).cloned().collect()
+    SCHEDULE
+        .lock()
+        .abandoned
+        .values()
+        .filter(|holder| *holder.thread == *thread)
+        .cloned()
+        .collect()
 }

@@ -23,7 +23,10 @@ pub(super) struct Place {
 }
 
 pub(super) async fn reach_front(backend: usize, thread: &str) -> Place {
-    let mut place = Place { key: (backend, thread.into()), front: None };
+    let mut place = Place {
+        key: (backend, thread.into()),
+        front: None,
+    };
     let front = {
         let mut lines = LINES.lock();
         let line = lines.entry(place.key.clone()).or_default();

@@ -41,7 +41,11 @@ impl Lease {
         loop {
             let serial = self.serial.load(Ordering::Acquire);
             let _advance = AdvanceOnDrop(&self.serial);
-            match holder.backend.commit(&holder.thread, holder.owner, serial, commit).await? {
+            match holder
+                .backend
+                .commit(&holder.thread, holder.owner, serial, commit)
+                .await?
+            {
                 Standing::Overtaken if !holder.is_abandoned() => continue,
                 Standing::Lost | Standing::Overtaken => {
                     holder.end(Ended::Lost);

@@ -18,7 +18,11 @@ fn new_run(thread: &str, id: &str, queues: bool) -> NewRun {
 }
 
 fn ids(records: Result<Vec<RunRecord>, StorageError>) -> String {
-    records.unwrap().into_iter().map(|record| record.id).collect()
+    records
+        .unwrap()
+        .into_iter()
+        .map(|record| record.id)
+        .collect()
 }
 
 /// The handles stand for two processes.
@@ -36,23 +40,43 @@ async fn a_run_is_kept_until_it_ends(log: &impl RunLog, thread: &str) {
     let Admission::New(run) = log.admit(new_run(thread, "a", false)).await.unwrap() else {
         panic!("not new")
     };
-    assert_eq!((run.status, &run.about[..], &run.outcome[..]), (Pending, &b"about"[..], &b""[..]));
-    assert_eq!(log.admit(new_run(thread, "a", false)).await.unwrap(), Admission::Known(run.clone()));
-    assert_eq!(log.admit(new_run(thread, "b", false)).await.unwrap(), Admission::Busy);
+    assert_eq!(
+        (run.status, &run.about[..], &run.outcome[..]),
+        (Pending, &b"about"[..], &b""[..])
+    );
+    assert_eq!(
+        log.admit(new_run(thread, "a", false)).await.unwrap(),
+        Admission::Known(run.clone())
+    );
+    assert_eq!(
+        log.admit(new_run(thread, "b", false)).await.unwrap(),
+        Admission::Busy
+    );
     assert_eq!(log.run(thread, "a").await.unwrap(), Some(run));
     assert_eq!(log.run("other", "a").await.unwrap(), None);
     assert_eq!(log.order(thread, "a").await.unwrap().unwrap(), "a");
 
     assert!(log.end(thread, "a", Running, Bytes::new()).await.is_err());
     assert!(log.end(thread, "a", Done, "first".into()).await.unwrap());
-    assert!(!log.end(thread, "a", Cancelled, "second".into()).await.unwrap());
+    assert!(
+        !log.end(thread, "a", Cancelled, "second".into())
+            .await
+            .unwrap()
+    );
     let ended = log.run(thread, "a").await.unwrap().unwrap();
     assert_eq!((ended.status, &ended.outcome[..]), (Done, &b"first"[..]));
     assert_eq!(log.order(thread, "a").await.unwrap(), None);
-    assert!(matches!(log.run(thread, "\0").await, Err(StorageError::Invalid(_))));
+    assert!(matches!(
+        log.run(thread, "\0").await,
+        Err(StorageError::Invalid(_))
+    ));
 
     log.admit(new_run(thread, "", false)).await.unwrap();
-    assert_eq!(log.order(thread, "").await.unwrap().unwrap(), "", "an empty order is still an order");
+    assert_eq!(
+        log.order(thread, "").await.unwrap().unwrap(),
+        "",
+        "an empty order is still an order"
+    );
 }
 
 async fn runs_take_turns(log: &impl RunLog, thread: &str, other: &str) {
@@ -66,7 +90,9 @@ async fn runs_take_turns(log: &impl RunLog, thread: &str, other: &str) {
     );
     let unfinished = async || -> String {
         let runs = log.unfinished().await.unwrap().into_iter();
-        runs.filter(|run| [thread, other].contains(&&*run.thread)).map(|run| run.id).collect()
+        runs.filter(|run| [thread, other].contains(&&*run.thread))
+            .map(|run| run.id)
+            .collect()
     };
     assert_eq!(unfinished().await, "cxab");
 
@@ -78,7 +104,10 @@ async fn runs_take_turns(log: &impl RunLog, thread: &str, other: &str) {
     assert_eq!(ids(log.runs(thread, &[], 0, usize::MAX).await), "bac");
     assert_eq!(ids(log.runs(thread, &[], 1, 1).await), "a");
     assert_eq!(ids(log.runs(thread, &[Pending, Running], 0, 9).await), "bc");
-    assert_eq!(ids(log.runs(thread, &[Running, Cancelled], 1, 9).await), "c");
+    assert_eq!(
+        ids(log.runs(thread, &[Running, Cancelled], 1, 9).await),
+        "c"
+    );
     log.end(thread, "c", Done, Bytes::new()).await.unwrap();
     assert_eq!(begin("b").await, Turn::First);
     assert_eq!(unfinished().await, "xb");
@@ -98,23 +127,50 @@ async fn only_ended_runs_are_forgotten(log: &(impl RunLog + Checkpointer), threa
 
     let owner = Owner::random();
     log.claim(thread, owner, true).await.unwrap();
-    log.commit(thread, owner, 0, &Commit { release: true, ..Commit::default() }).await.unwrap();
-    assert_eq!(left().await, "bu", "a claim that stored nothing deletes no thread");
+    log.commit(
+        thread,
+        owner,
+        0,
+        &Commit {
+            release: true,
+            ..Commit::default()
+        },
+    )
+    .await
+    .unwrap();
+    assert_eq!(
+        left().await,
+        "bu",
+        "a claim that stored nothing deletes no thread"
+    );
     log.forget(thread, None).await.unwrap();
     assert_eq!(left().await, "u");
 
     add_ended("c").await;
-    log.label(thread, &Metadata::new(), When::Always).await.unwrap();
+    log.label(thread, &Metadata::new(), When::Always)
+        .await
+        .unwrap();
     log.claim(thread, owner, false).await.unwrap();
     log.delete(thread, owner).await.unwrap();
     assert_eq!(left().await, "u");
 }
 
 async fn one_of_many_is_admitted(logs: &[impl RunLog; 2], thread: &str) {
-    let admit = |number: usize| logs[number % 2].admit(new_run(thread, &(number / 2).to_string(), false));
-    let answers: Vec<_> = join_all((0..16).map(admit)).await.into_iter().map(Result::unwrap).collect();
+    let admit =
+        |number: usize| logs[number % 2].admit(new_run(thread, &(number / 2).to_string(), false));
+    let answers: Vec<_> = join_all((0..16).map(admit))
+        .await
+        .into_iter()
+        .map(Result::unwrap)
+        .collect();
     let count = |is_wanted: fn(&&Admission) -> bool| answers.iter().filter(is_wanted).count();
-    assert_eq!((count(|it| matches!(it, Admission::New(_))), count(|it| **it == Admission::Busy)), (1, 14));
+    assert_eq!(
+        (
+            count(|it| matches!(it, Admission::New(_))),
+            count(|it| **it == Admission::Busy)
+        ),
+        (1, 14)
+    );
 }
 
 #[tokio::test]
@@ -127,7 +183,11 @@ async fn in_memory() {
 #[tokio::test]
 async fn in_sqlite() {
     let folder = tempfile::tempdir().unwrap();
-    let open = async || crate::Sqlite::open(folder.path().join("runs.db")).await.unwrap();
+    let open = async || {
+        crate::Sqlite::open(folder.path().join("runs.db"))
+            .await
+            .unwrap()
+    };
     check([open().await, open().await]).await;
 }
 
@@ -135,7 +195,14 @@ async fn in_sqlite() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL and PgBouncer: set GRAPH_TEST_POSTGRES and GRAPH_TEST_PGBOUNCER"]
 async fn in_postgres_directly_and_through_a_pooler() {
-    let open =
-        async |variable| crate::Postgres::connect(std::env::var(variable).expect(variable)).await.unwrap();
-    check([open("GRAPH_TEST_PGBOUNCER").await, open("GRAPH_TEST_POSTGRES").await]).await;
+    let open = async |variable| {
+        crate::Postgres::connect(std::env::var(variable).expect(variable))
+            .await
+            .unwrap()
+    };
+    check([
+        open("GRAPH_TEST_PGBOUNCER").await,
+        open("GRAPH_TEST_POSTGRES").await,
+    ])
+    .await;
 }

@@ -36,7 +36,9 @@ impl Started<'_> {
     pub(crate) fn into_ready(self) -> Result<()> {
         match self {
             Self::Ready(result) => result,
-            Self::Pending(_) => unreachable!("`is_async` comes from the type of the function's result"),
+            Self::Pending(_) => {
+                unreachable!("`is_async` comes from the type of the function's result")
+            }
         }
     }
 }
@@ -77,7 +79,10 @@ impl<S, D, T> Callable<S, D, T> {
     where
         F: for<'a> Fn(Call<'a, S, D>, &'a mut Option<T>) -> Typed<'a, Keys, ASYNC> + Sync,
     {
-        Self { function, is_async: ASYNC }
+        Self {
+            function,
+            is_async: ASYNC,
+        }
     }
 }
 

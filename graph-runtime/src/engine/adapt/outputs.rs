@@ -67,7 +67,10 @@ pub fn node_chose<S: State, Keys>(
     writes: Tagged<Writes<S>, Keys>,
     arm: usize,
 ) -> Result<Tagged<Done<S>, Keys>> {
-    tagged(Done { writes: writes.0, exit: Exit::Arm(arm) })
+    tagged(Done {
+        writes: writes.0,
+        exit: Exit::Arm(arm),
+    })
 }
 
 /// `(&returned).fallibility()` finds this for a `Result`.

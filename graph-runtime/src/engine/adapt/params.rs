@@ -18,13 +18,20 @@ const RIGHT_PAYLOAD: &str = "`graph!` checks that a node is only reached with th
 impl<'a, S, D> Call<'a, S, D> {
     #[inline]
     pub(super) fn take<P: 'static>(self) -> P {
-        *self.payload.take().and_then(|payload| payload.downcast().ok()).expect(RIGHT_PAYLOAD)
+        *self
+            .payload
+            .take()
+            .and_then(|payload| payload.downcast().ok())
+            .expect(RIGHT_PAYLOAD)
     }
 
     /// For a sent task's cache key, which only borrows the payload.
     pub fn peek<P: 'static>(self, _: Probe<P>) -> (&'a P, &'a S, &'a Context<D>) {
         (
-            self.payload.as_ref().and_then(|payload| payload.downcast_ref()).expect(RIGHT_PAYLOAD),
+            self.payload
+                .as_ref()
+                .and_then(|payload| payload.downcast_ref())
+                .expect(RIGHT_PAYLOAD),
             self.state,
             self.cx,
         )

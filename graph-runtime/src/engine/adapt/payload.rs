@@ -30,7 +30,9 @@ pub trait PayloadKind: Sync {
 }
 
 fn typed<P: 'static>(payload: &Payload) -> Result<&P> {
-    payload.downcast_ref().ok_or_else(|| Error::msg("the payload is not of the node's type"))
+    payload
+        .downcast_ref()
+        .ok_or_else(|| Error::msg("the payload is not of the node's type"))
 }
 
 #[diagnostic::on_unimplemented(
@@ -150,7 +152,10 @@ impl<P> Item<P> {
 }
 
 pub const fn repeatable<P>(item: Item<P>, repeat: fn(&P) -> P) -> Item<P> {
-    Item { copy: Some(repeat), ..item }
+    Item {
+        copy: Some(repeat),
+        ..item
+    }
 }
 
 impl<P: Send + Sync + 'static> PayloadKind for Item<P> {
@@ -188,11 +193,14 @@ impl<U: StateUpdate + 'static> PayloadKind for Input<U> {
     }
 
     fn decode(&self, bytes: &[u8]) -> Result<Payload> {
-        Ok(Box::new(U::from_writes(codec::decode::<StoredWrites>(bytes)?.decode()?)))
+        Ok(Box::new(U::from_writes(
+            codec::decode::<StoredWrites>(bytes)?.decode()?,
+        )))
     }
 
     fn migrates_itself(&self, bytes: &[u8]) -> bool {
-        codec::decode::<StoredWrites>(bytes).is_ok_and(|input| input.version < U::State::SCHEMA.version)
+        codec::decode::<StoredWrites>(bytes)
+            .is_ok_and(|input| input.version < U::State::SCHEMA.version)
     }
 }
 
@@ -201,10 +209,14 @@ pub struct Failure;
 
 impl Failure {
     /// The first failure, carrying the others.
-    pub(crate) fn gather<'a>(failures: impl IntoIterator<Item = (&'a str, Error)>) -> Option<Payload> {
+    pub(crate) fn gather<'a>(
+        failures: impl IntoIterator<Item = (&'a str, Error)>,
+    ) -> Option<Payload> {
         let mut failures = failures.into_iter();
         let (node, first) = failures.next()?;
-        let others = failures.map(|(node, error)| Error::handled(node, error, Vec::new())).collect();
+        let others = failures
+            .map(|(node, error)| Error::handled(node, error, Vec::new()))
+            .collect();
         Some(Box::new(Error::handled(node, first, others)))
     }
 }
@@ -216,16 +228,28 @@ impl PayloadKind for Failure {
 
     fn encode(&self, payload: &Payload) -> Result<Vec<u8>> {
         let first = typed::<Error>(payload)?;
-        let as_text =
-            |error: &Error| (error.failed_node().unwrap_or_default().to_owned(), format!("{error:#}"));
-        Ok(Codec::SERDE
-            .to_bytes(&std::iter::once(first).chain(first.others()).map(as_text).collect::<Vec<_>>())?)
+        let as_text = |error: &Error| {
+            (
+                error.failed_node().unwrap_or_default().to_owned(),
+                format!("{error:#}"),
+            )
+        };
+        Ok(Codec::SERDE.to_bytes(
+            &std::iter::once(first)
+                .chain(first.others())
+                .map(as_text)
+                .collect::<Vec<_>>(),
+        )?)
     }
 
     fn decode(&self, bytes: &[u8]) -> Result<Payload> {
         let failures = codec::decode::<Vec<(&str, &str)>>(bytes)?;
-        Self::gather(failures.into_iter().map(|(node, text)| (node, Error::msg(text))))
-            .ok_or_else(|| Error::msg("no error is stored for the handler"))
+        Self::gather(
+            failures
+                .into_iter()
+                .map(|(node, text)| (node, Error::msg(text))),
+        )
+        .ok_or_else(|| Error::msg("no error is stored for the handler"))
     }
 
     fn migrates_itself(&self, _: &[u8]) -> bool {

@@ -10,7 +10,9 @@ const AFTER_START: usize = u32::MAX as usize;
 impl<const WORDS: usize> Inquiry<WORDS> {
     pub const fn explain(&self, number: usize, verdict: &Verdict) -> Text {
         let mut text = Text::EMPTY;
-        let Some(rival_number) = verdict.rival else { return text };
+        let Some(rival_number) = verdict.rival else {
+            return text;
+        };
         let (node, rival) = (&self.suspects[number], &self.suspects[rival_number]);
         let key = &self.keys[verdict.keys.next(0)];
         let several = self.name_keys(&mut text, verdict);
@@ -25,22 +27,42 @@ impl<const WORDS: usize> Inquiry<WORDS> {
             text.push(&["and each may write ", it]);
             self.name_others(&mut text, number, verdict);
         } else {
-            text.push(&[": nodes `", rival.name, "` and `", node.name, "` can run in the same step, "]);
+            text.push(&[
+                ": nodes `",
+                rival.name,
+                "` and `",
+                node.name,
+                "` can run in the same step, ",
+            ]);
             text.push(&["and both may write ", it]);
             self.name_others(&mut text, number, verdict);
             self.show_way(&mut text, node, rival_number);
         }
 
         if key.has_reducer {
-            let replacer = if node.writes.overwritten.has(key.slot) { node } else { rival };
-            text.push(&["\nnote: `", replacer.name, "` may bypass the reducer with `", key.setter, "`"]);
+            let replacer = if node.writes.overwritten.has(key.slot) {
+                node
+            } else {
+                rival
+            };
+            text.push(&[
+                "\nnote: `",
+                replacer.name,
+                "` may bypass the reducer with `",
+                key.setter,
+                "`",
+            ]);
             text.push(&[
                 "\nhelp: write `",
                 key.name,
                 "` through its reducer, or replace it in a step of its own",
             ]);
         } else {
-            let which = if several { ["", "each", ""] } else { ["`", key.name, "`"] };
+            let which = if several {
+                ["", "each", ""]
+            } else {
+                ["`", key.name, "`"]
+            };
             text.push(&["\nhelp: give ", which[0], which[1], which[2]]);
             text.push(&[" a reducer, such as `#[reducer(append)]`, or "]);
             match rival_number == number {
@@ -49,7 +71,11 @@ impl<const WORDS: usize> Inquiry<WORDS> {
             }
         }
         if node.writes.unlisted || rival.writes.unlisted {
-            let name = if node.writes.unlisted { node.name } else { rival.name };
+            let name = if node.writes.unlisted {
+                node.name
+            } else {
+                rival.name
+            };
             text.push(&[
                 "\nhelp: `Update![",
                 self.state,
@@ -57,7 +83,13 @@ impl<const WORDS: usize> Inquiry<WORDS> {
                 name,
                 "` write or replace every key; ",
             ]);
-            text.push(&["list only those it needs, as in `Update![", self.state, ": ", key.name, "]`"]);
+            text.push(&[
+                "list only those it needs, as in `Update![",
+                self.state,
+                ": ",
+                key.name,
+                "]`",
+            ]);
         }
         text
     }
@@ -66,10 +98,18 @@ impl<const WORDS: usize> Inquiry<WORDS> {
     const fn name_keys(&self, text: &mut Text, verdict: &Verdict) -> bool {
         let mut key = verdict.keys.next(0);
         let several = verdict.keys.next(key + 1) < self.keys.len();
-        text.push(&[if several { "race on keys " } else { "race on key " }]);
+        text.push(&[if several {
+            "race on keys "
+        } else {
+            "race on key "
+        }]);
         let mut count = 0;
         while key < self.keys.len() && count < MOST_KEYS_NAMED {
-            text.push(&[if count == 0 { "`" } else { ", `" }, self.keys[key].name, "`"]);
+            text.push(&[
+                if count == 0 { "`" } else { ", `" },
+                self.keys[key].name,
+                "`",
+            ]);
             (key, count) = (verdict.keys.next(key + 1), count + 1);
         }
         if key < self.keys.len() {
@@ -97,7 +137,11 @@ impl<const WORDS: usize> Inquiry<WORDS> {
     }
 
     const fn race(&self, one: usize, other: usize, key: usize) -> bool {
-        let (earlier, later) = if one < other { (one, other) } else { (other, one) };
+        let (earlier, later) = if one < other {
+            (one, other)
+        } else {
+            (other, one)
+        };
         let (first, second) = (self.suspects[earlier].writes, self.suspects[later].writes);
         self.suspects[later].partners[earlier / 128] >> (earlier % 128) & 1 == 1
             && first.touched.has(key)
@@ -130,7 +174,13 @@ impl<const WORDS: usize> Inquiry<WORDS> {
         }
         self.show_steps(text, number_at(self.trail, last), most - 1);
         text.push(&[" -> "]);
-        text.push_bytes(self.trail.split_at(last + 8).1.split_at(number_at(self.trail, last + 4)).0);
+        text.push_bytes(
+            self.trail
+                .split_at(last + 8)
+                .1
+                .split_at(number_at(self.trail, last + 4))
+                .0,
+        );
     }
 }
 

@@ -45,7 +45,10 @@ impl<const WORDS: usize> Inquiry<WORDS> {
     /// Takes the suspects in order, keeping for each key the set of those that write it. So the cost
     /// follows the number of writes, not of pairs.
     pub const fn verdicts<const SUSPECTS: usize, const KEYS: usize>(&self) -> [Verdict; SUSPECTS] {
-        let mut verdicts = [Verdict { rival: None, keys: KeySet::NONE }; SUSPECTS];
+        let mut verdicts = [Verdict {
+            rival: None,
+            keys: KeySet::NONE,
+        }; SUSPECTS];
         let mut touching = [[0u128; WORDS]; KEYS];
         let mut overwriting = [[0u128; WORDS]; KEYS];
         // A writer that an error has named already. One reducer mends all of its races.
@@ -56,7 +59,11 @@ impl<const WORDS: usize> Inquiry<WORDS> {
             let mut key = suspect.writes.touched.next(0);
             while key < KEYS {
                 let overwrites = suspect.writes.overwritten.has(key);
-                let rivals = if overwrites { &touching[key] } else { &overwriting[key] };
+                let rivals = if overwrites {
+                    &touching[key]
+                } else {
+                    &overwriting[key]
+                };
                 let rival = match overwrites && suspect.is_sent {
                     true => Some(number),
                     false => first_of_both(rivals, &suspect.partners),

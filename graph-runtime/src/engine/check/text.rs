@@ -8,12 +8,20 @@ pub struct Text {
 }
 
 impl Text {
-    pub(super) const EMPTY: Self = Self { bytes: [0; CAPACITY], length: 0 };
+    pub(super) const EMPTY: Self = Self {
+        bytes: [0; CAPACITY],
+        length: 0,
+    };
 
     /// Leaves out a piece that does not fit, so that the text stays valid UTF-8.
     pub(super) const fn push_bytes(&mut self, piece: &[u8]) {
         if piece.len() <= CAPACITY - self.length {
-            self.bytes.split_at_mut(self.length).1.split_at_mut(piece.len()).0.copy_from_slice(piece);
+            self.bytes
+                .split_at_mut(self.length)
+                .1
+                .split_at_mut(piece.len())
+                .0
+                .copy_from_slice(piece);
             self.length += piece.len();
         }
     }

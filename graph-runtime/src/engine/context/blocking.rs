@@ -39,17 +39,25 @@ impl Call {
 
     /// Ends a call that no task waits for any more.
     fn end_unattended<S: State>(&self, writes: Option<Writes<S>>) {
-        self.frame.shared.ledger.blocking_calls.remove(&self.scope, || {
-            if let Some(Err(error)) =
-                writes.map(|writes| keep_result(&self.frame, &self.task, self.scope.clone(), &writes))
-            {
-                tracing::warn!(%error, "the result of a tool that outlasted its task is lost");
-            }
-        });
+        self.frame
+            .shared
+            .ledger
+            .blocking_calls
+            .remove(&self.scope, || {
+                if let Some(Err(error)) = writes
+                    .map(|writes| keep_result(&self.frame, &self.task, self.scope.clone(), &writes))
+                {
+                    tracing::warn!(%error, "the result of a tool that outlasted its task is lost");
+                }
+            });
     }
 
     fn forget(&self) {
-        self.frame.shared.ledger.blocking_calls.remove(&self.scope, || {});
+        self.frame
+            .shared
+            .ledger
+            .blocking_calls
+            .remove(&self.scope, || {});
     }
 }
 
@@ -69,14 +77,22 @@ impl<D> Part<'_, D> {
         });
         seat.ledger().blocking_calls.insert(call.scope.clone());
         let (sender, result) = oneshot::channel();
-        let mut waiting = Waiting { part: self, call: call.clone(), result };
+        let mut waiting = Waiting {
+            part: self,
+            call: call.clone(),
+            result,
+        };
 
         let guard = ThreadGuard::new(&seat.frame, |thread| &thread.blocking);
         let span = tracing::Span::current();
         tokio::task::spawn_blocking(move || {
             let _guard = guard;
-            let owns_thread =
-                call.frame.shared.ledger.thread().is_none_or(|thread| thread.check_lease().is_ok());
+            let owns_thread = call
+                .frame
+                .shared
+                .ledger
+                .thread()
+                .is_none_or(|thread| thread.check_lease().is_ok());
             if owns_thread
                 && call.take()
                 && let Err(result) = sender.send(span.in_scope(|| catching(work).flatten()))
@@ -90,9 +106,14 @@ impl<D> Part<'_, D> {
         match returned {
             Ok(Ok(result)) => BlockingEnd::Returned(result),
             Ok(Err(_)) => {
-                let shut_down =
-                    || Error::fatal("the tool did not run, because the tokio runtime is shutting down");
-                BlockingEnd::Returned(Err(seat.prepare_effect().await.err().unwrap_or_else(shut_down)))
+                let shut_down = || {
+                    Error::fatal("the tool did not run, because the tokio runtime is shutting down")
+                };
+                BlockingEnd::Returned(Err(seat
+                    .prepare_effect()
+                    .await
+                    .err()
+                    .unwrap_or_else(shut_down)))
             }
             Err(_) if waiting.call.take() => BlockingEnd::NotStarted,
             Err(_) => BlockingEnd::TimedOut,

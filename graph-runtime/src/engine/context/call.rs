@@ -28,7 +28,10 @@ impl<D> Context<D> {
             return Err(seat.halt(RunError::unstorable_type(reason).into()).await);
         }
         let scope = scope::call(&seat.scope(), name, seat.count_use(&format!("call {name}")));
-        let frame = seat.frame.called::<G>(seat, name, scope, &graph.settings).map_err(Error::fatal)?;
+        let frame = seat
+            .frame
+            .called::<G>(seat, name, scope, &graph.settings)
+            .map_err(Error::fatal)?;
         let mut live = Live::new(G::State::SCHEMA.first_state());
         let alive = seat.keep_alive();
         let child = Context::new(graph.deps.share(), frame);

@@ -37,11 +37,14 @@ impl<D> Context<D> {
     ///     Ok(Order::update().approved(approved))
     /// }
     /// ```
-    pub fn interrupt<A: IsAnswer>(&self, question: impl Serialize) -> impl Future<Output = Result<A>> + Send {
+    pub fn interrupt<A: IsAnswer>(
+        &self,
+        question: impl Serialize,
+    ) -> impl Future<Output = Result<A>> + Send {
         let question = serde_json::to_value(question);
         async move {
-            let question =
-                question.map_err(|error| Error::fatal(format!("the question is not JSON: {error}")))?;
+            let question = question
+                .map_err(|error| Error::fatal(format!("the question is not JSON: {error}")))?;
             let halt = match self.answer_to(question) {
                 Ok(answer) => return Ok(answer),
                 Err(halt) => halt,
@@ -64,7 +67,11 @@ impl<D> Context<D> {
         }
         // Questions are told apart by what they ask, so their order may change between attempts.
         let repeat = seat.with_attempt(|attempt| {
-            let repeat = attempt.asked.iter().filter(|asked| **asked == question).count();
+            let repeat = attempt
+                .asked
+                .iter()
+                .filter(|asked| **asked == question)
+                .count();
             attempt.asked.push(question.clone());
             repeat
         });
@@ -73,10 +80,17 @@ impl<D> Context<D> {
             Some(Ok(answer)) => return Ok(answer),
             Some(Err(error)) => {
                 ledger.reopen(&id)?;
-                Some(RunError::InvalidAnswer { id: id.clone(), source: error.into() })
+                Some(RunError::InvalidAnswer {
+                    id: id.clone(),
+                    source: error.into(),
+                })
             }
             None => None,
         };
-        Err(Box::new(Halt { error, questions: vec![id], ..Halt::default() }))
+        Err(Box::new(Halt {
+            error,
+            questions: vec![id],
+            ..Halt::default()
+        }))
     }
 }

@@ -62,7 +62,10 @@ impl<D> std::ops::Deref for Context<D> {
 
 impl<D> Context<D> {
     pub(super) fn new(deps: Deps<D>, frame: Arc<Frame>) -> Self {
-        Self { held_deps: deps, seat: Seat::new(frame) }
+        Self {
+            held_deps: deps,
+            seat: Seat::new(frame),
+        }
     }
 
     /// The graph's dependencies.
@@ -110,8 +113,15 @@ impl<D: Send + Sync> Context<D> {
     /// Gives a test context a store.
     #[must_use]
     pub fn with_store(self, store: impl Into<Store>) -> Self {
-        let settings = Settings { store: Some(store.into()), ..Settings::default() };
-        Self::for_test(self.held_deps, settings, self.seat.ledger().take_test_answers())
+        let settings = Settings {
+            store: Some(store.into()),
+            ..Settings::default()
+        };
+        Self::for_test(
+            self.held_deps,
+            settings,
+            self.seat.ledger().take_test_answers(),
+        )
     }
 
     /// Gives a test context the answer to the next call of [`interrupt`](Self::interrupt) that has none.
@@ -136,7 +146,12 @@ pub struct Emitting<'a>(Option<super::events::Room<'a>>);
 impl Future for Emitting<'_> {
     type Output = ();
 
-    fn poll(mut self: std::pin::Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> std::task::Poll<()> {
-        self.0.as_mut().map_or(std::task::Poll::Ready(()), |room| std::pin::Pin::new(room).poll(cx))
+    fn poll(
+        mut self: std::pin::Pin<&mut Self>,
+        cx: &mut std::task::Context<'_>,
+    ) -> std::task::Poll<()> {
+        self.0.as_mut().map_or(std::task::Poll::Ready(()), |room| {
+            std::pin::Pin::new(room).poll(cx)
+        })
     }
 }

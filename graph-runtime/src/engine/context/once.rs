@@ -27,7 +27,9 @@ impl Effects {
     /// Notes a call of `once`. The error is the name of another effect that was handed the same key.
     fn hand_over_key(&mut self, name: &str) -> Result<(), String> {
         self.first.get_or_insert_with(|| name.into());
-        let Some(key) = self.read_key.take().filter(|key| *key == self.current_key) else { return Ok(()) };
+        let Some(key) = self.read_key.take().filter(|key| *key == self.current_key) else {
+            return Ok(());
+        };
         match self.key_users.entry(key).or_insert_with(|| name.into()) {
             user if user == name => Ok(()),
             other => Err(other.clone()),
@@ -43,9 +45,15 @@ impl<D> Context<D> {
     /// which can serve only one effect.
     pub fn idempotency_key(&self) -> String {
         let effect = self.seat.with_attempt(|attempt| {
-            attempt.effects.read_key.insert(attempt.effects.current_key.clone()).clone()
+            attempt
+                .effects
+                .read_key
+                .insert(attempt.effects.current_key.clone())
+                .clone()
         });
-        self.seat.ledger().idempotency_key(&effect.unwrap_or_else(|| self.seat.scope()))
+        self.seat
+            .ledger()
+            .idempotency_key(&effect.unwrap_or_else(|| self.seat.scope()))
     }
 
     /// Runs `effect` unless an earlier attempt at this task has done so under `name`, and returns its stored result.
@@ -82,16 +90,25 @@ impl<D> Context<D> {
         T: Serialize + DeserializeOwned,
     {
         // Not in the future: several may be made, each after a read of the key, before any is polled.
-        let key_is_free = self.seat.with_attempt(|attempt| attempt.effects.hand_over_key(name));
+        let key_is_free = self
+            .seat
+            .with_attempt(|attempt| attempt.effects.hand_over_key(name));
         async move {
-            if !self.seat.with_attempt(|attempt| attempt.effects.names.insert(name.into())) {
+            if !self
+                .seat
+                .with_attempt(|attempt| attempt.effects.names.insert(name.into()))
+            {
                 return Err(misuse(
                     name,
                     "is used twice by one task, so the second effect would get the first one's result; in a loop, \
                      put the item in the name, as in `cx.once(&format!(\"pay {payee}\"), ..)`",
                 ));
             }
-            let mut claim = NameClaim { cx: self, name, is_kept: false };
+            let mut claim = NameClaim {
+                cx: self,
+                name,
+                is_kept: false,
+            };
             if let Err(other) = key_is_free {
                 return Err(misuse(
                     name,
@@ -107,14 +124,19 @@ impl<D> Context<D> {
         }
     }
 
-    async fn recall_or_run<T>(&self, name: &str, effect: impl Future<Output = Result<T>>) -> Result<T>
+    async fn recall_or_run<T>(
+        &self,
+        name: &str,
+        effect: impl Future<Output = Result<T>>,
+    ) -> Result<T>
     where
         T: Serialize + DeserializeOwned,
     {
         let (seat, scope) = (&self.seat, self.seat.scope());
         if let Some(stored) = seat.ledger().once_result(&scope, name) {
             let decoded = Codec::SERDE.decode(&stored);
-            return decoded.map_err(|error| misuse(name, format_args!("stored another type: {error}")));
+            return decoded
+                .map_err(|error| misuse(name, format_args!("stored another type: {error}")));
         }
         seat.prepare_effect().await?;
         let result = seat.see_through(self.with_key_of(name, effect)).await?;
@@ -124,7 +146,11 @@ impl<D> Context<D> {
             .encode(&result, &mut stored)
             .map_err(|error| misuse(name, format_args!("cannot be stored: {error}")))?;
         // A task that starts over gets the stored result, so on a thread its first attempt gets the same.
-        let result = if seat.ledger().is_thread() { read_back } else { result };
+        let result = if seat.ledger().is_thread() {
+            read_back
+        } else {
+            result
+        };
         let saved = match seat.ledger().save_once(scope, name, stored) {
             Ok(()) => seat.ledger().flush_for_effect().await,
             Err(error) => Err(error),
@@ -137,9 +163,14 @@ impl<D> Context<D> {
     }
 
     /// What [`once`](Self::once) has stored under `name` for this task, if anything.
-    pub(crate) fn once_result<T: Serialize + DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+    pub(crate) fn once_result<T: Serialize + DeserializeOwned>(
+        &self,
+        name: &str,
+    ) -> Result<Option<T>> {
         let stored = self.seat.ledger().once_result(&self.seat.scope(), name);
-        stored.map(|stored| Codec::SERDE.decode(&stored).map_err(Error::fatal)).transpose()
+        stored
+            .map(|stored| Codec::SERDE.decode(&stored).map_err(Error::fatal))
+            .transpose()
     }
 
     /// Runs `effect` so that `idempotency_key` gives the key of `name` whenever the effect's code asks.
@@ -148,8 +179,9 @@ impl<D> Context<D> {
         let is_first = seat.with_attempt(|attempt| attempt.effects.first.as_deref() == Some(name));
         let may_have_used_tasks_key = is_first && !seat.ledger().has_keys_for_effects();
         let mut key = (!may_have_used_tasks_key).then(|| scope::effect(&seat.scope(), name));
-        let mut swap_keys =
-            || seat.with_attempt(|attempt| std::mem::swap(&mut attempt.effects.current_key, &mut key));
+        let mut swap_keys = || {
+            seat.with_attempt(|attempt| std::mem::swap(&mut attempt.effects.current_key, &mut key))
+        };
         let mut effect = std::pin::pin!(effect);
         let polled = std::future::poll_fn(|cx| {
             swap_keys();
@@ -175,7 +207,9 @@ struct NameClaim<'a, D: 'static> {
 impl<D> Drop for NameClaim<'_, D> {
     fn drop(&mut self) {
         if !self.is_kept {
-            self.cx.seat.with_attempt(|attempt| attempt.effects.names.remove(self.name));
+            self.cx
+                .seat
+                .with_attempt(|attempt| attempt.effects.names.remove(self.name));
         }
     }
 }

@@ -51,9 +51,20 @@ impl<D> Context<D> {
         name_of: &'a (dyn Fn(usize) -> String + Sync),
     ) -> Parts<'a> {
         let (seat, task) = (&self.seat, self.seat.scope());
-        let known = if seat.ledger().has_entries() { seat.ledger().parts_of(&task) } else { HashMap::new() };
+        let known = if seat.ledger().has_entries() {
+            seat.ledger().parts_of(&task)
+        } else {
+            HashMap::new()
+        };
         let started = (0..count).map(|_| AtomicBool::new(false)).collect();
-        Parts { seat, task, known: known.into(), unfinished: count.into(), name_of, started }
+        Parts {
+            seat,
+            task,
+            known: known.into(),
+            unfinished: count.into(),
+            name_of,
+            started,
+        }
     }
 
     /// Runs `work` with questions and `once` names of its own, and does not store its result. If it pauses, the
@@ -64,9 +75,15 @@ impl<D> Context<D> {
         work: impl for<'a> FnOnce(&'a Self) -> BoxFuture<'a, Result<T>>,
         before_pause: impl Future<Output = Result<T>>,
     ) -> Result<T> {
-        let mut cx = context_of_part(&self.seat, scope::part(&self.seat.scope(), 0, name), &self.held_deps);
+        let mut cx = context_of_part(
+            &self.seat,
+            scope::part(&self.seat.scope(), 0, name),
+            &self.held_deps,
+        );
         let result = cx.seat.supervise(work(&cx)).await;
-        let Some(halt) = cx.seat.end_attempt() else { return result };
+        let Some(halt) = cx.seat.end_attempt() else {
+            return result;
+        };
         if !(halt.questions.is_empty() && halt.breakpoints.is_empty()) {
             before_pause.await?;
         }
@@ -79,14 +96,25 @@ fn context_of_part<D>(outer: &Seat, scope: String, deps: &Deps<D>) -> Context<D>
     seat.enter(outer.node, outer.step, outer.index);
     (seat.part, seat.spare_permit) = (Some(scope.into()), outer.spare_permit.clone());
     seat.may_retry = outer.may_retry;
-    Context { held_deps: deps.clone(), seat }
+    Context {
+        held_deps: deps.clone(),
+        seat,
+    }
 }
 
 impl Parts<'_> {
     pub fn open<D>(&self, order: usize, deps: &Deps<D>) -> Part<'_, D> {
         let name = (self.name_of)(order);
-        let scope = self.known.lock().remove(&name).unwrap_or_else(|| scope::part(&self.task, order, &name));
-        Part { parts: self, order, cx: context_of_part(self.seat, scope, deps) }
+        let scope = self
+            .known
+            .lock()
+            .remove(&name)
+            .unwrap_or_else(|| scope::part(&self.task, order, &name));
+        Part {
+            parts: self,
+            order,
+            cx: context_of_part(self.seat, scope, deps),
+        }
     }
 
     /// The writes of all parts, in order. If one failed this fails, and if one paused the task stops here.
@@ -107,22 +135,39 @@ impl Parts<'_> {
         if let Some(halt) = halt {
             return Err(self.seat.halt(halt).await);
         }
-        let Some(clash) = (written.len() > 1).then(|| find_clash(written.iter())).flatten() else {
+        let Some(clash) = (written.len() > 1)
+            .then(|| find_clash(written.iter()))
+            .flatten()
+        else {
             self.started.clear();
             return Ok(written);
         };
         let (path, step) = (self.seat.frame.path.clone(), self.seat.step);
         let (first, second) = (describe(clash.first).into(), describe(clash.second).into());
-        Err(Error::fatal(RunError::Conflict { path, step, key: clash.key, first, second }))
+        Err(Error::fatal(RunError::Conflict {
+            path,
+            step,
+            key: clash.key,
+            first,
+            second,
+        }))
     }
 }
 
 impl Drop for Parts<'_> {
     fn drop(&mut self) {
-        let Some(thread) = self.seat.ledger().thread().filter(|_| !self.started.is_empty()) else { return };
+        let Some(thread) = self
+            .seat
+            .ledger()
+            .thread()
+            .filter(|_| !self.started.is_empty())
+        else {
+            return;
+        };
         thread.note_started(|started| {
             for (order, has_started) in self.started.iter().enumerate() {
-                *started.parts.entry((self.name_of)(order)).or_default() |= has_started.load(Relaxed);
+                *started.parts.entry((self.name_of)(order)).or_default() |=
+                    has_started.load(Relaxed);
             }
         });
     }
@@ -186,7 +231,8 @@ impl<D> Part<'_, D> {
             }
         };
         if (outer.ledger().is_thread() || outer.may_retry)
-            && let Err(error) = keep_result(&outer.frame, &outer.task(), self.cx.seat.scope(), &writes)
+            && let Err(error) =
+                keep_result(&outer.frame, &outer.task(), self.cx.seat.scope(), &writes)
         {
             return PartEnd::Halted(error.into());
         }
@@ -213,9 +259,22 @@ pub(super) fn keep_result<S: State>(
         ledger.keep_unsaved(scope, writes.clone());
         return Ok(());
     }
-    let unstorable =
-        |source| RunError::State { path: task.path.clone(), step: task.step, node: Some(task.node), source };
+    let unstorable = |source| RunError::State {
+        path: task.path.clone(),
+        step: task.step,
+        node: Some(task.node),
+        source,
+    };
     let writes = StoredWrites::encode(writes).map_err(unstorable)?;
     let own_state = frame.has_threads_state::<S>();
-    ledger.finish(scope, Finished { writes, own_state, is_part: true, arm: None, failure: None })
+    ledger.finish(
+        scope,
+        Finished {
+            writes,
+            own_state,
+            is_part: true,
+            arm: None,
+            failure: None,
+        },
+    )
 }

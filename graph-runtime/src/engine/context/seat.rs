@@ -67,7 +67,12 @@ impl Seat {
     }
 
     pub fn task(&self) -> Task {
-        Task { path: self.frame.path.clone(), node: self.node, step: self.step, index: self.index }
+        Task {
+            path: self.frame.path.clone(),
+            node: self.node,
+            step: self.step,
+            index: self.index,
+        }
     }
 
     #[inline]
@@ -100,7 +105,11 @@ impl Seat {
     /// Makes the seat ready for another attempt, and returns what stopped this one.
     #[inline]
     pub fn end_attempt(&mut self) -> Option<Box<Halt>> {
-        if *self.used.get_mut() { self.end_eventful_attempt() } else { None }
+        if *self.used.get_mut() {
+            self.end_eventful_attempt()
+        } else {
+            None
+        }
     }
 
     #[cold]

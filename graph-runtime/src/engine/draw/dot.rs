@@ -12,8 +12,15 @@ impl Display for Dot<'_> {
         let font = format!(r#"fontname="Helvetica", fontcolor="{}""#, theme::INK);
         writeln!(f, "digraph {} {{", quoted(&self.0.name))?;
         writeln!(f, "    graph [compound=true, labeljust=l, {font}];")?;
-        writeln!(f, r#"    node [shape=box, style="rounded,filled", {font}];"#)?;
-        writeln!(f, r#"    edge [color="{}", fontsize=12, {font}];"#, theme::edge(Role::Plain))?;
+        writeln!(
+            f,
+            r#"    node [shape=box, style="rounded,filled", {font}];"#
+        )?;
+        writeln!(
+            f,
+            r#"    edge [color="{}", fontsize=12, {font}];"#,
+            theme::edge(Role::Plain)
+        )?;
         body(f, self.0, "n", 1)?;
         writeln!(f, "}}")
     }
@@ -42,9 +49,15 @@ fn body(f: &mut Formatter<'_>, picture: &Picture, prefix: &str, depth: usize) ->
             Kind::Task | Kind::Deferred => "",
             Kind::Subgraph => ", peripheries=2",
         };
-        writeln!(f, r#"{indent}{prefix}{id} [{common}, fillcolor="{fill}"{shape}];"#)?;
+        writeln!(
+            f,
+            r#"{indent}{prefix}{id} [{common}, fillcolor="{fill}"{shape}];"#
+        )?;
     }
-    picture.edges.iter().try_for_each(|edge| writeln!(f, "{indent}{};", statement(edge, picture, prefix)))
+    picture
+        .edges
+        .iter()
+        .try_for_each(|edge| writeln!(f, "{indent}{};", statement(edge, picture, prefix)))
 }
 
 fn statement(edge: &Edge, picture: &Picture, prefix: &str) -> String {
@@ -57,11 +70,21 @@ fn statement(edge: &Edge, picture: &Picture, prefix: &str) -> String {
         attributes.push("style=dashed".to_owned());
     }
     if edge.stroke.role != Role::Plain {
-        attributes.push(format!(r#"color="{}", penwidth=2"#, theme::edge(edge.stroke.role)));
+        attributes.push(format!(
+            r#"color="{}", penwidth=2"#,
+            theme::edge(edge.stroke.role)
+        ));
     }
     if picture.nodes[edge.to].inside.is_some() {
         // A loop must not pull the box's END above its START; any other edge needs room above the box.
-        attributes.push(if edge.from == edge.to { "constraint=false" } else { "minlen=2" }.to_owned());
+        attributes.push(
+            if edge.from == edge.to {
+                "constraint=false"
+            } else {
+                "minlen=2"
+            }
+            .to_owned(),
+        );
     }
     // An edge cannot end at a cluster, only at a node in it, and is then cut off at the border.
     let mut end = |id: usize, terminal: usize, cut: &str| {
@@ -73,11 +96,24 @@ fn statement(edge: &Edge, picture: &Picture, prefix: &str) -> String {
         }
         format!("{prefix}{id}_{terminal}")
     };
-    let ends = format!("{} -> {}", end(edge.from, END, "ltail"), end(edge.to, START, "lhead"));
-    if attributes.is_empty() { ends } else { format!("{ends} [{}]", attributes.join(", ")) }
+    let ends = format!(
+        "{} -> {}",
+        end(edge.from, END, "ltail"),
+        end(edge.to, START, "lhead")
+    );
+    if attributes.is_empty() {
+        ends
+    } else {
+        format!("{ends} [{}]", attributes.join(", "))
+    }
 }
 
 /// Graphviz expands both backslash escapes and HTML entities in a label.
 fn quoted(text: &str) -> String {
-    format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;"))
+    format!(
+        "\"{}\"",
+        text.replace('\\', r"\\")
+            .replace('"', "\\\"")
+            .replace('&', "&amp;")
+    )
 }

@@ -13,8 +13,10 @@ impl Display for Mermaid<'_> {
         let mut links = Vec::new();
         body(f, self.0, "n", 1, &mut links)?;
         for role in [Role::Send, Role::Error] {
-            let numbers: Vec<_> =
-                (0..links.len()).filter(|&n| links[n] == role).map(|n| n.to_string()).collect();
+            let numbers: Vec<_> = (0..links.len())
+                .filter(|&n| links[n] == role)
+                .map(|n| n.to_string())
+                .collect();
             if !numbers.is_empty() {
                 writeln!(
                     f,
@@ -41,7 +43,10 @@ fn body(
     for (id, node) in picture.nodes.iter().enumerate() {
         let caption = Quoted(&node.caption);
         if let Some(inside) = &node.inside {
-            writeln!(f, "{indent}subgraph {prefix}{id} [{caption}]\n{indent}    direction TB")?;
+            writeln!(
+                f,
+                "{indent}subgraph {prefix}{id} [{caption}]\n{indent}    direction TB"
+            )?;
             body(f, inside, &format!("{prefix}{id}_"), depth + 1, links)?;
             writeln!(f, "{indent}end")?;
             continue;
@@ -54,12 +59,25 @@ fn body(
         };
         writeln!(f, "{indent}{prefix}{id}{open}{caption}{close}")?;
     }
-    for Edge { from, to, label, stroke } in &picture.edges {
+    for Edge {
+        from,
+        to,
+        label,
+        stroke,
+    } in &picture.edges
+    {
         let arrow = if stroke.dashed { "-.->" } else { "-->" };
-        let label = if label.is_empty() { String::new() } else { format!("|{}|", Quoted(label)) };
+        let label = if label.is_empty() {
+            String::new()
+        } else {
+            format!("|{}|", Quoted(label))
+        };
         if from == to && picture.nodes[*from].inside.is_some() {
             // Mermaid cannot route an edge from a box to itself.
-            writeln!(f, "{indent}{prefix}{from}_{END} {arrow}{label} {prefix}{to}_{START}")?;
+            writeln!(
+                f,
+                "{indent}{prefix}{from}_{END} {arrow}{label} {prefix}{to}_{START}"
+            )?;
         } else {
             writeln!(f, "{indent}{prefix}{from} {arrow}{label} {prefix}{to}")?;
         }
@@ -79,7 +97,10 @@ impl Display for Quoted<'_> {
             let (before, after) = (&self.0[..at], &self.0[at + c.len_utf8()..]);
             let plain = match c {
                 // Between letters it is not emphasis.
-                '_' => before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric),
+                '_' => {
+                    before.ends_with(char::is_alphanumeric)
+                        && after.starts_with(char::is_alphanumeric)
+                }
                 // A line that holds `direction TB` anywhere is taken for that statement.
                 ' ' => !before.ends_with("direction"),
                 // `1)` starts a list.
@@ -87,7 +108,11 @@ impl Display for Quoted<'_> {
                 '(' | ',' => true,
                 _ => c.is_alphanumeric(),
             };
-            if plain { f.write_char(c)? } else { write!(f, "#{};", u32::from(c))? }
+            if plain {
+                f.write_char(c)?
+            } else {
+                write!(f, "#{};", u32::from(c))?
+            }
         }
         f.write_char('"')
     }

@@ -40,14 +40,20 @@ pub struct Diagram {
 impl Diagram {
     #[doc(hidden)]
     pub fn new(wiring: &'static Wiring) -> Self {
-        Self { wiring, open_subgraphs: false }
+        Self {
+            wiring,
+            open_subgraphs: false,
+        }
     }
 
     /// Shows each subgraph as a box around its own nodes, at every depth.
     ///
     /// Subgraphs stay closed past 32 levels, or where opening one would take the picture past 5,000 nodes.
     pub fn open_subgraphs(self) -> Self {
-        Self { open_subgraphs: true, ..self }
+        Self {
+            open_subgraphs: true,
+            ..self
+        }
     }
 
     /// A Mermaid flowchart, which GitHub draws from a `mermaid` code block.
@@ -66,7 +72,11 @@ impl Diagram {
     #[must_use]
     pub fn svg(&self) -> String {
         let picture = self.picture();
-        svg::Svg { title: &picture.name, scene: &layout::scene(&picture) }.to_string()
+        svg::Svg {
+            title: &picture.name,
+            scene: &layout::scene(&picture),
+        }
+        .to_string()
     }
 
     /// Lines of box-drawing characters, with no newline after the last. A graph too tangled to lay out

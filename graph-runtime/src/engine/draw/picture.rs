@@ -63,7 +63,12 @@ pub(super) enum Role {
 impl Picture {
     pub(super) fn new(wiring: &Wiring, open_subgraphs: bool) -> Self {
         let depth = if open_subgraphs { MAX_OPEN_DEPTH } else { 0 };
-        Self::within(wiring, "", depth, &mut MAX_OPEN_NODES.saturating_sub(wiring.nodes.len()))
+        Self::within(
+            wiring,
+            "",
+            depth,
+            &mut MAX_OPEN_NODES.saturating_sub(wiring.nodes.len()),
+        )
     }
 
     /// Opens subgraphs `depth` levels down, while there is `room` for their nodes.
@@ -84,34 +89,67 @@ impl Picture {
             nodes.push(Node::new(node, path, inside));
         }
 
-        let mut picture = Self { name: one_line(wiring.name), nodes, edges: Vec::new() };
+        let mut picture = Self {
+            name: one_line(wiring.name),
+            nodes,
+            edges: Vec::new(),
+        };
         picture.add_exits(START, &wiring.start);
         for (id, node) in wiring.nodes.iter().enumerate() {
             picture.add_exits(place(id), &node.exits);
             if let Some(handler) = node.on_error {
-                let stroke = Stroke { dashed: true, role: Role::Error };
+                let stroke = Stroke {
+                    dashed: true,
+                    role: Role::Error,
+                };
                 let label = "on error".to_owned();
-                picture.edges.push(Edge { from: place(id), to: place(handler), label, stroke });
+                picture.edges.push(Edge {
+                    from: place(id),
+                    to: place(handler),
+                    label,
+                    stroke,
+                });
             }
         }
         for join in wiring.joins {
             let gate = picture.nodes.len();
             picture.nodes.push(mark("join", Kind::Join));
-            picture.edges.extend(join.sources.iter().map(|&source| Edge::plain(place(source), gate)));
-            picture.edges.extend(join.targets.iter().map(|&target| Edge::new(gate, target, None)));
+            picture.edges.extend(
+                join.sources
+                    .iter()
+                    .map(|&source| Edge::plain(place(source), gate)),
+            );
+            picture.edges.extend(
+                join.targets
+                    .iter()
+                    .map(|&target| Edge::new(gate, target, None)),
+            );
         }
         picture
     }
 
     fn add_exits(&mut self, from: usize, exits: &Exits) {
-        self.edges.extend(exits.fixed.iter().map(|&target| Edge::new(from, target, None)));
+        self.edges.extend(
+            exits
+                .fixed
+                .iter()
+                .map(|&target| Edge::new(from, target, None)),
+        );
         // Arms with one target share an edge, since their labels side by side would read as one.
         let mut arms: Vec<(Target, String)> = Vec::new();
         for arm in exits.arms {
             // A lone underscore is easily taken for a piece of the line.
-            let label = if arm.label == "_" { "_ (else)" } else { arm.label };
+            let label = if arm.label == "_" {
+                "_ (else)"
+            } else {
+                arm.label
+            };
             // An arm that leads nowhere finishes its branch, and still needs an edge to carry its label.
-            let targets = if arm.targets.is_empty() { &[Target::End] } else { arm.targets };
+            let targets = if arm.targets.is_empty() {
+                &[Target::End]
+            } else {
+                arm.targets
+            };
             for &target in targets {
                 match arms.iter_mut().find(|(earlier, _)| *earlier == target) {
                     Some((_, labels)) => *labels = format!("{labels}, {label}"),
@@ -119,7 +157,10 @@ impl Picture {
                 }
             }
         }
-        self.edges.extend(arms.iter().map(|(target, label)| Edge::new(from, *target, Some(label))));
+        self.edges.extend(
+            arms.iter()
+                .map(|(target, label)| Edge::new(from, *target, Some(label))),
+        );
     }
 }
 
@@ -131,21 +172,38 @@ impl Node {
             (node.pause_before, "pause before"),
             (node.pause_after, "pause after"),
         ];
-        let notes: Vec<_> = notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)).collect();
+        let notes: Vec<_> = notes
+            .into_iter()
+            .filter_map(|(holds, note)| holds.then_some(note))
+            .collect();
         let name = one_line(node.name);
-        let caption = if notes.is_empty() { name } else { format!("{name} ({})", notes.join(", ")) };
+        let caption = if notes.is_empty() {
+            name
+        } else {
+            format!("{name} ({})", notes.join(", "))
+        };
         let kind = match (node.subgraph, node.defer) {
             (Some(_), _) => Kind::Subgraph,
             (None, true) => Kind::Deferred,
             (None, false) => Kind::Task,
         };
-        Self { path, caption, kind, inside }
+        Self {
+            path,
+            caption,
+            kind,
+            inside,
+        }
     }
 }
 
 impl Edge {
     fn plain(from: usize, to: usize) -> Self {
-        Self { from, to, label: String::new(), stroke: Stroke::default() }
+        Self {
+            from,
+            to,
+            label: String::new(),
+            stroke: Stroke::default(),
+        }
     }
 
     fn new(from: usize, target: Target, arm: Option<&str>) -> Self {
@@ -159,7 +217,15 @@ impl Edge {
             (None, Role::Send) => "send".to_owned(),
             (arm, _) => arm.unwrap_or_default(),
         };
-        Self { from, to, label, stroke: Stroke { dashed: arm.is_some(), role } }
+        Self {
+            from,
+            to,
+            label,
+            stroke: Stroke {
+                dashed: arm.is_some(),
+                role,
+            },
+        }
     }
 }
 

@@ -22,26 +22,44 @@ pub(super) struct Svg<'a> {
 
 impl Display for Svg<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Scene { width, height, shapes, routes } = self.scene;
-        let (width, height) = ((width - 1) * COLUMN + 2 * MARGIN, (height - 1) * ROW + 2 * MARGIN);
+        let Scene {
+            width,
+            height,
+            shapes,
+            routes,
+        } = self.scene;
+        let (width, height) = (
+            (width - 1) * COLUMN + 2 * MARGIN,
+            (height - 1) * ROW + 2 * MARGIN,
+        );
         writeln!(
             f,
             r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" role="img" font-family="ui-monospace, Menlo, 'DejaVu Sans Mono', Consolas, monospace" font-size="{FONT_SIZE}" stroke-width="1.4" xml:space="preserve">"#
         )?;
         writeln!(f, "<title>{}</title>", escaped(self.title))?;
-        writeln!(f, r#"<rect width="{width}" height="{height}" fill="{}"/>"#, theme::PAPER)?;
+        writeln!(
+            f,
+            r#"<rect width="{width}" height="{height}" fill="{}"/>"#,
+            theme::PAPER
+        )?;
         for frame in shapes.iter().filter(|shape| shape.form == Form::Frame) {
-            let colours = Colours { fill: theme::FRAME, ..theme::node(Kind::Subgraph) };
+            let colours = Colours {
+                fill: theme::FRAME,
+                ..theme::node(Kind::Subgraph)
+            };
             group(f, "frame", &frame.path, |f| outline(f, frame, colours, 0))?;
         }
         // Where edges share a line, the plain one shows.
-        let (plain, coloured): (Vec<_>, _) =
-            routes.iter().partition(|route| route.stroke.role == Role::Plain);
+        let (plain, coloured): (Vec<_>, _) = routes
+            .iter()
+            .partition(|route| route.stroke.role == Role::Plain);
         for route in coloured.into_iter().chain(plain) {
             group(f, edge_class(route.stroke.role), "", |f| line(f, route))?;
         }
         for shape in shapes {
-            group(f, shape_class(shape.form), &shape.path, |f| foreground(f, shape))?;
+            group(f, shape_class(shape.form), &shape.path, |f| {
+                foreground(f, shape)
+            })?;
         }
         writeln!(f, "</svg>")
     }
@@ -56,7 +74,11 @@ fn group(
 ) -> fmt::Result {
     match path {
         "" => writeln!(f, r#"<g class="{class}">"#)?,
-        _ => writeln!(f, r#"<g class="{class}" data-node="{}">"#, escaped(path).replace('"', "&quot;"))?,
+        _ => writeln!(
+            f,
+            r#"<g class="{class}" data-node="{}">"#,
+            escaped(path).replace('"', "&quot;")
+        )?,
     }
     paint(f)?;
     writeln!(f, "</g>")
@@ -83,20 +105,42 @@ fn edge_class(role: Role) -> &'static str {
 
 /// The middle of a cell.
 fn pixel(cell: Point) -> Point {
-    Point { x: MARGIN + cell.x * COLUMN, y: MARGIN + cell.y * ROW }
+    Point {
+        x: MARGIN + cell.x * COLUMN,
+        y: MARGIN + cell.y * ROW,
+    }
 }
 
 fn foreground(f: &mut Formatter<'_>, shape: &Shape) -> fmt::Result {
     let Point { x, y } = pixel(shape.text_middle());
     let half_text = columns(&shape.text) * COLUMN / 2;
     let mut pill = |colours, padding: i32, half_height: i32| {
-        let corner = Point { x: x - half_text - padding, y: y - half_height };
-        rectangle(f, corner, 2 * (half_text + padding), 2 * half_height, half_height, colours)
+        let corner = Point {
+            x: x - half_text - padding,
+            y: y - half_height,
+        };
+        rectangle(
+            f,
+            corner,
+            2 * (half_text + padding),
+            2 * half_height,
+            half_height,
+            colours,
+        )
     };
     match shape.form {
-        Form::Node(kind @ (Kind::Terminal | Kind::Join)) => pill(theme::node(kind), COLUMN, HALF_PILL)?,
+        Form::Node(kind @ (Kind::Terminal | Kind::Join)) => {
+            pill(theme::node(kind), COLUMN, HALF_PILL)?
+        }
         Form::Frame => pill(theme::node(Kind::Subgraph), COLUMN, HALF_PILL)?,
-        Form::Label => pill(Colours { fill: theme::PAPER, border: "none" }, 3, 8)?,
+        Form::Label => pill(
+            Colours {
+                fill: theme::PAPER,
+                border: "none",
+            },
+            3,
+            8,
+        )?,
         Form::Node(Kind::Subgraph) => {
             outline(f, shape, theme::node(Kind::Subgraph), 0)?;
             outline(f, shape, theme::node(Kind::Subgraph), 3)?;
@@ -104,13 +148,27 @@ fn foreground(f: &mut Formatter<'_>, shape: &Shape) -> fmt::Result {
         Form::Node(kind) => outline(f, shape, theme::node(kind), 0)?,
     }
     let (baseline, text) = (y + FONT_SIZE / 3, escaped(&shape.text));
-    writeln!(f, r#"<text x="{x}" y="{baseline}" text-anchor="middle" fill="{}">{text}</text>"#, theme::INK)
+    writeln!(
+        f,
+        r#"<text x="{x}" y="{baseline}" text-anchor="middle" fill="{}">{text}</text>"#,
+        theme::INK
+    )
 }
 
 fn outline(f: &mut Formatter<'_>, shape: &Shape, colours: Colours, inset: i32) -> fmt::Result {
     let (first, last) = (pixel(shape.top_left()), pixel(shape.bottom_right()));
-    let corner = Point { x: first.x + inset, y: first.y + inset };
-    rectangle(f, corner, last.x - inset - corner.x, last.y - inset - corner.y, BEND - inset, colours)
+    let corner = Point {
+        x: first.x + inset,
+        y: first.y + inset,
+    };
+    rectangle(
+        f,
+        corner,
+        last.x - inset - corner.x,
+        last.y - inset - corner.y,
+        BEND - inset,
+        colours,
+    )
 }
 
 fn rectangle(
@@ -130,23 +188,42 @@ fn rectangle(
 
 fn line(f: &mut Formatter<'_>, route: &Route) -> fmt::Result {
     let points: Vec<_> = route.points.iter().copied().map(pixel).collect();
-    let (&[first, ..], &[.., before, last]) = (&points[..], &points[..]) else { return Ok(()) };
+    let (&[first, ..], &[.., before, last]) = (&points[..], &points[..]) else {
+        return Ok(());
+    };
     let (short, arrow) = match route.tip {
         Tip::None => (0, 0),
         Tip::AtBorder => (1, ARROW),
         Tip::AtWord => (HALF_PILL + 1, ARROW),
     };
-    let (tip, base) = (last.towards(before, short), last.towards(before, short + arrow));
+    let (tip, base) = (
+        last.towards(before, short),
+        last.towards(before, short + arrow),
+    );
 
     write!(f, r#"<path d="M{} {}"#, first.x, first.y)?;
     for &[from, corner, to] in points.array_windows() {
-        let radius = BEND.min(corner.distance(from) / 2).min(corner.distance(to) / 2);
+        let radius = BEND
+            .min(corner.distance(from) / 2)
+            .min(corner.distance(to) / 2);
         let (enter, leave) = (corner.towards(from, radius), corner.towards(to, radius));
-        write!(f, "L{} {}Q{} {} {} {}", enter.x, enter.y, corner.x, corner.y, leave.x, leave.y)?;
+        write!(
+            f,
+            "L{} {}Q{} {} {} {}",
+            enter.x, enter.y, corner.x, corner.y, leave.x, leave.y
+        )?;
     }
     let colour = theme::edge(route.stroke.role);
-    let dashes = if route.stroke.dashed { r#" stroke-dasharray="4 3""# } else { "" };
-    writeln!(f, r#"L{} {}" fill="none" stroke="{colour}"{dashes}/>"#, base.x, base.y)?;
+    let dashes = if route.stroke.dashed {
+        r#" stroke-dasharray="4 3""#
+    } else {
+        ""
+    };
+    writeln!(
+        f,
+        r#"L{} {}" fill="none" stroke="{colour}"{dashes}/>"#,
+        base.x, base.y
+    )?;
     if arrow > 0 {
         writeln!(
             f,
@@ -161,5 +238,7 @@ fn line(f: &mut Formatter<'_>, route: &Route) -> fmt::Result {
 }
 
 fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
 }

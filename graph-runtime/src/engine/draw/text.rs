@@ -12,15 +12,26 @@ const VERTICAL: u8 = UP | DOWN;
 const HORIZONTAL: u8 = LEFT | RIGHT;
 
 /// The character for each set of sides.
-const LIGHT: [char; 16] = [' ', '│', '│', '│', '─', '╯', '╮', '┤', '─', '╰', '╭', '├', '─', '┴', '┬', '┼'];
+const LIGHT: [char; 16] = [
+    ' ', '│', '│', '│', '─', '╯', '╮', '┤', '─', '╰', '╭', '├', '─', '┴', '┬', '┼',
+];
 /// The same on a subgraph's border, which edges meet only from above and below.
-const DOUBLE: [char; 16] = [' ', '║', '║', '║', '═', '╝', '╗', '╣', '═', '╚', '╔', '╠', '═', '╧', '╤', '╪'];
+const DOUBLE: [char; 16] = [
+    ' ', '║', '║', '║', '═', '╝', '╗', '╣', '═', '╚', '╔', '╠', '═', '╧', '╤', '╪',
+];
 
 pub(super) fn paint(scene: &Scene) -> String {
-    let mut canvas = Canvas { rows: vec![Vec::new(); scene.height as usize] };
+    let mut canvas = Canvas {
+        rows: vec![Vec::new(); scene.height as usize],
+    };
     scene.routes.iter().for_each(|route| canvas.route(route));
     scene.shapes.iter().for_each(|shape| canvas.shape(shape));
-    canvas.rows.iter().map(|row| line(row)).collect::<Vec<_>>().join("\n")
+    canvas
+        .rows
+        .iter()
+        .map(|row| line(row))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn line(row: &[Cell<'_>]) -> String {
@@ -78,7 +89,8 @@ impl<'a> Canvas<'a> {
         if let (&[.., before, last], Tip::AtBorder | Tip::AtWord) = (&route.points[..], route.tip) {
             // The arrowhead stops short of the border, and leaves it whole.
             self.cell(last).sides &= !side(last, before);
-            self.cell(last.towards(before, 1)).text = Some(if before.y < last.y { "▼" } else { "▲" });
+            self.cell(last.towards(before, 1)).text =
+                Some(if before.y < last.y { "▼" } else { "▲" });
         }
     }
 
@@ -86,10 +98,23 @@ impl<'a> Canvas<'a> {
         let (first, mut last) = (shape.top_left(), shape.bottom_right());
         if first.y < last.y {
             // Text of even width has a spare column on its right, unless an edge attaches there.
-            let attached = [first.y, last.y].iter().any(|&y| self.cell(Point { x: last.x - 1, y }).junction);
-            last.x -= i32::from(columns(&shape.text) % 2 == 0 && shape.form != Form::Frame && !attached);
-            let corners = [first, Point { x: last.x, ..first }, last, Point { x: first.x, ..last }, first];
-            self.path(&corners, false, matches!(shape.form, Form::Frame | Form::Node(Kind::Subgraph)));
+            let attached = [first.y, last.y]
+                .iter()
+                .any(|&y| self.cell(Point { x: last.x - 1, y }).junction);
+            last.x -=
+                i32::from(columns(&shape.text) % 2 == 0 && shape.form != Form::Frame && !attached);
+            let corners = [
+                first,
+                Point { x: last.x, ..first },
+                last,
+                Point { x: first.x, ..last },
+                first,
+            ];
+            self.path(
+                &corners,
+                false,
+                matches!(shape.form, Form::Frame | Form::Node(Kind::Subgraph)),
+            );
         }
         let (middle, width) = (shape.text_middle(), columns(&shape.text).max(1));
         let start = middle.x - width / 2;
@@ -97,11 +122,23 @@ impl<'a> Canvas<'a> {
             self.cell(Point { x, ..middle }).text = Some("");
         }
         // Text that takes no room would pull the rest of the row left.
-        let text = if columns(&shape.text) == 0 { " " } else { &shape.text };
+        let text = if columns(&shape.text) == 0 {
+            " "
+        } else {
+            &shape.text
+        };
         self.cell(Point { x: start, ..middle }).text = Some(text);
         if shape.form == Form::Frame {
-            self.cell(Point { x: start - 1, ..middle }).text = Some(" ");
-            self.cell(Point { x: start + width, ..middle }).text = Some(" ");
+            self.cell(Point {
+                x: start - 1,
+                ..middle
+            })
+            .text = Some(" ");
+            self.cell(Point {
+                x: start + width,
+                ..middle
+            })
+            .text = Some(" ");
         }
     }
 
@@ -109,7 +146,8 @@ impl<'a> Canvas<'a> {
         for &[from, to] in points.array_windows() {
             let (onward, back, length) = (side(from, to), side(to, from), from.distance(to));
             for step in 0..=length {
-                let sides = if step < length { onward } else { 0 } | if step > 0 { back } else { 0 };
+                let sides =
+                    if step < length { onward } else { 0 } | if step > 0 { back } else { 0 };
                 let cell = self.cell(from.towards(to, step));
                 cell.sides |= sides;
                 cell.solid |= if dashed { 0 } else { sides };

@@ -31,7 +31,12 @@ pub enum Event<S: State, O> {
     Started { task: Task },
     /// An attempt failed, and the task will start over after `delay`.
     #[non_exhaustive]
-    Retrying { task: Task, attempt: u32, error: Error, delay: Duration },
+    Retrying {
+        task: Task,
+        attempt: u32,
+        error: Error,
+        delay: Duration,
+    },
     /// A task ended.
     #[non_exhaustive]
     Ended { task: Task, end: TaskEnd },
@@ -47,7 +52,11 @@ pub enum Event<S: State, O> {
     SubgraphUpdate { task: Task, update: SubgraphUpdate },
     /// The state of the subgraph at `path` after one of its steps.
     #[non_exhaustive]
-    SubgraphValues { path: Path, step: u64, values: SubgraphValues },
+    SubgraphValues {
+        path: Path,
+        step: u64,
+        values: SubgraphValues,
+    },
     /// A node called [`Context::emit`](super::Context::emit).
     #[non_exhaustive]
     Custom { task: Task, value: Custom },
@@ -176,7 +185,10 @@ impl SubgraphUpdate {
 
     /// The update, if the subgraph's state is `S`.
     pub fn get<S: State>(&self) -> Option<S::Update<All>> {
-        (&*self.0 as &dyn Any).downcast_ref().cloned().map(StateUpdate::from_writes)
+        (&*self.0 as &dyn Any)
+            .downcast_ref()
+            .cloned()
+            .map(StateUpdate::from_writes)
     }
 
     #[cfg(feature = "server")]
@@ -185,7 +197,10 @@ impl SubgraphUpdate {
     }
 
     fn into_update<S: State>(self) -> Option<S::Update<All>> {
-        (self.0 as Box<dyn Any>).downcast().ok().map(|writes| StateUpdate::from_writes(*writes))
+        (self.0 as Box<dyn Any>)
+            .downcast()
+            .ok()
+            .map(|writes| StateUpdate::from_writes(*writes))
     }
 }
 

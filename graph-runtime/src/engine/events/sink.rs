@@ -42,7 +42,10 @@ struct Queue {
 
 impl Sink {
     pub(super) fn new() -> Self {
-        Self { kinds: AtomicU8::new(Kinds::ALL.0), queue: Mutex::default() }
+        Self {
+            kinds: AtomicU8::new(Kinds::ALL.0),
+            queue: Mutex::default(),
+        }
     }
 
     pub(super) fn choose(&self, kinds: Kinds) {
@@ -64,12 +67,20 @@ impl Sink {
 
     /// Waits until the reader is within the backlog of what has been pushed so far.
     pub fn room(&self) -> Room<'_> {
-        Room { sink: self, slack: BACKLOG, until: None }
+        Room {
+            sink: self,
+            slack: BACKLOG,
+            until: None,
+        }
     }
 
     /// Waits until the reader has taken all that has been pushed so far.
     pub fn drained(&self) -> Room<'_> {
-        Room { sink: self, slack: 0, until: None }
+        Room {
+            sink: self,
+            slack: 0,
+            until: None,
+        }
     }
 
     /// Takes the next event. If there is none, `reader` is woken by the next push.
@@ -103,7 +114,11 @@ impl Future for Room<'_> {
         if queue.read >= *self.until.get_or_insert(goal) {
             return Poll::Ready(());
         }
-        if !queue.writers.last().is_some_and(|last| last.will_wake(cx.waker())) {
+        if !queue
+            .writers
+            .last()
+            .is_some_and(|last| last.will_wake(cx.waker()))
+        {
             queue.writers.push(cx.waker().clone());
         }
         Poll::Pending

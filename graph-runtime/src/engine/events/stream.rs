@@ -29,7 +29,12 @@ impl<S: State, O> Events<S, O> {
         F: Future<Output = Result<O, RunError>> + Send + 'static,
     {
         let sink = Arc::new(Sink::new());
-        Self { run: Some(Box::pin(run(sink.clone()))), sink, result: None, state: PhantomData }
+        Self {
+            run: Some(Box::pin(run(sink.clone()))),
+            sink,
+            result: None,
+            state: PhantomData,
+        }
     }
 
     /// Asks for these kinds of event alone. The others are never made, and cost nothing.
@@ -66,15 +71,22 @@ fn typed<S: State, O>(event: Emitted) -> Event<S, O> {
     const OWN_STATE: &str = "the outermost graph has the stream's state";
     match event {
         Emitted::Started(task) => Event::Started { task },
-        Emitted::Retrying(task, attempt, error, delay) => Event::Retrying { task, attempt, error, delay },
+        Emitted::Retrying(task, attempt, error, delay) => Event::Retrying {
+            task,
+            attempt,
+            error,
+            delay,
+        },
         Emitted::Ended(task, end) => Event::Ended { task, end },
-        Emitted::Update(task, update) if task.path.is_empty() => {
-            Event::Update { task, update: update.into_update::<S>().expect(OWN_STATE) }
-        }
+        Emitted::Update(task, update) if task.path.is_empty() => Event::Update {
+            task,
+            update: update.into_update::<S>().expect(OWN_STATE),
+        },
         Emitted::Update(task, update) => Event::SubgraphUpdate { task, update },
-        Emitted::Values(path, step, values) if path.is_empty() => {
-            Event::Values { step, values: values.into_state().expect(OWN_STATE) }
-        }
+        Emitted::Values(path, step, values) if path.is_empty() => Event::Values {
+            step,
+            values: values.into_state().expect(OWN_STATE),
+        },
         Emitted::Values(path, step, values) => Event::SubgraphValues { path, step, values },
         Emitted::Custom(task, value) => Event::Custom { task, value },
         Emitted::Token(task, token) => Event::Token { task, token },

@@ -21,7 +21,11 @@ pub struct Token {
 impl Token {
     /// A piece of the message `message_id`.
     pub fn new(message_id: impl Into<Arc<str>>, kind: TokenKind, text: impl Into<String>) -> Self {
-        Self { message_id: message_id.into(), kind, text: text.into() }
+        Self {
+            message_id: message_id.into(),
+            kind,
+            text: text.into(),
+        }
     }
 }
 
@@ -46,7 +50,10 @@ pub enum TokenKind {
 impl TokenKind {
     /// The arguments of the call `id` to the tool `name`.
     pub fn tool_call(id: impl Into<Arc<str>>, name: impl Into<Arc<str>>) -> Self {
-        Self::ToolCall { id: id.into(), name: name.into() }
+        Self::ToolCall {
+            id: id.into(),
+            name: name.into(),
+        }
     }
 }
 
@@ -71,7 +78,11 @@ struct Attempt {
 
 impl TokenSink {
     pub(in crate::engine) fn new(sink: Arc<Sink>, task: Task) -> Self {
-        Self(Arc::new(Attempt { sink, task, shown: Mutex::default() }))
+        Self(Arc::new(Attempt {
+            sink,
+            task,
+            shown: Mutex::default(),
+        }))
     }
 
     /// Runs one attempt at a node with `sink` as the current one.

@@ -48,13 +48,25 @@ pub(super) struct Question {
 impl Book {
     pub fn enter(&mut self, note: Note) {
         match note {
-            Note::Asked { scope, repeat, interrupt } => {
+            Note::Asked {
+                scope,
+                repeat,
+                interrupt,
+            } => {
                 let page = self.page(scope.clone());
                 page.asked.push(interrupt.id.clone());
                 page.has_asked = true;
                 let order = self.questions.len();
-                self.questions
-                    .insert(interrupt.id.clone(), Question { interrupt, scope, repeat, answer: None, order });
+                self.questions.insert(
+                    interrupt.id.clone(),
+                    Question {
+                        interrupt,
+                        scope,
+                        repeat,
+                        answer: None,
+                        order,
+                    },
+                );
             }
             Note::Resumed { run } => self.run = Some(run),
             Note::Answered { id, answer } => self.set_answer(&id, Some(answer)),
@@ -62,17 +74,27 @@ impl Book {
             Note::Waiting { scope, ids } => self.page(scope).waiting = ids,
             Note::Open { ids, started } => (self.open, self.started) = (ids, started),
             Note::Held { scope } => _ = self.page(scope),
-            Note::Once { scope, name, result } => _ = self.page(scope).once.insert(name, result.into_vec()),
+            Note::Once {
+                scope,
+                name,
+                result,
+            } => _ = self.page(scope).once.insert(name, result.into_vec()),
             Note::Finished { scope, finished } => self.page(scope).finished = Some(finished),
             Note::Stepped { scope, step } => {
-                let inside: Vec<String> =
-                    self.under(&scope::step(&scope, step.number)).map(|(at, _)| at.clone()).collect();
+                let inside: Vec<String> = self
+                    .under(&scope::step(&scope, step.number))
+                    .map(|(at, _)| at.clone())
+                    .collect();
                 let voided = inside.iter().filter_map(|scope| self.scopes.remove(scope));
                 let has_asked = voided.fold(false, |so_far, page| so_far | page.has_asked);
                 let page = self.page(scope);
                 page.has_asked |= has_asked;
                 let version = Some(step.version());
-                match page.steps.last_mut().filter(|last| last.number == step.number) {
+                match page
+                    .steps
+                    .last_mut()
+                    .filter(|last| last.number == step.number)
+                {
                     Some(migrated) => (migrated.agenda, migrated.version) = (step.agenda, version),
                     // An edit may rewrite the writes under a later version.
                     None => page.steps.push(ChildStep { version, ..step }),
@@ -81,9 +103,11 @@ impl Book {
             Note::Rewritten { place, writes } => {
                 let page = self.page(place.scope);
                 let waiting = match place.step {
-                    Some(number) => {
-                        page.steps.iter_mut().rfind(|step| step.number == number).map(|step| &mut step.writes)
-                    }
+                    Some(number) => page
+                        .steps
+                        .iter_mut()
+                        .rfind(|step| step.number == number)
+                        .map(|step| &mut step.writes),
                     None => page.finished.as_mut().map(|task| &mut task.writes),
                 };
                 if let Some(waiting) = waiting {
@@ -104,12 +128,16 @@ impl Book {
     }
 
     pub(super) fn under(&self, prefix: &str) -> impl Iterator<Item = (&String, &Box<Page>)> {
-        let from = self.scopes.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+        let from = self
+            .scopes
+            .range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
         from.take_while(move |(scope, _)| scope.starts_with(prefix))
     }
 
     pub fn is_answered(&self, id: &str) -> bool {
-        self.questions.get(id).is_some_and(|question| question.answer.is_some())
+        self.questions
+            .get(id)
+            .is_some_and(|question| question.answer.is_some())
     }
 
     /// Whether a question is open, or a breakpoint holds the run.
@@ -119,18 +147,24 @@ impl Book {
 
     /// Whether any task of the step has left a note.
     pub fn has_progress(&self) -> bool {
-        self.scopes.keys().any(|inner| *inner != scope::breakpoint("", 0))
+        self.scopes
+            .keys()
+            .any(|inner| *inner != scope::breakpoint("", 0))
     }
 
     pub fn open_questions(&self) -> Vec<Interrupt> {
         let open = self.open.iter().filter_map(|id| self.questions.get(id));
-        open.filter(|question| question.answer.is_none()).map(|question| question.interrupt.clone()).collect()
+        open.filter(|question| question.answer.is_none())
+            .map(|question| question.interrupt.clone())
+            .collect()
     }
 
     /// The open questions that were not asked inside any of the outermost graph's `tasks`.
     pub fn open_outside(&self, tasks: &HashSet<String>) -> Vec<String> {
         let is_outside = |id: &&String| {
-            self.questions.get(*id).is_some_and(|asked| !tasks.contains(scope::outermost_task(&asked.scope)))
+            self.questions
+                .get(*id)
+                .is_some_and(|asked| !tasks.contains(scope::outermost_task(&asked.scope)))
         };
         self.open.iter().filter(is_outside).cloned().collect()
     }
@@ -140,7 +174,10 @@ impl Book {
         let mut questions: Vec<&Question> = self.questions.values().collect();
         questions.sort_by_key(|question| question.order);
         let (mut answered, mut unanswered) = (Vec::new(), Vec::new());
-        for Question { interrupt, answer, .. } in questions {
+        for Question {
+            interrupt, answer, ..
+        } in questions
+        {
             match answer {
                 Some(answer) => answered.push((interrupt.clone(), answer.clone())),
                 None => unanswered.push(interrupt.clone()),
@@ -167,10 +204,16 @@ impl Book {
     pub fn pending_writes(&self, with_tasks: bool) -> Vec<(Place, StoredWrites)> {
         let mut pending = Vec::new();
         for (scope, page) in &self.scopes {
-            let place = |step| Place { scope: scope.clone(), step };
+            let place = |step| Place {
+                scope: scope.clone(),
+                step,
+            };
             let steps = page.steps.iter().filter(|step| step.own_state);
             pending.extend(steps.map(|step| (place(Some(step.number)), step.writes.clone())));
-            let finished = page.finished.iter().filter(|task| task.own_state && (task.is_part || with_tasks));
+            let finished = page
+                .finished
+                .iter()
+                .filter(|task| task.own_state && (task.is_part || with_tasks));
             pending.extend(finished.map(|task| (place(None), task.writes.clone())));
         }
         pending
@@ -181,10 +224,16 @@ impl Book {
         let mut by_task: HashMap<String, Vec<StoredWrites>> = HashMap::new();
         let mut finished: Option<String> = None;
         for (place, writes) in self.pending_writes(true) {
-            if finished.as_ref().is_some_and(|outer| place.scope.starts_with(outer)) {
+            if finished
+                .as_ref()
+                .is_some_and(|outer| place.scope.starts_with(outer))
+            {
                 continue;
             }
-            by_task.entry(scope::outermost_task(&place.scope).into()).or_default().push(writes);
+            by_task
+                .entry(scope::outermost_task(&place.scope).into())
+                .or_default()
+                .push(writes);
             finished = place.step.is_none().then_some(place.scope);
         }
         by_task
@@ -207,7 +256,10 @@ impl Book {
     pub fn reused_by(&self, task: &str) -> Reused {
         let (mut reused, mut skipped) = (Reused::default(), Vec::new());
         for (inner, page) in self.under(task) {
-            if skipped.iter().any(|outer: &&String| scope::is_in_body_of(inner, outer)) {
+            if skipped
+                .iter()
+                .any(|outer: &&String| scope::is_in_body_of(inner, outer))
+            {
                 continue;
             }
             if page.finished.is_some() {
@@ -216,11 +268,15 @@ impl Book {
                 skipped.push(inner);
                 reused.graphs.push((inner.clone(), step.version()));
             } else {
-                let results =
-                    page.once.iter().map(|(name, result)| (inner.clone(), name.clone(), result.clone()));
+                let results = page
+                    .once
+                    .iter()
+                    .map(|(name, result)| (inner.clone(), name.clone(), result.clone()));
                 reused.once_results.extend(results);
-                reused.has_answers |=
-                    page.asked.iter().any(|id| self.is_answered(id) && !self.new_answers.contains(id));
+                reused.has_answers |= page
+                    .asked
+                    .iter()
+                    .any(|id| self.is_answered(id) && !self.new_answers.contains(id));
             }
         }
         reused

@@ -55,8 +55,9 @@ pub(super) struct StepKey {
 
 impl Ledger {
     fn new(mode: Mode, book: Book) -> Self {
-        let has_entries =
-            AtomicBool::new(!book.scopes.is_empty() || book.run.is_some() || book.started.is_some());
+        let has_entries = AtomicBool::new(
+            !book.scopes.is_empty() || book.run.is_some() || book.started.is_some(),
+        );
         Self {
             mode,
             has_entries,
@@ -100,7 +101,9 @@ impl Ledger {
     }
 
     pub(super) fn next_test_answer(&self) -> Option<Value> {
-        let Mode::Test(answers) = &self.mode else { return None };
+        let Mode::Test(answers) = &self.mode else {
+            return None;
+        };
         answers.lock().pop_front()
     }
 
@@ -128,7 +131,12 @@ impl Ledger {
     /// Writes notes that must reach storage in one commit.
     pub(super) fn write_all(&self, notes: Vec<Note>) -> Result<(), RunError> {
         if let Some(thread) = self.thread() {
-            thread.outbox.add_notes(notes.iter().map(Note::seal).collect::<Result<Vec<_>, _>>()?);
+            thread.outbox.add_notes(
+                notes
+                    .iter()
+                    .map(Note::seal)
+                    .collect::<Result<Vec<_>, _>>()?,
+            );
         }
         notes.into_iter().for_each(|note| self.enter(note));
         Ok(())
@@ -161,7 +169,9 @@ impl Ledger {
     /// Waits until a side effect may start: the step that it belongs to is stored, so that a run which is taken up
     /// again comes to the same effect with the same key, and the run still owns its thread.
     pub(super) async fn prepare_effect(&self) -> Result<(), RunError> {
-        let Some(thread) = self.thread() else { return Ok(()) };
+        let Some(thread) = self.thread() else {
+            return Ok(());
+        };
         if thread.outbox.saving == Saving::OnExit {
             Box::pin(thread.outbox.flush_for_effect()).await?;
         }
@@ -175,7 +185,14 @@ impl Ledger {
     }
 
     /// The last commit of a run.
-    pub(super) fn closing(&self, thread: &OnThread, Release { status, is_finished }: Release) -> Commit {
+    pub(super) fn closing(
+        &self,
+        thread: &OnThread,
+        Release {
+            status,
+            is_finished,
+        }: Release,
+    ) -> Commit {
         let started = thread.started.lock().take();
         if status.is_none() {
             thread.outbox.discard();
@@ -189,7 +206,10 @@ impl Ledger {
     /// Frees the thread of a run that was dropped, unless one of its tasks is still running.
     pub(super) fn release_if_idle(&self) {
         let Some(thread) = self.thread() else { return };
-        let release = thread.release.lock().take_if(|_| !thread.has_running_tasks());
+        let release = thread
+            .release
+            .lock()
+            .take_if(|_| !thread.has_running_tasks());
         if let Some(release) = release {
             thread.outbox.lease.abandon(self.closing(thread, release));
         }
@@ -222,7 +242,10 @@ impl Ledger {
 
     pub(super) fn idempotency_key(&self, scope: &str) -> String {
         self.expect_entries();
-        let random = || StepKey { seed: Uuid::new_v4().into_bytes(), covers_effects: true };
+        let random = || StepKey {
+            seed: Uuid::new_v4().into_bytes(),
+            covers_effects: true,
+        };
         let seed = self.step_key.lock().get_or_insert_with(random).seed;
         Uuid::new_v5(&Uuid::from_bytes(seed), scope.as_bytes()).to_string()
     }
@@ -232,7 +255,10 @@ impl Ledger {
     }
 
     pub(super) fn unreadable(&self, cause: impl Into<Unreadable>) -> RunError {
-        let checkpoint = CheckpointId(self.thread().map_or(0, |thread| thread.checkpoint.load(Relaxed)));
+        let checkpoint = CheckpointId(
+            self.thread()
+                .map_or(0, |thread| thread.checkpoint.load(Relaxed)),
+        );
         RunError::Unreadable {
             thread: self.thread_id().unwrap_or_default().into(),
             checkpoint,
@@ -243,12 +269,17 @@ impl Ledger {
     /// What became of a task or part before: its result, or the questions that it still waits for.
     pub(super) fn recall(&self, scope: &str) -> Result<Option<Finished>, Box<Halt>> {
         let book = self.book();
-        let Some(page) = book.scopes.get(scope) else { return Ok(None) };
+        let Some(page) = book.scopes.get(scope) else {
+            return Ok(None);
+        };
         if page.finished.is_none()
             && !page.waiting.is_empty()
             && !page.waiting.iter().any(|id| book.is_answered(id))
         {
-            return Err(Box::new(Halt { questions: page.waiting.clone(), ..Halt::default() }));
+            return Err(Box::new(Halt {
+                questions: page.waiting.clone(),
+                ..Halt::default()
+            }));
         }
         Ok(page.finished.clone())
     }
@@ -256,17 +287,24 @@ impl Ledger {
     /// The scopes of a task's parts that have left notes, by name.
     pub(super) fn parts_of(&self, task: &str) -> HashMap<String, String> {
         let (book, prefix) = (self.book(), scope::parts(task));
-        let parts = book.under(&prefix).filter_map(|(inner, _)| scope::part_around(inner, &prefix));
-        parts.map(|(name, scope)| (name.into(), scope.into())).collect()
+        let parts = book
+            .under(&prefix)
+            .filter_map(|(inner, _)| scope::part_around(inner, &prefix));
+        parts
+            .map(|(name, scope)| (name.into(), scope.into()))
+            .collect()
     }
 
     /// The scopes and writes of a task's parts that have ended, in order.
     pub(super) fn finished_parts(&self, task: &str) -> Vec<(String, StoredWrites)> {
         let (book, prefix) = (self.book(), scope::parts(task));
-        let is_part = |inner: &str| scope::part_around(inner, &prefix).is_some_and(|(_, part)| part == inner);
+        let is_part =
+            |inner: &str| scope::part_around(inner, &prefix).is_some_and(|(_, part)| part == inner);
         let parts = book.under(&prefix).filter(|(inner, _)| is_part(inner));
         parts
-            .filter_map(|(scope, page)| Some((scope.clone(), page.finished.as_ref()?.writes.clone())))
+            .filter_map(|(scope, page)| {
+                Some((scope.clone(), page.finished.as_ref()?.writes.clone()))
+            })
             .collect()
     }
 
@@ -280,12 +318,25 @@ impl Ledger {
     }
 
     pub(super) fn recall_unsaved<T: Any + Clone>(&self, scope: &str) -> Option<T> {
-        self.book().scopes.get(scope)?.unsaved.as_ref()?.downcast_ref().cloned()
+        self.book()
+            .scopes
+            .get(scope)?
+            .unsaved
+            .as_ref()?
+            .downcast_ref()
+            .cloned()
     }
 
     pub(super) fn note_halt(&self, scope: String, halt: &Halt) -> Result<(), RunError> {
         let only_waits = halt.error.is_none() && halt.breakpoints.is_empty();
-        self.write(Note::Waiting { scope, ids: if only_waits { halt.questions.clone() } else { Vec::new() } })
+        self.write(Note::Waiting {
+            scope,
+            ids: if only_waits {
+                halt.questions.clone()
+            } else {
+                Vec::new()
+            },
+        })
     }
 
     /// Whether the step at `prefix` has been stopped at, or begun, before.
@@ -298,7 +349,10 @@ impl Ledger {
     }
 
     pub(super) fn child_steps(&self, scope: &str) -> Vec<ChildStep> {
-        self.book().scopes.get(scope).map_or(Vec::new(), |page| page.steps.clone())
+        self.book()
+            .scopes
+            .get(scope)
+            .map_or(Vec::new(), |page| page.steps.clone())
     }
 
     /// The id of a question, which is new if the task has not asked it before, and its answer so far.
@@ -311,7 +365,11 @@ impl Ledger {
     ) -> Result<(String, Option<Value>), RunError> {
         {
             let book = self.book();
-            let earlier = book.scopes.get(&scope).into_iter().flat_map(|page| &page.asked);
+            let earlier = book
+                .scopes
+                .get(&scope)
+                .into_iter()
+                .flat_map(|page| &page.asked);
             let mut earlier = earlier.filter_map(|id| book.questions.get(id));
             if let Some(same) =
                 earlier.find(|asked| asked.repeat == repeat && asked.interrupt.question == question)
@@ -321,8 +379,18 @@ impl Ledger {
         }
         let id = Uuid::new_v4().simple().to_string();
         let path = task.path.names().into_iter().map(Into::into).collect();
-        let interrupt = Interrupt { id: id.clone(), path, node: task.node.into(), question };
-        self.write(Note::Asked { scope, repeat, interrupt }).map(|()| (id, None))
+        let interrupt = Interrupt {
+            id: id.clone(),
+            path,
+            node: task.node.into(),
+            question,
+        };
+        self.write(Note::Asked {
+            scope,
+            repeat,
+            interrupt,
+        })
+        .map(|()| (id, None))
     }
 
     pub(super) fn reopen(&self, id: &str) -> Result<(), RunError> {
@@ -333,7 +401,16 @@ impl Ledger {
         self.book().scopes.get(scope)?.once.get(name).cloned()
     }
 
-    pub(super) fn save_once(&self, scope: String, name: &str, result: Vec<u8>) -> Result<(), RunError> {
-        self.write(Note::Once { scope, name: name.into(), result: result.into() })
+    pub(super) fn save_once(
+        &self,
+        scope: String,
+        name: &str,
+        result: Vec<u8>,
+    ) -> Result<(), RunError> {
+        self.write(Note::Once {
+            scope,
+            name: name.into(),
+            result: result.into(),
+        })
     }
 }

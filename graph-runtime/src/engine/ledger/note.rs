@@ -97,8 +97,9 @@ impl Note {
         let record = envelope::seal(0, self, 0)?;
         // A question or an answer can nest more deeply than it can be read.
         if let Note::Asked { .. } | Note::Answered { .. } = self {
-            envelope::open::<Note>(&record)
-                .map_err(|error| RunError::Unstorable { reason: error.to_string() })?;
+            envelope::open::<Note>(&record).map_err(|error| RunError::Unstorable {
+                reason: error.to_string(),
+            })?;
         }
         Ok(record)
     }

@@ -38,14 +38,19 @@ pub(in crate::engine) struct Release {
 impl OnThread {
     pub fn check_stop(&self) -> Result<(), RunError> {
         match &self.stop {
-            Some(stop) if stop.load(Relaxed) => Err(RunError::Stopped { thread: self.id.clone() }),
+            Some(stop) if stop.load(Relaxed) => Err(RunError::Stopped {
+                thread: self.id.clone(),
+            }),
             _ => Ok(()),
         }
     }
 
     /// Fails if the run is cancelled, or can no longer be sure that it owns the thread.
     pub fn check_lease(&self) -> Result<(), RunError> {
-        self.outbox.lease.ending().map_or(Ok(()), |ended| Err(self.error(ended)))
+        self.outbox
+            .lease
+            .ending()
+            .map_or(Ok(()), |ended| Err(self.error(ended)))
     }
 
     /// Resolves when the run is cancelled or loses its claim.
@@ -55,7 +60,9 @@ impl OnThread {
 
     fn error(&self, ended: Ended) -> RunError {
         match ended {
-            Ended::Cancelled => RunError::Cancelled { thread: self.id.clone() },
+            Ended::Cancelled => RunError::Cancelled {
+                thread: self.id.clone(),
+            },
             Ended::Lost => StorageError::ClaimLost.into(),
         }
     }

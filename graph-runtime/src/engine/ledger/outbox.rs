@@ -33,9 +33,21 @@ impl Outbox {
     pub fn new(lease: Lease, stored_notes: &[Record], saving: Saving) -> Self {
         let next_note = stored_notes.last().map_or(1, |note| note.number + 1);
         // A thread that is left in this status reads as stopped.
-        let commit = Commit { status: Some(Status::Running), ..Commit::default() };
-        let unsaved = Unsaved { commit, next_note, has_notes: !stored_notes.is_empty() };
-        Self { lease, saving, turn: tokio::sync::Mutex::default(), unsaved: Mutex::new(unsaved) }
+        let commit = Commit {
+            status: Some(Status::Running),
+            ..Commit::default()
+        };
+        let unsaved = Unsaved {
+            commit,
+            next_note,
+            has_notes: !stored_notes.is_empty(),
+        };
+        Self {
+            lease,
+            saving,
+            turn: tokio::sync::Mutex::default(),
+            unsaved: Mutex::new(unsaved),
+        }
     }
 
     pub(super) fn add_notes(&self, notes: impl IntoIterator<Item = Record>) {
@@ -62,11 +74,19 @@ impl Outbox {
     }
 
     pub(super) async fn flush(&self) -> Result<(), RunError> {
-        if self.saving == Saving::EachStep { self.commit().await } else { Ok(()) }
+        if self.saving == Saving::EachStep {
+            self.commit().await
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) async fn flush_for_effect(&self) -> Result<(), RunError> {
-        if self.saving == Saving::Atomically { Ok(()) } else { self.commit().await }
+        if self.saving == Saving::Atomically {
+            Ok(())
+        } else {
+            self.commit().await
+        }
     }
 
     /// Returns when all that was added before the call is durable.
@@ -87,8 +107,14 @@ impl Outbox {
         self.lease.commit(commit).await?;
         let left = &mut self.unsaved.lock().commit;
         left.steps.drain(..commit.steps.len().min(left.steps.len()));
-        left.notes.retain(|note| commit.notes.last().is_none_or(|saved| note.number > saved.number));
-        left.drop_notes_before.take_if(|before| Some(*before) == commit.drop_notes_before);
+        left.notes.retain(|note| {
+            commit
+                .notes
+                .last()
+                .is_none_or(|saved| note.number > saved.number)
+        });
+        left.drop_notes_before
+            .take_if(|before| Some(*before) == commit.drop_notes_before);
         left.status.take_if(|status| Some(*status) == commit.status);
         commit.steps.clear();
         commit.notes.clear();
@@ -97,7 +123,11 @@ impl Outbox {
 
     /// The last commit of a run: all that is unsaved, and the release of the thread.
     pub fn closing(&self, status: Option<Status>) -> Commit {
-        Commit { status, release: true, ..self.unsaved.lock().commit.clone() }
+        Commit {
+            status,
+            release: true,
+            ..self.unsaved.lock().commit.clone()
+        }
     }
 
     pub fn discard(&self) {

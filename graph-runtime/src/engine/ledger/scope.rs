@@ -6,16 +6,27 @@
 /// The prefix of all that is inside one step. The outermost graph's notes never outlive their step, so
 /// its scopes need no step number.
 pub fn step(graph: &str, step: u64) -> String {
-    if graph.is_empty() { String::new() } else { format!("{graph}/{step}.") }
+    if graph.is_empty() {
+        String::new()
+    } else {
+        format!("{graph}/{step}.")
+    }
 }
 
 pub fn task(graph: &str, number: u64, index: usize, routing: bool) -> String {
-    format!("{}{index:07}{}", step(graph, number), if routing { "?" } else { "" })
+    format!(
+        "{}{index:07}{}",
+        step(graph, number),
+        if routing { "?" } else { "" }
+    )
 }
 
 /// The task of the outermost graph that a scope is inside.
 pub fn outermost_task(scope: &str) -> &str {
-    scope.split(|letter: char| !letter.is_ascii_digit()).next().unwrap_or_default()
+    scope
+        .split(|letter: char| !letter.is_ascii_digit())
+        .next()
+        .unwrap_or_default()
 }
 
 pub fn breakpoint(graph: &str, number: u64) -> String {
@@ -71,5 +82,7 @@ pub fn as_part(scope: &str) -> Option<(&str, &str)> {
 
 /// Whether `inner` lies in `outer`, other than in its routers, which run after it has finished.
 pub fn is_in_body_of(inner: &str, outer: &str) -> bool {
-    inner.strip_prefix(outer).is_some_and(|rest| !rest.starts_with('?'))
+    inner
+        .strip_prefix(outer)
+        .is_some_and(|rest| !rest.starts_with('?'))
 }

@@ -18,8 +18,20 @@ pub(in crate::engine) struct Started {
 
 impl Started {
     pub fn abandoned(&self) -> Abandoned {
-        let fate = |has_started| if has_started { Fate::Unknown } else { Fate::NotStarted };
-        let parts = self.parts.iter().map(|(name, has_started)| (name.clone(), fate(*has_started)));
-        Abandoned { parts: parts.collect(), other_parts: fate(self.steps > 0) }
+        let fate = |has_started| {
+            if has_started {
+                Fate::Unknown
+            } else {
+                Fate::NotStarted
+            }
+        };
+        let parts = self
+            .parts
+            .iter()
+            .map(|(name, has_started)| (name.clone(), fate(*has_started)));
+        Abandoned {
+            parts: parts.collect(),
+            other_parts: fate(self.steps > 0),
+        }
     }
 }

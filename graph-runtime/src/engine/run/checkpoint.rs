@@ -55,11 +55,16 @@ impl<S: State, D> Run<'_, S, D> {
 
     /// Begins a step on a thread, if the run still owns it.
     pub(super) fn note_start(&mut self) -> Result<(), RunError> {
-        let Some(thread) = self.cx.seat.ledger().thread() else { return Ok(()) };
+        let Some(thread) = self.cx.seat.ledger().thread() else {
+            return Ok(());
+        };
         thread.check_lease()?;
         let nodes = self.blueprint.nodes;
-        self.is_started =
-            self.agenda.jobs.iter().any(|job| matches!(nodes[job.node].body, Body::Function(_)));
+        self.is_started = self
+            .agenda
+            .jobs
+            .iter()
+            .any(|job| matches!(nodes[job.node].body, Body::Function(_)));
         thread.note_started(|started| started.steps += u64::from(self.is_started));
         Ok(())
     }
@@ -76,7 +81,12 @@ impl<S: State, D> Run<'_, S, D> {
         trail.append(
             ledger,
             self.live,
-            NewStep { origin: Origin::Input, step: 0, agenda, keep_notes: false },
+            NewStep {
+                origin: Origin::Input,
+                step: 0,
+                agenda,
+                keep_notes: false,
+            },
         )?;
         Box::pin(ledger.flush()).await.map(|()| true)
     }
@@ -91,14 +101,22 @@ impl<S: State, D> Run<'_, S, D> {
         self.finish_alone(node, Done::plain(update)).await?;
         let wiring = self.blueprint.wiring;
         self.agenda.close(wiring);
-        if let Some((one, other)) = self.agenda.unreachable_pairs(self.blueprint).pop().filter(|_| keeps_work)
+        if let Some((one, other)) = self
+            .agenda
+            .unreachable_pairs(self.blueprint)
+            .pop()
+            .filter(|_| keeps_work)
         {
             let reason = format!(
                 "it would leave {} pending beside {}, which no run of the graph does; `abandon` the step first",
                 other.describe(wiring),
                 one.describe(wiring)
             );
-            return Err(RunError::InvalidEdit { node: self.blueprint.name(node), reason }.into());
+            return Err(RunError::InvalidEdit {
+                node: self.blueprint.name(node),
+                reason,
+            }
+            .into());
         }
         self.commit_edit().await
     }
@@ -173,11 +191,19 @@ impl<S: State, D> Run<'_, S, D> {
                 trail.append(
                     &frame.shared.ledger,
                     self.live,
-                    NewStep { origin, step: self.step, agenda, keep_notes: false },
+                    NewStep {
+                        origin,
+                        step: self.step,
+                        agenda,
+                        keep_notes: false,
+                    },
                 )?;
             }
             Keeper::Parent { written, saved } => {
-                let new = written.0.iter().skip(std::mem::replace(saved, written.0.len()));
+                let new = written
+                    .0
+                    .iter()
+                    .skip(std::mem::replace(saved, written.0.len()));
                 let unstorable = |source| RunError::State {
                     path: frame.path.clone(),
                     step: self.step,
@@ -192,7 +218,10 @@ impl<S: State, D> Run<'_, S, D> {
                     agenda,
                     version: None,
                 };
-                frame.shared.ledger.write(Note::Stepped { scope: frame.scope.clone(), step })?;
+                frame.shared.ledger.write(Note::Stepped {
+                    scope: frame.scope.clone(),
+                    step,
+                })?;
                 if let Some(thread) = frame.shared.ledger.thread() {
                     thread.note_started(|started| started.steps -= u64::from(self.is_started));
                 }

@@ -15,11 +15,19 @@ pub(super) struct ConcurrencyLimit {
 
 impl ConcurrencyLimit {
     pub fn of(nodes: usize, outer: Option<Arc<Self>>) -> Arc<Self> {
-        Arc::new(Self { permits: Arc::new(Semaphore::new(nodes)), is_lent: false, outer })
+        Arc::new(Self {
+            permits: Arc::new(Semaphore::new(nodes)),
+            is_lent: false,
+            outer,
+        })
     }
 
     pub fn with_lent(permits: Arc<Semaphore>, outer: Option<Arc<Self>>) -> Arc<Self> {
-        Arc::new(Self { permits, is_lent: true, outer })
+        Arc::new(Self {
+            permits,
+            is_lent: true,
+            outer,
+        })
     }
 
     pub fn acquire(&self) -> BoxFuture<'_, Vec<OwnedSemaphorePermit>> {

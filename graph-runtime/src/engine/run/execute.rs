@@ -50,7 +50,8 @@ pub(super) fn bare_function<'b, S: State, D>(
     node: &'b Node<S, D>,
     cx: &Context<D>,
 ) -> Option<&'b Callable<S, D, Done<S>>> {
-    node.plain_function().filter(|_| cx.seat.frame.is_quiet && !cx.seat.ledger().has_entries())
+    node.plain_function()
+        .filter(|_| cx.seat.frame.is_quiet && !cx.seat.ledger().has_entries())
 }
 
 /// Calls a user's function, whose value goes in the empty `out`. One that is not async is finished when
@@ -123,13 +124,20 @@ pub(super) fn give_up<S: State, D>(
             cx.seat.ledger().note_halt(cx.seat.scope(), &halt)?;
             Err(halt)
         }
-        Fault::Failed(error) if blueprint.wiring.nodes[node].on_error.is_some() => {
-            Ok(Done { writes: Writes::default(), exit: Exit::Failed(error) })
-        }
+        Fault::Failed(error) if blueprint.wiring.nodes[node].on_error.is_some() => Ok(Done {
+            writes: Writes::default(),
+            exit: Exit::Failed(error),
+        }),
         Fault::Failed(source) => Err(match source.downcast_ref::<RunError>() {
             // These name their own node and path.
-            Some(inner) if is_subgraph || matches!(inner, RunError::Conflict { .. }) => inner.clone().into(),
-            _ => RunError::Node { task: cx.seat.task(), source }.into(),
+            Some(inner) if is_subgraph || matches!(inner, RunError::Conflict { .. }) => {
+                inner.clone().into()
+            }
+            _ => RunError::Node {
+                task: cx.seat.task(),
+                source,
+            }
+            .into(),
         }),
     }
 }
@@ -147,8 +155,14 @@ pub(super) fn perform<'a, S: State, D>(
         }
         let (frame, id, node) = (cx.seat.frame.clone(), job.node, &blueprint.nodes[job.node]);
         // A subgraph's own nodes take the permits.
-        let permit = if let Body::Function(_) = node.body { frame.permit().await } else { None };
-        cx.seat.spare_permit = permit.as_ref().map(|_| Arc::new(tokio::sync::Semaphore::new(1)));
+        let permit = if let Body::Function(_) = node.body {
+            frame.permit().await
+        } else {
+            None
+        };
+        cx.seat.spare_permit = permit
+            .as_ref()
+            .map(|_| Arc::new(tokio::sync::Semaphore::new(1)));
         if let Some(sink) = frame.own_sink(Kinds::TASKS) {
             sink.push(Emitted::Started(cx.seat.task()));
             if let Access::Alone(_) = access {
@@ -163,14 +177,18 @@ pub(super) fn perform<'a, S: State, D>(
         };
         let result = match node.policy {
             Some(policy) => {
-                under_policy(node, policy, access.state(), cx, job.payload).instrument(span).await
+                under_policy(node, policy, access.state(), cx, job.payload)
+                    .instrument(span)
+                    .await
             }
             None => {
                 // A handler needs the state as it was before the subgraph that failed.
                 let is_final = blueprint.wiring.nodes[id].on_error.is_none();
                 let state = (!is_final).then(|| access.state().clone());
                 let access = state.as_ref().map_or(access, Access::Shared);
-                attempt(node, access, cx, job.payload, None).instrument(span).await
+                attempt(node, access, cx, job.payload, None)
+                    .instrument(span)
+                    .await
             }
         };
         (cx.seat.spare_permit, cx.seat.may_retry) = (None, frame.may_retry);
@@ -182,14 +200,23 @@ pub(super) fn perform<'a, S: State, D>(
 
 fn report<S: State, D>(cx: &Context<D>, outcome: &Outcome<S>) {
     let end = match outcome {
-        Ok(Done { exit: Exit::Failed(error), .. }) => TaskEnd::Failed(error.clone()),
+        Ok(Done {
+            exit: Exit::Failed(error),
+            ..
+        }) => TaskEnd::Failed(error.clone()),
         Ok(Done { writes, .. }) => {
             if let Some(sink) = cx.seat.frame.own_sink(Kinds::UPDATES) {
-                sink.push(Emitted::Update(cx.seat.task(), SubgraphUpdate::new(writes.clone())));
+                sink.push(Emitted::Update(
+                    cx.seat.task(),
+                    SubgraphUpdate::new(writes.clone()),
+                ));
             }
             TaskEnd::Finished
         }
-        Err(halt) => halt.error.as_ref().map_or(TaskEnd::Paused, TaskEnd::of_error),
+        Err(halt) => halt
+            .error
+            .as_ref()
+            .map_or(TaskEnd::Paused, TaskEnd::of_error),
     };
     if let Some(sink) = cx.seat.frame.own_sink(Kinds::TASKS) {
         sink.push(Emitted::Ended(cx.seat.task(), end));
@@ -208,7 +235,12 @@ async fn under_policy<S: State, D>(
     if let Some(caching) = &policy.cache {
         let key = call!(&caching.key, state, cx, &mut payload);
         let key = judge(cx, key)?;
-        let found = Address { graphs: frame.graphs(), path: frame.path.clone(), node: cx.seat.node, key };
+        let found = Address {
+            graphs: frame.graphs(),
+            path: frame.path.clone(),
+            node: cx.seat.node,
+            key,
+        };
         if let Some(done) = cache.get::<S>(&found, caching.ttl, state) {
             return Ok(done);
         }
@@ -218,7 +250,10 @@ async fn under_policy<S: State, D>(
     let mut number = 0;
     loop {
         number += 1;
-        let spare = node.payload.zip(payload.as_ref()).filter(|_| policy.retry.is_some());
+        let spare = node
+            .payload
+            .zip(payload.as_ref())
+            .filter(|_| policy.retry.is_some());
         let spare = spare.and_then(|(kind, payload)| kind.copy(payload));
         let this = std::mem::replace(&mut payload, spare);
         let error = match attempt(node, Access::Shared(state), cx, this, policy.timeout).await {
@@ -234,7 +269,11 @@ async fn under_policy<S: State, D>(
             Err(Fault::Failed(error)) => error,
             Err(halted) => return Err(halted),
         };
-        let Some(delay) = policy.retry.as_ref().and_then(|retry| retry.delay(number, &error)) else {
+        let Some(delay) = policy
+            .retry
+            .as_ref()
+            .and_then(|retry| retry.delay(number, &error))
+        else {
             return Err(Fault::Failed(error));
         };
         tracing::warn!(attempt = number, ?delay, %error, "retrying");
@@ -253,9 +292,15 @@ async fn attempt<S: State, D>(
     timeout: Option<std::time::Duration>,
 ) -> Result<Done<S>, Fault> {
     if let Some(thread) = cx.seat.ledger().thread() {
-        thread.check_lease().map_err(|error| Fault::Halted(error.into()))?;
+        thread
+            .check_lease()
+            .map_err(|error| Fault::Halted(error.into()))?;
     }
-    let tokens = cx.seat.frame.sink(Kinds::TOKENS).map(|sink| TokenSink::new(sink.clone(), cx.seat.task()));
+    let tokens = cx
+        .seat
+        .frame
+        .sink(Kinds::TOKENS)
+        .map(|sink| TokenSink::new(sink.clone(), cx.seat.task()));
     let mut child_halt = None;
     let body = async {
         match &node.body {
@@ -274,9 +319,9 @@ async fn attempt<S: State, D>(
     };
     let heard = TokenSink::around(tokens.as_ref(), body);
     let result = match timeout {
-        Some(after) => {
-            Box::pin(tokio::time::timeout(after, heard)).await.unwrap_or(Err(TimedOut { after }.into()))
-        }
+        Some(after) => Box::pin(tokio::time::timeout(after, heard))
+            .await
+            .unwrap_or(Err(TimedOut { after }.into())),
         None => heard.await,
     };
     let result = match child_halt {

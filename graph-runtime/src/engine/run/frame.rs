@@ -30,7 +30,12 @@ impl Shared {
         sink: Option<Arc<Sink>>,
         ledger: Ledger,
     ) -> Arc<Self> {
-        Arc::new(Self { settings, sink, ledger, graph: TypeId::of::<G>() })
+        Arc::new(Self {
+            settings,
+            sink,
+            ledger,
+            graph: TypeId::of::<G>(),
+        })
     }
 }
 
@@ -53,9 +58,15 @@ pub(crate) struct Frame {
 
 impl Frame {
     pub fn outermost<G: Definition>(shared: Arc<Shared>) -> Arc<Self> {
-        let span =
-            tracing::info_span!("run", graph = G::BLUEPRINT.wiring.name, thread = shared.ledger.thread_id());
-        Arc::new(Self { threads_state: Some(TypeId::of::<G::State>()), ..Self::new(shared, span) })
+        let span = tracing::info_span!(
+            "run",
+            graph = G::BLUEPRINT.wiring.name,
+            thread = shared.ledger.thread_id()
+        );
+        Arc::new(Self {
+            threads_state: Some(TypeId::of::<G::State>()),
+            ..Self::new(shared, span)
+        })
     }
 
     /// For a context that no graph runs.
@@ -64,7 +75,10 @@ impl Frame {
     }
 
     fn new(shared: Arc<Shared>, span: Span) -> Self {
-        let limit = shared.settings.max_concurrency.map(|nodes| ConcurrencyLimit::of(nodes, None));
+        let limit = shared
+            .settings
+            .max_concurrency
+            .map(|nodes| ConcurrencyLimit::of(nodes, None));
         Self {
             is_quiet: shared.sink.is_none() && limit.is_none() && span.is_disabled(),
             graph: shared.graph,
@@ -82,18 +96,29 @@ impl Frame {
 
     fn inside(&self, seat: &Seat, graph: &'static str, scope: String, same_state: bool) -> Self {
         let threads_state = self.threads_state.filter(|_| same_state);
-        let visit = Visit { step: seat.step, index: seat.index, shares_state: threads_state.is_some() };
+        let visit = Visit {
+            step: seat.step,
+            index: seat.index,
+            shares_state: threads_state.is_some(),
+        };
         Self {
             shared: self.shared.clone(),
             settings: self.settings.clone(),
             path: self.path.join(seat.node, visit),
             scope,
-            span: if self.span.is_disabled() { Span::none() } else { tracing::info_span!("run", graph) },
+            span: if self.span.is_disabled() {
+                Span::none()
+            } else {
+                tracing::info_span!("run", graph)
+            },
             may_retry: seat.may_retry,
             is_quiet: self.is_quiet,
             threads_state,
             limit: match &seat.spare_permit {
-                Some(lent) => Some(ConcurrencyLimit::with_lent(lent.clone(), self.limit.clone())),
+                Some(lent) => Some(ConcurrencyLimit::with_lent(
+                    lent.clone(),
+                    self.limit.clone(),
+                )),
                 None => self.limit.clone(),
             },
             graph: self.graph,
@@ -115,10 +140,16 @@ impl Frame {
         own: &Settings,
     ) -> Result<Arc<Self>, String> {
         if self.depth >= MAX_DEPTH {
-            return Err(format!("graphs may call each other at most {MAX_DEPTH} deep"));
+            return Err(format!(
+                "graphs may call each other at most {MAX_DEPTH} deep"
+            ));
         }
         // One task may make many calls of one name, and only their scopes differ.
-        let visit = Visit { step: 0, index: crc32fast::hash(scope.as_bytes()) as usize, shares_state: false };
+        let visit = Visit {
+            step: 0,
+            index: crc32fast::hash(scope.as_bytes()) as usize,
+            shares_state: false,
+        };
         let frame = self.inside(seat, G::BLUEPRINT.wiring.name, scope, false);
         let limit = match own.max_concurrency {
             Some(nodes) => Some(ConcurrencyLimit::of(nodes, frame.limit.clone())),
@@ -151,7 +182,11 @@ impl Frame {
     /// The sink, if its reader wants these events from a graph at this depth.
     #[inline]
     pub(in crate::engine) fn own_sink(&self, kinds: Kinds) -> Option<&Arc<Sink>> {
-        self.sink(if self.path.is_empty() { kinds } else { kinds | Kinds::SUBGRAPHS })
+        self.sink(if self.path.is_empty() {
+            kinds
+        } else {
+            kinds | Kinds::SUBGRAPHS
+        })
     }
 
     /// Waits for a place under the concurrency limit, if there is one.
@@ -160,6 +195,11 @@ impl Frame {
     }
 
     pub fn state_error(&self, seat: &Seat, source: StateError) -> RunError {
-        RunError::State { path: self.path.clone(), step: seat.step, node: Some(seat.node), source }
+        RunError::State {
+            path: self.path.clone(),
+            step: seat.step,
+            node: Some(seat.node),
+            source,
+        }
     }
 }

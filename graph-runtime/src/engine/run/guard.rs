@@ -15,7 +15,10 @@ impl ThreadGuard {
     /// `None` in a run without a thread. `count` picks what the work is counted among.
     pub fn new(frame: &Arc<Frame>, count: fn(&OnThread) -> &watch::Sender<()>) -> Option<Self> {
         let counted = count(frame.shared.ledger.thread()?).subscribe();
-        Some(Self { frame: frame.clone(), counted: Some(counted) })
+        Some(Self {
+            frame: frame.clone(),
+            counted: Some(counted),
+        })
     }
 }
 

@@ -15,13 +15,18 @@ pub struct Halt {
 impl From<RunError> for Box<Halt> {
     #[cold]
     fn from(error: RunError) -> Self {
-        Box::new(Halt { error: Some(error), ..Halt::default() })
+        Box::new(Halt {
+            error: Some(error),
+            ..Halt::default()
+        })
     }
 }
 
 impl Halt {
     pub(crate) fn gather(all: &mut Option<Box<Self>>, next: Box<Self>) {
-        let Some(all) = all else { return *all = Some(next) };
+        let Some(all) = all else {
+            return *all = Some(next);
+        };
         all.error = all.error.take().or(next.error);
         all.questions.extend(next.questions);
         all.breakpoints.extend(next.breakpoints);
@@ -30,10 +35,13 @@ impl Halt {
     /// The error of a graph that simply failed. Anything else must reach the outermost graph as it is.
     pub(crate) fn into_failure(mut self: Box<Self>) -> Result<RunError, Box<Self>> {
         let only_failed = self.questions.is_empty() && self.breakpoints.is_empty();
-        self.error.take_if(|error| only_failed && error.is_failure()).ok_or(self)
+        self.error
+            .take_if(|error| only_failed && error.is_failure())
+            .ok_or(self)
     }
 
     pub(crate) fn into_error(self) -> RunError {
-        self.error.expect("without a thread, every pause is an error")
+        self.error
+            .expect("without a thread, every pause is an error")
     }
 }

@@ -20,7 +20,10 @@ impl Agenda {
         if open.is_empty() {
             return None;
         }
-        let search = Search { blueprint, downstream: Downstream::of(blueprint.wiring) };
+        let search = Search {
+            blueprint,
+            downstream: Downstream::of(blueprint.wiring),
+        };
         let (reachable, mut seen) = (PendingPairs::of(blueprint), HashSet::new());
         while let Some((one, other)) = open.pop() {
             let pair = (one.min(other), one.max(other));
@@ -38,9 +41,17 @@ impl Agenda {
     fn repeated_node<S: State, D>(&self, blueprint: &Blueprint<S, D>) -> Option<NodeId> {
         let mut nodes: Vec<_> = self.jobs.iter().map(|job| job.node).collect();
         nodes.sort_unstable();
-        let mut repeated =
-            nodes.chunk_by(|a, b| a == b).filter(|tasks| tasks.len() > 1).map(|tasks| tasks[0]);
-        let is_handler = |node| blueprint.wiring.nodes.iter().any(|other| other.on_error == Some(node));
+        let mut repeated = nodes
+            .chunk_by(|a, b| a == b)
+            .filter(|tasks| tasks.len() > 1)
+            .map(|tasks| tasks[0]);
+        let is_handler = |node| {
+            blueprint
+                .wiring
+                .nodes
+                .iter()
+                .any(|other| other.on_error == Some(node))
+        };
         repeated.find(|&node| blueprint.nodes[node].payload.is_none() || is_handler(node))
     }
 }
@@ -64,16 +75,25 @@ impl<S: State, D> Search<'_, S, D> {
                 self.check_not_repeated(other, one)?;
                 self.check_no_race(one, other)?;
                 let (ones, others) = (self.next(one, other), self.next(other, one));
-                Ok(ones.iter().flat_map(|&one| others.iter().map(move |&other| (one, other))).collect())
+                Ok(ones
+                    .iter()
+                    .flat_map(|&one| others.iter().map(move |&other| (one, other)))
+                    .collect())
             }
             (Pending::Task(task), waiting @ Pending::Deferred(deferred)) => {
                 self.check_not_repeated(deferred, task)?;
-                Ok(self.next(task, deferred).into_iter().map(|next| (next, waiting)).collect())
+                Ok(self
+                    .next(task, deferred)
+                    .into_iter()
+                    .map(|next| (next, waiting))
+                    .collect())
             }
             (Pending::Deferred(one), Pending::Deferred(other)) => {
                 let waits = |node: NodeId, first| wiring.nodes[node].waits_for.contains(&first);
                 let run_together = !waits(one, other) && !waits(other, one);
-                Ok(Vec::from_iter(run_together.then_some((Pending::Task(one), Pending::Task(other)))))
+                Ok(Vec::from_iter(
+                    run_together.then_some((Pending::Task(one), Pending::Task(other))),
+                ))
             }
             (Pending::Task(node) | Pending::Deferred(node), Pending::Arrival { source, .. }) => {
                 self.check_not_repeated(node, source).map(|()| Vec::new())
@@ -83,23 +103,37 @@ impl<S: State, D> Search<'_, S, D> {
     }
 
     fn check_not_repeated(&self, later: NodeId, node: NodeId) -> Result<(), String> {
-        if self.downstream.has(later, node) { Err(runs_twice(self.blueprint.wiring, node)) } else { Ok(()) }
+        if self.downstream.has(later, node) {
+            Err(runs_twice(self.blueprint.wiring, node))
+        } else {
+            Ok(())
+        }
     }
 
     fn check_no_race(&self, one: NodeId, other: NodeId) -> Result<(), String> {
         let Blueprint { nodes, .. } = self.blueprint;
-        let Some(key) = nodes[one].writes.race_among(&nodes[other].writes, S::SCHEMA.keys) else {
+        let Some(key) = nodes[one]
+            .writes
+            .race_among(&nodes[other].writes, S::SCHEMA.keys)
+        else {
             return Ok(());
         };
         let (one, other) = (self.blueprint.name(one), self.blueprint.name(other));
-        Err(format!("nodes `{one}` and `{other}` would race on key `{}`", key.name))
+        Err(format!(
+            "nodes `{one}` and `{other}` would race on key `{}`",
+            key.name
+        ))
     }
 
     /// What may be pending after `node`. A join that also waits for the `other` branch brings the two together.
     fn next(&self, node: NodeId, other: NodeId) -> Vec<Pending> {
         let wiring = self.blueprint.wiring;
-        let fires_alone =
-            |join: &Join| !join.sources.iter().any(|&source| self.downstream.has(other, source));
+        let fires_alone = |join: &Join| {
+            !join
+                .sources
+                .iter()
+                .any(|&source| self.downstream.has(other, source))
+        };
         successors(wiring, node, fires_alone)
             .into_iter()
             .map(|next| Pending::triggered(wiring, next))
@@ -109,8 +143,19 @@ impl<S: State, D> Search<'_, S, D> {
 
 fn successors(wiring: &Wiring, node: NodeId, follows: impl Fn(&Join) -> bool) -> Vec<NodeId> {
     let node = &wiring.nodes[node];
-    let joins = node.exits.joins.iter().map(|&join| &wiring.joins[join]).filter(|join| follows(join));
-    nodes_of(node.exits.targets().chain(joins.flat_map(|join| join.targets))).chain(node.on_error).collect()
+    let joins = node
+        .exits
+        .joins
+        .iter()
+        .map(|&join| &wiring.joins[join])
+        .filter(|join| follows(join));
+    nodes_of(
+        node.exits
+            .targets()
+            .chain(joins.flat_map(|join| join.targets)),
+    )
+    .chain(node.on_error)
+    .collect()
 }
 
 fn nodes_of<'a>(targets: impl Iterator<Item = &'a Target>) -> impl Iterator<Item = NodeId> {
@@ -128,18 +173,25 @@ impl Downstream {
     /// loops inside, so it is repeated.
     fn of(wiring: &Wiring) -> Self {
         let nodes = 0..wiring.nodes.len();
-        let mut edges: Vec<_> = nodes.clone().map(|node| successors(wiring, node, |_| true)).collect();
+        let mut edges: Vec<_> = nodes
+            .clone()
+            .map(|node| successors(wiring, node, |_| true))
+            .collect();
         loop {
             let downstream = Self(nodes.clone().map(|node| reachable(&edges, node)).collect());
             let mut is_entry = vec![false; edges.len()];
             nodes_of(wiring.start.targets()).for_each(|node| is_entry[node] = true);
             for (from, targets) in edges.iter().enumerate() {
-                targets.iter().for_each(|&to| is_entry[to] |= !downstream.has(to, from));
+                targets
+                    .iter()
+                    .for_each(|&to| is_entry[to] |= !downstream.has(to, from));
             }
             let mut has_loops = false;
             for (from, targets) in edges.iter_mut().enumerate() {
-                has_loops |=
-                    targets.extract_if(.., |to| is_entry[*to] && downstream.has(*to, from)).count() > 0;
+                has_loops |= targets
+                    .extract_if(.., |to| is_entry[*to] && downstream.has(*to, from))
+                    .count()
+                    > 0;
             }
             if !has_loops {
                 return downstream;

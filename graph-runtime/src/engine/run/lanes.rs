@@ -60,7 +60,14 @@ pub(super) async fn run_all<S: State, D>(
         step: cx.seat.step,
         unfinished: AtomicUsize::new(jobs.len()),
         // Under a limit, tasks start in merge order.
-        queue: Queue::new(jobs, if max_lanes == usize::MAX { first_lanes } else { 1 }),
+        queue: Queue::new(
+            jobs,
+            if max_lanes == usize::MAX {
+                first_lanes
+            } else {
+                1
+            },
+        ),
         lanes: AtomicUsize::new(first_lanes),
         max_lanes,
         unsaved: AtomicUsize::new(0),
@@ -73,8 +80,16 @@ pub(super) async fn run_all<S: State, D>(
     pool.all_ended.notified().await;
 
     pool.queue.results(|index, node| {
-        let task = crate::Task { node: blueprint.name(node), index, ..cx.task() };
-        RunError::Node { task, source: Error::msg("its tokio task panicked or was shut down") }.into()
+        let task = crate::Task {
+            node: blueprint.name(node),
+            index,
+            ..cx.task()
+        };
+        RunError::Node {
+            task,
+            source: Error::msg("its tokio task panicked or was shut down"),
+        }
+        .into()
     })
 }
 
@@ -111,10 +126,18 @@ impl<S: State, D> Pool<S, D> {
     /// The caller has counted the lane in `lanes`.
     fn spawn_lane(self: &Arc<Self>, state: &Arc<S>, home: usize) {
         let guard = ThreadGuard::new(&self.frame, |thread| &thread.lanes);
-        let lane = Lane { state: state.clone(), membership: Membership(self.clone()), _guard: guard };
+        let lane = Lane {
+            state: state.clone(),
+            membership: Membership(self.clone()),
+            _guard: guard,
+        };
         let handle = tokio::spawn(lane.run(home)).abort_handle();
         let mut handles = self.handles.lock();
-        if self.cancelled.load(Relaxed) { handle.abort() } else { handles.push(handle) }
+        if self.cancelled.load(Relaxed) {
+            handle.abort()
+        } else {
+            handles.push(handle)
+        }
     }
 
     /// Runs `work`, and starts another lane if it has to wait.
@@ -182,7 +205,9 @@ impl<S: State, D> Lane<S, D> {
                 sink.room().await;
             }
             let next = (!pool.cancelled.load(Relaxed)).then(|| pool.queue.take(&mut home));
-            let Some((index, mut job)) = next.flatten() else { return };
+            let Some((index, mut job)) = next.flatten() else {
+                return;
+            };
             let (blueprint, node) = (pool.blueprint, job.node);
             cx.seat.enter(blueprint.name(node), pool.step, index);
             let began = cx.seat.ledger().is_thread().then(Instant::now);
@@ -197,7 +222,14 @@ impl<S: State, D> Lane<S, D> {
                     )
                     .await
                 }
-                None => pool.overlapping(state, home, pin!(pool.perform_and_save(state, &mut cx, job))).await,
+                None => {
+                    pool.overlapping(
+                        state,
+                        home,
+                        pin!(pool.perform_and_save(state, &mut cx, job)),
+                    )
+                    .await
+                }
             };
             pool.queue.end(index, outcome);
             // Slow nodes that never wait would keep the lane that commits from being polled.

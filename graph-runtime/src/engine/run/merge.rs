@@ -22,10 +22,18 @@ impl<S: State, D> Run<'_, S, D> {
         let results = lanes::run_all(self.blueprint, &self.live.value, &self.cx, jobs).await?;
 
         if let Some(clash) = find_clash(results.iter().map(|(_, done)| &done.writes)) {
-            let name = |index: usize| format!("node `{}`", self.blueprint.name(results[index].0)).into();
+            let name =
+                |index: usize| format!("node `{}`", self.blueprint.name(results[index].0)).into();
             let (path, step) = (self.cx.seat.frame.path.clone(), self.step);
             let (first, second) = (name(clash.first), name(clash.second));
-            return Err(RunError::Conflict { path, step, key: clash.key, first, second }.into());
+            return Err(RunError::Conflict {
+                path,
+                step,
+                key: clash.key,
+                first,
+                second,
+            }
+            .into());
         }
         let decisions = self.decide_all(&results).await?;
         self.merge_all(results, decisions)?;
@@ -42,7 +50,9 @@ impl<S: State, D> Run<'_, S, D> {
             for (node, Done { writes, .. }) in &mut results {
                 self.keeper.collect(writes);
                 let name = Some(self.blueprint.name(*node));
-                writer.drain(writes).map_err(|source| state_error(&self.cx.seat, name, self.step, source))?;
+                writer
+                    .drain(writes)
+                    .map_err(|source| state_error(&self.cx.seat, name, self.step, source))?;
             }
         }
         let (mut decisions, mut followed) = (decisions.into_iter().peekable(), None);
@@ -80,7 +90,14 @@ impl<S: State, D> Run<'_, S, D> {
                     let so_far = Decision::from_exit(&done.exit);
                     outcomes.push((
                         index,
-                        decide(blueprint, Some(*node), so_far, &*self.live.value, &mut self.cx).await,
+                        decide(
+                            blueprint,
+                            Some(*node),
+                            so_far,
+                            &*self.live.value,
+                            &mut self.cx,
+                        )
+                        .await,
                     ));
                     self.live.undo(undo);
                 }
@@ -93,11 +110,17 @@ impl<S: State, D> Run<'_, S, D> {
             let (node, done) = &results[index];
             let mut cx = Context::new(cx.held_deps.clone(), cx.seat.frame.clone());
             cx.seat.enter(blueprint.name(*node), step, index);
-            let mut view = views.lock().pop().unwrap_or_else(|| Live::<S>::new(state.clone()));
+            let mut view = views
+                .lock()
+                .pop()
+                .unwrap_or_else(|| Live::<S>::new(state.clone()));
             view.is_on_thread = cx.seat.ledger().is_thread();
             let mut undo = Vec::new();
             if let Err(source) = view.try_out(done.writes.clone(), &mut undo) {
-                return (index, Err(cx.seat.frame.state_error(&cx.seat, source).into()));
+                return (
+                    index,
+                    Err(cx.seat.frame.state_error(&cx.seat, source).into()),
+                );
             }
             let so_far = Decision::from_exit(&done.exit);
             let decision = decide(blueprint, Some(*node), so_far, &*view.value, &mut cx).await;
@@ -107,7 +130,9 @@ impl<S: State, D> Run<'_, S, D> {
         };
         if !waiting.is_empty() {
             let at_once = cx.seat.frame.settings.max_concurrency.unwrap_or(MAX_VIEWS);
-            let routers = futures_util::stream::iter(waiting).map(on_own_view).buffer_unordered(at_once);
+            let routers = futures_util::stream::iter(waiting)
+                .map(on_own_view)
+                .buffer_unordered(at_once);
             outcomes.extend(routers.collect::<Vec<_>>().await);
             outcomes.sort_by_key(|(index, _)| *index);
         }

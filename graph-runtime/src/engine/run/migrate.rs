@@ -23,21 +23,30 @@ pub(in crate::engine) struct StoredStep<'a> {
 pub(in crate::engine) fn migrate_step<S: State, D>(
     blueprint: &Blueprint<S, D>,
     book: &Book,
-    StoredStep { graph, number, mut agenda, version }: StoredStep<'_>,
+    StoredStep {
+        graph,
+        number,
+        mut agenda,
+        version,
+    }: StoredStep<'_>,
 ) -> Result<(StoredAgenda, Vec<Note>), Unreadable> {
     let mut in_progress = InProgress::default();
     let (mut payload_tasks, mut once_scopes, mut inconvertible) = (Vec::new(), Vec::new(), None);
     for (index, (name, payload)) in agenda.tasks.iter().enumerate() {
         let id = node_called(blueprint.wiring, name)?;
-        let (node, name, task) =
-            (&blueprint.nodes[id], blueprint.name(id), scope::task(graph, number, index, false));
+        let (node, name, task) = (
+            &blueprint.nodes[id],
+            blueprint.name(id),
+            scope::task(graph, number, index, false),
+        );
         if let Some((kind, bytes)) = node.payload.zip(payload.as_ref())
             && !kind.migrates_itself(bytes)
         {
             // The payload of a task that has finished only has to fit its type.
-            in_progress
-                .payloads
-                .push(Held { is_converted: book.has_finished(&task), ..Held::new(name, bytes) });
+            in_progress.payloads.push(Held {
+                is_converted: book.has_finished(&task),
+                ..Held::new(name, bytes)
+            });
             payload_tasks.push(index);
         }
         let reused = book.reused_by(&task);
@@ -46,7 +55,8 @@ pub(in crate::engine) fn migrate_step<S: State, D>(
             once_scopes.push(scope);
         }
         let migrates_itself = |(scope, stored): &(String, u32)| {
-            *scope == task && matches!(node.body, Body::Subgraph(child) if child.state_version() > *stored)
+            *scope == task
+                && matches!(node.body, Body::Subgraph(child) if child.state_version() > *stored)
         };
         if reused.has_answers {
             inconvertible = Some(format!("an answer to node `{name}`"));
@@ -55,20 +65,38 @@ pub(in crate::engine) fn migrate_step<S: State, D>(
         }
     }
 
-    let InProgress { payloads, once_results, is_kept } = migration::run_on_step::<S>(in_progress, version)?;
-    let left = |held: &[Held]| held.iter().find(|held| !held.is_converted).map(|held| held.name.clone());
+    let InProgress {
+        payloads,
+        once_results,
+        is_kept,
+    } = migration::run_on_step::<S>(in_progress, version)?;
+    let left = |held: &[Held]| {
+        held.iter()
+            .find(|held| !held.is_converted)
+            .map(|held| held.name.clone())
+    };
     let left = (left(&payloads).map(|node| format!("a payload for node `{node}`")))
         .or(left(&once_results).map(|name| format!("the result of `once({name:?})`")))
         .or(inconvertible);
     if let Some(what) = left.filter(|_| !is_kept) {
-        return Err(Unreadable::NotMigrated { what, state: S::SCHEMA.name, version });
+        return Err(Unreadable::NotMigrated {
+            what,
+            state: S::SCHEMA.name,
+            version,
+        });
     }
 
     for (index, payload) in payload_tasks.into_iter().zip(payloads) {
         agenda.tasks[index].1 = Some(payload.bytes.into());
     }
-    let converted = once_scopes.into_iter().zip(once_results).filter(|(_, result)| result.is_converted);
-    let notes =
-        converted.map(|(scope, Held { name, bytes, .. })| Note::Once { scope, name, result: bytes.into() });
+    let converted = once_scopes
+        .into_iter()
+        .zip(once_results)
+        .filter(|(_, result)| result.is_converted);
+    let notes = converted.map(|(scope, Held { name, bytes, .. })| Note::Once {
+        scope,
+        name,
+        result: bytes.into(),
+    });
     Ok((agenda, notes.collect()))
 }

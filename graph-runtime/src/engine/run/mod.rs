@@ -67,9 +67,11 @@ impl<'a, S: State, D> Run<'a, S, D> {
         keeper: Keeper<'a, S>,
     ) -> Self {
         let thread = cx.seat.ledger().thread();
-        let for_this_run =
-            thread.is_some_and(|thread| !thread.pause_before.is_empty() || !thread.pause_after.is_empty());
-        let (on_thread, has_breakpoints) = (thread.is_some(), blueprint.has_breakpoints || for_this_run);
+        let for_this_run = thread.is_some_and(|thread| {
+            !thread.pause_before.is_empty() || !thread.pause_after.is_empty()
+        });
+        let (on_thread, has_breakpoints) =
+            (thread.is_some(), blueprint.has_breakpoints || for_this_run);
         live.is_on_thread = on_thread;
         let (steps_left, pace) = (cx.seat.frame.settings.step_limit(), Pace::default());
         Self {
@@ -92,13 +94,24 @@ impl<'a, S: State, D> Run<'a, S, D> {
         self.merge(None, input, &Exit::Plain)?;
         self.validate()?;
         let is_saved = self.on_thread && self.save_unrouted_input().await?;
-        self.leave_start(if is_saved { Origin::Step } else { Origin::Input }).await
+        self.leave_start(if is_saved {
+            Origin::Step
+        } else {
+            Origin::Input
+        })
+        .await
     }
 
     pub async fn leave_start(&mut self, origin: Origin) -> Result<(), Box<Halt>> {
         self.cx.seat.enter("START", 0, 0);
-        let decision =
-            route::decide(self.blueprint, None, Decision::default(), &*self.live.value, &mut self.cx).await?;
+        let decision = route::decide(
+            self.blueprint,
+            None,
+            Decision::default(),
+            &*self.live.value,
+            &mut self.cx,
+        )
+        .await?;
         self.agenda.follow(self.blueprint.wiring, None, decision);
         self.agenda.close(self.blueprint.wiring);
         self.checkpoint(origin).await
@@ -146,7 +159,13 @@ impl<'a, S: State, D> Run<'a, S, D> {
                 return Ok(false);
             };
             let path = self.cx.seat.frame.path.clone();
-            return Err(RunError::UnfilledJoin { path, step: self.step, target, missing }.into());
+            return Err(RunError::UnfilledJoin {
+                path,
+                step: self.step,
+                target,
+                missing,
+            }
+            .into());
         }
         if self.steps_left <= STEPS_REPORTED {
             self.near_limit(last)?;
@@ -161,9 +180,18 @@ impl<'a, S: State, D> Run<'a, S, D> {
         let frame = &self.cx.seat.frame;
         if self.steps_left == 0 {
             let limit = frame.settings.step_limit();
-            return Err(RunError::StepLimit { path: frame.path.clone(), limit, last: std::mem::take(last) });
+            return Err(RunError::StepLimit {
+                path: frame.path.clone(),
+                limit,
+                last: std::mem::take(last),
+            });
         }
-        let mut nodes: Vec<_> = self.agenda.jobs.iter().map(|job| self.blueprint.name(job.node)).collect();
+        let mut nodes: Vec<_> = self
+            .agenda
+            .jobs
+            .iter()
+            .map(|job| self.blueprint.name(job.node))
+            .collect();
         nodes.dedup();
         last.push(nodes);
         Ok(())
@@ -171,28 +199,41 @@ impl<'a, S: State, D> Run<'a, S, D> {
 
     /// Applies writes that were committed before.
     pub fn replay(&mut self, writes: Writes<S>) -> Result<(), Box<Halt>> {
-        self.live.apply(writes).map_err(|source| self.state_error(None, source))
+        self.live
+            .apply(writes)
+            .map_err(|source| self.state_error(None, source))
     }
 
     #[inline]
-    fn merge(&mut self, node: Option<NodeId>, writes: Writes<S>, exit: &Exit) -> Result<(), Box<Halt>> {
+    fn merge(
+        &mut self,
+        node: Option<NodeId>,
+        writes: Writes<S>,
+        exit: &Exit,
+    ) -> Result<(), Box<Halt>> {
         self.keeper.collect(&writes);
         if let Exit::Applied = exit {
             return Ok(());
         }
-        self.live.apply(writes).map_err(|source| self.state_error(node, source))
+        self.live
+            .apply(writes)
+            .map_err(|source| self.state_error(node, source))
     }
 
     #[inline]
     fn validate(&self) -> Result<(), Box<Halt>> {
-        self.live.validate().map_err(|source| self.state_error(None, source))
+        self.live
+            .validate()
+            .map_err(|source| self.state_error(None, source))
     }
 
     #[inline]
     fn follow(&mut self, node: NodeId, exit: Exit, decision: Decision) {
         match exit {
             Exit::Failed(error) => self.agenda.fail_over(self.blueprint.wiring, node, error),
-            _ => self.agenda.follow(self.blueprint.wiring, Some(node), decision),
+            _ => self
+                .agenda
+                .follow(self.blueprint.wiring, Some(node), decision),
         }
         if self.has_breakpoints && self.pauses_after(node) {
             self.agenda.pause_after = Some(node);
@@ -200,11 +241,27 @@ impl<'a, S: State, D> Run<'a, S, D> {
     }
 
     fn state_error(&self, node: Option<NodeId>, source: StateError) -> Box<Halt> {
-        state_error(&self.cx.seat, node.map(|node| self.blueprint.name(node)), self.step, source)
+        state_error(
+            &self.cx.seat,
+            node.map(|node| self.blueprint.name(node)),
+            self.step,
+            source,
+        )
     }
 }
 
 #[cold]
-fn state_error(seat: &Seat, node: Option<&'static str>, step: u64, source: StateError) -> Box<Halt> {
-    RunError::State { path: seat.frame.path.clone(), step, node, source }.into()
+fn state_error(
+    seat: &Seat,
+    node: Option<&'static str>,
+    step: u64,
+    source: StateError,
+) -> Box<Halt> {
+    RunError::State {
+        path: seat.frame.path.clone(),
+        step,
+        node,
+        source,
+    }
+    .into()
 }

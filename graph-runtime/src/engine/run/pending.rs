@@ -17,7 +17,11 @@ pub(super) enum Pending {
 impl Pending {
     /// What an edge into the node leaves pending.
     pub fn triggered(wiring: &Wiring, node: NodeId) -> Self {
-        if wiring.nodes[node].defer { Self::Deferred(node) } else { Self::Task(node) }
+        if wiring.nodes[node].defer {
+            Self::Deferred(node)
+        } else {
+            Self::Task(node)
+        }
     }
 
     pub fn describe(self, wiring: &Wiring) -> String {
@@ -42,22 +46,41 @@ impl PendingPairs {
     pub fn of<S: State, D>(blueprint: &Blueprint<S, D>) -> Self {
         let Wiring { nodes, joins, .. } = blueprint.wiring;
         let mut all: Vec<_> = (0..nodes.len()).map(Pending::Task).collect();
-        all.extend((0..nodes.len()).filter(|&node| nodes[node].defer).map(Pending::Deferred));
+        all.extend(
+            (0..nodes.len())
+                .filter(|&node| nodes[node].defer)
+                .map(Pending::Deferred),
+        );
         for (join, wiring) in joins.iter().enumerate() {
-            all.extend(wiring.sources.iter().map(|&source| Pending::Arrival { join, source }));
+            all.extend(
+                wiring
+                    .sources
+                    .iter()
+                    .map(|&source| Pending::Arrival { join, source }),
+            );
         }
-        Self { table: blueprint.pending_pairs, all }
+        Self {
+            table: blueprint.pending_pairs,
+            all,
+        }
     }
 
     /// Whether some run of the graph has both pending at once.
     pub fn has(&self, one: Pending, other: Pending) -> bool {
-        let numbers = (self.all.binary_search(&one.min(other)), self.all.binary_search(&one.max(other)));
-        let (Ok(low), Ok(high)) = numbers else { return false };
+        let numbers = (
+            self.all.binary_search(&one.min(other)),
+            self.all.binary_search(&one.max(other)),
+        );
+        let (Ok(low), Ok(high)) = numbers else {
+            return false;
+        };
         if low == high {
             return true;
         }
         let cell = high * (high - 1) / 2 + low;
-        self.table.get(cell / 8).is_some_and(|byte| byte >> (cell % 8) & 1 == 1)
+        self.table
+            .get(cell / 8)
+            .is_some_and(|byte| byte >> (cell % 8) & 1 == 1)
     }
 }
 
@@ -70,15 +93,25 @@ impl Agenda {
         if self.jobs.len() + self.deferred.len() + self.arrivals.len() < 2 {
             return Vec::new();
         }
-        let mut pending: Vec<_> = self.jobs.iter().map(|job| Pending::Task(job.node)).collect();
+        let mut pending: Vec<_> = self
+            .jobs
+            .iter()
+            .map(|job| Pending::Task(job.node))
+            .collect();
         pending.extend(self.deferred.iter().copied().map(Pending::Deferred));
-        pending.extend(self.arrivals.iter().map(|&(join, source)| Pending::Arrival { join, source }));
+        pending.extend(
+            self.arrivals
+                .iter()
+                .map(|&(join, source)| Pending::Arrival { join, source }),
+        );
         pending.sort_unstable();
         pending.dedup();
         let reachable = PendingPairs::of(blueprint);
         let mut pairs = Vec::new();
         for (at, &one) in pending.iter().enumerate() {
-            let others = pending[at + 1..].iter().filter(|&&other| !reachable.has(one, other));
+            let others = pending[at + 1..]
+                .iter()
+                .filter(|&&other| !reachable.has(one, other));
             pairs.extend(others.map(|&other| (one, other)));
         }
         pairs

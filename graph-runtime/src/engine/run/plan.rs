@@ -82,7 +82,10 @@ impl Agenda {
             }
             // Many copies of a worker lead to one node, and need not all be queued.
             Target::Node(node) if self.jobs.last().is_some_and(|last| last.node == node) => {}
-            Target::Node(node) => self.jobs.push(Job { node, payload: None }),
+            Target::Node(node) => self.jobs.push(Job {
+                node,
+                payload: None,
+            }),
             Target::End => self.reached_end = true,
             Target::Send { .. } => {}
         }
@@ -92,7 +95,10 @@ impl Agenda {
         if items.is_empty() {
             self.loose().sent_nothing.push(worker);
         }
-        self.loose().sent.extend(items.into_iter().map(|item| Job { node: worker, payload: Some(item) }));
+        self.loose().sent.extend(items.into_iter().map(|item| Job {
+            node: worker,
+            payload: Some(item),
+        }));
     }
 
     fn arrive(&mut self, exits: &Exits, node: NodeId) {
@@ -117,7 +123,10 @@ impl Agenda {
         loop {
             for ghost in std::mem::take(&mut self.ghosts) {
                 let exits = &wiring.nodes[ghost].exits;
-                exits.fixed.iter().for_each(|&target| self.trigger(wiring, target));
+                exits
+                    .fixed
+                    .iter()
+                    .for_each(|&target| self.trigger(wiring, target));
                 self.arrive(exits, ghost);
                 self.loose().sent_nothing.extend(exits.passes_empty_to);
             }
@@ -133,7 +142,8 @@ impl Agenda {
             self.ghosts.sort_unstable();
             self.ghosts.dedup();
             self.ghosts.retain(|&worker| {
-                wiring.nodes[worker].exits.arms.is_empty() && loose.sent.iter().all(|job| job.node != worker)
+                wiring.nodes[worker].exits.arms.is_empty()
+                    && loose.sent.iter().all(|job| job.node != worker)
             });
             self.jobs.extend(loose.sent);
             if !self.jobs.is_empty() || self.ghosts.is_empty() {
@@ -143,9 +153,16 @@ impl Agenda {
         if self.jobs.is_empty() {
             let waiting = self.deferred.clone();
             let is_due = |node: &mut NodeId| {
-                !wiring.nodes[*node].waits_for.iter().any(|other| waiting.contains(other))
+                !wiring.nodes[*node]
+                    .waits_for
+                    .iter()
+                    .any(|other| waiting.contains(other))
             };
-            self.jobs.extend(self.deferred.extract_if(.., is_due).map(|node| Job { node, payload: None }));
+            self.jobs
+                .extend(self.deferred.extract_if(.., is_due).map(|node| Job {
+                    node,
+                    payload: None,
+                }));
         }
     }
 
@@ -155,9 +172,13 @@ impl Agenda {
             .filter(|arrived| arrived.len() == wiring.joins[arrived[0].0].sources.len())
             .map(|arrived| arrived[0].0)
             .collect();
-        self.arrivals.retain(|(join, _)| full.binary_search(join).is_err());
+        self.arrivals
+            .retain(|(join, _)| full.binary_search(join).is_err());
         for join in full {
-            wiring.joins[join].targets.iter().for_each(|&target| self.trigger(wiring, target));
+            wiring.joins[join]
+                .targets
+                .iter()
+                .for_each(|&target| self.trigger(wiring, target));
         }
     }
 
@@ -165,9 +186,14 @@ impl Agenda {
         failures.sort_by_key(|(handler, ..)| *handler);
         for shared in failures.chunk_by(|a, b| a.0 == b.0) {
             let payload = Failure::gather(
-                shared.iter().map(|(_, node, error)| (wiring.nodes[*node].name, error.clone())),
+                shared
+                    .iter()
+                    .map(|(_, node, error)| (wiring.nodes[*node].name, error.clone())),
             );
-            self.jobs.push(Job { node: shared[0].0, payload });
+            self.jobs.push(Job {
+                node: shared[0].0,
+                payload,
+            });
         }
     }
 
@@ -175,12 +201,18 @@ impl Agenda {
     pub fn unfilled_join(&self, wiring: &Wiring) -> Option<(&'static str, Vec<&'static str>)> {
         let &(position, _) = self.arrivals.first().filter(|_| !self.reached_end)?;
         let join = &wiring.joins[position];
-        let missing = join.sources.iter().filter(|&&source| !self.arrivals.contains(&(position, source)));
+        let missing = join
+            .sources
+            .iter()
+            .filter(|&&source| !self.arrivals.contains(&(position, source)));
         let target = match join.targets.first() {
             Some(Target::Node(node)) => wiring.nodes[*node].name,
             _ => "END",
         };
-        Some((target, missing.map(|&source| wiring.nodes[source].name).collect()))
+        Some((
+            target,
+            missing.map(|&source| wiring.nodes[source].name).collect(),
+        ))
     }
 }
 
@@ -191,5 +223,9 @@ pub(super) fn exits(wiring: &Wiring, from: Option<NodeId>) -> &Exits {
 
 #[inline]
 pub(super) fn targets<'a>(exits: &'a Exits, arms: &'a Arms) -> impl Iterator<Item = Target> + 'a {
-    exits.fixed.iter().chain(arms.iter().flat_map(|&arm| exits.arms[arm].targets)).copied()
+    exits
+        .fixed
+        .iter()
+        .chain(arms.iter().flat_map(|&arm| exits.arms[arm].targets))
+        .copied()
 }

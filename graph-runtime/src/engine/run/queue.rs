@@ -31,16 +31,25 @@ enum Slot<S: State> {
 impl<S: State> Queue<S> {
     pub fn new(jobs: Vec<Job>, stretches: usize) -> Self {
         let border = |stretch: usize| stretch * jobs.len() / stretches;
-        let stretches =
-            (0..stretches).map(|at| Stretch { next: border(at).into(), end: border(at + 1) }).collect();
+        let stretches = (0..stretches)
+            .map(|at| Stretch {
+                next: border(at).into(),
+                end: border(at + 1),
+            })
+            .collect();
         Self {
-            slots: jobs.into_iter().map(|job| Mutex::new((job.node, Slot::Due(job)))).collect(),
+            slots: jobs
+                .into_iter()
+                .map(|job| Mutex::new((job.node, Slot::Due(job))))
+                .collect(),
             stretches,
         }
     }
 
     pub fn has_more(&self) -> bool {
-        self.stretches.iter().any(|stretch| stretch.next.load(Relaxed) < stretch.end)
+        self.stretches
+            .iter()
+            .any(|stretch| stretch.next.load(Relaxed) < stretch.end)
     }
 
     /// The next task and its position. `home` is the caller's own stretch, and moves on as those run out.
@@ -53,7 +62,8 @@ impl<S: State> Queue<S> {
             let stretch = &self.stretches[*home];
             let index = stretch.next.fetch_add(1, Relaxed);
             if index < stretch.end
-                && let Slot::Due(job) = std::mem::replace(&mut self.slots[index].lock().1, Slot::Taken)
+                && let Slot::Due(job) =
+                    std::mem::replace(&mut self.slots[index].lock().1, Slot::Taken)
             {
                 return Some((index, job));
             }

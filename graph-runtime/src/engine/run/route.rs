@@ -21,7 +21,8 @@ pub(super) enum Effort {
 impl<S: State, D> Blueprint<S, D> {
     #[inline]
     pub(super) fn router(&self, from: Option<NodeId>) -> Option<&Callable<S, D, Arms>> {
-        from.map_or(&self.start_router, |node| &self.routers[node]).as_ref()
+        from.map_or(&self.start_router, |node| &self.routers[node])
+            .as_ref()
     }
 
     #[inline]
@@ -34,8 +35,8 @@ impl<S: State, D> Blueprint<S, D> {
             Target::Send { sender, .. } => Some(&self.senders[*sender]),
             _ => None,
         });
-        let waits =
-            self.router(from).is_some_and(|router| router.is_async) || senders.any(|sender| sender.is_async);
+        let waits = self.router(from).is_some_and(|router| router.is_async)
+            || senders.any(|sender| sender.is_async);
         if waits { Effort::Async } else { Effort::Sync }
     }
 }
@@ -44,7 +45,10 @@ impl Decision {
     /// All that is known without calling anything.
     #[inline]
     pub(super) fn from_exit(exit: &Exit) -> Self {
-        Self { arms: exit.arm().into_iter().collect(), sends: Vec::new() }
+        Self {
+            arms: exit.arm().into_iter().collect(),
+            sends: Vec::new(),
+        }
     }
 }
 
@@ -75,6 +79,10 @@ pub(super) async fn decide<S: State, D>(
 pub(super) fn routed<T, D>(cx: &mut Context<D>, result: crate::Result<T>) -> Result<T, Box<Halt>> {
     judge(cx, result).map_err(|fault| match fault {
         Fault::Halted(halt) => halt,
-        Fault::Failed(source) => RunError::Router { task: cx.task(), source }.into(),
+        Fault::Failed(source) => RunError::Router {
+            task: cx.task(),
+            source,
+        }
+        .into(),
     })
 }

@@ -17,9 +17,10 @@ impl<S: State, D> Blueprint<S, D> {
     #[inline]
     pub(super) fn sprinter(&self, id: NodeId) -> Option<&Callable<S, D, Done<S>>> {
         let (node, router) = (&self.nodes[id], &self.routers[id]);
-        let routes_at_once =
-            !self.wiring.nodes[id].exits.has_sends && router.as_ref().is_none_or(|router| !router.is_async);
-        node.plain_function().filter(|_| node.payload.is_none() && routes_at_once)
+        let routes_at_once = !self.wiring.nodes[id].exits.has_sends
+            && router.as_ref().is_none_or(|router| !router.is_async);
+        node.plain_function()
+            .filter(|_| node.payload.is_none() && routes_at_once)
     }
 
     /// The one node that runs next, if following the exits means nothing more than that.
@@ -27,7 +28,9 @@ impl<S: State, D> Blueprint<S, D> {
     fn sole_successor(&self, node: NodeId, arm: Option<usize>) -> Option<NodeId> {
         let exits = &self.wiring.nodes[node].exits;
         match arm.map_or(exits.fixed, |arm| exits.arms[arm].targets) {
-            &[Target::Node(next)] if exits.joins.is_empty() && !self.wiring.nodes[next].defer => Some(next),
+            &[Target::Node(next)] if exits.joins.is_empty() && !self.wiring.nodes[next].defer => {
+                Some(next)
+            }
             _ => None,
         }
     }
@@ -40,7 +43,17 @@ impl<S: State, D> Run<'_, S, D> {
         mut node: NodeId,
         mut function: &'static Callable<S, D, Done<S>>,
     ) -> Result<(), Box<Halt>> {
-        let Self { blueprint, live, cx, agenda, step, steps_left, pace, keeper, .. } = self;
+        let Self {
+            blueprint,
+            live,
+            cx,
+            agenda,
+            step,
+            steps_left,
+            pace,
+            keeper,
+            ..
+        } = self;
         agenda.jobs.clear();
         let (blueprint, mut writer, mut no_payload) = (*blueprint, live.writer(), None);
         let (mut done, mut chosen) = (None, None);
@@ -60,18 +73,30 @@ impl<S: State, D> Run<'_, S, D> {
                 .drain(writes)
                 .map_err(|source| state_error(&cx.seat, Some(cx.seat.node), *step, source))?;
             std::mem::forget(done.take());
-            writer.validate().map_err(|source| state_error(&cx.seat, None, *step, source))?;
+            writer
+                .validate()
+                .map_err(|source| state_error(&cx.seat, None, *step, source))?;
             if let Some(router) = &blueprint.routers[node] {
                 cx.seat.routing = true;
-                let result = start(router, writer.state(), cx, &mut no_payload, &mut chosen).into_ready();
+                let result =
+                    start(router, writer.state(), cx, &mut no_payload, &mut chosen).into_ready();
                 routed(cx, result)?;
                 arm = chosen.as_ref().and_then(Arms::only).copied();
             }
 
-            let next = blueprint.sole_successor(node, arm).filter(|_| *steps_left > STEPS_REPORTED);
+            let next = blueprint
+                .sole_successor(node, arm)
+                .filter(|_| *steps_left > STEPS_REPORTED);
             let Some(next) = next.and_then(|next| Some((next, blueprint.sprinter(next)?))) else {
                 let arms = chosen.unwrap_or_else(|| arm.into_iter().collect());
-                agenda.follow(blueprint.wiring, Some(node), Decision { arms, sends: Vec::new() });
+                agenda.follow(
+                    blueprint.wiring,
+                    Some(node),
+                    Decision {
+                        arms,
+                        sends: Vec::new(),
+                    },
+                );
                 return Ok(());
             };
             std::mem::forget(chosen.take());

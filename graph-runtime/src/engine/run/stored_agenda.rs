@@ -36,7 +36,10 @@ pub(crate) struct StoredAgenda {
 
 impl StoredAgenda {
     pub fn unrouted() -> Self {
-        Self { unrouted: true, ..Self::default() }
+        Self {
+            unrouted: true,
+            ..Self::default()
+        }
     }
 
     pub fn is_finished(&self) -> bool {
@@ -52,15 +55,19 @@ impl StoredAgenda {
     }
 
     /// Also gives each sent task its item as storage would give it back.
-    pub fn encode<S: State, D>(agenda: &mut Agenda, blueprint: &Blueprint<S, D>) -> Result<Self, RunError> {
+    pub fn encode<S: State, D>(
+        agenda: &mut Agenda,
+        blueprint: &Blueprint<S, D>,
+    ) -> Result<Self, RunError> {
         let name = |node: &NodeId| Name::from(blueprint.name(*node));
         let task = |job: &mut Job| -> Result<_, RunError> {
             let payload = blueprint.nodes[job.node].payload.zip(job.payload.as_ref());
-            let bytes = payload.map(|(kind, payload)| kind.encode(payload)).transpose().map_err(|error| {
-                RunError::Unstorable {
+            let bytes = payload
+                .map(|(kind, payload)| kind.encode(payload))
+                .transpose()
+                .map_err(|error| RunError::Unstorable {
                     reason: format!("a payload of node `{}`: {error}", blueprint.name(job.node)),
-                }
-            })?;
+                })?;
             let stored = blueprint.nodes[job.node].payload.zip(bytes.as_ref());
             if let Some(item) = stored.and_then(|(kind, bytes)| kind.read_back(bytes)) {
                 job.payload = Some(item);
@@ -69,8 +76,12 @@ impl StoredAgenda {
         };
         let join = |arrived: &[(usize, NodeId)]| {
             let sources = blueprint.wiring.joins[arrived[0].0].sources.iter();
-            let missing = sources.filter(|&&source| arrived.binary_search(&(arrived[0].0, source)).is_err());
-            (arrived.iter().map(|(_, source)| name(source)).collect(), missing.map(name).collect())
+            let missing =
+                sources.filter(|&&source| arrived.binary_search(&(arrived[0].0, source)).is_err());
+            (
+                arrived.iter().map(|(_, source)| name(source)).collect(),
+                missing.map(name).collect(),
+            )
         };
         let mut tasks = SmallVec::with_capacity(agenda.jobs.len());
         for job in &mut agenda.jobs {
@@ -80,7 +91,11 @@ impl StoredAgenda {
             unrouted: false,
             tasks,
             sent_nothing: agenda.ghosts.iter().map(name).collect(),
-            joins: agenda.arrivals.chunk_by(|a, b| a.0 == b.0).map(join).collect(),
+            joins: agenda
+                .arrivals
+                .chunk_by(|a, b| a.0 == b.0)
+                .map(join)
+                .collect(),
             deferred: agenda.deferred.iter().map(name).collect(),
             reached_end: agenda.reached_end,
             pause_after: agenda.pause_after.as_ref().map(name),
@@ -97,9 +112,15 @@ impl StoredAgenda {
             let payload = match (blueprint.nodes[node].payload, payload) {
                 (None, None) => None,
                 (Some(kind), Some(bytes)) => Some(kind.decode(bytes).map_err(|error| {
-                    changed(format!("the stored payload of node `{name}` does not fit its type: {error}"))
+                    changed(format!(
+                        "the stored payload of node `{name}` does not fit its type: {error}"
+                    ))
                 })?),
-                _ => return Err(changed(format!("node `{name}` has gained or lost its payload"))),
+                _ => {
+                    return Err(changed(format!(
+                        "node `{name}` has gained or lost its payload"
+                    )));
+                }
             };
             agenda.jobs.push(Job { node, payload });
         }
@@ -107,13 +128,20 @@ impl StoredAgenda {
             let mut sources = nodes_called(wiring, arrived.iter().chain(missing))?;
             sources.sort_unstable();
             let arrived = nodes_called(wiring, arrived)?;
-            let joins = wiring.joins.iter().enumerate().filter(|(_, join)| join.sources == sources);
+            let joins = wiring
+                .joins
+                .iter()
+                .enumerate()
+                .filter(|(_, join)| join.sources == sources);
             let before = agenda.arrivals.len();
-            agenda
-                .arrivals
-                .extend(joins.flat_map(|(join, _)| arrived.iter().map(move |&source| (join, source))));
+            agenda.arrivals.extend(
+                joins.flat_map(|(join, _)| arrived.iter().map(move |&source| (join, source))),
+            );
             if agenda.arrivals.len() == before {
-                return Err(changed(format!("the join that waits for `{}` is gone", missing.join("`, `"))));
+                return Err(changed(format!(
+                    "the join that waits for `{}` is gone",
+                    missing.join("`, `")
+                )));
             }
         }
         agenda.arrivals.sort_unstable();
@@ -130,15 +158,29 @@ impl StoredAgenda {
 
 /// The node that has, or used to have, this name.
 pub(crate) fn node_called(wiring: &Wiring, name: &str) -> Result<NodeId, Unreadable> {
-    let today = wiring.nodes.binary_search_by(|node| node.name.cmp(name)).ok();
+    let today = wiring
+        .nodes
+        .binary_search_by(|node| node.name.cmp(name))
+        .ok();
     today
-        .or_else(|| wiring.nodes.iter().position(|node| node.aliases.contains(&name)))
-        .ok_or_else(|| Unreadable::UnknownNode { graph: wiring.name, node: name.into() })
+        .or_else(|| {
+            wiring
+                .nodes
+                .iter()
+                .position(|node| node.aliases.contains(&name))
+        })
+        .ok_or_else(|| Unreadable::UnknownNode {
+            graph: wiring.name,
+            node: name.into(),
+        })
 }
 
 fn nodes_called<'a>(
     wiring: &Wiring,
     names: impl IntoIterator<Item = &'a Name>,
 ) -> Result<Vec<NodeId>, Unreadable> {
-    names.into_iter().map(|name| node_called(wiring, name)).collect()
+    names
+        .into_iter()
+        .map(|name| node_called(wiring, name))
+        .collect()
 }

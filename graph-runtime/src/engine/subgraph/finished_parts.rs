@@ -20,7 +20,9 @@ pub(in crate::engine) fn without_conflicts<S: State>(
             let written = written_by_task.entry(task.into()).or_default();
             let own = writes.write_set();
             if let Some(key) = written.race_among(&own, S::SCHEMA.keys) {
-                abandoned.parts.insert(name.into(), Fate::Conflicted(key.name));
+                abandoned
+                    .parts
+                    .insert(name.into(), Fate::Conflicted(key.name));
                 continue;
             }
             *written = written.union(&own);

@@ -53,7 +53,11 @@ pub const fn input<S: State, C: State, From, To, U, V, K, L>(
     child: Key<C, To, V, L>,
     feed: fn(From) -> To,
 ) -> Input<S, C, From, To> {
-    Input { from: parent.field.get, to: child.field.get_mut, feed }
+    Input {
+        from: parent.field.get,
+        to: child.field.get_mut,
+        feed,
+    }
 }
 
 impl<S: State, C: State, From: Clone, To> Inbound<S, C> for Input<S, C, From, To> {
@@ -71,7 +75,9 @@ pub struct Output<S: State, C: State, P, K, Convert> {
     pub effect: Return,
 }
 
-impl<S: State, C: State, P: Sync, K: Sync, Convert: Sync> Outbound<S, C> for Output<S, C, P, K, Convert> {
+impl<S: State, C: State, P: Sync, K: Sync, Convert: Sync> Outbound<S, C>
+    for Output<S, C, P, K, Convert>
+{
     fn hand_back(&self, state: &C, written: &Writes<C>, parent: &mut Writes<S>) {
         if written.keys().any(|key| key.slot == self.effect.from) {
             (self.carry)(self, state, written, parent);
@@ -83,10 +89,14 @@ impl<S: State, C: State, P: Sync, K: Sync, Convert: Sync> Outbound<S, C> for Out
     }
 }
 
-type Between<S, C, T, U, K, CT, CU, CK, Convert> = Output<S, C, Key<S, T, U, K>, Key<C, CT, CU, CK>, Convert>;
+type Between<S, C, T, U, K, CT, CU, CK, Convert> =
+    Output<S, C, Key<S, T, U, K>, Key<C, CT, CU, CK>, Convert>;
 
 /// The child's final value goes once through the parent's setter.
-#[expect(clippy::type_complexity, reason = "each key has three types of its own")]
+#[expect(
+    clippy::type_complexity,
+    reason = "each key has three types of its own"
+)]
 pub const fn output<S: State, C: State, T, U, K, CT: Clone, CU, CK>(
     parent: Key<S, T, U, K>,
     child: Key<C, CT, CU, CK>,
@@ -97,15 +107,31 @@ pub const fn output<S: State, C: State, T, U, K, CT: Clone, CU, CK>(
         parent,
         child,
         convert,
-        carry: |Output { parent, child, convert, .. }, state, _, out| {
+        carry: |Output {
+                    parent,
+                    child,
+                    convert,
+                    ..
+                },
+                state,
+                _,
+                out| {
             out.push((parent.wrap)(convert((child.field.get)(state).clone())));
         },
-        effect: Return { from, to, overwrites, passes_replace: false },
+        effect: Return {
+            from,
+            to,
+            overwrites,
+            passes_replace: false,
+        },
     }
 }
 
 /// For a child's key that was also passed in, and so begins with the parent's own data.
-#[expect(clippy::type_complexity, reason = "each key has three types of its own")]
+#[expect(
+    clippy::type_complexity,
+    reason = "each key has three types of its own"
+)]
 pub const fn round_trip<S: State, C: State, T, U, K, CT: Clone, CU, CK>(
     parent: Key<S, T, U, K>,
     child: Key<C, CT, CU, CK>,
@@ -116,16 +142,37 @@ pub const fn round_trip<S: State, C: State, T, U, K, CT: Clone, CU, CK>(
         parent,
         child,
         convert,
-        carry: |Output { parent, child, convert, .. }, state, written, out| {
-            let replaced = written.keys().any(|key| key.slot == child.info.slot && key.overwrites());
+        carry: |Output {
+                    parent,
+                    child,
+                    convert,
+                    ..
+                },
+                state,
+                written,
+                out| {
+            let replaced = written
+                .keys()
+                .any(|key| key.slot == child.info.slot && key.overwrites());
             if parent.info.overwrites() || replaced {
-                out.push((parent.field.overwrite)((convert.whole)((child.field.get)(state).clone())));
+                out.push((parent.field.overwrite)((convert.whole)(
+                    (child.field.get)(state).clone(),
+                )));
             } else {
-                let additions = written.0.iter().filter_map(child.peek).filter_map(convert.addition);
+                let additions = written
+                    .0
+                    .iter()
+                    .filter_map(child.peek)
+                    .filter_map(convert.addition);
                 additions.for_each(|addition| out.push((parent.wrap)(addition)));
             }
         },
-        effect: Return { from, to, overwrites, passes_replace: true },
+        effect: Return {
+            from,
+            to,
+            overwrites,
+            passes_replace: true,
+        },
     }
 }
 
@@ -155,11 +202,17 @@ pub trait Takes<T, U, CT, CU, CK>: Sized {
 }
 
 impl<T, CU, CK> Takes<T, T, T, CU, CK> for Overwrites {
-    const BY: WayBack<T, T, Self, T, CU, CK> =
-        WayBack { whole: |value| value, addition: |_| None, kinds: PhantomData };
+    const BY: WayBack<T, T, Self, T, CU, CK> = WayBack {
+        whole: |value| value,
+        addition: |_| None,
+        kinds: PhantomData,
+    };
 }
 
 impl<T, U: Clone> Takes<T, U, T, U, Reduces> for Reduces {
-    const BY: WayBack<T, U, Self, T, U, Reduces> =
-        WayBack { whole: |value| value, addition: |update| Some(update.clone()), kinds: PhantomData };
+    const BY: WayBack<T, U, Self, T, U, Reduces> = WayBack {
+        whole: |value| value,
+        addition: |update| Some(update.clone()),
+        kinds: PhantomData,
+    };
 }

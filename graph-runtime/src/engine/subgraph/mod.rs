@@ -44,7 +44,12 @@ pub trait Subgraph<S: State, D>: Sync {
     fn check_stored(&self, cx: &Context<D>) -> Result<(), RunError>;
 
     /// What to keep of the task in `cx` now that its step is given up.
-    fn salvage(&self, parent: &S, cx: &Context<D>, abandoned: &mut Abandoned) -> crate::Result<Writes<S>>;
+    fn salvage(
+        &self,
+        parent: &S,
+        cx: &Context<D>,
+        abandoned: &mut Abandoned,
+    ) -> crate::Result<Writes<S>>;
 }
 
 type Lend<Parent, Child> = fn(Lender<'_, Parent, Child>) -> Deps<Child>;
@@ -72,7 +77,9 @@ impl<S: State, C: State> Bridge<S, C> {
             Bridge::Same(identity) => (identity.state)(parent).clone(),
             Bridge::Mapped { inputs, .. } => {
                 let mut start = C::SCHEMA.first_state();
-                inputs.iter().for_each(|input| input.pass(parent, &mut start));
+                inputs
+                    .iter()
+                    .for_each(|input| input.pass(parent, &mut start));
                 start
             }
         }
@@ -96,15 +103,21 @@ pub trait SameState<S: State>: State {
 
 #[diagnostic::do_not_recommend]
 impl<S: State> SameState<S> for S {
-    const IDENTITY: Identity<S, S> =
-        Identity { state: |state| state, access: |access| access, writes: |writes| writes };
+    const IDENTITY: Identity<S, S> = Identity {
+        state: |state| state,
+        access: |access| access,
+        writes: |writes| writes,
+    };
 }
 
 pub const fn over_same_state<G: Definition, S: State, D>(
     deps: Lend<D, G::Deps>,
     identity: Identity<S, G::State>,
 ) -> Child<G, S, D> {
-    Child { deps, bridge: Bridge::Same(identity) }
+    Child {
+        deps,
+        bridge: Bridge::Same(identity),
+    }
 }
 
 impl<G: Definition, S: State, D> Child<G, S, D> {
@@ -113,18 +126,35 @@ impl<G: Definition, S: State, D> Child<G, S, D> {
         inputs: &'static [&'static dyn Inbound<S, G::State>],
         outputs: &'static [&'static dyn Outbound<S, G::State>],
     ) -> Self {
-        Self { deps, bridge: Bridge::Mapped { inputs, outputs } }
+        Self {
+            deps,
+            bridge: Bridge::Mapped { inputs, outputs },
+        }
     }
 
     /// `returns` gives, for each output, the child's key, and what writing it does to the parent.
     pub const fn node(&'static self, returns: &[Return]) -> Node<S, D> {
         let child = G::BLUEPRINT.writes();
-        let (mut writes, mut at) =
-            (if let Bridge::Same(_) = self.bridge { child } else { WriteSet::NONE }, 0);
+        let (mut writes, mut at) = (
+            if let Bridge::Same(_) = self.bridge {
+                child
+            } else {
+                WriteSet::NONE
+            },
+            0,
+        );
         while at < returns.len() {
-            let Return { from, to, overwrites, passes_replace } = returns[at];
+            let Return {
+                from,
+                to,
+                overwrites,
+                passes_replace,
+            } = returns[at];
             if child.touched.has(from) {
-                writes.insert(to, overwrites || (passes_replace && child.overwritten.has(from)));
+                writes.insert(
+                    to,
+                    overwrites || (passes_replace && child.overwritten.has(from)),
+                );
                 writes.unlisted |= !overwrites && passes_replace && child.unlisted;
             }
             at += 1;
@@ -147,25 +177,36 @@ impl<G: Definition, S: State, D> Subgraph<S, D> for Child<G, S, D> {
         cx: &'a Context<D>,
         payload: Option<Payload>,
     ) -> BoxFuture<'a, Result<Done<S>, Box<Halt>>> {
-        let input =
-            payload.and_then(|payload| payload.downcast::<G::Input>().ok()).map(|input| input.into_writes());
+        let input = payload
+            .and_then(|payload| payload.downcast::<G::Input>().ok())
+            .map(|input| input.into_writes());
         Box::pin(async move {
             match &self.bridge {
                 Bridge::Same(identity) => {
                     let child = self.context(cx, input.is_none());
                     let (writes, exit) = match ((identity.access)(access), input) {
-                        (Access::Alone(live), None) => {
-                            (run_child(G::BLUEPRINT, live, child, Writes::default()).await?, Exit::Applied)
-                        }
+                        (Access::Alone(live), None) => (
+                            run_child(G::BLUEPRINT, live, child, Writes::default()).await?,
+                            Exit::Applied,
+                        ),
                         (access, input) => {
                             let mut copy = Live::new(access.state().clone());
                             (
-                                run_child(G::BLUEPRINT, &mut copy, child, input.unwrap_or_default()).await?,
+                                run_child(
+                                    G::BLUEPRINT,
+                                    &mut copy,
+                                    child,
+                                    input.unwrap_or_default(),
+                                )
+                                .await?,
                                 Exit::Plain,
                             )
                         }
                     };
-                    Ok(Done { writes: (identity.writes)(writes), exit })
+                    Ok(Done {
+                        writes: (identity.writes)(writes),
+                        exit,
+                    })
                 }
                 Bridge::Mapped { outputs, .. } => {
                     let mut live = Live::new(self.bridge.start(access.state()));
@@ -176,8 +217,11 @@ impl<G: Definition, S: State, D> Subgraph<S, D> for Child<G, S, D> {
                         input.unwrap_or_default(),
                     )
                     .await?;
-                    let (state, mut writes): (Arc<G::State>, _) = (live.into_value(), Writes::default());
-                    outputs.iter().for_each(|output| output.hand_back(&state, &written, &mut writes));
+                    let (state, mut writes): (Arc<G::State>, _) =
+                        (live.into_value(), Writes::default());
+                    outputs
+                        .iter()
+                        .for_each(|output| output.hand_back(&state, &written, &mut writes));
                     Ok(Done::plain(writes))
                 }
             }
@@ -197,16 +241,24 @@ impl<G: Definition, S: State, D> Subgraph<S, D> for Child<G, S, D> {
         matches!(self.bridge, Bridge::Same(_)).then(|| G::BLUEPRINT.writes_at(path))?
     }
 
-    fn salvage(&self, parent: &S, cx: &Context<D>, abandoned: &mut Abandoned) -> crate::Result<Writes<S>> {
+    fn salvage(
+        &self,
+        parent: &S,
+        cx: &Context<D>,
+        abandoned: &mut Abandoned,
+    ) -> crate::Result<Writes<S>> {
         self.salvage_run(parent, cx, abandoned)
     }
 
     fn check_stored(&self, cx: &Context<D>) -> Result<(), RunError> {
         let mut child = self.context(cx, false);
         match stored_progress(G::BLUEPRINT, &child.seat)? {
-            Some(progress) => {
-                check_stored_step(G::BLUEPRINT, &mut child, &progress.agenda, progress.step + 1)
-            }
+            Some(progress) => check_stored_step(
+                G::BLUEPRINT,
+                &mut child,
+                &progress.agenda,
+                progress.step + 1,
+            ),
             None => Ok(()),
         }
     }
@@ -220,13 +272,33 @@ pub(super) async fn run_child<S: State, D>(
     input: Writes<S>,
 ) -> Result<Writes<S>, Box<Halt>> {
     let mut progress = stored_progress(blueprint, &cx.seat)?;
-    if let Some(Progress { agenda, step, migration, .. }) = &mut progress {
+    if let Some(Progress {
+        agenda,
+        step,
+        migration,
+        ..
+    }) = &mut progress
+    {
         check_stored_step(blueprint, &mut cx, agenda, *step + 1)?;
         cx.seat.ledger().write_all(std::mem::take(migration))?;
     }
-    let mut run = Run::new(blueprint, live, cx, Keeper::Parent { written: Writes::default(), saved: 0 });
+    let mut run = Run::new(
+        blueprint,
+        live,
+        cx,
+        Keeper::Parent {
+            written: Writes::default(),
+            saved: 0,
+        },
+    );
     let written = match progress {
-        Some(Progress { input, written, agenda, step, .. }) => {
+        Some(Progress {
+            input,
+            written,
+            agenda,
+            step,
+            ..
+        }) => {
             run.restore(agenda, step);
             run.replay(input)?;
             run.replay(written.clone())?;
@@ -238,8 +310,13 @@ pub(super) async fn run_child<S: State, D>(
         }
     };
     // The input is the parent's own, and is not handed back.
-    run.keeper = Keeper::Parent { saved: written.0.len(), written };
+    run.keeper = Keeper::Parent {
+        saved: written.0.len(),
+        written,
+    };
     run.drive().await?;
-    let Keeper::Parent { written, .. } = run.keeper else { return Ok(Writes::default()) };
+    let Keeper::Parent { written, .. } = run.keeper else {
+        return Ok(Writes::default());
+    };
     Ok(written)
 }

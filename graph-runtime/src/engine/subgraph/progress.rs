@@ -23,20 +23,28 @@ pub(in crate::engine) fn check_stored_step<S: State, D>(
     for (index, job) in agenda.jobs.iter().enumerate() {
         let (node, name) = (&blueprint.nodes[job.node], blueprint.name(job.node));
         cx.seat.enter(name, step, index);
-        let recalled =
-            saved::recall(blueprint, job.node, &cx.seat).or_else(|halt| halt.error.map_or(Ok(None), Err))?;
+        let recalled = saved::recall(blueprint, job.node, &cx.seat)
+            .or_else(|halt| halt.error.map_or(Ok(None), Err))?;
         if let (None, Body::Subgraph(child)) = (&recalled, &node.body) {
             child.check_stored(cx)?;
         }
         let writes = recalled.map_or(node.writes, |done| done.writes.write_set());
         if let Some(key) = earlier.race_among(&writes, S::SCHEMA.keys) {
             hazard.get_or_insert_with(|| {
-                format!("node `{name}` would race with another task on key `{}`", key.name)
+                format!(
+                    "node `{name}` would race with another task on key `{}`",
+                    key.name
+                )
             });
         }
         earlier = earlier.union(&writes);
     }
-    hazard.map_or(Ok(()), |detail| Err(cx.seat.ledger().unreadable(Unreadable::GraphChanged { detail })))
+    hazard.map_or(Ok(()), |detail| {
+        Err(cx
+            .seat
+            .ledger()
+            .unreadable(Unreadable::GraphChanged { detail }))
+    })
 }
 
 /// What a graph inside a task has done so far.
@@ -54,15 +62,29 @@ pub(super) fn stored_progress<S: State, D>(
     seat: &Seat,
 ) -> Result<Option<Progress<S>>, RunError> {
     let (ledger, graph) = (seat.ledger(), &seat.frame.scope);
-    let steps = if ledger.has_entries() { ledger.child_steps(graph) } else { Vec::new() };
-    let Some(last) = steps.last() else { return Ok(None) };
+    let steps = if ledger.has_entries() {
+        ledger.child_steps(graph)
+    } else {
+        Vec::new()
+    };
+    let Some(last) = steps.last() else {
+        return Ok(None);
+    };
     let (step, version, mut agenda, mut notes) =
         (last.number, last.version(), last.agenda.clone(), Vec::new());
     if migration::needed::<S>(version).is_some() {
-        let stored = StoredStep { graph, number: step + 1, agenda, version };
+        let stored = StoredStep {
+            graph,
+            number: step + 1,
+            agenda,
+            version,
+        };
         let migrated = migrate_step(blueprint, &ledger.book(), stored);
         (agenda, notes) = migrated.map_err(|cause| ledger.unreadable(cause))?;
-        let writes = StoredWrites { version: S::SCHEMA.version, writes: Vec::new() };
+        let writes = StoredWrites {
+            version: S::SCHEMA.version,
+            writes: Vec::new(),
+        };
         let step = ChildStep {
             number: step,
             writes,
@@ -70,13 +92,27 @@ pub(super) fn stored_progress<S: State, D>(
             agenda: agenda.clone(),
             version: None,
         };
-        notes.push(Note::Stepped { scope: graph.clone(), step });
+        notes.push(Note::Stepped {
+            scope: graph.clone(),
+            step,
+        });
     }
-    let agenda = agenda.decode(blueprint).map_err(|cause| ledger.unreadable(cause))?;
-    let mut progress =
-        Progress { input: Writes::default(), written: Writes::default(), agenda, step, migration: notes };
+    let agenda = agenda
+        .decode(blueprint)
+        .map_err(|cause| ledger.unreadable(cause))?;
+    let mut progress = Progress {
+        input: Writes::default(),
+        written: Writes::default(),
+        agenda,
+        step,
+        migration: notes,
+    };
     for ChildStep { number, writes, .. } in steps {
-        let into = if number == 0 { &mut progress.input } else { &mut progress.written };
+        let into = if number == 0 {
+            &mut progress.input
+        } else {
+            &mut progress.written
+        };
         into.append(writes.decode().map_err(|cause| ledger.unreadable(cause))?);
     }
     Ok(Some(progress))

@@ -50,13 +50,25 @@ impl<G: Definition, S: State, D> Child<G, S, D> {
         abandoned: &mut Abandoned,
     ) -> Result<Writes<S>> {
         let mut cx = self.context(cx, matches!(self.bridge, Bridge::Same(_)));
-        let Some(Progress { mut written, agenda, step, .. }) = stored_progress(G::BLUEPRINT, &cx.seat)?
+        let Some(Progress {
+            mut written,
+            agenda,
+            step,
+            ..
+        }) = stored_progress(G::BLUEPRINT, &cx.seat)?
         else {
             return Ok(Writes::default());
         };
         let mut live = Live::new(self.bridge.start(parent));
         live.apply(written.clone())?;
-        let unfinished = salvage_step(G::BLUEPRINT, &mut cx, &agenda, step + 1, &live.value, abandoned)?;
+        let unfinished = salvage_step(
+            G::BLUEPRINT,
+            &mut cx,
+            &agenda,
+            step + 1,
+            &live.value,
+            abandoned,
+        )?;
         if cx.seat.frame.has_threads_state::<G::State>() {
             written = Writes::default();
         }

@@ -19,7 +19,9 @@ where
     let (backup, claimed) = oneshot::channel::<Arc<Shared>>();
     let result = Arc::new(Mutex::new(None));
     let slot = result.clone();
-    let mut run = Box::pin(run(backup)).map(move |value| *slot.lock() = Some(value)).shared();
+    let mut run = Box::pin(run(backup))
+        .map(move |value| *slot.lock() = Some(value))
+        .shared();
     let (mut claimed, mut _watcher) = (Some(claimed), None);
     let watched = std::future::poll_fn(|cx| {
         let poll = run.poll_unpin(cx);
@@ -27,7 +29,15 @@ where
         if let Some(claimed) = claimed.take_if(|_| poll.is_pending()) {
             let weak = run.downgrade();
             _watcher = Some(AbortOnDrop(tokio::spawn(async move {
-                claimed.await.ok()?.ledger.thread()?.outbox.lease.ended().await;
+                claimed
+                    .await
+                    .ok()?
+                    .ledger
+                    .thread()?
+                    .outbox
+                    .lease
+                    .ended()
+                    .await;
                 weak?.upgrade()?.await;
                 Some(())
             })));
@@ -35,7 +45,10 @@ where
         poll
     });
     watched.await;
-    result.lock().take().expect("the run stores its result before it ends")
+    result
+        .lock()
+        .take()
+        .expect("the run stores its result before it ends")
 }
 
 struct AbortOnDrop<T>(tokio::task::JoinHandle<T>);

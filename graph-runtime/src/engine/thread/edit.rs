@@ -31,32 +31,58 @@ impl<G: Definition> Session<G> {
     /// Where a finished task has set a key that the edit sets too, the edit came later and wins. One that
     /// only adds to such a key would be lost, and is refused.
     fn override_waiting_writes(&self, update: &Writes<G::State>) -> Result<(), RunError> {
-        let is_edited = |key: &KeyInfo| key.overwrites() && update.keys().any(|edit| edit.slot == key.slot);
-        let is_set = |key: &KeyInfo| update.keys().any(|edit| edit.slot == key.slot && edit.overwrites());
+        let is_edited =
+            |key: &KeyInfo| key.overwrites() && update.keys().any(|edit| edit.slot == key.slot);
+        let is_set = |key: &KeyInfo| {
+            update
+                .keys()
+                .any(|edit| edit.slot == key.slot && edit.overwrites())
+        };
         let pending = self.ledger().book().pending_writes(true);
         for (place, stored) in pending {
             // Decoded, because a migration may have renamed the keys.
-            let mut writes = stored.decode::<G::State>().map_err(|cause| self.ledger().unreadable(cause))?;
+            let mut writes = stored
+                .decode::<G::State>()
+                .map_err(|cause| self.ledger().unreadable(cause))?;
             if let Some(key) = writes.keys().find(|key| is_edited(key) && !is_set(key)) {
                 let (first, second) = ("a finished task's `replace`".into(), "the edit".into());
                 let step = self.position().1 + 1;
-                return Err(RunError::Conflict { path: Path::default(), step, key: key.name, first, second });
+                return Err(RunError::Conflict {
+                    path: Path::default(),
+                    step,
+                    key: key.name,
+                    first,
+                    second,
+                });
             }
             if writes.keys().any(is_edited) {
-                writes.0.retain(|write| !is_edited(schema::setter::<G::State>(write).info()));
-                let writes = StoredWrites::encode(&writes).map_err(|source| self.state_error(source))?;
+                writes
+                    .0
+                    .retain(|write| !is_edited(schema::setter::<G::State>(write).info()));
+                let writes =
+                    StoredWrites::encode(&writes).map_err(|source| self.state_error(source))?;
                 self.ledger().write(Note::Rewritten { place, writes })?;
             }
         }
         Ok(())
     }
 
-    pub(super) async fn edit_as(&mut self, name: &str, update: Writes<G::State>) -> Result<(), Box<Halt>> {
+    pub(super) async fn edit_as(
+        &mut self,
+        name: &str,
+        update: Writes<G::State>,
+    ) -> Result<(), Box<Halt>> {
         let blueprint = G::BLUEPRINT;
-        let unknown = || RunError::UnknownNode { graph: blueprint.wiring.name, node: name.into() };
+        let unknown = || RunError::UnknownNode {
+            graph: blueprint.wiring.name,
+            node: name.into(),
+        };
         let node = node_called(blueprint.wiring, name).map_err(|_| unknown())?;
         if blueprint.chooses(node) {
-            return Err(RunError::ChoosesItself { node: blueprint.name(node) }.into());
+            return Err(RunError::ChoosesItself {
+                node: blueprint.name(node),
+            }
+            .into());
         }
         let (mut stored, step) = self.position();
         let is_due = stored
@@ -72,11 +98,19 @@ impl<G: Definition> Session<G> {
         } else {
             self.load().await?;
             stored.tasks.clear();
-            if self.trail.is_finished() { Agenda::default() } else { self.decode(&stored)? }
+            if self.trail.is_finished() {
+                Agenda::default()
+            } else {
+                self.decode(&stored)?
+            }
         };
         let mut run = self.run();
         run.restore(agenda, step);
-        if is_due { run.commit_finished().await } else { run.act_as(node, update).await }
+        if is_due {
+            run.commit_finished().await
+        } else {
+            run.act_as(node, update).await
+        }
     }
 
     /// Stands in for the node's unfinished tasks, or for all of them if they have finished. The first gets
@@ -102,9 +136,14 @@ impl<G: Definition> Session<G> {
         }
         // The race check has allowed for the node's write set alone. With no sibling, there is nothing to race with.
         let allowed = &G::BLUEPRINT.nodes[node].writes;
-        let unlisted = update.keys().find(|key| !allowed.allows(key)).filter(|_| agenda.jobs.len() > 1);
+        let unlisted = update
+            .keys()
+            .find(|key| !allowed.allows(key))
+            .filter(|_| agenda.jobs.len() > 1);
         if has_others_left || unlisted.is_some() {
-            self.live.would_accept(&update).map_err(|source| self.state_error(source))?;
+            self.live
+                .would_accept(&update)
+                .map_err(|source| self.state_error(source))?;
         }
         if let Some(key) = unlisted {
             let reason = format!(
@@ -112,16 +151,29 @@ impl<G: Definition> Session<G> {
                  `update_state`",
                 key.setter
             );
-            return Err(RunError::InvalidEdit { node: G::BLUEPRINT.name(node), reason });
+            return Err(RunError::InvalidEdit {
+                node: G::BLUEPRINT.name(node),
+                reason,
+            });
         }
 
         let (mut cx, mut update, step) = (self.context(), update, self.position().1 + 1);
         for &(index, _) in &own {
             cx.seat.enter(G::BLUEPRINT.name(node), step, index);
-            saved::replace(G::BLUEPRINT, node, &cx.seat, &Done::plain(std::mem::take(&mut update)))?;
+            saved::replace(
+                G::BLUEPRINT,
+                node,
+                &cx.seat,
+                &Done::plain(std::mem::take(&mut update)),
+            )?;
         }
-        let ids = self.ledger().book().open_outside(&own.iter().map(|&(index, _)| task(index)).collect());
+        let ids = self
+            .ledger()
+            .book()
+            .open_outside(&own.iter().map(|&(index, _)| task(index)).collect());
         self.has_begun = true;
-        self.ledger().write(Note::Open { ids, started: None }).map(|()| !has_others_left)
+        self.ledger()
+            .write(Note::Open { ids, started: None })
+            .map(|()| !has_others_left)
     }
 }

@@ -88,7 +88,10 @@ impl<S> History<S> {
         {
             self.held_back.push_back(snapshot?);
         }
-        Ok(self.held_back.drain(..limit.min(self.held_back.len())).collect())
+        Ok(self
+            .held_back
+            .drain(..limit.min(self.held_back.len()))
+            .collect())
     }
 }
 
@@ -124,24 +127,43 @@ struct Cursor<G: Definition> {
 
 impl<G: Definition> Archive<G> {
     pub fn new(backend: Arc<dyn Checkpointer>, thread: String, at: Option<CheckpointId>) -> Self {
-        Self { backend, thread, at, graph: PhantomData }
+        Self {
+            backend,
+            thread,
+            at,
+            graph: PhantomData,
+        }
     }
 
     pub(super) fn reader(&self) -> Reader<'_> {
-        Reader { backend: &*self.backend, thread: &self.thread }
+        Reader {
+            backend: &*self.backend,
+            thread: &self.thread,
+        }
     }
 
     pub async fn state(self) -> Result<Snapshot<G::State>, RunError> {
         let thread = self.thread.clone();
-        self.history().next().await.unwrap_or(Err(RunError::ThreadNotFound { thread }))
+        self.history()
+            .next()
+            .await
+            .unwrap_or(Err(RunError::ThreadNotFound { thread }))
     }
 
     pub async fn values(self) -> Result<G::State, RunError> {
-        Ok(self.state_if_any().await?.map(|snapshot| snapshot.values).unwrap_or_default())
+        Ok(self
+            .state_if_any()
+            .await?
+            .map(|snapshot| snapshot.values)
+            .unwrap_or_default())
     }
 
     pub async fn interrupts(self) -> Result<Vec<Interrupt>, RunError> {
-        Ok(self.state_if_any().await?.map(|snapshot| snapshot.interrupts).unwrap_or_default())
+        Ok(self
+            .state_if_any()
+            .await?
+            .map(|snapshot| snapshot.interrupts)
+            .unwrap_or_default())
     }
 
     async fn state_if_any(self) -> Result<Option<Snapshot<G::State>>, RunError> {
@@ -153,7 +175,11 @@ impl<G: Definition> Archive<G> {
     }
 
     pub fn history(self) -> History<G::State> {
-        let cursor = Cursor { archive: self, previous: None, lineage: Lineage::default() };
+        let cursor = Cursor {
+            archive: self,
+            previous: None,
+            lineage: Lineage::default(),
+        };
         let snapshots = futures_util::stream::unfold(cursor, |mut cursor| async move {
             let item = cursor.advance().await.transpose()?;
             // Only one snapshot is lost to bad data. Any other error would come again.
@@ -162,7 +188,10 @@ impl<G: Definition> Archive<G> {
             }
             Some((item, cursor))
         });
-        History { held_back: VecDeque::new(), older: snapshots.fuse().boxed() }
+        History {
+            held_back: VecDeque::new(),
+            older: snapshots.fuse().boxed(),
+        }
     }
 }
 
@@ -171,9 +200,10 @@ impl<G: Definition> Cursor<G> {
         let previous = self.previous;
         for _ in 0..REREADS {
             match self.read_next().await {
-                Err(RunError::Unreadable { source: Unreadable::Damaged { .. }, .. }) => {
-                    self.previous = previous
-                }
+                Err(RunError::Unreadable {
+                    source: Unreadable::Damaged { .. },
+                    ..
+                }) => self.previous = previous,
                 result => return result,
             }
         }
@@ -181,17 +211,28 @@ impl<G: Definition> Cursor<G> {
     }
 
     async fn read_next(&mut self) -> Result<Option<Snapshot<G::State>>, RunError> {
-        let Archive { backend, thread, at, .. } = &self.archive;
-        let reader = Reader { backend: &**backend, thread };
+        let Archive {
+            backend,
+            thread,
+            at,
+            ..
+        } = &self.archive;
+        let reader = Reader {
+            backend: &**backend,
+            thread,
+        };
         let mut lineage = std::mem::take(&mut self.lineage);
         let mut notes = Vec::new();
         let end = match self.previous {
             None => {
                 settled(reader.thread).await;
                 let head = reader.backend.head(reader.thread).await?;
-                let Some((last, stored_notes)) = head.and_then(|head| Some((head.last_step?, head.notes)))
+                let Some((last, stored_notes)) =
+                    head.and_then(|head| Some((head.last_step?, head.notes)))
                 else {
-                    return Err(RunError::ThreadNotFound { thread: thread.clone() });
+                    return Err(RunError::ThreadNotFound {
+                        thread: thread.clone(),
+                    });
                 };
                 if at.is_none_or(|at| at.0 == last.number) {
                     notes = stored_notes;
@@ -203,7 +244,12 @@ impl<G: Definition> Cursor<G> {
                 Some(step) => Some(step.clone()),
                 None => match reader.step(previous - 1).await? {
                     // After a prune there are no older steps either.
-                    None if !reader.backend.steps(reader.thread, 1..=previous - 1).await?.is_empty() => {
+                    None if !reader
+                        .backend
+                        .steps(reader.thread, 1..=previous - 1)
+                        .await?
+                        .is_empty() =>
+                    {
                         self.previous = Some(previous - 1);
                         return Err(reader.missing(previous - 1));
                     }
@@ -244,29 +290,43 @@ fn snapshot<G: Definition>(
         created_at: UNIX_EPOCH + Duration::from_millis(record.at),
         answered: record.answered,
         abandoned: record.abandoned,
-        took: record.run.as_ref().map(|run| Duration::from_micros(run.micros)),
+        took: record
+            .run
+            .as_ref()
+            .map(|run| Duration::from_micros(run.micros)),
         run_id: record.run.map(|run| run.id.to_string()),
     })
 }
 
 /// The nodes that a step still waits for. If its routers are all that is left, that is every node.
 pub(super) fn unfinished(wiring: &Wiring, agenda: &StoredAgenda, book: &Book) -> Vec<String> {
-    progress(wiring, agenda, book).into_iter().filter(|task| task.is_due).map(|task| task.node).collect()
+    progress(wiring, agenda, book)
+        .into_iter()
+        .filter(|task| task.is_due)
+        .map(|task| task.node)
+        .collect()
 }
 
 fn progress(wiring: &Wiring, agenda: &StoredAgenda, book: &Book) -> Vec<TaskProgress> {
     if agenda.unrouted {
-        return vec![TaskProgress { node: "START".into(), is_due: true, writes: Vec::new() }];
+        return vec![TaskProgress {
+            node: "START".into(),
+            is_due: true,
+            writes: Vec::new(),
+        }];
     }
     let has_finished = |index| book.has_finished(&scope::task("", 0, index, false));
     let all_finished = (0..agenda.tasks.len()).all(has_finished);
-    let today =
-        |name: &str| node_called(wiring, name).map_or(name.to_owned(), |node| wiring.nodes[node].name.into());
+    let today = |name: &str| {
+        node_called(wiring, name).map_or(name.to_owned(), |node| wiring.nodes[node].name.into())
+    };
     let mut writes = book.writes_by_task();
     let task = |(index, (name, _)): (usize, &(Cow<str>, _))| TaskProgress {
         node: today(name),
         is_due: all_finished || !has_finished(index),
-        writes: writes.remove(&*scope::task("", 0, index, false)).unwrap_or_default(),
+        writes: writes
+            .remove(&*scope::task("", 0, index, false))
+            .unwrap_or_default(),
     };
     agenda.tasks.iter().enumerate().map(task).collect()
 }

@@ -21,7 +21,9 @@ impl Lineage {
     pub async fn read(reader: Reader<'_>, end: Record) -> Result<Self, RunError> {
         let mut lineage = Self::default();
         for record in reader.ancestors(end).await?.into_iter().rev() {
-            let StepRecord { changes, version, .. } = reader.parse(&record)?;
+            let StepRecord {
+                changes, version, ..
+            } = reader.parse(&record)?;
             for Change(key, op, bytes) in changes {
                 lineage.changes.push(key, op, record.bytes.slice_ref(bytes));
             }
@@ -37,7 +39,9 @@ impl Lineage {
     /// Becomes the lineage of the parent of `end`, its last step.
     pub fn go_back(&mut self, end: &StepRecord<'_>) {
         self.steps.pop();
-        end.changes.iter().for_each(|Change(key, ..)| self.changes.pop(key));
+        end.changes
+            .iter()
+            .for_each(|Change(key, ..)| self.changes.pop(key));
     }
 
     /// What `decode` makes of each key's value at the last step, and of their version.
@@ -47,7 +51,10 @@ impl Lineage {
         decode: impl FnOnce(Vec<Entry<'a>>, u32) -> Result<T, StateError>,
     ) -> Result<T, RunError> {
         let (end, version) = self.steps.last().ok_or_else(|| reader.missing(0))?;
-        let decoded = self.changes.values().and_then(|values| decode(values, *version));
+        let decoded = self
+            .changes
+            .values()
+            .and_then(|values| decode(values, *version));
         decoded.map_err(|cause| reader.unreadable(end.number, cause))
     }
 }

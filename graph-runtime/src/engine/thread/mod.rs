@@ -5,18 +5,27 @@ mod deploy;
 mod edit;
 mod history;
 mod lineage;
-#[cfg_attr(not(feature = "server"), allow(dead_code, reason = "only the server makes named runs"))]
+#[cfg_attr(
+    not(feature = "server"),
+    allow(dead_code, reason = "only the server makes named runs")
+)]
 mod named;
 mod outcome;
 mod prune;
 mod reader;
 mod record;
-#[cfg_attr(not(feature = "server"), allow(dead_code, reason = "only the server has such callers"))]
+#[cfg_attr(
+    not(feature = "server"),
+    allow(dead_code, reason = "only the server has such callers")
+)]
 mod restricted;
 mod serve;
 mod session;
 mod trail;
-#[cfg_attr(not(feature = "server"), allow(dead_code, reason = "only the server binds answers"))]
+#[cfg_attr(
+    not(feature = "server"),
+    allow(dead_code, reason = "only the server binds answers")
+)]
 mod waiting;
 
 pub use history::{History, Snapshot};
@@ -98,20 +107,33 @@ struct Options {
 
 impl<G: Definition> Clone for Thread<G> {
     fn clone(&self) -> Self {
-        Self { graph: self.graph.clone(), id: self.id.clone(), at: self.at, options: self.options.clone() }
+        Self {
+            graph: self.graph.clone(),
+            id: self.id.clone(),
+            at: self.at,
+            options: self.options.clone(),
+        }
     }
 }
 
 impl<G: Definition> std::fmt::Debug for Thread<G> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Thread").field("id", &self.id).field("at", &self.at).finish_non_exhaustive()
+        f.debug_struct("Thread")
+            .field("id", &self.id)
+            .field("at", &self.at)
+            .finish_non_exhaustive()
     }
 }
 
 /// Each of these returns a second handle on the thread, and leaves this one as it is.
 impl<G: Definition> Thread<G> {
     pub(super) fn new(graph: Graph<G, Saved>, id: String) -> Self {
-        Self { graph, id, at: None, options: Options::default() }
+        Self {
+            graph,
+            id,
+            at: None,
+            options: Options::default(),
+        }
     }
 
     fn with(&self, change: impl FnOnce(&mut Self)) -> Self {
@@ -143,13 +165,23 @@ impl<G: Definition> Thread<G> {
     /// Also pauses before these nodes. One inside a subgraph is written `subgraph/node`.
     #[must_use]
     pub fn pause_before(&self, nodes: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.with(|thread| thread.options.pause_before.extend(nodes.into_iter().map(Into::into)))
+        self.with(|thread| {
+            thread
+                .options
+                .pause_before
+                .extend(nodes.into_iter().map(Into::into))
+        })
     }
 
     /// Also pauses after these nodes. One inside a subgraph is written `subgraph/node`.
     #[must_use]
     pub fn pause_after(&self, nodes: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.with(|thread| thread.options.pause_after.extend(nodes.into_iter().map(Into::into)))
+        self.with(|thread| {
+            thread
+                .options
+                .pause_after
+                .extend(nodes.into_iter().map(Into::into))
+        })
     }
 }
 
@@ -162,13 +194,20 @@ impl<G: Definition> Thread<G> {
     /// Merges `input` into the thread's state, and runs the graph from `START`.
     ///
     /// It is refused while a question is open. Any other unfinished step is [abandoned](Self::abandon).
-    pub fn invoke(&self, input: G::Input) -> impl Future<Output = RunResult<G>> + Send + 'static + use<G> {
-        self.clone().run(session::Request::Input(input.into_writes()), None)
+    pub fn invoke(
+        &self,
+        input: G::Input,
+    ) -> impl Future<Output = RunResult<G>> + Send + 'static + use<G> {
+        self.clone()
+            .run(session::Request::Input(input.into_writes()), None)
     }
 
     /// [`invoke`](Self::invoke), as a stream of events.
     pub fn stream(&self, input: G::Input) -> Events<G::State, Outcome<G::Output>> {
-        Events::new(|sink| self.clone().run(session::Request::Input(input.into_writes()), Some(sink)))
+        Events::new(|sink| {
+            self.clone()
+                .run(session::Request::Input(input.into_writes()), Some(sink))
+        })
     }
 
     /// Goes on after a pause. With no answers, it goes on after a breakpoint, failure, crash, cancel or
@@ -177,13 +216,19 @@ impl<G: Definition> Thread<G> {
     /// `answers` is any iterator or collection of [`Answer`]s, which [`Interrupt::answer`] makes.
     pub fn resume(&self, answers: impl AnswerList) -> BoxFuture<'static, RunResult<G>> {
         // Under `impl Future`, rustc would report a wrong argument three times.
-        Box::pin(self.clone().run(session::Request::Resume(answers.into_iter().collect()), None))
+        Box::pin(self.clone().run(
+            session::Request::Resume(answers.into_iter().collect()),
+            None,
+        ))
     }
 
     /// [`resume`](Self::resume), as a stream of events.
     pub fn stream_resume(&self, answers: impl AnswerList) -> Events<G::State, Outcome<G::Output>> {
         Events::new(|sink| {
-            self.clone().run(session::Request::Resume(answers.into_iter().collect()), Some(sink))
+            self.clone().run(
+                session::Request::Resume(answers.into_iter().collect()),
+                Some(sink),
+            )
         })
     }
 
@@ -211,7 +256,11 @@ impl<G: Definition> Thread<G> {
 
     /// Applies an update through the reducers. What runs next, and any open questions, stay as they are.
     pub async fn update_state(&self, update: Edit<G>) -> Result<CheckpointId, RunError> {
-        Box::pin(session::edit(self.clone(), session::Request::Edit(update.into_writes()))).await
+        Box::pin(session::edit(
+            self.clone(),
+            session::Request::Edit(update.into_writes()),
+        ))
+        .await
     }
 
     /// Applies an update as if `node` had just returned it, so that its successors are what runs next.
@@ -223,9 +272,16 @@ impl<G: Definition> Thread<G> {
     ///
     /// [`RunError::InvalidEdit`] if the node shares its step and may not write one of the keys, or if a deferred node
     /// or a join would be left waiting where no run of the graph has it wait.
-    pub async fn update_state_as(&self, node: &str, update: Edit<G>) -> Result<CheckpointId, RunError> {
-        Box::pin(session::edit(self.clone(), session::Request::EditAs(node.into(), update.into_writes())))
-            .await
+    pub async fn update_state_as(
+        &self,
+        node: &str,
+        update: Edit<G>,
+    ) -> Result<CheckpointId, RunError> {
+        Box::pin(session::edit(
+            self.clone(),
+            session::Request::EditAs(node.into(), update.into_writes()),
+        ))
+        .await
     }
 
     /// Gives up the step in progress, with its open questions, and records that in the history.
@@ -254,9 +310,14 @@ impl<G: Definition> Thread<G> {
         &self,
         metadata: impl IntoIterator<Item = (impl Into<String>, impl Into<serde_json::Value>)>,
     ) -> Result<(), RunError> {
-        let metadata: Metadata =
-            metadata.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
-        self.graph.checkpointer().label(&self.id, &metadata, When::Always).await?;
+        let metadata: Metadata = metadata
+            .into_iter()
+            .map(|(key, value)| (key.into(), value.into()))
+            .collect();
+        self.graph
+            .checkpointer()
+            .label(&self.id, &metadata, When::Always)
+            .await?;
         Ok(())
     }
 
@@ -264,9 +325,19 @@ impl<G: Definition> Thread<G> {
     /// stay as they are.
     pub async fn prune(&self, keep: usize) -> Result<(), RunError> {
         let (lease, head) = self.claim(false).await?;
-        let planned = prune::plan(self.reader(), head.last_step.map_or(0, |step| step.number), keep).await;
+        let planned = prune::plan(
+            self.reader(),
+            head.last_step.map_or(0, |step| step.number),
+            keep,
+        )
+        .await;
         let commit = releasing_on_error(&lease, planned).await?;
-        Ok(lease.commit(&Commit { release: true, ..commit }).await?)
+        Ok(lease
+            .commit(&Commit {
+                release: true,
+                ..commit
+            })
+            .await?)
     }
 
     /// Removes the thread with all its history. False if it did not exist.
@@ -285,7 +356,9 @@ impl<G: Definition> Thread<G> {
     ) -> impl Future<Output = RunResult<G>> + Send + 'static {
         backup::with_backup(|backup| async {
             let ending = session::run(self, request, sink, backup).await?;
-            Ok(ending.pause.map_or_else(|| Outcome::Done(G::output(ending.state)), Outcome::Paused))
+            Ok(ending
+                .pause
+                .map_or_else(|| Outcome::Done(G::output(ending.state)), Outcome::Paused))
         })
     }
 
@@ -295,7 +368,13 @@ impl<G: Definition> Thread<G> {
 
     async fn claim(&self, create: bool) -> Result<(Lease, Head), RunError> {
         let create = create && self.options.label.is_none();
-        match Lease::acquire(self.graph.checkpointer().clone(), &self.id, create, self.options.queues).await?
+        match Lease::acquire(
+            self.graph.checkpointer().clone(),
+            &self.id,
+            create,
+            self.options.queues,
+        )
+        .await?
         {
             Acquired::Granted(lease, head) => {
                 let fits = |(label, own): &(&str, Arc<str>)| {
@@ -310,17 +389,24 @@ impl<G: Definition> Thread<G> {
                 }
                 Box::pin(releasing_on_error(&lease, Err(self.not_found()))).await
             }
-            Acquired::Busy => Err(RunError::Busy { thread: self.id.clone() }),
+            Acquired::Busy => Err(RunError::Busy {
+                thread: self.id.clone(),
+            }),
             Acquired::Missing => Err(self.not_found()),
         }
     }
 
     fn reader(&self) -> Reader<'_> {
-        Reader { backend: &**self.graph.checkpointer(), thread: &self.id }
+        Reader {
+            backend: &**self.graph.checkpointer(),
+            thread: &self.id,
+        }
     }
 
     fn not_found(&self) -> RunError {
-        RunError::ThreadNotFound { thread: self.id.clone() }
+        RunError::ThreadNotFound {
+            thread: self.id.clone(),
+        }
     }
 }
 
@@ -330,10 +416,19 @@ pub(crate) fn check_breakpoints<'a>(
     mut paths: impl Iterator<Item = &'a String>,
 ) -> Result<(), RunError> {
     let descend = |wiring: Option<&Wiring>, name: &str| {
-        Some(wiring?.nodes.iter().find(|node| node.name == name)?.subgraph)
+        Some(
+            wiring?
+                .nodes
+                .iter()
+                .find(|node| node.name == name)?
+                .subgraph,
+        )
     };
     match paths.find(|path| path.split('/').try_fold(Some(graph), descend).is_none()) {
-        Some(path) => Err(RunError::UnknownNode { graph: graph.name, node: path.clone() }),
+        Some(path) => Err(RunError::UnknownNode {
+            graph: graph.name,
+            node: path.clone(),
+        }),
         None => Ok(()),
     }
 }
@@ -341,7 +436,13 @@ pub(crate) fn check_breakpoints<'a>(
 /// A dropped lease is released in the background, which a process that exits on the error would not wait for.
 async fn releasing_on_error<T>(lease: &Lease, result: Result<T, RunError>) -> Result<T, RunError> {
     if result.is_err() {
-        lease.commit(&Commit { release: true, ..Commit::default() }).await.ok();
+        lease
+            .commit(&Commit {
+                release: true,
+                ..Commit::default()
+            })
+            .await
+            .ok();
     }
     result
 }

@@ -62,14 +62,33 @@ impl RunTag {
         request: &Request<S>,
         trail: &Trail,
     ) -> (RunMark, Instant) {
-        let starts_over = matches!(request, Request::Input(_) | Request::Command(Command::Restart(_)));
-        let now = trail.tip.as_ref().filter(|_| !starts_over).map_or(0, |tip| tip.step);
-        (RunMark { id: self.id.clone(), from: earlier.unwrap_or(now), micros: 0 }, Instant::now())
+        let starts_over = matches!(
+            request,
+            Request::Input(_) | Request::Command(Command::Restart(_))
+        );
+        let now = trail
+            .tip
+            .as_ref()
+            .filter(|_| !starts_over)
+            .map_or(0, |tip| tip.step);
+        (
+            RunMark {
+                id: self.id.clone(),
+                from: earlier.unwrap_or(now),
+                micros: 0,
+            },
+            Instant::now(),
+        )
     }
 }
 
 impl<G: Definition> Thread<G> {
-    pub(crate) fn steered(mut self, before: &[String], after: &[String], saves_on_exit: bool) -> Self {
+    pub(crate) fn steered(
+        mut self,
+        before: &[String],
+        after: &[String],
+        saves_on_exit: bool,
+    ) -> Self {
         (self.options.pause_before, self.options.pause_after) = (before.into(), after.into());
         self.options.saves_on_exit = saves_on_exit;
         self
@@ -97,7 +116,9 @@ impl<G: Definition> Thread<G> {
         request: Request<G::State>,
     ) -> Events<G::State, Ending<G::State>> {
         self.options.run = Some(run);
-        Events::new(|sink| backup::with_backup(|backup| session::run(self, request, Some(sink), backup)))
+        Events::new(|sink| {
+            backup::with_backup(|backup| session::run(self, request, Some(sink), backup))
+        })
     }
 
     /// What the idempotency keys of the call's first step derive from. A run that saves on exit may be attempted
@@ -118,7 +139,10 @@ impl<G: Definition> Thread<G> {
         head: &Head,
         request: &mut Request<G::State>,
     ) -> Result<Option<u64>, RunError> {
-        if let Some(RunTag { fence: Some(fence), .. }) = &self.options.run {
+        if let Some(RunTag {
+            fence: Some(fence), ..
+        }) = &self.options.run
+        {
             fence().await?;
         }
         if let Request::Command(Command::Continue { answers, .. }) = request
@@ -128,25 +152,46 @@ impl<G: Definition> Thread<G> {
         {
             *answers = Answers::StayPaused;
         }
-        let (Some(RunTag { id, first_since, .. }), Some(last)) = (&self.options.run, &head.last_step) else {
+        let (
+            Some(RunTag {
+                id, first_since, ..
+            }),
+            Some(last),
+        ) = (&self.options.run, &head.last_step)
+        else {
             return Ok(None);
         };
         let reader = self.reader();
-        let latest = reader.book(last.number, &head.notes)?.run.or(reader.parse(last)?.run);
+        let latest = reader
+            .book(last.number, &head.notes)?
+            .run
+            .or(reader.parse(last)?.run);
         if let Some(mark) = latest.filter(|mark| mark.id == *id) {
-            (self.at, *request) = (None, Request::GoOn { is_paused: head.info.status == Status::Paused });
+            (self.at, *request) = (
+                None,
+                Request::GoOn {
+                    is_paused: head.info.status == Status::Paused,
+                },
+            );
             return Ok(Some(mark.from));
         }
         if first_since.is_some_and(|since| since.elapsed() < STALL) {
             return Ok(None);
         }
-        let is_own =
-            |number, step: StepRecord<'_>| (step.run?.id == *id).then(|| (number, step.next.is_finished()));
+        let is_own = |number, step: StepRecord<'_>| {
+            (step.run?.id == *id).then(|| (number, step.next.is_finished()))
+        };
         match Box::pin(reader.find_back(last.number, is_own)).await? {
-            Some((_, false)) => return Err(RunError::Cancelled { thread: self.id.clone() }),
+            Some((_, false)) => {
+                return Err(RunError::Cancelled {
+                    thread: self.id.clone(),
+                });
+            }
             Some((number, true)) => {
                 self.at = Some(CheckpointId(number));
-                *request = Request::Command(Command::End { edit: Writes::default() });
+                *request = Request::Command(Command::End {
+                    edit: Writes::default(),
+                });
             }
             None => {}
         }
@@ -158,15 +203,19 @@ impl<G: Definition> Session<G> {
     pub(super) async fn obey(&mut self, command: Command<G::State>) -> Result<(), Box<Halt>> {
         let (edit, answers) = match command {
             Command::Restart(input) => return self.take_input(input).await,
-            Command::Continue { edit, answers: Answers::StayPaused } => {
+            Command::Continue {
+                edit,
+                answers: Answers::StayPaused,
+            } => {
                 if !edit.is_empty() {
                     self.edit(edit).await.map_err(as_input)?;
                 }
                 return self.go_on(true).await;
             }
-            Command::Continue { edit, answers } => {
-                (edit, Some(self.check_answers(self.addressed(answers)?).await?))
-            }
+            Command::Continue { edit, answers } => (
+                edit,
+                Some(self.check_answers(self.addressed(answers)?).await?),
+            ),
             Command::End { edit } => (edit, None),
         };
         if !edit.is_empty() {
@@ -184,9 +233,10 @@ impl<G: Definition> Session<G> {
             (Answers::ById(answers), _) => Ok(answers),
             (Answers::PassPause(_) | Answers::StayPaused, _) => Ok(Vec::new()),
             (Answers::Sole(answer), [id]) => Ok(vec![Answer::new(id, answer)]),
-            (Answers::Sole(_), open) => {
-                Err(RunError::NoSoleQuestion { thread: self.thread.id.clone(), open: open.len() })
-            }
+            (Answers::Sole(_), open) => Err(RunError::NoSoleQuestion {
+                thread: self.thread.id.clone(),
+                open: open.len(),
+            }),
         }
     }
 
@@ -198,7 +248,10 @@ impl<G: Definition> Session<G> {
         self.load().await?;
         self.has_begun = true;
         if is_paused {
-            Err(Box::new(Halt { questions: self.open_questions(), ..Halt::default() }))
+            Err(Box::new(Halt {
+                questions: self.open_questions(),
+                ..Halt::default()
+            }))
         } else {
             Ok(())
         }
@@ -208,9 +261,17 @@ impl<G: Definition> Session<G> {
 /// A command's edit is the caller's own, so it fails as input does: at no step.
 fn as_input(error: RunError) -> RunError {
     match error {
-        RunError::State { path, node: None, source, .. } => {
-            RunError::State { path, step: 0, node: None, source }
-        }
+        RunError::State {
+            path,
+            node: None,
+            source,
+            ..
+        } => RunError::State {
+            path,
+            step: 0,
+            node: None,
+            source,
+        },
         other => other,
     }
 }

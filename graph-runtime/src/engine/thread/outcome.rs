@@ -53,14 +53,20 @@ pub struct Answer {
 impl Answer {
     /// An answer to the question with this id, as a web form would deliver it.
     pub fn new(id: impl Into<String>, value: impl Serialize) -> Self {
-        Self { id: id.into(), value: serde_json::to_value(value).map_err(Into::into) }
+        Self {
+            id: id.into(),
+            value: serde_json::to_value(value).map_err(Into::into),
+        }
     }
 
     #[cfg(feature = "temporal")]
     pub(crate) fn into_parts(self) -> Result<(String, serde_json::Value), crate::RunError> {
         match self.value {
             Ok(value) => Ok((self.id, value)),
-            Err(source) => Err(crate::RunError::InvalidAnswer { id: self.id, source }),
+            Err(source) => Err(crate::RunError::InvalidAnswer {
+                id: self.id,
+                source,
+            }),
         }
     }
 }

@@ -11,7 +11,10 @@ use crate::engine::ledger::envelope;
 /// Values are replayed as stored, so this works on a thread that today's types cannot read.
 pub(super) async fn plan(reader: Reader<'_>, last: u64, keep: usize) -> Result<Commit, RunError> {
     let first = last.saturating_sub(keep.max(1) as u64 - 1).max(1);
-    let mut commit = Commit { drop_steps_before: Some(first), ..Commit::default() };
+    let mut commit = Commit {
+        drop_steps_before: Some(first),
+        ..Commit::default()
+    };
     for record in reader.backend.steps(reader.thread, first..=last).await? {
         let kept = reader.parse(&record)?;
         if kept.parent.is_none_or(|parent| parent >= first) {
@@ -22,8 +25,17 @@ pub(super) async fn plan(reader: Reader<'_>, last: u64, keep: usize) -> Result<C
         let size = values.iter().map(|entry| entry.value.len()).sum();
         let changes = values.iter().map(|entry| entry.as_change()).collect();
         let (since, wear) = (record.number, Wear::of_snapshot(size));
-        let snapshot = StepRecord { parent: None, since, snapshot: true, wear, changes, ..kept };
-        commit.steps.push(envelope::seal(record.number, &snapshot, size)?);
+        let snapshot = StepRecord {
+            parent: None,
+            since,
+            snapshot: true,
+            wear,
+            changes,
+            ..kept
+        };
+        commit
+            .steps
+            .push(envelope::seal(record.number, &snapshot, size)?);
     }
     Ok(commit)
 }

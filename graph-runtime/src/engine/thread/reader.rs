@@ -27,7 +27,9 @@ impl Reader<'_> {
     pub fn missing(self, number: u64) -> RunError {
         self.unreadable(
             number,
-            Unreadable::Damaged { detail: "a step that later ones build on is missing".into() },
+            Unreadable::Damaged {
+                detail: "a step that later ones build on is missing".into(),
+            },
         )
     }
 
@@ -42,7 +44,10 @@ impl Reader<'_> {
 
     /// `after` is the step that the notes follow.
     pub fn book(self, after: u64, notes: &[Record]) -> Result<Book, RunError> {
-        if notes.windows(2).any(|pair| pair[0].number + 1 != pair[1].number) {
+        if notes
+            .windows(2)
+            .any(|pair| pair[0].number + 1 != pair[1].number)
+        {
             let detail = "a note on the step in progress is missing".into();
             return Err(self.unreadable(after, Unreadable::Damaged { detail }));
         }
@@ -54,7 +59,11 @@ impl Reader<'_> {
     }
 
     pub async fn step(self, number: u64) -> Result<Option<Record>, RunError> {
-        Ok(self.backend.steps(self.thread, number..=number).await?.pop())
+        Ok(self
+            .backend
+            .steps(self.thread, number..=number)
+            .await?
+            .pop())
     }
 
     /// The step that a handle points at: `at`, or else the last.
@@ -63,20 +72,33 @@ impl Reader<'_> {
         at: Option<CheckpointId>,
         last: Option<Record>,
     ) -> Result<Option<Record>, RunError> {
-        let Some(checkpoint) = at else { return Ok(last) };
+        let Some(checkpoint) = at else {
+            return Ok(last);
+        };
         let found = match last {
             Some(last) if last.number == checkpoint.0 => Some(last),
             Some(last) if last.number > checkpoint.0 => self.step(checkpoint.0).await?,
             _ => None,
         };
-        found.map(Some).ok_or_else(|| RunError::CheckpointNotFound { thread: self.thread.into(), checkpoint })
+        found.map(Some).ok_or_else(|| RunError::CheckpointNotFound {
+            thread: self.thread.into(),
+            checkpoint,
+        })
     }
 
     /// `end` and the steps that it builds on, back to the nearest snapshot.
     pub async fn ancestors(self, end: Record) -> Result<Vec<Record>, RunError> {
         let mut newest_first = vec![end];
         while let Some(oldest) = newest_first.last() {
-            let (number, StepRecord { snapshot, since, parent, .. }) = (oldest.number, self.parse(oldest)?);
+            let (
+                number,
+                StepRecord {
+                    snapshot,
+                    since,
+                    parent,
+                    ..
+                },
+            ) = (oldest.number, self.parse(oldest)?);
             let wanted = match parent.filter(|&parent| parent < number) {
                 _ if snapshot => break,
                 Some(_) if since < number => since..=number - 1,
@@ -84,7 +106,10 @@ impl Reader<'_> {
                 None => return Err(self.missing(number)),
             };
             // A prune leaves the range short at its old end, and then a snapshot is there.
-            let (mut expected, steps) = (*wanted.end(), self.backend.steps(self.thread, wanted).await?);
+            let (mut expected, steps) = (
+                *wanted.end(),
+                self.backend.steps(self.thread, wanted).await?,
+            );
             if steps.is_empty() {
                 return Err(self.missing(expected));
             }
@@ -108,11 +133,17 @@ impl Reader<'_> {
         is_finished: bool,
     ) -> RunError {
         let took_answer = |_, step: StepRecord<'_>| {
-            step.answered.iter().any(|(question, _)| question.id == id).then_some(())
+            step.answered
+                .iter()
+                .any(|(question, _)| question.id == id)
+                .then_some(())
         };
         let thread = self.thread.into();
-        let answered =
-            if is_answered_in_step { Ok(Some(())) } else { self.find_back(last, took_answer).await };
+        let answered = if is_answered_in_step {
+            Ok(Some(()))
+        } else {
+            self.find_back(last, took_answer).await
+        };
         match answered {
             Err(error) => error,
             Ok(Some(())) => RunError::AlreadyAnswered { thread, id },
@@ -130,8 +161,10 @@ impl Reader<'_> {
         while last > 0 {
             let first = last.saturating_sub(PAGE - 1).max(1);
             let steps = self.backend.steps(self.thread, first..=last).await?;
-            if let Some(found) =
-                steps.iter().rev().find_map(|record| test(record.number, self.parse(record).ok()?))
+            if let Some(found) = steps
+                .iter()
+                .rev()
+                .find_map(|record| test(record.number, self.parse(record).ok()?))
             {
                 return Ok(Some(found));
             }

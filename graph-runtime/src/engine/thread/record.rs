@@ -80,9 +80,15 @@ impl Wear {
     pub fn after_step(self, size: usize, grown: usize, shrunk: bool, forks: bool) -> Self {
         let Self(snapshot, added, waste) = self;
         let added = added + grown as u64;
-        let waste =
-            waste + size.saturating_sub(grown) as u64 + Self::STEP + if forks { Self::FORK } else { 0 };
-        if shrunk { Self(snapshot, 0, waste + added) } else { Self(snapshot, added, waste) }
+        let waste = waste
+            + size.saturating_sub(grown) as u64
+            + Self::STEP
+            + if forks { Self::FORK } else { 0 };
+        if shrunk {
+            Self(snapshot, 0, waste + added)
+        } else {
+            Self(snapshot, added, waste)
+        }
     }
 
     /// Whether the waste may outweigh the data. It is only an upper bound, since a change does not say how

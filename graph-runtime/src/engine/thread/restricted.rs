@@ -13,7 +13,9 @@ use crate::state::update::Writes;
 pub(crate) type CheckWrites<S> = fn(&mut Live<S>, &Writes<S>) -> Result<(), String>;
 
 fn needs_operator(action: impl Into<String>) -> RunError {
-    RunError::NeedsOperator { action: action.into() }
+    RunError::NeedsOperator {
+        action: action.into(),
+    }
 }
 
 impl<G: Definition> Thread<G> {
@@ -31,7 +33,9 @@ impl<G: Definition> Session<G> {
             .restriction
             .as_ref()
             .and_then(|check| check.downcast_ref::<CheckWrites<G::State>>());
-        check.map_or(Ok(()), |check| check(&mut self.live, writes).map_err(needs_operator))
+        check.map_or(Ok(()), |check| {
+            check(&mut self.live, writes).map_err(needs_operator)
+        })
     }
 
     /// An edit must come before all that the turn decides, or after its end.
@@ -40,12 +44,18 @@ impl<G: Definition> Session<G> {
             return Ok(());
         }
         if let Some(key) = writes.keys().find(|key| !G::BLUEPRINT.input.has(key.slot)) {
-            return Err(needs_operator(format!("edit `{}`, which is not an input key", key.name)));
+            return Err(needs_operator(format!(
+                "edit `{}`, which is not an input key",
+                key.name
+            )));
         }
-        let start_decides = G::BLUEPRINT.start_router.is_some() || G::BLUEPRINT.wiring.start.has_sends;
+        let start_decides =
+            G::BLUEPRINT.start_router.is_some() || G::BLUEPRINT.wiring.start.has_sends;
         let has_progress = !self.trail.forks() && self.ledger().book().has_progress();
         if !self.trail.is_finished() && (self.position().1 > 0 || start_decides || has_progress) {
-            return Err(needs_operator("edit a turn that is under way; send new input instead"));
+            return Err(needs_operator(
+                "edit a turn that is under way; send new input instead",
+            ));
         }
         self.permit_writes(writes)
     }
@@ -63,7 +73,11 @@ impl<G: Definition> Archive<G> {
     /// Refuses early what a restricted run from this snapshot would refuse in its turn.
     pub async fn permit_replay(&self) -> Result<(), RunError> {
         let reader = self.reader();
-        let last = reader.backend.head(reader.thread).await?.and_then(|head| head.last_step);
+        let last = reader
+            .backend
+            .head(reader.thread)
+            .await?
+            .and_then(|head| head.last_step);
         let newest = last.as_ref().map(|last| last.number);
         match reader.chosen(self.at, last).await? {
             Some(start) if Some(start.number) != newest => {
@@ -86,7 +100,9 @@ fn check_replay<G: Definition>(agenda: &StoredAgenda, step: u64) -> Result<(), R
     }
     match agenda.tasks.iter().find(|(name, _)| !is_replayable(name)) {
         None if agenda.has_only_tasks() => Ok(()),
-        None => Err(needs_operator("replay from a checkpoint where a join or a deferred node waits")),
+        None => Err(needs_operator(
+            "replay from a checkpoint where a join or a deferred node waits",
+        )),
         Some((name, _)) => Err(needs_operator(format!(
             "replay from node `{name}`, which is not `#[replayable]`; start from the turn's input instead"
         ))),

@@ -31,13 +31,21 @@ impl<G: Definition> Session<G> {
 
     /// A fork has none, since it leaves the step in progress behind.
     pub(super) fn open_questions(&self) -> Vec<String> {
-        let open = self.ledger().book().open_questions().into_iter().filter(|_| !self.trail.forks());
+        let open = self
+            .ledger()
+            .book()
+            .open_questions()
+            .into_iter()
+            .filter(|_| !self.trail.forks());
         open.map(|question| question.id).collect()
     }
 
     fn refuse_while_asking(&self) -> Result<(), RunError> {
         match self.open_questions().into_iter().next() {
-            Some(id) => Err(RunError::QuestionOpen { thread: self.thread.id.clone(), id }),
+            Some(id) => Err(RunError::QuestionOpen {
+                thread: self.thread.id.clone(),
+                id,
+            }),
             None => Ok(()),
         }
     }
@@ -53,15 +61,28 @@ impl<G: Definition> Session<G> {
 
     pub(super) async fn resume(&mut self, mut answers: Vec<Note>) -> Result<(), Box<Halt>> {
         if self.trail.is_finished() {
-            return Err(RunError::Finished { thread: self.thread.id.clone() }.into());
+            return Err(RunError::Finished {
+                thread: self.thread.id.clone(),
+            }
+            .into());
         }
         self.permit_replay()?;
         let agenda = self.take_up_step().await?;
-        let (StoredAgenda { unrouted: is_unrouted, .. }, step) = self.position();
+        let (
+            StoredAgenda {
+                unrouted: is_unrouted,
+                ..
+            },
+            step,
+        ) = self.position();
         let mark = self.trail.run.as_ref().map(|(mark, _)| mark.clone());
-        let taken = mark.as_ref().map_or(0, |mark| step.saturating_sub(mark.from));
+        let taken = mark
+            .as_ref()
+            .map_or(0, |mark| step.saturating_sub(mark.from));
         answers.extend(mark.map(|run| Note::Resumed { run }));
-        answers.into_iter().try_for_each(|answer| self.ledger().write(answer))?;
+        answers
+            .into_iter()
+            .try_for_each(|answer| self.ledger().write(answer))?;
         self.has_begun = true;
         self.store_resumption().await?;
         let mut run = self.run();
@@ -82,10 +103,16 @@ impl<G: Definition> Session<G> {
     /// Stores the answers, and withdraws the note on what has started, which a crash would leave untrue.
     async fn store_resumption(&self) -> Result<(), RunError> {
         let ledger = self.ledger();
-        let Some(started) = ledger.book().started.take() else { return ledger.flush().await };
+        let Some(started) = ledger.book().started.take() else {
+            return ledger.flush().await;
+        };
         ledger.write_started(None)?;
         // A tool call commits before it starts, in every saving mode. A node that runs calls by itself does not.
-        if started.steps == 0 { ledger.flush_for_effect().await } else { ledger.flush().await }
+        if started.steps == 0 {
+            ledger.flush_for_effect().await
+        } else {
+            ledger.flush().await
+        }
     }
 
     /// Takes all of the answers or none.
@@ -94,12 +121,16 @@ impl<G: Definition> Session<G> {
         let mut notes = Vec::new();
         for Answer { id, value } in answers {
             if open.remove(&id) {
-                let answer = value.map_err(|source| RunError::InvalidAnswer { id: id.clone(), source })?;
+                let answer = value.map_err(|source| RunError::InvalidAnswer {
+                    id: id.clone(),
+                    source,
+                })?;
                 notes.push(Note::Answered { id, answer });
                 continue;
             }
-            let in_this_call =
-                notes.iter().any(|note| matches!(note, Note::Answered { id: other, .. } if *other == id));
+            let in_this_call = notes
+                .iter()
+                .any(|note| matches!(note, Note::Answered { id: other, .. } if *other == id));
             let in_this_step = in_this_call || self.ledger().book().is_answered(&id);
             return Err(self
                 .thread
@@ -112,11 +143,15 @@ impl<G: Definition> Session<G> {
 
     pub(super) async fn abandon(&mut self) -> Result<(), RunError> {
         if self.trail.is_finished() {
-            return Err(RunError::Finished { thread: self.thread.id.clone() });
+            return Err(RunError::Finished {
+                thread: self.thread.id.clone(),
+            });
         }
         self.load().await?;
         self.give_up_step().await?;
-        self.live.validate().map_err(|source| self.state_error(source))?;
+        self.live
+            .validate()
+            .map_err(|source| self.state_error(source))?;
         self.append(Origin::Abandon, StoredAgenda::default(), false)
     }
 
@@ -127,35 +162,62 @@ impl<G: Definition> Session<G> {
             return Ok(());
         }
         let mut abandoned = Abandoned::default();
-        if !self.trail.forks() && fits(Box::pin(self.check_waiting_updates(false)).await)?.is_some() {
-            let started = self.ledger().thread().and_then(|thread| thread.started.lock().clone());
-            abandoned = started.map(|started| started.abandoned()).unwrap_or_default();
+        if !self.trail.forks() && fits(Box::pin(self.check_waiting_updates(false)).await)?.is_some()
+        {
+            let started = self
+                .ledger()
+                .thread()
+                .and_then(|thread| thread.started.lock().clone());
+            abandoned = started
+                .map(|started| started.abandoned())
+                .unwrap_or_default();
             let mut pending = Vec::new();
             let stored = self.ledger().book().pending_writes(false);
             for (place, writes) in stored {
-                pending
-                    .push((place.scope, writes.decode().map_err(|cause| self.ledger().unreadable(cause))?));
+                pending.push((
+                    place.scope,
+                    writes
+                        .decode()
+                        .map_err(|cause| self.ledger().unreadable(cause))?,
+                ));
             }
             let mut salvaged = without_conflicts(pending, &mut abandoned);
             match fits(Box::pin(self.current_step()).await)? {
-                Some(current) => salvaged.append(self.salvage_subgraphs(&current.agenda, &mut abandoned)),
+                Some(current) => {
+                    salvaged.append(self.salvage_subgraphs(&current.agenda, &mut abandoned))
+                }
                 None => abandoned = Abandoned::default(),
             }
             // They may be the very writes that the step failed on, and must not block the thread for good.
             if self.live.would_accept(&salvaged).is_ok() {
-                self.live.apply(salvaged).map_err(|source| self.state_error(source))?;
+                self.live
+                    .apply(salvaged)
+                    .map_err(|source| self.state_error(source))?;
             } else {
                 abandoned = Abandoned::default();
             }
         }
-        self.live.apply(self.live.settling(&abandoned)).map_err(|source| self.state_error(source))
+        self.live
+            .apply(self.live.settling(&abandoned))
+            .map_err(|source| self.state_error(source))
     }
 
     /// Nothing if the step no longer fits the graph, since giving it up is the way past such a step.
-    fn salvage_subgraphs(&self, stored: &StoredAgenda, abandoned: &mut Abandoned) -> Writes<G::State> {
+    fn salvage_subgraphs(
+        &self,
+        stored: &StoredAgenda,
+        abandoned: &mut Abandoned,
+    ) -> Writes<G::State> {
         let step = self.position().1;
         let salvaged = self.decode(stored).map_err(Error::from).and_then(|agenda| {
-            salvage_step(G::BLUEPRINT, &mut self.context(), &agenda, step + 1, &self.live.value, abandoned)
+            salvage_step(
+                G::BLUEPRINT,
+                &mut self.context(),
+                &agenda,
+                step + 1,
+                &self.live.value,
+                abandoned,
+            )
         });
         salvaged.unwrap_or_else(|error| {
             tracing::warn!(%error, "a subgraph's unfinished work is dropped");
@@ -166,11 +228,16 @@ impl<G: Definition> Session<G> {
 
     /// What runs next, and the number of the step before it.
     pub(super) fn position(&self) -> (StoredAgenda, u64) {
-        self.trail.tip.as_ref().map_or_else(Default::default, |tip| (tip.agenda.clone(), tip.step))
+        self.trail
+            .tip
+            .as_ref()
+            .map_or_else(Default::default, |tip| (tip.agenda.clone(), tip.step))
     }
 
     pub(super) fn decode(&self, stored: &StoredAgenda) -> Result<Agenda, RunError> {
-        stored.decode(G::BLUEPRINT).map_err(|cause| self.ledger().unreadable(cause))
+        stored
+            .decode(G::BLUEPRINT)
+            .map_err(|cause| self.ledger().unreadable(cause))
     }
 
     pub(super) fn append(
@@ -183,12 +250,22 @@ impl<G: Definition> Session<G> {
         self.trail.append(
             &self.frame.shared.ledger,
             &mut self.live,
-            NewStep { origin, step, agenda, keep_notes },
+            NewStep {
+                origin,
+                step,
+                agenda,
+                keep_notes,
+            },
         )
     }
 
     pub(super) fn state_error(&self, source: StateError) -> RunError {
-        RunError::State { path: Path::default(), step: self.position().1, node: None, source }
+        RunError::State {
+            path: Path::default(),
+            step: self.position().1,
+            node: None,
+            source,
+        }
     }
 }
 

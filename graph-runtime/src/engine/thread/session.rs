@@ -17,7 +17,10 @@ use crate::state::update::Writes;
 use crate::state::{State, stored};
 use std::sync::Arc;
 
-#[cfg_attr(not(feature = "server"), allow(dead_code, reason = "only the server sends commands"))]
+#[cfg_attr(
+    not(feature = "server"),
+    allow(dead_code, reason = "only the server sends commands")
+)]
 pub(crate) enum Request<S: State> {
     Input(Writes<S>),
     Resume(Vec<Answer>),
@@ -105,7 +108,10 @@ pub(super) async fn edit<G: Definition>(
 }
 
 fn on_thread(shared: &Shared) -> &OnThread {
-    shared.ledger.thread().expect("a session's ledger is on a thread")
+    shared
+        .ledger
+        .thread()
+        .expect("a session's ledger is on a thread")
 }
 
 impl<G: Definition> Session<G> {
@@ -114,12 +120,21 @@ impl<G: Definition> Session<G> {
         request: &mut Request<G::State>,
         sink: Option<Arc<Sink>>,
     ) -> Result<Self, RunError> {
-        G::BLUEPRINT.check_storable().map_err(RunError::unstorable_type)?;
+        G::BLUEPRINT
+            .check_storable()
+            .map_err(RunError::unstorable_type)?;
         check_breakpoints(
             G::BLUEPRINT.wiring,
-            thread.options.pause_before.iter().chain(&thread.options.pause_after),
+            thread
+                .options
+                .pause_before
+                .iter()
+                .chain(&thread.options.pause_after),
         )?;
-        let is_draft = matches!(request, Request::Edit(_) | Request::EditAs(..) | Request::Abandon);
+        let is_draft = matches!(
+            request,
+            Request::Edit(_) | Request::EditAs(..) | Request::Abandon
+        );
         let creates = matches!(
             request,
             Request::Input(_)
@@ -130,8 +145,13 @@ impl<G: Definition> Session<G> {
         let (lease, head) = thread.claim(creates && thread.at.is_none()).await?;
         let found = async {
             let earlier = thread.allow_for_earlier_attempt(&head, request).await?;
-            let (start, mut trail, book) = Self::find_start(&thread, &head, creates, lease.owner()).await?;
-            trail.run = thread.options.run.as_ref().map(|run| run.mark(earlier, request, &trail));
+            let (start, mut trail, book) =
+                Self::find_start(&thread, &head, creates, lease.owner()).await?;
+            trail.run = thread
+                .options
+                .run
+                .as_ref()
+                .map(|run| run.mark(earlier, request, &trail));
             Ok((start, trail, book))
         };
         let (start, trail, book) = releasing_on_error(&lease, found.await).await?;
@@ -157,10 +177,23 @@ impl<G: Definition> Session<G> {
         if let Some(tip) = &trail.tip {
             ledger.set_step_key(tip.key);
         }
-        let frame = Frame::outermost::<G>(Shared::new::<G>(thread.graph.settings.clone(), sink, ledger));
+        let frame = Frame::outermost::<G>(Shared::new::<G>(
+            thread.graph.settings.clone(),
+            sink,
+            ledger,
+        ));
         let mut live = Live::new(G::State::SCHEMA.first_state());
         live.journal = Some(Box::new(Journal::new(KeySet::NONE)));
-        Ok(Self { thread, frame, trail, live, start, has_begun: false, is_draft, ending: None })
+        Ok(Self {
+            thread,
+            frame,
+            trail,
+            live,
+            start,
+            has_begun: false,
+            is_draft,
+            ending: None,
+        })
     }
 
     /// The step that the call starts from, and the notes on the step in progress.
@@ -170,10 +203,21 @@ impl<G: Definition> Session<G> {
         creates: bool,
         owner: Owner,
     ) -> Result<(Option<Record>, Trail, Book), RunError> {
-        let (reader, last) = (thread.reader(), head.last_step.as_ref().map_or(0, |step| step.number));
-        head.last_step.iter().chain(&head.notes).try_for_each(|record| reader.check_format(last, record))?;
-        let is_blank = creates && thread.options.run.is_some() && thread.at == Some(CheckpointId::BLANK);
-        let start = if is_blank { None } else { reader.chosen(thread.at, head.last_step.clone()).await? };
+        let (reader, last) = (
+            thread.reader(),
+            head.last_step.as_ref().map_or(0, |step| step.number),
+        );
+        head.last_step
+            .iter()
+            .chain(&head.notes)
+            .try_for_each(|record| reader.check_format(last, record))?;
+        let is_blank =
+            creates && thread.options.run.is_some() && thread.at == Some(CheckpointId::BLANK);
+        let start = if is_blank {
+            None
+        } else {
+            reader.chosen(thread.at, head.last_step.clone()).await?
+        };
         let tip = match &start {
             Some(start) => Some(Tip::new(start.number, reader.parse(start)?)),
             None if creates => None,
@@ -198,39 +242,65 @@ impl<G: Definition> Session<G> {
 
     pub fn run(&mut self) -> Run<'_, G::State, G::Deps> {
         let cx = self.context();
-        Run::new(G::BLUEPRINT, &mut self.live, cx, Keeper::Thread(&mut self.trail))
+        Run::new(
+            G::BLUEPRINT,
+            &mut self.live,
+            cx,
+            Keeper::Thread(&mut self.trail),
+        )
     }
 
     pub async fn load(&mut self) -> Result<(), RunError> {
-        let (Some(start), Some(tip)) = (self.start.take(), &self.trail.tip) else { return Ok(()) };
+        let (Some(start), Some(tip)) = (self.start.take(), &self.trail.tip) else {
+            return Ok(());
+        };
         let reader = self.thread.reader();
-        let warm = reader.backend.warm_threads().and_then(|warm| warm.take(reader.thread));
+        let warm = reader
+            .backend
+            .warm_threads()
+            .and_then(|warm| warm.take(reader.thread));
         let warm = warm.and_then(|warm| warm.downcast::<Warm<G::State>>().ok());
         let warm = warm.filter(|warm| (warm.number, warm.seed) == (tip.number, tip.key.seed));
         (self.live, self.trail.needs_snapshot) =
             match warm.and_then(|mut warm| warm.live.reload().is_ok().then_some(warm)) {
                 Some(warm) => (warm.live, false),
-                None => Lineage::read(reader, start).await?.values(reader, stored::restore)?,
+                None => Lineage::read(reader, start)
+                    .await?
+                    .values(reader, stored::restore)?,
             };
         Ok(())
     }
 
     /// Leaves the decoded state for the thread's next run, which then need not read its history.
     fn keep_warm(&mut self) {
-        let is_as_stored =
-            self.live.journal.as_ref().is_some_and(|journal| !journal.dirty) && !self.trail.needs_snapshot;
-        let stores_all = G::State::SCHEMA.keys.iter().all(|key| key.stored_as.is_some());
+        let is_as_stored = self
+            .live
+            .journal
+            .as_ref()
+            .is_some_and(|journal| !journal.dirty)
+            && !self.trail.needs_snapshot;
+        let stores_all = G::State::SCHEMA
+            .keys
+            .iter()
+            .all(|key| key.stored_as.is_some());
         // Sharing the state costs the output a copy, which a thread that is only run once would not earn back.
         if self.trail.is_new || self.start.is_some() || !is_as_stored || !stores_all {
             return;
         }
-        if let (Some(warm), Some(tip)) = (self.thread.reader().backend.warm_threads(), &self.trail.tip) {
+        if let (Some(warm), Some(tip)) =
+            (self.thread.reader().backend.warm_threads(), &self.trail.tip)
+        {
             let shared = Live::new(self.live.value.clone());
             let mut live = std::mem::replace(&mut self.live, shared);
-            let weight = tip.wear.state_size() + live.journal.as_mut().map_or(0, |journal| journal.rest());
+            let weight =
+                tip.wear.state_size() + live.journal.as_mut().map_or(0, |journal| journal.rest());
             warm.put(
                 &self.thread.id,
-                Box::new(Warm { number: tip.number, seed: tip.key.seed, live }),
+                Box::new(Warm {
+                    number: tip.number,
+                    seed: tip.key.seed,
+                    live,
+                }),
                 weight,
             );
         }
@@ -255,12 +325,20 @@ impl<G: Definition> Session<G> {
         };
         self.ending = Some(status);
         let status = self.ending.filter(|_| self.has_changed());
-        let last = shared.ledger.closing(thread, Release { status, is_finished: self.trail.is_finished() });
+        let last = shared.ledger.closing(
+            thread,
+            Release {
+                status,
+                is_finished: self.trail.is_finished(),
+            },
+        );
         match thread.outbox.lease.commit(&last).await {
             Ok(()) => result,
             Err(error) => {
                 // If nothing of this call was stored, the thread is as it was.
-                let status = status.filter(|_| thread.outbox.has_saved()).map(|_| Status::Failed);
+                let status = status
+                    .filter(|_| thread.outbox.has_saved())
+                    .map(|_| Status::Failed);
                 thread.outbox.discard();
                 thread.outbox.lease.abandon(thread.outbox.closing(status));
                 result.and(Err(error.into()))
@@ -274,14 +352,21 @@ impl<G: Definition> Session<G> {
 
     fn stopped(
         &self,
-        Halt { error, questions, breakpoints }: Halt,
+        Halt {
+            error,
+            questions,
+            breakpoints,
+        }: Halt,
     ) -> (Status, Result<Option<Pause>, RunError>) {
         let (Some(tip), true) = (&self.trail.tip, self.has_changed()) else {
             return (Status::Failed, Err(error.unwrap_or(RunError::CannotPause)));
         };
         let mut result = error.map_or(Ok(()), Err);
         if result.is_ok() || !questions.is_empty() {
-            result = result.and(self.ledger().write(Note::Open { ids: questions, started: None }));
+            result = result.and(self.ledger().write(Note::Open {
+                ids: questions,
+                started: None,
+            }));
         }
         let hold = |scope| self.ledger().write(Note::Held { scope });
         result = result.and_then(|()| breakpoints.into_iter().try_for_each(hold));
@@ -299,7 +384,16 @@ impl<G: Definition> Session<G> {
             Err(_) => Status::Failed,
         };
         let next = history::unfinished(G::BLUEPRINT.wiring, &tip.agenda, &book);
-        (status, result.map(|()| Some(Pause { id: CheckpointId(tip.number), next, interrupts })))
+        (
+            status,
+            result.map(|()| {
+                Some(Pause {
+                    id: CheckpointId(tip.number),
+                    next,
+                    interrupts,
+                })
+            }),
+        )
     }
 }
 
@@ -308,11 +402,18 @@ impl<G: Definition> Drop for Session<G> {
     fn drop(&mut self) {
         let thread = on_thread(&self.frame.shared);
         let is_finished = self.trail.is_finished();
-        let status = self.ending.unwrap_or(if is_finished { Status::Done } else { Status::Cancelled });
+        let status = self.ending.unwrap_or(if is_finished {
+            Status::Done
+        } else {
+            Status::Cancelled
+        });
         if thread.has_running_tasks() {
             thread.outbox.lease.begin_draining();
         }
-        *thread.release.lock() = Some(Release { status: self.has_changed().then_some(status), is_finished });
+        *thread.release.lock() = Some(Release {
+            status: self.has_changed().then_some(status),
+            is_finished,
+        });
         self.ledger().release_if_idle();
     }
 }

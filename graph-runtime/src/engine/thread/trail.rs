@@ -41,9 +41,29 @@ pub(super) struct Tip {
 
 impl Tip {
     pub fn new(number: u64, record: StepRecord<'_>) -> Self {
-        let StepRecord { since, step, key, keyed, version, wear, next, .. } = record;
-        let key = StepKey { seed: key, covers_effects: keyed };
-        Self { number, since, step, key, version, wear, agenda: next }
+        let StepRecord {
+            since,
+            step,
+            key,
+            keyed,
+            version,
+            wear,
+            next,
+            ..
+        } = record;
+        let key = StepKey {
+            seed: key,
+            covers_effects: keyed,
+        };
+        Self {
+            number,
+            since,
+            step,
+            key,
+            version,
+            wear,
+            agenda: next,
+        }
     }
 }
 
@@ -87,7 +107,10 @@ impl Trail {
             // Far enough from the series that an earlier step of this call began.
             _ => self.seed.wrapping_add(u128::from(self.last) << 64),
         };
-        StepKey { seed: seed.to_be_bytes(), covers_effects: true }
+        StepKey {
+            seed: seed.to_be_bytes(),
+            covers_effects: true,
+        }
     }
 
     /// Queues the state's changes as the thread's next step.
@@ -100,11 +123,23 @@ impl Trail {
         let (Some(thread), Some(journal)) = (ledger.thread(), live.journal.as_deref_mut()) else {
             return Ok(());
         };
-        let NewStep { origin, step, agenda, keep_notes } = new;
+        let NewStep {
+            origin,
+            step,
+            agenda,
+            keep_notes,
+        } = new;
         let (number, forks, tip) = (self.last + 1, self.forks(), self.tip.as_ref());
-        let unstorable = |source| RunError::State { path: Path::default(), step, node: None, source };
+        let unstorable = |source| RunError::State {
+            path: Path::default(),
+            step,
+            node: None,
+            source,
+        };
 
-        journal.close(&mut live.value, self.needs_snapshot).map_err(unstorable)?;
+        journal
+            .close(&mut live.value, self.needs_snapshot)
+            .map_err(unstorable)?;
         let mut wear = tip.map_or(Wear::default(), |tip| tip.wear);
         wear = wear.after_step(journal.size(), journal.grown, journal.shrunk, forks);
         let mut snapshot = self.needs_snapshot;
@@ -125,11 +160,15 @@ impl Trail {
         let key = self.next_key(origin, keep_notes);
         let record = StepRecord {
             parent: tip.map(|tip| tip.number),
-            since: tip.filter(|_| !snapshot && !forks).map_or(number, |tip| tip.since),
+            since: tip
+                .filter(|_| !snapshot && !forks)
+                .map_or(number, |tip| tip.since),
             snapshot,
             origin,
             step,
-            at: SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_millis() as u64),
+            at: SystemTime::now()
+                .duration_since(UNIX_EPOCH)
+                .map_or(0, |time| time.as_millis() as u64),
             key: key.seed,
             keyed: key.covers_effects,
             version: S::SCHEMA.version,
@@ -140,10 +179,15 @@ impl Trail {
             abandoned,
             run: self.run.as_mut().map(|(mark, began)| {
                 let before = std::mem::replace(began, Instant::now());
-                RunMark { micros: (*began - before).as_micros() as u64, ..mark.clone() }
+                RunMark {
+                    micros: (*began - before).as_micros() as u64,
+                    ..mark.clone()
+                }
             }),
         };
-        thread.outbox.add_step(envelope::seal(number, &record, journal.size())?, keep_notes);
+        thread
+            .outbox
+            .add_step(envelope::seal(number, &record, journal.size())?, keep_notes);
         let tip = Tip::new(number, record);
         journal.clear();
 
@@ -153,11 +197,14 @@ impl Trail {
             *thread.started.lock() = Some(Started::default());
             // Whoever edits or forks has seen what runs next, and expects `resume` to run it.
             if matches!(origin, Origin::Edit | Origin::Fork) && !tip.agenda.is_finished() {
-                ledger.write(Note::Held { scope: scope::breakpoint("", step) })?;
+                ledger.write(Note::Held {
+                    scope: scope::breakpoint("", step),
+                })?;
             }
         }
         ledger.set_step_key(tip.key);
-        (self.last, self.tip, self.needs_snapshot, self.has_grown) = (number, Some(tip), false, true);
+        (self.last, self.tip, self.needs_snapshot, self.has_grown) =
+            (number, Some(tip), false, true);
         Ok(())
     }
 }

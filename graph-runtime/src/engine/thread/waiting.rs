@@ -35,14 +35,25 @@ impl Waiting {
         at: Option<CheckpointId>,
     ) -> Result<Option<Self>, RunError> {
         settled(thread).await;
-        let Some(head) = backend.head(thread).await? else { return Ok(None) };
+        let Some(head) = backend.head(thread).await? else {
+            return Ok(None);
+        };
         let position = Position::of(&head);
         if at.is_some_and(|at| at.0 != position.0) {
-            return Ok(Some(Self { position, ..Self::default() }));
+            return Ok(Some(Self {
+                position,
+                ..Self::default()
+            }));
         }
-        let open = Reader { backend, thread }.book(position.0, &head.notes)?.open_questions();
+        let open = Reader { backend, thread }
+            .book(position.0, &head.notes)?
+            .open_questions();
         let questions = open.into_iter().map(|question| question.id).collect();
-        Ok(Some(Self { position, is_paused: head.info.status == Status::Paused, questions }))
+        Ok(Some(Self {
+            position,
+            is_paused: head.info.status == Status::Paused,
+            questions,
+        }))
     }
 }
 
@@ -53,12 +64,18 @@ pub(crate) async fn not_open(
     id: String,
 ) -> Result<RunError, RunError> {
     let reader = Reader { backend, thread };
-    let Some((last, notes)) =
-        backend.head(thread).await?.and_then(|head| Some((head.last_step?, head.notes)))
+    let Some((last, notes)) = backend
+        .head(thread)
+        .await?
+        .and_then(|head| Some((head.last_step?, head.notes)))
     else {
-        return Ok(RunError::ThreadNotFound { thread: thread.into() });
+        return Ok(RunError::ThreadNotFound {
+            thread: thread.into(),
+        });
     };
     let book = reader.book(last.number, &notes)?;
     let is_finished = reader.parse(&last)?.next.is_finished();
-    Ok(reader.not_open(id.clone(), book.is_answered(&id), last.number, is_finished).await)
+    Ok(reader
+        .not_open(id.clone(), book.is_answered(&id), last.number, is_finished)
+        .await)
 }

@@ -57,10 +57,14 @@ impl Image {
     /// An image at an address. A base64 `data:` URL becomes [`Image::Data`].
     pub fn from_url(url: impl Into<String>) -> Self {
         let url = url.into();
-        match url.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,")) {
-            Some((media_type, base64)) => {
-                Image::Data { media_type: media_type.into(), base64: base64.into() }
-            }
+        match url
+            .strip_prefix("data:")
+            .and_then(|rest| rest.split_once(";base64,"))
+        {
+            Some((media_type, base64)) => Image::Data {
+                media_type: media_type.into(),
+                base64: base64.into(),
+            },
             None => Image::Url(url),
         }
     }
@@ -68,7 +72,10 @@ impl Image {
     /// An image from the bytes of its file.
     pub fn from_bytes(media_type: impl Into<String>, bytes: impl AsRef<[u8]>) -> Self {
         let base64 = base64::engine::general_purpose::STANDARD.encode(bytes);
-        Image::Data { media_type: media_type.into(), base64 }
+        Image::Data {
+            media_type: media_type.into(),
+            base64,
+        }
     }
 }
 
@@ -96,7 +103,10 @@ pub struct Reasoning {
 impl Reasoning {
     /// Reasoning that no provider needs back.
     pub fn new(text: impl Into<String>) -> Self {
-        Reasoning { text: text.into(), provider_data: None }
+        Reasoning {
+            text: text.into(),
+            provider_data: None,
+        }
     }
 }
 
@@ -110,7 +120,10 @@ pub struct ProviderData {
 impl ProviderData {
     /// Keeps `json` for the provider of this name.
     pub fn new(provider: &str, json: &RawValue) -> Self {
-        ProviderData { provider: provider.into(), json: json.get().into() }
+        ProviderData {
+            provider: provider.into(),
+            json: json.get().into(),
+        }
     }
 
     /// The JSON, if it came from the provider of this name.

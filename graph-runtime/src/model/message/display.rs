@@ -21,8 +21,12 @@ impl fmt::Display for Message {
             match block {
                 Block::Text(text) => write!(out, "{separator}{text}")?,
                 Block::Image(Image::Url(url)) => write!(out, "{separator}[image {url}]")?,
-                Block::Image(Image::Data { media_type, .. }) => write!(out, "{separator}[{media_type}]")?,
-                Block::ToolCall(call) => write!(out, "{separator}-> {}({})", call.name(), call.arguments())?,
+                Block::Image(Image::Data { media_type, .. }) => {
+                    write!(out, "{separator}[{media_type}]")?
+                }
+                Block::ToolCall(call) => {
+                    write!(out, "{separator}-> {}({})", call.name(), call.arguments())?
+                }
                 Block::Reasoning(reasoning) if !reasoning.text.is_empty() => {
                     write!(out, "{separator}[reasoning] {}", reasoning.text)?;
                 }
@@ -60,13 +64,21 @@ impl Write for Terminal<'_, '_> {
 impl fmt::Debug for Message {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut out = f.debug_struct("Message");
-        out.field("id", &self.id()).field("role", &self.role()).field("blocks", &self.blocks());
+        out.field("id", &self.id())
+            .field("role", &self.role())
+            .field("blocks", &self.blocks());
         let optional: [(_, Option<&dyn fmt::Debug>); 5] = [
             ("name", self.0.name.as_ref().map(|name| name as _)),
-            ("tool_call_id", self.0.tool_call_id.as_ref().map(|id| id as _)),
+            (
+                "tool_call_id",
+                self.0.tool_call_id.as_ref().map(|id| id as _),
+            ),
             ("is_error", self.is_error().then_some(&true as _)),
             ("usage", self.0.usage.as_ref().map(|usage| usage as _)),
-            ("finish_reason", self.finish_reason().map(|reason| reason as _)),
+            (
+                "finish_reason",
+                self.finish_reason().map(|reason| reason as _),
+            ),
         ];
         for (name, value) in optional {
             if let Some(value) = value {

@@ -8,7 +8,12 @@ use compact_str::CompactString;
 static PROCESS: LazyLock<CompactString> = LazyLock::new(|| {
     // Bytes 6 and 8 of a UUID hold its version, so they are not random.
     let random = uuid::Uuid::new_v4().into_bytes();
-    random[..6].iter().chain(&random[7..8]).chain(&random[9..]).map(|&byte| digit(byte.into())).collect()
+    random[..6]
+        .iter()
+        .chain(&random[7..8])
+        .chain(&random[9..])
+        .map(|&byte| digit(byte.into()))
+        .collect()
 });
 
 /// Whether [`fresh_id`] gave this id in this process, so that nobody chose it.

@@ -100,7 +100,11 @@ pub struct Usage {
 impl Usage {
     /// Usage with no cached or reasoning tokens.
     pub fn new(input: u64, output: u64) -> Self {
-        Usage { input, output, ..Usage::default() }
+        Usage {
+            input,
+            output,
+            ..Usage::default()
+        }
     }
 }
 
@@ -192,7 +196,10 @@ impl Message {
         let text = text.into();
         self.without_reasoning().edited(|fields| {
             let blocks = &mut fields.content.0;
-            let place = blocks.iter().position(|block| block.as_text().is_some()).unwrap_or(0);
+            let place = blocks
+                .iter()
+                .position(|block| block.as_text().is_some())
+                .unwrap_or(0);
             blocks.retain(|block| block.as_text().is_none());
             if !text.is_empty() || blocks.is_empty() {
                 blocks.insert(place, Block::Text(text));
@@ -220,7 +227,10 @@ impl Message {
             return self;
         }
         self.edited(|fields| {
-            fields.content.0.retain(|block| !matches!(block, Block::Reasoning(_) | Block::Provider(_)));
+            fields
+                .content
+                .0
+                .retain(|block| !matches!(block, Block::Reasoning(_) | Block::Provider(_)));
         })
     }
 

@@ -24,8 +24,9 @@ impl<'de> Deserialize<'de> for Message {
         #[cfg(feature = "server")]
         if super::langchain::is_spoken() {
             let message = super::langchain::read(deserializer)?.into_message();
-            return message
-                .ok_or_else(|| de::Error::custom("only a key with the `messages` reducer takes a removal"));
+            return message.ok_or_else(|| {
+                de::Error::custom("only a key with the `messages` reducer takes a removal")
+            });
         }
         let fields = Fields::deserialize(deserializer)?;
         if fields.role == Role::Tool && fields.tool_call_id.is_none() {
@@ -69,7 +70,9 @@ impl<'de> Visitor<'de> for ContentVisitor {
     }
 }
 
-pub(super) fn id_or_fresh<'de, D: Deserializer<'de>>(deserializer: D) -> Result<CompactString, D::Error> {
+pub(super) fn id_or_fresh<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<CompactString, D::Error> {
     Ok(Option::deserialize(deserializer)?.unwrap_or_else(fresh_id))
 }
 

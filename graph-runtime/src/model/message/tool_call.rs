@@ -36,7 +36,13 @@ impl ToolCall {
     /// A call with a new id. `arguments` is JSON text or a `serde_json::Value`.
     pub fn new(name: &str, arguments: impl ToString) -> Self {
         let arguments = arguments.to_string();
-        ToolCall { id: fresh_id(), name: name.into(), arguments, cut_short: false, provider_data: None }
+        ToolCall {
+            id: fresh_id(),
+            name: name.into(),
+            arguments,
+            cut_short: false,
+            provider_data: None,
+        }
     }
 
     /// Sets the id.
@@ -91,8 +97,14 @@ impl ToolCall {
         if self.cut_short {
             return Err(ArgumentsError::CutShort);
         }
-        let text = Some(self.arguments.trim()).filter(|text| !text.is_empty()).unwrap_or("{}");
-        let invalid = || serde_json::from_str::<IgnoredAny>(text).err().map(ArgumentsError::InvalidJson);
+        let text = Some(self.arguments.trim())
+            .filter(|text| !text.is_empty())
+            .unwrap_or("{}");
+        let invalid = || {
+            serde_json::from_str::<IgnoredAny>(text)
+                .err()
+                .map(ArgumentsError::InvalidJson)
+        };
         // serde would fill a struct from an array, by position.
         if !text.starts_with('{') {
             return Err(invalid().unwrap_or(ArgumentsError::NotAnObject));
@@ -113,7 +125,9 @@ impl ToolCall {
 #[non_exhaustive]
 pub enum ArgumentsError {
     /// The token limit stopped the reply partway through the call.
-    #[error("the arguments were cut short by the token limit; call the tool again with shorter ones")]
+    #[error(
+        "the arguments were cut short by the token limit; call the tool again with shorter ones"
+    )]
     CutShort,
     /// The text is not JSON.
     #[error("the arguments are not valid JSON: {0}")]

@@ -61,12 +61,18 @@ impl Endpoint {
     /// Sends requests to another address, such as `http://localhost:8000/v1`. The provider's key goes there
     /// too if its variable is set, but is no longer required.
     pub fn with_base_url(self, base_url: impl Into<String>) -> Self {
-        Endpoint { base_url: Some(base_url.into()), ..self }
+        Endpoint {
+            base_url: Some(base_url.into()),
+            ..self
+        }
     }
 
     /// Uses this key in place of the one in the provider's variable. An empty one sends none.
     pub fn with_key(self, key: impl Into<String>) -> Self {
-        Endpoint { key: Some(key.into()), ..self }
+        Endpoint {
+            key: Some(key.into()),
+            ..self
+        }
     }
 
     /// Adds a header to every request. Its value is treated as a secret.
@@ -84,7 +90,10 @@ impl Endpoint {
 
     /// Caps a reply's size on the wire, streamed or not. The default is 64 MiB.
     pub fn with_max_reply_bytes(self, max_reply_bytes: usize) -> Self {
-        Endpoint { max_reply_bytes, ..self }
+        Endpoint {
+            max_reply_bytes,
+            ..self
+        }
     }
 
     /// Returns the chat model. Nothing is sent yet, and all models on one Tokio runtime share connections.
@@ -111,7 +120,9 @@ impl Endpoint {
 /// Shows only the name, since any other part may hold a secret.
 impl fmt::Debug for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Endpoint").field("name", &self.name).finish_non_exhaustive()
+        f.debug_struct("Endpoint")
+            .field("name", &self.name)
+            .finish_non_exhaustive()
     }
 }
 
@@ -130,11 +141,14 @@ impl Model {
             key: variable("GRAPH_MODEL_KEY"),
             ..Endpoint::new(name)
         };
-        variable("GRAPH_MODEL").map(|name| endpoint(name).model()).transpose()
+        variable("GRAPH_MODEL")
+            .map(|name| endpoint(name).model())
+            .transpose()
     }
 }
 
 /// A blank variable counts as not set.
 pub(crate) fn variable(name: &str) -> Option<String> {
-    Some(std::env::var_os(name)?.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
+    Some(std::env::var_os(name)?.to_string_lossy().trim().to_owned())
+        .filter(|value| !value.is_empty())
 }

@@ -14,7 +14,11 @@ impl Protocol {
     pub const COUNT: usize = 3;
 
     pub fn feature(self) -> &'static str {
-        if self == Protocol::Messages { "anthropic" } else { "openai" }
+        if self == Protocol::Messages {
+            "anthropic"
+        } else {
+            "openai"
+        }
     }
 }
 
@@ -33,7 +37,10 @@ pub(super) enum Dialect {
 }
 
 #[derive(Debug)]
-#[cfg_attr(not(feature = "openai"), expect(dead_code, reason = "read by the clients that features add"))]
+#[cfg_attr(
+    not(feature = "openai"),
+    expect(dead_code, reason = "read by the clients that features add")
+)]
 pub(super) struct Preset {
     pub name: &'static str,
     pub protocol: Protocol,
@@ -58,7 +65,10 @@ impl Preset {
     }
 
     const fn keyed(self, variable: &'static str) -> Self {
-        Preset { key_variable: Some(variable), ..self }
+        Preset {
+            key_variable: Some(variable),
+            ..self
+        }
     }
 
     /// Splits `provider:model` at its first colon, since a model's name may hold more.
@@ -76,11 +86,20 @@ impl Preset {
 
 const OPENAI_CHAT: Preset = Preset {
     base_url_variable: Some("OPENAI_BASE_URL"),
-    ..Preset::chat("openai-chat", Dialect::Standard, "https://api.openai.com/v1").keyed("OPENAI_API_KEY")
+    ..Preset::chat(
+        "openai-chat",
+        Dialect::Standard,
+        "https://api.openai.com/v1",
+    )
+    .keyed("OPENAI_API_KEY")
 };
 
 static PRESETS: [Preset; 9] = [
-    Preset { name: "openai", protocol: Protocol::Responses, ..OPENAI_CHAT },
+    Preset {
+        name: "openai",
+        protocol: Protocol::Responses,
+        ..OPENAI_CHAT
+    },
     OPENAI_CHAT,
     Preset {
         name: "anthropic",
@@ -90,12 +109,28 @@ static PRESETS: [Preset; 9] = [
         base_url_variable: Some("ANTHROPIC_BASE_URL"),
         key_variable: Some("ANTHROPIC_API_KEY"),
     },
-    Preset::chat("huggingface", Dialect::Compatible, "https://router.huggingface.co/v1").keyed("HF_TOKEN"),
-    Preset::chat("dashscope", Dialect::DashScope, "https://dashscope-intl.aliyuncs.com/compatible-mode/v1")
-        .keyed("DASHSCOPE_API_KEY"),
-    Preset::chat("gemini", Dialect::Gemini, "https://generativelanguage.googleapis.com/v1beta/openai")
-        .keyed("GEMINI_API_KEY"),
+    Preset::chat(
+        "huggingface",
+        Dialect::Compatible,
+        "https://router.huggingface.co/v1",
+    )
+    .keyed("HF_TOKEN"),
+    Preset::chat(
+        "dashscope",
+        Dialect::DashScope,
+        "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
+    )
+    .keyed("DASHSCOPE_API_KEY"),
+    Preset::chat(
+        "gemini",
+        Dialect::Gemini,
+        "https://generativelanguage.googleapis.com/v1beta/openai",
+    )
+    .keyed("GEMINI_API_KEY"),
     Preset::chat("ollama", Dialect::Local, "http://localhost:11434/v1"),
     Preset::chat("llama.cpp", Dialect::Local, "http://localhost:8080/v1"),
-    Preset { base_url: None, ..Preset::chat("compatible", Dialect::Compatible, "") },
+    Preset {
+        base_url: None,
+        ..Preset::chat("compatible", Dialect::Compatible, "")
+    },
 ];

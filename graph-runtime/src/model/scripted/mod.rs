@@ -52,14 +52,24 @@ impl Scripted {
     /// A model that gives these replies, and then fails with [`ModelError::ScriptEnded`].
     pub fn new(replies: impl IntoIterator<Item = ScriptedReply>) -> Self {
         let replies = VecDeque::from_iter(replies);
-        let script = Script { length: replies.len(), replies, recording: Recording::default() };
-        Scripted { source: Source::List(Arc::new(Mutex::new(script))), word_delay: Duration::ZERO }
+        let script = Script {
+            length: replies.len(),
+            replies,
+            recording: Recording::default(),
+        };
+        Scripted {
+            source: Source::List(Arc::new(Mutex::new(script))),
+            word_delay: Duration::ZERO,
+        }
     }
 
     /// A model that computes each reply from the request, which suits parallel tasks and long loops. The
     /// closure sees every request, so this form records none, and its cost does not grow with the history.
     pub fn from_fn(reply: impl Fn(&Request<'_>) -> ScriptedReply + Send + Sync + 'static) -> Self {
-        Scripted { source: Source::Computed(Arc::new(reply)), word_delay: Duration::ZERO }
+        Scripted {
+            source: Source::Computed(Arc::new(reply)),
+            word_delay: Duration::ZERO,
+        }
     }
 
     /// Waits this long before each streamed word, so that a reply can be watched or stopped partway.
@@ -90,7 +100,9 @@ impl Scripted {
             Source::List(script) => {
                 let mut script = script.lock();
                 script.recording.record(request);
-                script.replies.pop_front().ok_or(ModelError::ScriptEnded { replies: script.length })
+                script.replies.pop_front().ok_or(ModelError::ScriptEnded {
+                    replies: script.length,
+                })
             }
         }
     }
@@ -101,12 +113,20 @@ impl ChatModel for Scripted {
     async fn reply(&self, request: &Request<'_>, tokens: &Tokens) -> Result<Message, ModelError> {
         let ScriptedReply { message, failure } = self.next_reply(request)?;
         if tokens.are_wanted() {
-            tokens.send_all(&message, |text| text.split_inclusive(' ').collect(), self.word_delay).await;
+            tokens
+                .send_all(
+                    &message,
+                    |text| text.split_inclusive(' ').collect(),
+                    self.word_delay,
+                )
+                .await;
         }
         match failure {
             Some(error) => Err(error),
             None if message.finish_reason().is_some() => Ok(message),
-            None if message.has_tool_calls() => Ok(message.with_finish_reason(FinishReason::ToolCalls)),
+            None if message.has_tool_calls() => {
+                Ok(message.with_finish_reason(FinishReason::ToolCalls))
+            }
             None => Ok(message.with_finish_reason(FinishReason::Stop)),
         }
     }
@@ -114,7 +134,9 @@ impl ChatModel for Scripted {
 
 impl fmt::Debug for Scripted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Scripted").field("remaining", &self.remaining()).finish_non_exhaustive()
+        f.debug_struct("Scripted")
+            .field("remaining", &self.remaining())
+            .finish_non_exhaustive()
     }
 }
 
@@ -138,7 +160,10 @@ pub fn call(tool: &str, arguments: impl ToString) -> ScriptedReply {
 
 /// A scripted failure. If it is [transient](ModelError::is_transient), the retry takes the next reply.
 pub fn fail(error: ModelError) -> ScriptedReply {
-    ScriptedReply { message: Message::assistant(Content::default()), failure: Some(error) }
+    ScriptedReply {
+        message: Message::assistant(Content::default()),
+        failure: Some(error),
+    }
 }
 
 impl ScriptedReply {
@@ -146,17 +171,26 @@ impl ScriptedReply {
     /// `say(..).and(fail(..))` breaks off after its tokens.
     pub fn and(self, next: ScriptedReply) -> Self {
         let blocks = [self.message.blocks(), next.message.blocks()].concat();
-        ScriptedReply { message: self.message.with_content(blocks), failure: self.failure.or(next.failure) }
+        ScriptedReply {
+            message: self.message.with_content(blocks),
+            failure: self.failure.or(next.failure),
+        }
     }
 
     /// Ends the reply as the token limit would.
     pub fn cut_short(self) -> Self {
-        ScriptedReply { message: self.message.with_finish_reason(FinishReason::Length), ..self }
+        ScriptedReply {
+            message: self.message.with_finish_reason(FinishReason::Length),
+            ..self
+        }
     }
 }
 
 impl From<Message> for ScriptedReply {
     fn from(message: Message) -> Self {
-        ScriptedReply { message, failure: None }
+        ScriptedReply {
+            message,
+            failure: None,
+        }
     }
 }

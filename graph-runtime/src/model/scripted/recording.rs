@@ -38,15 +38,28 @@ struct Entry {
 
 impl Recording {
     pub fn record(&mut self, request: &Request<'_>) {
-        let Prompt { before, history, after } = request.messages;
+        let Prompt {
+            before,
+            history,
+            after,
+        } = request.messages;
         match self.histories.last_mut() {
-            Some(known) if known.iter().zip(history.iter()).all(|(old, new)| old.is_clone_of(new)) => {
+            Some(known)
+                if known
+                    .iter()
+                    .zip(history.iter())
+                    .all(|(old, new)| old.is_clone_of(new)) =>
+            {
                 known.extend_from_slice(history.get(known.len()..).unwrap_or_default());
             }
             _ => self.histories.push(history.to_vec()),
         }
         self.entries.push(Entry {
-            frame: Prompt { before: before.clone(), after: after.clone(), ..Prompt::new(&[]) },
+            frame: Prompt {
+                before: before.clone(),
+                after: after.clone(),
+                ..Prompt::new(&[])
+            },
             history: self.histories.len() - 1,
             history_length: history.len(),
             request: RecordedRequest {
@@ -63,7 +76,10 @@ impl Recording {
         let restore = |entry: &Entry| {
             let history = &self.histories[entry.history][..entry.history_length];
             let messages = [&entry.frame.before, history, &entry.frame.after].concat();
-            RecordedRequest { messages, ..entry.request.clone() }
+            RecordedRequest {
+                messages,
+                ..entry.request.clone()
+            }
         };
         self.entries.iter().map(restore).collect()
     }

@@ -54,42 +54,76 @@ impl Trim {
 
     /// Keeps the user's last message and what follows it, and then the oldest messages that fit in `budget` tokens.
     pub fn first(budget: usize) -> Self {
-        Trim { keep: End::First, ..Trim::last(budget) }
+        Trim {
+            keep: End::First,
+            ..Trim::last(budget)
+        }
     }
 }
 
 impl<C: Fn(&Message) -> usize> Trim<C> {
     /// Counts a message's tokens with `count`, in place of [`estimate_tokens`].
     pub fn with_counter<D: Fn(&Message) -> usize>(self, count: D) -> Trim<D> {
-        let Trim { budget, keep, keep_system, cut_partway, start_on_user, keep_last_turn, .. } = self;
-        Trim { budget, keep, keep_system, cut_partway, start_on_user, keep_last_turn, count }
+        let Trim {
+            budget,
+            keep,
+            keep_system,
+            cut_partway,
+            start_on_user,
+            keep_last_turn,
+            ..
+        } = self;
+        Trim {
+            budget,
+            keep,
+            keep_system,
+            cut_partway,
+            start_on_user,
+            keep_last_turn,
+            count,
+        }
     }
 
     /// Treats the system messages at the start like any others.
     pub fn without_keeping_system(self) -> Self {
-        Trim { keep_system: false, ..self }
+        Trim {
+            keep_system: false,
+            ..self
+        }
     }
 
     /// Fills what is left of the budget with part of the next message's text, cut between words if it has
     /// several. It also lets the user's last message be cut, if that alone is over the budget.
     pub fn cutting_partway(self) -> Self {
-        Trim { cut_partway: true, ..self }
+        Trim {
+            cut_partway: true,
+            ..self
+        }
     }
 
     /// Also drops whatever would come between the system messages and the first message from the user.
     pub fn starting_on_user(self) -> Self {
-        Trim { start_on_user: true, ..self }
+        Trim {
+            start_on_user: true,
+            ..self
+        }
     }
 
     /// Keeps the user's last message and all that follows it whole, even over the budget.
     pub fn keeping_last_turn(self) -> Self {
-        Trim { keep_last_turn: true, ..self }
+        Trim {
+            keep_last_turn: true,
+            ..self
+        }
     }
 
     /// Returns the messages to keep, in their order. Of those before the user's last message, only the kept
     /// ones and the next in line are counted.
     pub fn apply(&self, messages: &[Message]) -> Vec<Message> {
-        let pinned = messages.iter().take_while(|m| self.keep_system && m.role() == Role::System).count();
+        let pinned = messages
+            .iter()
+            .take_while(|m| self.keep_system && m.role() == Role::System)
+            .count();
         let (system, rest) = messages.split_at(pinned);
         let (earlier, turn) = rest.split_at(self.turn_start(rest));
         let room = self.budget.saturating_sub(self.cost(system));
@@ -98,15 +132,25 @@ impl<C: Fn(&Message) -> usize> Trim<C> {
             None if self.keep_last_turn => turn.to_vec(),
             None => self.turn_within(turn, room),
         };
-        let kept = kept.into_iter().skip_while(|message| self.start_on_user && message.role() != Role::User);
+        let kept = kept
+            .into_iter()
+            .skip_while(|message| self.start_on_user && message.role() != Role::User);
         system.iter().cloned().chain(kept).collect()
     }
 
     /// The user's last message. Without one, the newest results are what the model replies to.
     fn turn_start(&self, messages: &[Message]) -> usize {
         let ends_in_results = |group: &&[Message]| self.keep == End::Last && group.len() > 1;
-        let results = || groups(messages).next_back().filter(ends_in_results).map_or(0, <[_]>::len);
-        messages.iter().rposition(|m| m.role() == Role::User).unwrap_or_else(|| messages.len() - results())
+        let results = || {
+            groups(messages)
+                .next_back()
+                .filter(ends_in_results)
+                .map_or(0, <[_]>::len)
+        };
+        messages
+            .iter()
+            .rposition(|m| m.role() == Role::User)
+            .unwrap_or_else(|| messages.len() - results())
     }
 
     /// The messages at the chosen end that fit.
@@ -114,7 +158,11 @@ impl<C: Fn(&Message) -> usize> Trim<C> {
         let mut groups = groups(messages);
         let mut whole = 0;
         let mut part = None;
-        while let Some(group) = if self.keep == End::First { groups.next() } else { groups.next_back() } {
+        while let Some(group) = if self.keep == End::First {
+            groups.next()
+        } else {
+            groups.next_back()
+        } {
             let Some(still_left) = left.checked_sub(self.cost(group)) else {
                 part = self.part_of(group, left);
                 break;
@@ -130,17 +178,25 @@ impl<C: Fn(&Message) -> usize> Trim<C> {
 
     /// What stays of a turn that does not fit.
     fn turn_within(&self, turn: &[Message], room: usize) -> Vec<Message> {
-        let (question, steps) = turn.split_at(turn.iter().take_while(|m| m.role() == Role::User).count());
+        let (question, steps) =
+            turn.split_at(turn.iter().take_while(|m| m.role() == Role::User).count());
         let part = match self.cost(question) > room {
             true => self.part_of(question, room - self.cost(steps).min(room / 2)),
             false => None,
         };
         let question = part.as_ref().map_or(question, std::slice::from_ref);
-        [question, &self.shortened(steps, room.saturating_sub(self.cost(question)))].concat()
+        [
+            question,
+            &self.shortened(steps, room.saturating_sub(self.cost(question))),
+        ]
+        .concat()
     }
 
     fn cost(&self, messages: &[Message]) -> usize {
-        messages.iter().map(&self.count).fold(0, usize::saturating_add)
+        messages
+            .iter()
+            .map(&self.count)
+            .fold(0, usize::saturating_add)
     }
 
     fn part_of(&self, group: &[Message], budget: usize) -> Option<Message> {
@@ -149,23 +205,41 @@ impl<C: Fn(&Message) -> usize> Trim<C> {
             return None;
         }
         let text = message.text();
-        let part_at = |cut: usize| if self.keep == End::First { &text[..cut] } else { &text[cut..] };
+        let part_at = |cut: usize| {
+            if self.keep == End::First {
+                &text[..cut]
+            } else {
+                &text[cut..]
+            }
+        };
         let message_at = |cut: usize| message.clone().with_content(part_at(cut).trim());
 
         // Ordered from the shortest part to the longest.
-        let mut cuts: Vec<usize> = text.char_indices().map(|(at, _)| at).chain([text.len()]).collect();
+        let mut cuts: Vec<usize> = text
+            .char_indices()
+            .map(|(at, _)| at)
+            .chain([text.len()])
+            .collect();
         if self.keep == End::Last {
             cuts.reverse();
         }
-        let fitting = &cuts[..cuts.partition_point(|&cut| (self.count)(&message_at(cut)) <= budget)];
-        let usable = fitting.iter().rev().copied().take_while(|&cut| !part_at(cut).trim().is_empty());
+        let fitting =
+            &cuts[..cuts.partition_point(|&cut| (self.count)(&message_at(cut)) <= budget)];
+        let usable = fitting
+            .iter()
+            .rev()
+            .copied()
+            .take_while(|&cut| !part_at(cut).trim().is_empty());
         let between_words = |&cut: &usize| {
             let (before, after) = text.split_at(cut);
             before.chars().next_back().is_none_or(char::is_whitespace)
                 || after.chars().next().is_none_or(char::is_whitespace)
         };
         // A real tokenizer can count a shorter text as longer, so the choice is counted again.
-        let cut = usable.clone().find(between_words).or_else(|| usable.clone().next())?;
+        let cut = usable
+            .clone()
+            .find(between_words)
+            .or_else(|| usable.clone().next())?;
         Some(message_at(cut)).filter(|part| (self.count)(part) <= budget)
     }
 }
@@ -177,7 +251,10 @@ fn groups(messages: &[Message]) -> impl DoubleEndedIterator<Item = &[Message]> {
 
 impl<C> fmt::Debug for Trim<C> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Trim").field("budget", &self.budget).field("keep", &self.keep).finish_non_exhaustive()
+        f.debug_struct("Trim")
+            .field("budget", &self.budget)
+            .field("keep", &self.keep)
+            .finish_non_exhaustive()
     }
 }
 
@@ -188,7 +265,10 @@ pub fn estimate_tokens(message: &Message) -> usize {
         if text.is_ascii() {
             return text.len().div_ceil(4);
         }
-        text.chars().map(|character| if character.is_ascii() { 1 } else { 4 }).sum::<usize>().div_ceil(4)
+        text.chars()
+            .map(|character| if character.is_ascii() { 1 } else { 4 })
+            .sum::<usize>()
+            .div_ceil(4)
     }
     let in_block = |block: &Block| match block {
         Block::Text(text) => in_text(text),
@@ -210,8 +290,9 @@ pub fn estimate_tokens(message: &Message) -> usize {
 /// assert_eq!(merged[0].text(), "Hi\nAnyone there?");
 /// ```
 pub fn merge_runs(messages: &[Message]) -> Vec<Message> {
-    let same_speaker =
-        |a: &Message, b: &Message| a.role() == b.role() && a.name() == b.name() && a.role() != Role::Tool;
+    let same_speaker = |a: &Message, b: &Message| {
+        a.role() == b.role() && a.name() == b.name() && a.role() != Role::Tool
+    };
     let merge = |run: &[Message]| match run {
         [alone] => alone.clone(),
         _ => run[0].clone().with_content(joined(run)),

@@ -24,7 +24,9 @@ struct Step<'a> {
 impl<C: Fn(&Message) -> usize> Trim<C> {
     pub(super) fn shortened(&self, steps: &[Message], room: usize) -> Vec<Message> {
         let mut groups = groups(steps).rev();
-        let Some(newest) = groups.next() else { return Vec::new() };
+        let Some(newest) = groups.next() else {
+            return Vec::new();
+        };
         let least = self.cost(&cut(newest, FEWEST_BYTES));
         if least > room && !newest.iter().any(|message| message.role() == Role::Tool) {
             return Vec::from_iter(self.part_of(newest, room));
@@ -32,11 +34,19 @@ impl<C: Fn(&Message) -> usize> Trim<C> {
         // Half of the room is safe from older steps, however many there are.
         let share = self.cost(newest).min(least.max(room / 2));
         let mut spare = room.saturating_sub(share);
-        let mut chosen = vec![Step { messages: newest, share, fewest_bytes: FEWEST_BYTES }];
+        let mut chosen = vec![Step {
+            messages: newest,
+            share,
+            fewest_bytes: FEWEST_BYTES,
+        }];
         chosen.extend(groups.map_while(|messages| {
             let share = self.cost(&cut(messages, 0));
             spare = spare.checked_sub(share)?;
-            Some(Step { messages, share, fewest_bytes: 0 })
+            Some(Step {
+                messages,
+                share,
+                fewest_bytes: 0,
+            })
         }));
 
         let mut kept = Vec::new();
@@ -54,10 +64,17 @@ impl<C: Fn(&Message) -> usize> Trim<C> {
         if self.cost(step.messages) <= room {
             return step.messages.to_vec();
         }
-        let (mut fits, mut too_long) = (step.fewest_bytes, step.messages.iter().map(size).max().unwrap_or(0));
+        let (mut fits, mut too_long) = (
+            step.fewest_bytes,
+            step.messages.iter().map(size).max().unwrap_or(0),
+        );
         while fits + 1 < too_long {
             let middle = fits.midpoint(too_long);
-            if self.cost(&cut(step.messages, middle)) <= room { fits = middle } else { too_long = middle }
+            if self.cost(&cut(step.messages, middle)) <= room {
+                fits = middle
+            } else {
+                too_long = middle
+            }
         }
         cut(step.messages, fits)
     }
@@ -72,10 +89,17 @@ fn size(message: &Message) -> usize {
 }
 
 fn cut(messages: &[Message], bytes: usize) -> Vec<Message> {
-    let is_long = |message: &Message| message.role() == Role::Tool && size(message) > bytes + NOTE.len();
+    let is_long =
+        |message: &Message| message.role() == Role::Tool && size(message) > bytes + NOTE.len();
     messages
         .iter()
-        .map(|message| if is_long(message) { start_of(message, bytes) } else { message.clone() })
+        .map(|message| {
+            if is_long(message) {
+                start_of(message, bytes)
+            } else {
+                message.clone()
+            }
+        })
         .collect()
 }
 

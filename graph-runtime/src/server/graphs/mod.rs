@@ -109,11 +109,22 @@ pub(crate) trait Hosted: Send + Sync {
     /// Refuses an order that could never run.
     fn check(&self, order: &Order) -> Result<Checked, Refusal>;
     /// Refuses an order that replays from where its caller may not.
-    async fn check_replay(&self, storage: &Storage, thread: &str, order: &Order) -> Result<(), RunError>;
+    async fn check_replay(
+        &self,
+        storage: &Storage,
+        thread: &str,
+        order: &Order,
+    ) -> Result<(), RunError>;
     async fn run(&self, job: Job<'_>) -> Result<Finish, Fault>;
     async fn edit(&self, edit: Edit<'_>) -> Result<CheckpointId, Fault>;
     /// A thread's snapshots up to `at`, newest first.
-    fn history(&self, storage: &Storage, thread: &str, at: Option<CheckpointId>, reveal: Reveal) -> Views;
+    fn history(
+        &self,
+        storage: &Storage,
+        thread: &str,
+        at: Option<CheckpointId>,
+        reveal: Reveal,
+    ) -> Views;
 }
 
 #[derive(Clone, Default)]
@@ -121,7 +132,10 @@ pub(crate) struct Graphs(Vec<Arc<dyn Hosted>>);
 
 impl Graphs {
     pub fn add(&mut self, name: &str, factory: impl Factory) {
-        self.0.push(Arc::new(typed::Typed { name: name.into(), factory }));
+        self.0.push(Arc::new(typed::Typed {
+            name: name.into(),
+            factory,
+        }));
     }
 
     pub fn get(&self, name: &str) -> Option<&Arc<dyn Hosted>> {
@@ -136,13 +150,21 @@ impl Graphs {
     pub fn check(&self) -> Result<(), String> {
         self.0.iter().enumerate().try_for_each(|(index, graph)| {
             let name = graph.name();
-            if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
-                return Err(format!("`{name}` cannot name a graph: use letters, digits, `-` and `_`"));
+            if name.is_empty()
+                || !name
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+            {
+                return Err(format!(
+                    "`{name}` cannot name a graph: use letters, digits, `-` and `_`"
+                ));
             }
             if self.0[..index].iter().any(|earlier| earlier.name() == name) {
                 return Err(format!("two graphs are named `{name}`"));
             }
-            graph.check_storable().map_err(|error| format!("graph `{name}` cannot be served: {error}"))
+            graph
+                .check_storable()
+                .map_err(|error| format!("graph `{name}` cannot be served: {error}"))
         })
     }
 }

@@ -9,7 +9,10 @@ use crate::state::update::Writes;
 use crate::{Answer, Definition};
 use serde_json::Value;
 
-pub(super) fn request<G: Definition>(order: &Order, sight: Sight) -> Result<Request<G::State>, Refusal> {
+pub(super) fn request<G: Definition>(
+    order: &Order,
+    sight: Sight,
+) -> Result<Request<G::State>, Refusal> {
     let permitted = |writes| match order.is_restricted {
         true => refuse_system_messages(&writes).map(|()| writes),
         false => Ok(writes),
@@ -26,10 +29,13 @@ pub(super) fn request<G: Definition>(order: &Order, sight: Sight) -> Result<Requ
             wire::read_input::<G>(&json.0)
                 .map_err(|error| Refusal::invalid(format_args!("input: {error}")))?,
         )?),
-        Action::Continue { update, resume } => {
-            Command::Continue { edit: edit(update)?, answers: answers(resume.as_ref(), order.seen) }
-        }
-        Action::End { update } => Command::End { edit: edit(update)? },
+        Action::Continue { update, resume } => Command::Continue {
+            edit: edit(update)?,
+            answers: answers(resume.as_ref(), order.seen),
+        },
+        Action::End { update } => Command::End {
+            edit: edit(update)?,
+        },
         Action::TypedInput(input) => {
             let misfit = |error| {
                 Refusal::invalid(format_args!(
@@ -42,15 +48,27 @@ pub(super) fn request<G: Definition>(order: &Order, sight: Sight) -> Result<Requ
             return Ok(Request::Input(input));
         }
         Action::TypedResume(answers) => {
-            return Ok(Request::Resume(answers.iter().map(|(id, answer)| Answer::new(id, answer)).collect()));
+            return Ok(Request::Resume(
+                answers
+                    .iter()
+                    .map(|(id, answer)| Answer::new(id, answer))
+                    .collect(),
+            ));
         }
     }))
 }
 
 fn answers(resume: Option<&Value>, seen: Option<Position>) -> Answers {
-    let Some(resume) = resume else { return seen.map_or(Answers::ById(Vec::new()), Answers::PassPause) };
+    let Some(resume) = resume else {
+        return seen.map_or(Answers::ById(Vec::new()), Answers::PassPause);
+    };
     match answers_by_id(resume) {
-        Some(answers) => Answers::ById(answers.iter().map(|(id, answer)| Answer::new(id, answer)).collect()),
+        Some(answers) => Answers::ById(
+            answers
+                .iter()
+                .map(|(id, answer)| Answer::new(id, answer))
+                .collect(),
+        ),
         None => Answers::Sole(resume.clone()),
     }
 }

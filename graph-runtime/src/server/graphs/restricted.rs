@@ -26,7 +26,9 @@ fn check_conversations<S: State>(live: &mut Live<S>, writes: &Writes<S>) -> Resu
     let written = writes.write_set().touched;
     let before = Privileged::in_keys(&*live.value, &written);
     let mut undo = Vec::new();
-    let after = live.try_out(writes.clone(), &mut undo).map(|()| Privileged::in_keys(&*live.value, &written));
+    let after = live
+        .try_out(writes.clone(), &mut undo)
+        .map(|()| Privileged::in_keys(&*live.value, &written));
     live.undo(undo);
     match after {
         Ok(after) if after.system_messages != before.system_messages => {
@@ -50,15 +52,27 @@ struct Privileged {
 impl Privileged {
     fn in_keys<S: State>(state: &S, keys: &KeySet) -> Self {
         let mut found = Self::default();
-        for Part { key, value, .. } in Part::of_state(state).filter(|part| keys.has(part.key.slot)) {
-            let Some(messages) = value.downcast_ref::<Vec<Message>>() else { continue };
-            found
-                .system_messages
-                .extend(messages.iter().filter(|message| message.role() == Role::System).cloned());
+        for Part { key, value, .. } in Part::of_state(state).filter(|part| keys.has(part.key.slot))
+        {
+            let Some(messages) = value.downcast_ref::<Vec<Message>>() else {
+                continue;
+            };
+            found.system_messages.extend(
+                messages
+                    .iter()
+                    .filter(|message| message.role() == Role::System)
+                    .cloned(),
+            );
             for turn in messages.chunk_by(|_, next| next.role() != Role::Assistant) {
-                let open = LastTurn::of(turn).into_iter().flat_map(LastTurn::open_calls);
-                let open =
-                    open.map(|call| (key.slot, [call.id(), call.name(), call.arguments()].map(String::from)));
+                let open = LastTurn::of(turn)
+                    .into_iter()
+                    .flat_map(LastTurn::open_calls);
+                let open = open.map(|call| {
+                    (
+                        key.slot,
+                        [call.id(), call.name(), call.arguments()].map(String::from),
+                    )
+                });
                 found.open_calls.extend(open);
             }
         }

@@ -38,11 +38,18 @@ impl<F: Factory> Typed<F> {
         step_limit: Option<u64>,
     ) -> Result<Thread<F::Graph>, Fault> {
         let identity = caller.identity.clone();
-        let store =
-            |own: Option<Store>| users_part(own.as_ref().unwrap_or(&storage.store), identity.as_deref());
-        let built = AssertUnwindSafe(self.factory.build(caller)).catch_unwind().await;
-        let graph = built.unwrap_or_else(|panic| Err(Error::from_panic(panic))).map_err(Fault::Factory)?;
-        let thread = graph.hosted(storage.threads.clone(), store, step_limit).thread(id);
+        let store = |own: Option<Store>| {
+            users_part(own.as_ref().unwrap_or(&storage.store), identity.as_deref())
+        };
+        let built = AssertUnwindSafe(self.factory.build(caller))
+            .catch_unwind()
+            .await;
+        let graph = built
+            .unwrap_or_else(|panic| Err(Error::from_panic(panic)))
+            .map_err(Fault::Factory)?;
+        let thread = graph
+            .hosted(storage.threads.clone(), store, step_limit)
+            .thread(id);
         let thread = thread.labelled(GRAPH_LABEL, self.name.clone());
         Ok(at.into_iter().fold(thread, |thread, at| thread.at(at)))
     }
@@ -67,34 +74,67 @@ impl<F: Factory> Hosted for Typed<F> {
     }
 
     fn node_names(&self) -> Vec<String> {
-        F::Graph::BLUEPRINT.wiring.nodes.iter().map(|node| node.name.into()).collect()
+        F::Graph::BLUEPRINT
+            .wiring
+            .nodes
+            .iter()
+            .map(|node| node.name.into())
+            .collect()
     }
 
     fn check_storable(&self) -> Result<(), RunError> {
-        F::Graph::BLUEPRINT.check_storable().map_err(RunError::unstorable_type)
+        F::Graph::BLUEPRINT
+            .check_storable()
+            .map_err(RunError::unstorable_type)
     }
 
     fn check(&self, order: &Order) -> Result<Checked, Refusal> {
         let breakpoints = order.pause_before.iter().chain(&order.pause_after);
         check_breakpoints(F::Graph::BLUEPRINT.wiring, breakpoints).map_err(Refusal::invalid)?;
-        Ok(Checked(Box::new(request::<F::Graph>(order, Self::sight(order.reveal))?)))
+        Ok(Checked(Box::new(request::<F::Graph>(
+            order,
+            Self::sight(order.reveal),
+        )?)))
     }
 
-    async fn check_replay(&self, storage: &Storage, thread: &str, order: &Order) -> Result<(), RunError> {
+    async fn check_replay(
+        &self,
+        storage: &Storage,
+        thread: &str,
+        order: &Order,
+    ) -> Result<(), RunError> {
         if !order.is_restricted || order.at.is_none() {
             return Ok(());
         }
-        Archive::<F::Graph>::new(storage.threads.clone(), thread.into(), order.at).permit_replay().await
+        Archive::<F::Graph>::new(storage.threads.clone(), thread.into(), order.at)
+            .permit_replay()
+            .await
     }
 
     async fn run(&self, job: Job<'_>) -> Result<Finish, Fault> {
-        let Job { storage, thread: id, order, checked, tag, listener } = job;
+        let Job {
+            storage,
+            thread: id,
+            order,
+            checked,
+            tag,
+            listener,
+        } = job;
         let sight = Self::sight(order.reveal);
-        let request = match checked.and_then(|checked| checked.0.downcast::<Request<StateOf<F>>>().ok()) {
-            Some(request) => *request,
-            None => request::<F::Graph>(order, sight)?,
-        };
-        let thread = self.thread(storage, id, order.caller.clone(), order.at, order.step_limit).await?;
+        let request =
+            match checked.and_then(|checked| checked.0.downcast::<Request<StateOf<F>>>().ok()) {
+                Some(request) => *request,
+                None => request::<F::Graph>(order, sight)?,
+            };
+        let thread = self
+            .thread(
+                storage,
+                id,
+                order.caller.clone(),
+                order.at,
+                order.step_limit,
+            )
+            .await?;
         let thread = thread.steered(&order.pause_before, &order.pause_after, order.saves_on_exit);
         let thread = thread.restricted(check_for(order.is_restricted));
         let ending = match listener {
@@ -102,24 +142,42 @@ impl<F: Factory> Hosted for Typed<F> {
             Some(listener) => {
                 let id = own_id(order.caller.identity(), id).unwrap_or(id);
                 let narrator = Narrator::<F::Graph>::new(sight, &tag.id, id, &self.name);
-                Box::pin(narrate(thread.perform_aloud(tag, request), narrator, listener)).await?
+                Box::pin(narrate(
+                    thread.perform_aloud(tag, request),
+                    narrator,
+                    listener,
+                ))
+                .await?
             }
         };
-        let interrupts = ending.pause.as_ref().map_or(&[][..], |pause| &pause.interrupts);
-        let output = order.is_awaited.then(|| wire::output::<F::Graph>(&ending.state, interrupts, sight));
-        Ok(Finish { checkpoint: ending.id, pause: ending.pause, output: output.transpose()? })
+        let interrupts = ending
+            .pause
+            .as_ref()
+            .map_or(&[][..], |pause| &pause.interrupts);
+        let output = order
+            .is_awaited
+            .then(|| wire::output::<F::Graph>(&ending.state, interrupts, sight));
+        Ok(Finish {
+            checkpoint: ending.id,
+            pause: ending.pause,
+            output: output.transpose()?,
+        })
     }
 
     async fn edit(&self, edit: Edit<'_>) -> Result<CheckpointId, Fault> {
-        let writes =
-            edit.values.map(|json| wire::read_edit::<F::Graph>(json, Self::sight(edit.reveal))).transpose();
+        let writes = edit
+            .values
+            .map(|json| wire::read_edit::<F::Graph>(json, Self::sight(edit.reveal)))
+            .transpose();
         let writes = writes.map_err(|error| Refusal::invalid(format_args!("values: {error}")))?;
         let writes = writes.unwrap_or_default();
         if edit.is_restricted {
             refuse_system_messages(&writes)?;
         }
         let update = StateUpdate::from_writes(writes);
-        let thread = self.thread(edit.storage, edit.thread, edit.caller, edit.at, None).await?;
+        let thread = self
+            .thread(edit.storage, edit.thread, edit.caller, edit.at, None)
+            .await?;
         let thread = thread.restricted(check_for(edit.is_restricted));
         Ok(match edit.as_node {
             Some(node) => thread.update_state_as(node, update).await?,
@@ -127,12 +185,23 @@ impl<F: Factory> Hosted for Typed<F> {
         })
     }
 
-    fn history(&self, storage: &Storage, thread: &str, at: Option<CheckpointId>, reveal: Reveal) -> Views {
+    fn history(
+        &self,
+        storage: &Storage,
+        thread: &str,
+        at: Option<CheckpointId>,
+        reveal: Reveal,
+    ) -> Views {
         let (graph, sight) = (self.name.clone(), Self::sight(reveal));
-        let history = Archive::<F::Graph>::new(storage.threads.clone(), thread.into(), at).history();
+        let history =
+            Archive::<F::Graph>::new(storage.threads.clone(), thread.into(), at).history();
         history
             .map_ok(move |snapshot| {
-                Box::new(Seen::<F::Graph> { snapshot, graph: graph.clone(), sight }) as Box<dyn View>
+                Box::new(Seen::<F::Graph> {
+                    snapshot,
+                    graph: graph.clone(),
+                    sight,
+                }) as Box<dyn View>
             })
             .boxed()
     }
@@ -145,7 +214,10 @@ async fn narrate<G: Definition>(
 ) -> Result<Ending<G::State>, Fault> {
     let mut frames = Vec::new();
     loop {
-        let event = events.next().await.expect("a run's events end in its result or an error")?;
+        let event = events
+            .next()
+            .await
+            .expect("a run's events end in its result or an error")?;
         let ending = match event {
             Event::Done(ending) => Some(ending),
             // Dropped before the wait, since a state that is held on to would be copied.
@@ -158,7 +230,12 @@ async fn narrate<G: Definition>(
                 None
             }
         };
-        if let Some(Ending { state, pause: Some(pause), .. }) = &ending {
+        if let Some(Ending {
+            state,
+            pause: Some(pause),
+            ..
+        }) = &ending
+        {
             narrator.paused(state, pause, listener.modes(), &mut frames)?;
         }
         for frame in frames.drain(..) {

@@ -35,11 +35,21 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
 
 /// The page names everything relative to its own address, so these work under any prefix.
 pub(crate) fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
-    let page = ("/inspector", "text/html; charset=utf-8", include_str!("page.html"));
-    let router = Router::new().route("/inspector/", get(async || Redirect::temporary("../inspector")));
-    ASSETS.iter().chain([&page]).fold(router, |router, &(path, media_type, text)| {
-        router.route(path, get(async move || file(media_type, text)))
-    })
+    let page = (
+        "/inspector",
+        "text/html; charset=utf-8",
+        include_str!("page.html"),
+    );
+    let router = Router::new().route(
+        "/inspector/",
+        get(async || Redirect::temporary("../inspector")),
+    );
+    ASSETS
+        .iter()
+        .chain([&page])
+        .fold(router, |router, &(path, media_type, text)| {
+            router.route(path, get(async move || file(media_type, text)))
+        })
 }
 
 fn file(media_type: &'static str, text: &'static str) -> impl IntoResponse {

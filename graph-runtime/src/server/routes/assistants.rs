@@ -47,10 +47,18 @@ fn assistant(visit: &Visit, name: &str) -> Value {
 }
 
 fn matching(visit: &Visit, search: &Search) -> Vec<Value> {
-    let mut names: Vec<&str> = visit.app.graphs.all().map(|graph| &**graph.name()).collect();
+    let mut names: Vec<&str> = visit
+        .app
+        .graphs
+        .all()
+        .map(|graph| &**graph.name())
+        .collect();
     names.retain(|name| search.graph_id.as_ref().is_none_or(|wanted| wanted == name));
     names.retain(|name| {
-        search.name.as_ref().is_none_or(|part| name.to_lowercase().contains(&part.to_lowercase()))
+        search
+            .name
+            .as_ref()
+            .is_none_or(|part| name.to_lowercase().contains(&part.to_lowercase()))
     });
     if let Some(SortBy::AssistantId | SortBy::GraphId | SortBy::Name) = search.sort_by {
         names.sort_unstable();
@@ -58,16 +66,32 @@ fn matching(visit: &Visit, search: &Search) -> Vec<Value> {
             names.reverse();
         }
     }
-    let has_labels =
-        |found: &Value| search.metadata.iter().flatten().all(|(key, value)| found["metadata"][key] == *value);
-    names.into_iter().map(|name| assistant(visit, name)).filter(has_labels).collect()
+    let has_labels = |found: &Value| {
+        search
+            .metadata
+            .iter()
+            .flatten()
+            .all(|(key, value)| found["metadata"][key] == *value)
+    };
+    names
+        .into_iter()
+        .map(|name| assistant(visit, name))
+        .filter(has_labels)
+        .collect()
 }
 
 pub(super) async fn search(visit: Visit, Body(search): Body<Search>) -> Reply {
-    let (found, offset, limit) =
-        (matching(&visit, &search), search.offset.unwrap_or(0), listing::limit(search.limit)?);
+    let (found, offset, limit) = (
+        matching(&visit, &search),
+        search.offset.unwrap_or(0),
+        listing::limit(search.limit)?,
+    );
     let mut page = Page::new(search.select);
-    found.iter().skip(offset).take(limit).try_for_each(|assistant| page.push(assistant))?;
+    found
+        .iter()
+        .skip(offset)
+        .take(limit)
+        .try_for_each(|assistant| page.push(assistant))?;
     let (mut response, next) = (page.reply()?, offset.saturating_add(limit));
     if next < found.len() {
         response.headers_mut().insert(NEXT_PAGE, next.into());
@@ -81,16 +105,24 @@ pub(super) async fn count(visit: Visit, Body(search): Body<Search>) -> Reply {
 
 pub(super) async fn get(visit: Visit, path: Path, params: Params) -> Reply {
     params.finish()?;
-    reply::json(&assistant(&visit, visit.assistant(&path.get("assistant"))?.name()))
+    reply::json(&assistant(
+        &visit,
+        visit.assistant(&path.get("assistant"))?.name(),
+    ))
 }
 
 pub(super) async fn graph(visit: Visit, path: Path, mut params: Params) -> Reply {
-    let depth = match params.list("xray").pop().map(|xray| xray.to_lowercase()).as_deref() {
+    let depth = match params
+        .list("xray")
+        .pop()
+        .map(|xray| xray.to_lowercase())
+        .as_deref()
+    {
         None | Some("false") => 0,
         Some("true") => usize::MAX,
-        Some(depth) => {
-            depth.parse().map_err(|_| Refusal::invalid("xray: expected `true`, `false` or a depth"))?
-        }
+        Some(depth) => depth
+            .parse()
+            .map_err(|_| Refusal::invalid("xray: expected `true`, `false` or a depth"))?,
     };
     params.finish()?;
     reply::json(&visit.assistant(&path.get("assistant"))?.drawing(depth))
@@ -108,5 +140,9 @@ pub(super) async fn diagram(visit: Visit, path: Path, params: Params) -> Reply {
 
 pub(super) async fn schemas(visit: Visit, path: Path, params: Params) -> Reply {
     params.finish()?;
-    reply::json(&visit.assistant(&path.get("assistant"))?.schemas(visit.app.reveal))
+    reply::json(
+        &visit
+            .assistant(&path.get("assistant"))?
+            .schemas(visit.app.reveal),
+    )
 }

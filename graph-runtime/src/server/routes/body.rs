@@ -22,7 +22,9 @@ pub(super) enum Unsupported {}
 
 impl<'de> Deserialize<'de> for Unsupported {
     fn deserialize<D: Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
-        Err(D::Error::custom("this option is not supported by this server"))
+        Err(D::Error::custom(
+            "this option is not supported by this server",
+        ))
     }
 }
 
@@ -34,8 +36,12 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for Body<T> {
             let name = query.split(['=', '&']).next().unwrap_or_default();
             return Err(Refusal::unsupported(format_args!("the parameter `{name}`")));
         }
-        let too_slow =
-            |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body took more than a minute to arrive");
+        let too_slow = |_| {
+            Refusal::new(
+                StatusCode::REQUEST_TIMEOUT,
+                "the body took more than a minute to arrive",
+            )
+        };
         let bytes = tokio::time::timeout(READ_TIMEOUT, read(request, app.limits.body_bytes))
             .await
             .map_err(too_slow)??;
@@ -59,7 +65,8 @@ async fn read(request: Request, limit: usize) -> Result<Vec<u8>, Refusal> {
     }
     let (mut chunks, mut bytes) = (request.into_body().into_data_stream(), Vec::new());
     while let Some(chunk) = chunks.next().await {
-        let chunk = chunk.map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "the body was cut short"))?;
+        let chunk =
+            chunk.map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "the body was cut short"))?;
         if bytes.len() + chunk.len() > limit {
             return Err(too_large());
         }
@@ -76,7 +83,9 @@ fn check_depth(json: &[u8]) -> Result<(), Refusal> {
             (b'"', _) => in_string = !in_string,
             (b'\\', true) => _ = bytes.next(),
             (b'[' | b'{', false) if depth == MAX_DEPTH => {
-                return Err(Refusal::invalid(format_args!("the body nests more than {MAX_DEPTH} deep")));
+                return Err(Refusal::invalid(format_args!(
+                    "the body nests more than {MAX_DEPTH} deep"
+                )));
             }
             (b'[' | b'{', false) => depth += 1,
             (b']' | b'}', false) => depth = depth.saturating_sub(1),
@@ -89,14 +98,22 @@ fn check_depth(json: &[u8]) -> Result<(), Refusal> {
 fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, Refusal> {
     // Serde would take a list for a struct, by position.
     if json.trim_ascii_start().first() != Some(&b'{') {
-        return Err(Refusal::new(StatusCode::BAD_REQUEST, "the body is not a JSON object"));
+        return Err(Refusal::new(
+            StatusCode::BAD_REQUEST,
+            "the body is not a JSON object",
+        ));
     }
     serde_json::from_slice(json).map_err(|error| {
         if let Err(error) = serde_json::from_slice::<serde::de::IgnoredAny>(json) {
-            return Refusal::new(StatusCode::BAD_REQUEST, format_args!("the body is not JSON: {error}"));
+            return Refusal::new(
+                StatusCode::BAD_REQUEST,
+                format_args!("the body is not JSON: {error}"),
+            );
         }
         // Tracking the path costs time, so it is left until there is an error to place.
-        match serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(json)) {
+        match serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(
+            json,
+        )) {
             Err(placed) => Refusal::invalid(placed),
             Ok(_) => Refusal::invalid(error),
         }

@@ -14,7 +14,9 @@ const MAX_PAGE_BYTES: usize = 128 << 20;
 pub(super) fn limit(asked: Option<usize>) -> Result<usize, Refusal> {
     match asked.unwrap_or(DEFAULT_LIMIT) {
         limit @ 0..=MAX_LIMIT => Ok(limit),
-        _ => Err(Refusal::invalid(format_args!("limit: a page holds at most {MAX_LIMIT}"))),
+        _ => Err(Refusal::invalid(format_args!(
+            "limit: a page holds at most {MAX_LIMIT}"
+        ))),
     }
 }
 
@@ -38,14 +40,22 @@ impl From<Vec<String>> for Select {
 
 impl Select {
     pub fn wants(&self, field: &str) -> bool {
-        self.0.as_ref().is_none_or(|fields| fields.is_empty() || fields.iter().any(|wanted| wanted == field))
+        self.0
+            .as_ref()
+            .is_none_or(|fields| fields.is_empty() || fields.iter().any(|wanted| wanted == field))
     }
 
     pub fn apply(&self, object: serde_json::Result<Bytes>) -> Result<Bytes, Refusal> {
         let whole = object.map_err(Refusal::internal)?;
-        let Some(fields) = self.0.as_ref().filter(|fields| !fields.is_empty()) else { return Ok(whole) };
-        let mut all: BTreeMap<&str, &RawValue> = serde_json::from_slice(&whole).map_err(Refusal::internal)?;
-        if let Some(unknown) = fields.iter().find(|field| !all.contains_key(field.as_str())) {
+        let Some(fields) = self.0.as_ref().filter(|fields| !fields.is_empty()) else {
+            return Ok(whole);
+        };
+        let mut all: BTreeMap<&str, &RawValue> =
+            serde_json::from_slice(&whole).map_err(Refusal::internal)?;
+        if let Some(unknown) = fields
+            .iter()
+            .find(|field| !all.contains_key(field.as_str()))
+        {
             return Err(Refusal::unsupported(format_args!("selecting `{unknown}`")));
         }
         all.retain(|field, _| self.wants(field));
@@ -62,7 +72,11 @@ pub(super) struct Page {
 
 impl Page {
     pub fn new(select: Select) -> Self {
-        Self { select, json: b"[".into(), entries: 0 }
+        Self {
+            select,
+            json: b"[".into(),
+            entries: 0,
+        }
     }
 
     pub fn push(&mut self, entry: &impl Serialize) -> Result<(), Refusal> {
@@ -86,7 +100,9 @@ impl Page {
 
     /// The list as the one field of an object.
     pub fn reply_as(self, field: &str) -> Reply {
-        Ok(reply::json_body([format!("{{\"{field}\":").as_bytes(), &self.json, b"]}"].concat()))
+        Ok(reply::json_body(
+            [format!("{{\"{field}\":").as_bytes(), &self.json, b"]}"].concat(),
+        ))
     }
 
     pub fn reply(mut self) -> Reply {

@@ -46,27 +46,53 @@ pub(super) fn router<S: Clone + Send + Sync + 'static>(app: Arc<App>) -> Router<
         .route("/threads", post(threads::create))
         .route("/threads/search", post(search::search))
         .route("/threads/count", post(search::count))
-        .route("/threads/{thread}", get(threads::get).patch(threads::update).delete(threads::delete))
-        .route("/threads/{thread}/state", get(state::get).post(state::update))
-        .route("/threads/{thread}/state/checkpoint", post(state::at_checkpoint))
+        .route(
+            "/threads/{thread}",
+            get(threads::get)
+                .patch(threads::update)
+                .delete(threads::delete),
+        )
+        .route(
+            "/threads/{thread}/state",
+            get(state::get).post(state::update),
+        )
+        .route(
+            "/threads/{thread}/state/checkpoint",
+            post(state::at_checkpoint),
+        )
         .route("/threads/{thread}/state/{checkpoint}", get(state::get))
         .route("/threads/{thread}/history", post(state::history))
-        .route("/threads/{thread}/runs", get(runs::list).post(start::background))
+        .route(
+            "/threads/{thread}/runs",
+            get(runs::list).post(start::background),
+        )
         .route("/threads/{thread}/runs/stream", post(start::stream))
         .route("/threads/{thread}/runs/wait", post(start::wait))
-        .route("/threads/{thread}/runs/{run}", get(runs::get).delete(runs::delete))
+        .route(
+            "/threads/{thread}/runs/{run}",
+            get(runs::get).delete(runs::delete),
+        )
         .route("/threads/{thread}/runs/{run}/join", get(runs::join))
-        .route("/threads/{thread}/runs/{run}/stream", get(runs::join_stream))
+        .route(
+            "/threads/{thread}/runs/{run}/stream",
+            get(runs::join_stream),
+        )
         .route("/threads/{thread}/runs/{run}/cancel", post(runs::cancel))
         .route("/runs", post(start::background))
         .route("/runs/stream", post(start::stream))
         .route("/runs/wait", post(start::wait))
-        .route("/store/items", get(store::get).put(store::put).delete(store::delete))
+        .route(
+            "/store/items",
+            get(store::get).put(store::put).delete(store::delete),
+        )
         .route("/store/items/search", post(store::search))
         .route("/store/namespaces", post(store::namespaces))
         .merge(open.route_layer(from_fn_with_state(app.clone(), check_route)))
         .method_not_allowed_fallback(async |_: Visit| {
-            Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this server does not support that method here")
+            Refusal::new(
+                StatusCode::METHOD_NOT_ALLOWED,
+                "this server does not support that method here",
+            )
         });
     if let Some(cors) = app.guard.cors() {
         router = router.layer(cors);
@@ -75,10 +101,17 @@ pub(super) fn router<S: Clone + Send + Sync + 'static>(app: Arc<App>) -> Router<
 }
 
 pub(super) async fn unknown(method: Method, uri: Uri) -> Refusal {
-    Refusal::not_found(format_args!("this server does not support the call `{method} {}`", uri.path()))
+    Refusal::not_found(format_args!(
+        "this server does not support the call `{method} {}`",
+        uri.path()
+    ))
 }
 
-async fn check_route(State(app): State<Arc<App>>, request: Request, next: Next) -> Result<Response, Refusal> {
+async fn check_route(
+    State(app): State<Arc<App>>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Refusal> {
     let (head, body) = request.into_parts();
     app.guard.check_route(&head)?;
     Ok(next.run(Request::from_parts(head, body)).await)

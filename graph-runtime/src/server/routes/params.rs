@@ -12,13 +12,20 @@ impl<S: Send + Sync> FromRequestParts<S> for Path {
     type Rejection = Refusal;
 
     async fn from_request_parts(request: &mut Parts, state: &S) -> Result<Self, Refusal> {
-        RawPathParams::from_request_parts(request, state).await.map(Self).map_err(Refusal::invalid)
+        RawPathParams::from_request_parts(request, state)
+            .await
+            .map(Self)
+            .map_err(Refusal::invalid)
     }
 }
 
 impl Path {
     pub fn optional(&self, name: &str) -> Option<String> {
-        self.0.iter().filter(|(key, _)| *key == name).last().map(|(_, value)| value.into())
+        self.0
+            .iter()
+            .filter(|(key, _)| *key == name)
+            .last()
+            .map(|(_, value)| value.into())
     }
 
     pub fn get(&self, name: &str) -> String {
@@ -45,12 +52,20 @@ impl<S: Send + Sync> FromRequestParts<S> for Params {
 impl Params {
     /// Every value of a parameter that may be repeated.
     pub fn list(&mut self, name: &str) -> Vec<String> {
-        self.0.extract_if(.., |(key, _)| key == name).map(|(_, value)| value).collect()
+        self.0
+            .extract_if(.., |(key, _)| key == name)
+            .map(|(_, value)| value)
+            .collect()
     }
 
-    pub fn one<T: FromStr<Err: std::fmt::Display>>(&mut self, name: &str) -> Result<Option<T>, Refusal> {
-        let parse =
-            |text: String| text.parse().map_err(|error| Refusal::invalid(format_args!("{name}: {error}")));
+    pub fn one<T: FromStr<Err: std::fmt::Display>>(
+        &mut self,
+        name: &str,
+    ) -> Result<Option<T>, Refusal> {
+        let parse = |text: String| {
+            text.parse()
+                .map_err(|error| Refusal::invalid(format_args!("{name}: {error}")))
+        };
         self.list(name).pop().map(parse).transpose()
     }
 
@@ -58,13 +73,15 @@ impl Params {
         match self.list(name).pop().as_deref() {
             None | Some("false" | "False" | "0") => Ok(false),
             Some("true" | "True" | "1") => Ok(true),
-            Some(_) => Err(Refusal::invalid(format_args!("{name}: expected `true` or `false`"))),
+            Some(_) => Err(Refusal::invalid(format_args!(
+                "{name}: expected `true` or `false`"
+            ))),
         }
     }
 
     pub fn finish(self) -> Result<(), Refusal> {
-        self.0
-            .first()
-            .map_or(Ok(()), |(name, _)| Err(Refusal::unsupported(format_args!("the parameter `{name}`"))))
+        self.0.first().map_or(Ok(()), |(name, _)| {
+            Err(Refusal::unsupported(format_args!("the parameter `{name}`")))
+        })
     }
 }

@@ -18,6 +18,9 @@ pub(super) fn written(json: serde_json::Result<Bytes>) -> Reply {
 
 pub(super) fn json_body(body: impl Into<axum::body::Body>) -> Response {
     let mut response = Response::new(body.into());
-    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response.headers_mut().insert(
+        header::CONTENT_TYPE,
+        HeaderValue::from_static("application/json"),
+    );
     response
 }

@@ -13,16 +13,32 @@ use serde_json::{Value, json};
 use std::collections::HashSet;
 use uuid::Uuid;
 
-const ENDED: [RunStatus; 4] = [RunStatus::Done, RunStatus::Paused, RunStatus::Failed, RunStatus::Cancelled];
+const ENDED: [RunStatus; 4] = [
+    RunStatus::Done,
+    RunStatus::Paused,
+    RunStatus::Failed,
+    RunStatus::Cancelled,
+];
 
 /// Returns the id that the run must have, if it resumes a pause. A second request for the same pause gets the same
 /// id, so the run log admits only one of them, whichever servers they reach.
-pub(super) async fn bind(visit: &Visit, thread: &ThreadId, plan: &mut Plan) -> Result<Option<Uuid>, Fault> {
-    let Action::Continue { resume, .. } = &mut plan.order.action else { return Ok(None) };
+pub(super) async fn bind(
+    visit: &Visit,
+    thread: &ThreadId,
+    plan: &mut Plan,
+) -> Result<Option<Uuid>, Fault> {
+    let Action::Continue { resume, .. } = &mut plan.order.action else {
+        return Ok(None);
+    };
     let storage = &visit.app.storage;
     // Part of the id, so that a request can be made again after a run that changed nothing. It is read first: the
     // end of a twin must not give this request a new id while it still sees the question as open.
-    let last_ended = storage.runs.runs(&thread.stored, &ENDED, 0, 1).await?.pop().map(|run| run.id);
+    let last_ended = storage
+        .runs
+        .runs(&thread.stored, &ENDED, 0, 1)
+        .await?
+        .pop()
+        .map(|run| run.id);
     let waiting = match Waiting::read(&*storage.threads, &thread.stored, plan.order.at).await? {
         Some(waiting) => waiting,
         None if plan.creates_thread => Waiting::default(),
@@ -64,9 +80,18 @@ async fn address(
     };
     let open: HashSet<_> = waiting.questions.iter().collect();
     if let Some(id) = answers.keys().find(|id| !open.contains(id)) {
-        return Err(not_open(&*visit.app.storage.threads, &thread.stored, id.clone()).await?.into());
+        return Err(
+            not_open(&*visit.app.storage.threads, &thread.stored, id.clone())
+                .await?
+                .into(),
+        );
     }
-    Ok(waiting.questions.iter().filter(|id| answers.contains_key(*id)).cloned().collect())
+    Ok(waiting
+        .questions
+        .iter()
+        .filter(|id| answers.contains_key(*id))
+        .cloned()
+        .collect())
 }
 
 pub(super) fn already_resumed() -> Refusal {

@@ -38,7 +38,13 @@ pub(super) struct Following {
 
 impl Following {
     fn path(&self) -> String {
-        ["/threads/", &path_segment(&self.thread.own), "/runs/", &path_segment(&self.run)].concat()
+        [
+            "/threads/",
+            &path_segment(&self.thread.own),
+            "/runs/",
+            &path_segment(&self.run),
+        ]
+        .concat()
     }
 
     pub fn locate(&self, response: Response) -> Reply {
@@ -56,10 +62,12 @@ impl Following {
             }
             Err(_) => Body::from_stream(stream::unfold(Some((self, items)), |waiting| async {
                 let (mut this, mut items) = waiting?;
-                Some(match tokio::time::timeout(HEARTBEAT, next_end(&mut items)).await {
-                    Ok(end) => (Ok::<_, Infallible>(this.result(end).await), None),
-                    Err(_) => (Ok(Bytes::from_static(b"\n")), Some((this, items))),
-                })
+                Some(
+                    match tokio::time::timeout(HEARTBEAT, next_end(&mut items)).await {
+                        Ok(end) => (Ok::<_, Infallible>(this.result(end).await), None),
+                        Err(_) => (Ok(Bytes::from_static(b"\n")), Some((this, items))),
+                    },
+                )
             })),
         };
         with_path(reply::json_body(body), header::CONTENT_LOCATION, path)
@@ -85,10 +93,12 @@ impl Following {
         write: fn(&dyn View) -> serde_json::Result<Bytes>,
     ) -> Result<Bytes, Failure> {
         let read = async {
-            let view = state::view(&self.visit, &self.visit.thread(&self.thread).await?, at).await?;
+            let view =
+                state::view(&self.visit, &self.visit.thread(&self.thread).await?, at).await?;
             write(&*view.ok_or_else(|| self.thread.not_found())?).map_err(Refusal::internal)
         };
-        read.await.map_err(|refusal| Failure::new("ResultUnavailable", refusal))
+        read.await
+            .map_err(|refusal| Failure::new("ResultUnavailable", refusal))
     }
 
     /// `is_first` is false for a reader that reconnects, and has had the `metadata` event.
@@ -98,11 +108,18 @@ impl Following {
         let metadata = is_first.then(|| event("metadata", metadata.to_string().as_bytes()));
         // A client that loses the connection before the run's first event needs an id to come back with.
         let metadata = metadata.map(|event| if is_resumable { event.id("0") } else { event });
-        let reading = Reading { following: self, items, lacks_values: modes.include(Modes::VALUES) };
-        let events = stream::unfold(Some(reading), |reading| async { Some(reading?.next().await) });
-        let events =
-            stream::iter(metadata).chain(events.flat_map(stream::iter).filter_map(std::future::ready));
-        let sse = Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::new().interval(HEARTBEAT));
+        let reading = Reading {
+            following: self,
+            items,
+            lacks_values: modes.include(Modes::VALUES),
+        };
+        let events = stream::unfold(Some(reading), |reading| async {
+            Some(reading?.next().await)
+        });
+        let events = stream::iter(metadata)
+            .chain(events.flat_map(stream::iter).filter_map(std::future::ready));
+        let sse = Sse::new(events.map(Ok::<_, Infallible>))
+            .keep_alive(KeepAlive::new().interval(HEARTBEAT));
         // The header keeps nginx from holding tokens back.
         let mut response = ([("x-accel-buffering", "no")], sse).into_response();
         if is_resumable {
@@ -122,9 +139,15 @@ struct Reading {
 impl Reading {
     async fn next(mut self) -> ([Option<Event>; 2], Option<Self>) {
         let event = match self.items.next().await {
-            Some(Item::Frame(id, Frame { event: name, data, .. })) => {
+            Some(Item::Frame(
+                id,
+                Frame {
+                    event: name, data, ..
+                },
+            )) => {
                 self.lacks_values &= name != "values";
-                id.into_iter().fold(event(&name, &data), |event, id| event.id(id.to_string()))
+                id.into_iter()
+                    .fold(event(&name, &data), |event, id| event.id(id.to_string()))
             }
             Some(Item::Gap) => event("gap", br#"{"reason":"expired"}"#),
             Some(Item::End(end)) => return (Box::pin(self.close(end)).await, None),
@@ -133,24 +156,37 @@ impl Reading {
         ([Some(event), None], Some(self))
     }
 
-    async fn close(mut self, End { status, outcome, .. }: End) -> [Option<Event>; 2] {
+    async fn close(
+        mut self,
+        End {
+            status, outcome, ..
+        }: End,
+    ) -> [Option<Event>; 2] {
         self.following.cancels_on_disconnect = false;
         let last = match (outcome.failure, outcome.checkpoint) {
             (Some(failure), _) => Some(error(&failure)),
             (None, at @ Some(_)) if self.lacks_values => {
                 let values = self.following.read(at, |view| view.streamed_values()).await;
-                Some(values.map_or_else(|failure| error(&failure), |values| event("values", &values)))
+                Some(
+                    values
+                        .map_or_else(|failure| error(&failure), |values| event("values", &values)),
+                )
             }
             (None, _) => None,
         };
         let end = json!({ "run_id": self.following.run, "status": runs::status_name(status) });
-        [last, (!status.is_unfinished()).then(|| event("end", end.to_string().as_bytes()))]
+        [
+            last,
+            (!status.is_unfinished()).then(|| event("end", end.to_string().as_bytes())),
+        ]
     }
 }
 
 fn event(name: &str, json: &[u8]) -> Event {
     // A name can hold a user's text, from `cx.call`.
-    Event::default().event(name.replace(['\r', '\n'], " ")).data(String::from_utf8_lossy(json))
+    Event::default()
+        .event(name.replace(['\r', '\n'], " "))
+        .data(String::from_utf8_lossy(json))
 }
 
 fn error(failure: &Failure) -> Event {
@@ -174,24 +210,38 @@ async fn next_end(items: &mut Items) -> End {
 }
 
 fn with_path(mut response: Response, name: header::HeaderName, path: String) -> Reply {
-    response.headers_mut().insert(name, HeaderValue::try_from(path).map_err(Refusal::internal)?);
+    response.headers_mut().insert(
+        name,
+        HeaderValue::try_from(path).map_err(Refusal::internal)?,
+    );
     Ok(response)
 }
 
 impl Drop for Following {
     fn drop(&mut self) {
-        let Self { cancels_on_disconnect, deletes_thread, .. } = *self;
+        let Self {
+            cancels_on_disconnect,
+            deletes_thread,
+            ..
+        } = *self;
         let has_work = cancels_on_disconnect || deletes_thread;
-        let Some(Ok(runtime)) = has_work.then(tokio::runtime::Handle::try_current) else { return };
-        let (app, thread, run) =
-            (self.visit.app.clone(), std::mem::take(&mut self.thread.stored), std::mem::take(&mut self.run));
+        let Some(Ok(runtime)) = has_work.then(tokio::runtime::Handle::try_current) else {
+            return;
+        };
+        let (app, thread, run) = (
+            self.visit.app.clone(),
+            std::mem::take(&mut self.thread.stored),
+            std::mem::take(&mut self.run),
+        );
         runtime.spawn(async move {
             let tidy = async {
                 if cancels_on_disconnect {
                     app.runner.cancel(&thread, &run).await?;
                 }
                 if deletes_thread {
-                    let end = next_end(&mut app.runner.clone().watch(&thread, &run, Watch::END).await?).await;
+                    let end =
+                        next_end(&mut app.runner.clone().watch(&thread, &run, Watch::END).await?)
+                            .await;
                     if !end.status.is_unfinished() {
                         app.storage.delete_thread(&thread).await?;
                     }
@@ -199,7 +249,9 @@ impl Drop for Following {
                 Ok::<_, Refusal>(())
             };
             tidy.await
-                .inspect_err(|error| tracing::warn!(run, %error, "could not tidy up after a client"))
+                .inspect_err(
+                    |error| tracing::warn!(run, %error, "could not tidy up after a client"),
+                )
                 .ok();
         });
     }

@@ -139,16 +139,24 @@ impl RunRequest {
         let deletes_thread = self.deletes_thread(manner, has_thread)?;
         let cancels_on_disconnect = self.on_disconnect == Some(OnDisconnect::Cancel);
         if manner == Manner::Background && cancels_on_disconnect {
-            return Err(Refusal::invalid("on_disconnect: a background run has no connection to lose"));
+            return Err(Refusal::invalid(
+                "on_disconnect: a background run has no connection to lose",
+            ));
         }
         if self.after_seconds.is_some_and(|delay| delay != 0.0) {
             return Err(Refusal::unsupported("a delay (`after_seconds`)"));
         }
         if self.strict_resume == Some(false) {
-            return Err(Refusal::unsupported("ignoring a stray answer (`strict_resume: false`)"));
+            return Err(Refusal::unsupported(
+                "ignoring a stray answer (`strict_resume: false`)",
+            ));
         }
-        let Config { configurable, recursion_limit, metadata: config_metadata, tags } =
-            self.config.map(|config| *config).unwrap_or_default();
+        let Config {
+            configurable,
+            recursion_limit,
+            metadata: config_metadata,
+            tags,
+        } = self.config.map(|config| *config).unwrap_or_default();
         let mut config = configurable.unwrap_or_default();
         let in_config = configured(&config)?;
         config.extend(self.context.into_iter().flatten());
@@ -156,8 +164,10 @@ impl RunRequest {
             names if names == ["*"] => graph.node_names(),
             names => names,
         };
-        let mut modes =
-            self.stream_mode.map_or(Ok(None), |names| stream_modes(&names.0))?.unwrap_or(Modes::VALUES);
+        let mut modes = self
+            .stream_mode
+            .map_or(Ok(None), |names| stream_modes(&names.0))?
+            .unwrap_or(Modes::VALUES);
         if self.stream_subgraphs == Some(true) {
             modes = modes | Modes::SUBGRAPHS;
         }
@@ -170,7 +180,10 @@ impl RunRequest {
             deletes_thread && manner != Manner::Background && !visit.app.storage.is_durable;
         let order = Order {
             graph: graph.name().clone(),
-            caller: Caller { identity: visit.identity.clone(), config },
+            caller: Caller {
+                identity: visit.identity.clone(),
+                config,
+            },
             action: action(self.input, self.command)?,
             at: chosen(self.checkpoint, self.checkpoint_id)?.or(in_config),
             pause_before: nodes(self.interrupt_before),
@@ -192,7 +205,11 @@ impl RunRequest {
             graph: graph.name().clone(),
             strategy: self.multitask_strategy.unwrap_or_default(),
             modes: Some(modes),
-            metadata: config_metadata.into_iter().chain(self.metadata).flatten().collect(),
+            metadata: config_metadata
+                .into_iter()
+                .chain(self.metadata)
+                .flatten()
+                .collect(),
             tags: tags.unwrap_or_default(),
             queue: visit.app.runner.queue(),
             answers: None,
@@ -209,7 +226,9 @@ impl RunRequest {
     fn deletes_thread(&self, manner: Manner, has_thread: bool) -> Result<bool, Refusal> {
         let deletes = match (has_thread, self.on_completion) {
             (true, Some(OnCompletion::Delete)) => {
-                return Err(Refusal::invalid("on_completion: only a run without a thread can delete it"));
+                return Err(Refusal::invalid(
+                    "on_completion: only a run without a thread can delete it",
+                ));
             }
             (true, _) | (false, Some(OnCompletion::Keep)) => false,
             // A background run's result could not be fetched from a thread that was gone.
@@ -236,21 +255,31 @@ impl Plan {
 }
 
 fn action(input: Option<Box<RawValue>>, command: Option<Command>) -> Result<Action, Refusal> {
-    let Some(Command { update, resume, goto }) = command else {
-        return Ok(
-            input.map_or(Action::Continue { update: None, resume: None }, |input| Action::Input(Json(input)))
-        );
+    let Some(Command {
+        update,
+        resume,
+        goto,
+    }) = command
+    else {
+        return Ok(input.map_or(
+            Action::Continue {
+                update: None,
+                resume: None,
+            },
+            |input| Action::Input(Json(input)),
+        ));
     };
     // Front ends send `{}` beside a command.
-    if input
-        .is_some_and(|input| !serde_json::from_str::<Metadata>(input.get()).is_ok_and(|keys| keys.is_empty()))
-    {
+    if input.is_some_and(|input| {
+        !serde_json::from_str::<Metadata>(input.get()).is_ok_and(|keys| keys.is_empty())
+    }) {
         return Err(Refusal::invalid(
             "a run takes `input` or `command`, not both; `command.update` edits the state",
         ));
     }
     let update = update.map(Json);
-    let is_end = |goto: &Value| goto == "__end__" || goto.as_array().is_some_and(|all| all == &["__end__"]);
+    let is_end =
+        |goto: &Value| goto == "__end__" || goto.as_array().is_some_and(|all| all == &["__end__"]);
     match goto.filter(|goto| goto.as_array().is_none_or(|all| !all.is_empty())) {
         None => Ok(Action::Continue { update, resume }),
         Some(goto) if is_end(&goto) && resume.is_none() => Ok(Action::End { update }),

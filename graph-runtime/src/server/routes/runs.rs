@@ -26,7 +26,10 @@ const STATUSES: [(RunStatus, &str); 6] = [
 ];
 
 pub(super) fn status_name(status: RunStatus) -> &'static str {
-    STATUSES.iter().find(|(known, _)| *known == status).map_or("error", |(_, name)| name)
+    STATUSES
+        .iter()
+        .find(|(known, _)| *known == status)
+        .map_or("error", |(_, name)| name)
 }
 
 pub(super) fn describe(thread: &str, run: &RunRecord) -> Value {
@@ -42,13 +45,27 @@ pub(super) fn describe(thread: &str, run: &RunRecord) -> Value {
 
 async fn find(visit: &Visit, path: &Path) -> Result<(ThreadId, RunRecord), Refusal> {
     let thread = visit.thread_id(path.get("thread"))?;
-    let run = visit.app.storage.runs.run(&thread.stored, &path.get("run")).await?;
-    Ok((thread, run.ok_or_else(|| Refusal::not_found("there is no such run on that thread"))?))
+    let run = visit
+        .app
+        .storage
+        .runs
+        .run(&thread.stored, &path.get("run"))
+        .await?;
+    Ok((
+        thread,
+        run.ok_or_else(|| Refusal::not_found("there is no such run on that thread"))?,
+    ))
 }
 
 pub(super) async fn list(visit: Visit, path: Path, mut params: Params) -> Reply {
-    let (limit, offset) = (listing::limit(params.one("limit")?)?, params.one("offset")?.unwrap_or(0));
-    let (status, mut page) = (params.one::<String>("status")?, Page::new(params.list("select").into()));
+    let (limit, offset) = (
+        listing::limit(params.one("limit")?)?,
+        params.one("offset")?.unwrap_or(0),
+    );
+    let (status, mut page) = (
+        params.one::<String>("status")?,
+        Page::new(params.list("select").into()),
+    );
     params.finish()?;
     let thread = visit.thread_id(path.get("thread"))?;
     visit.thread(&thread).await?;
@@ -61,12 +78,20 @@ pub(super) async fn list(visit: Visit, path: Path, mut params: Params) -> Reply 
         // No run here ever has this status.
         Some("timeout") => return page.reply(),
         Some(other) if statuses.is_empty() => {
-            return Err(Refusal::invalid(format_args!("status: a run cannot be `{other}`")));
+            return Err(Refusal::invalid(format_args!(
+                "status: a run cannot be `{other}`"
+            )));
         }
         _ => {}
     }
-    let runs = visit.app.storage.runs.runs(&thread.stored, &statuses, offset, limit).await?;
-    runs.iter().try_for_each(|run| page.push(&describe(&thread.own, run)))?;
+    let runs = visit
+        .app
+        .storage
+        .runs
+        .runs(&thread.stored, &statuses, offset, limit)
+        .await?;
+    runs.iter()
+        .try_for_each(|run| page.push(&describe(&thread.own, run)))?;
     page.reply()
 }
 
@@ -82,17 +107,33 @@ pub(super) async fn delete(visit: Visit, path: Path, params: Params) -> Reply {
     if run.status.is_unfinished() {
         return Err(Refusal::conflict("the run has not ended: cancel it first"));
     }
-    visit.app.storage.runs.forget(&run.thread, Some(&run.id)).await?;
+    visit
+        .app
+        .storage
+        .runs
+        .forget(&run.thread, Some(&run.id))
+        .await?;
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 
-async fn follow(visit: Visit, path: &Path, mut params: Params) -> Result<(Following, RunRecord), Refusal> {
+async fn follow(
+    visit: Visit,
+    path: &Path,
+    mut params: Params,
+) -> Result<(Following, RunRecord), Refusal> {
     let cancels_on_disconnect = params.flag("cancel_on_disconnect")?;
     params.finish()?;
     let slot = visit.app.slots.take(&visit.identity)?;
     let (thread, run) = find(&visit, path).await?;
     Ok((
-        Following { visit, thread, run: run.id.clone(), cancels_on_disconnect, deletes_thread: false, slot },
+        Following {
+            visit,
+            thread,
+            run: run.id.clone(),
+            cancels_on_disconnect,
+            deletes_thread: false,
+            slot,
+        },
         run,
     ))
 }
@@ -100,34 +141,57 @@ async fn follow(visit: Visit, path: &Path, mut params: Params) -> Result<(Follow
 pub(super) async fn join(visit: Visit, path: Path, params: Params) -> Reply {
     let runner = visit.app.runner.clone();
     let (following, run) = follow(visit, &path, params).await?;
-    following.wait(runner.watch(&run.thread, &run.id, Watch::END).await?).await
+    following
+        .wait(runner.watch(&run.thread, &run.id, Watch::END).await?)
+        .await
 }
 
-pub(super) async fn join_stream(visit: Visit, path: Path, headers: HeaderMap, mut params: Params) -> Reply {
-    let (asked, with_subgraphs) =
-        (stream_modes(&params.list("stream_mode"))?, params.flag("stream_subgraphs")?);
-    let last_event =
-        headers.get("last-event-id").map(|id| id.to_str().ok().and_then(|id| id.parse::<i64>().ok()));
+pub(super) async fn join_stream(
+    visit: Visit,
+    path: Path,
+    headers: HeaderMap,
+    mut params: Params,
+) -> Reply {
+    let (asked, with_subgraphs) = (
+        stream_modes(&params.list("stream_mode"))?,
+        params.flag("stream_subgraphs")?,
+    );
+    let last_event = headers
+        .get("last-event-id")
+        .map(|id| id.to_str().ok().and_then(|id| id.parse::<i64>().ok()));
     let last_event = last_event
-        .map(|id| id.ok_or_else(|| Refusal::invalid("Last-Event-ID: expected an event's id, or -1")))
+        .map(|id| {
+            id.ok_or_else(|| Refusal::invalid("Last-Event-ID: expected an event's id, or -1"))
+        })
         .transpose()?;
     let runner = visit.app.runner.clone();
     let (following, run) = follow(visit, &path, params).await?;
     let own = About::decode(&run.about).modes.unwrap_or(Modes::VALUES);
-    let subgraphs =
-        if with_subgraphs || own.include(Modes::SUBGRAPHS) { Modes::SUBGRAPHS } else { Modes::NONE };
+    let subgraphs = if with_subgraphs || own.include(Modes::SUBGRAPHS) {
+        Modes::SUBGRAPHS
+    } else {
+        Modes::NONE
+    };
     let reader = Watch {
         modes: asked.unwrap_or(own) | subgraphs,
         after: last_event.map(|id| id.max(0).unsigned_abs()),
     };
     let items = runner.watch(&run.thread, &run.id, reader).await?;
-    following.stream(items, reader.modes, false, last_event.is_none_or(|id| id < 0))
+    following.stream(
+        items,
+        reader.modes,
+        false,
+        last_event.is_none_or(|id| id < 0),
+    )
 }
 
 pub(super) async fn cancel(visit: Visit, path: Path, mut params: Params) -> Reply {
     // A cancel is quick, so it is always waited for.
     params.flag("wait")?;
-    if let Some(action) = params.one::<String>("action")?.filter(|action| action != "interrupt") {
+    if let Some(action) = params
+        .one::<String>("action")?
+        .filter(|action| action != "interrupt")
+    {
         return Err(Refusal::unsupported(format_args!("the action `{action}`")));
     }
     params.finish()?;
@@ -139,8 +203,16 @@ pub(super) async fn cancel(visit: Visit, path: Path, mut params: Params) -> Repl
 }
 
 /// The thread's runs, or those that came `before` one of them. Newest first, so that no queued run starts on the way.
-pub(super) async fn cancel_all(app: &App, thread: &str, before: Option<&str>) -> Result<(), Refusal> {
-    let mut runs = app.storage.unfinished_runs(thread, app.limits.runs).await?.into_iter();
+pub(super) async fn cancel_all(
+    app: &App,
+    thread: &str,
+    before: Option<&str>,
+) -> Result<(), Refusal> {
+    let mut runs = app
+        .storage
+        .unfinished_runs(thread, app.limits.runs)
+        .await?
+        .into_iter();
     if let Some(id) = before {
         runs.find(|run| run.id == id);
     }

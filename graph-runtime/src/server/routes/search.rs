@@ -52,8 +52,13 @@ async fn scan(
     mut take: impl FnMut(ThreadInfo, ThreadStatus) -> bool,
 ) -> Result<(), Refusal> {
     let (storage, identity) = (&visit.app.storage, visit.identity.as_deref());
-    let with_runs: HashSet<String> =
-        storage.runs.unfinished().await?.into_iter().map(|run| run.thread).collect();
+    let with_runs: HashSet<String> = storage
+        .runs
+        .unfinished()
+        .await?
+        .into_iter()
+        .map(|run| run.thread)
+        .collect();
     let mut query = ThreadQuery::new().limit(first_page.clamp(1, SCAN_PAGE));
     query.metadata = search.metadata.clone().unwrap_or_default();
     if let Some(user) = identity
@@ -78,7 +83,13 @@ async fn scan(
     let Some(ids) = named(visit, search, &query, &with_runs).await? else {
         loop {
             let page = storage.threads.threads(&query).await?;
-            match page.threads.into_iter().all(&mut offer).then_some(page.next).flatten() {
+            match page
+                .threads
+                .into_iter()
+                .all(&mut offer)
+                .then_some(page.next)
+                .flatten()
+            {
                 Some(cursor) => query = query.after(cursor).limit(SCAN_PAGE),
                 None => return Ok(()),
             }
@@ -101,16 +112,30 @@ async fn named(
     with_runs: &HashSet<String>,
 ) -> Result<Option<HashSet<String>>, Refusal> {
     match (&search.ids, search.status) {
-        (Some(ids), _) if ids.len() > MAX_IDS => {
-            Err(Refusal::invalid(format_args!("ids: at most {MAX_IDS} at once")))
-        }
-        (Some(ids), _) => {
-            ids.iter().map(|id| Ok(visit.thread_id(id.clone())?.stored)).collect::<Result<_, _>>().map(Some)
-        }
+        (Some(ids), _) if ids.len() > MAX_IDS => Err(Refusal::invalid(format_args!(
+            "ids: at most {MAX_IDS} at once"
+        ))),
+        (Some(ids), _) => ids
+            .iter()
+            .map(|id| Ok(visit.thread_id(id.clone())?.stored))
+            .collect::<Result<_, _>>()
+            .map(Some),
         (None, Some(ThreadStatus::Busy)) => {
-            let claimed = visit.app.storage.threads.threads(&query.clone().limit(MAX_SORTED)).await?.threads;
-            let own = with_runs.iter().filter(|id| own_id(visit.identity.as_deref(), id).is_some());
-            Ok(Some(own.cloned().chain(claimed.into_iter().map(|thread| thread.id)).collect()))
+            let claimed = visit
+                .app
+                .storage
+                .threads
+                .threads(&query.clone().limit(MAX_SORTED))
+                .await?
+                .threads;
+            let own = with_runs
+                .iter()
+                .filter(|id| own_id(visit.identity.as_deref(), id).is_some());
+            Ok(Some(
+                own.cloned()
+                    .chain(claimed.into_iter().map(|thread| thread.id))
+                    .collect(),
+            ))
         }
         (None, _) => Ok(None),
     }
@@ -118,9 +143,16 @@ async fn named(
 
 pub(super) async fn search(visit: Visit, Body(search): Body<Search>) -> Reply {
     let (offset, limit) = (search.offset.unwrap_or(0), listing::limit(search.limit)?);
-    let (by, order) = (search.sort_by.unwrap_or_default(), search.sort_order.unwrap_or_default());
+    let (by, order) = (
+        search.sort_by.unwrap_or_default(),
+        search.sort_order.unwrap_or_default(),
+    );
     let is_stored_order = (by, order) == (SortBy::CreatedAt, SortOrder::Desc);
-    let needed = if is_stored_order { offset.saturating_add(limit) } else { usize::MAX };
+    let needed = if is_stored_order {
+        offset.saturating_add(limit)
+    } else {
+        usize::MAX
+    };
     let mut found = Vec::new();
     scan(&visit, &search, needed, |thread, status| {
         found.push((thread, status));

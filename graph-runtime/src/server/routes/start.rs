@@ -19,18 +19,30 @@ use futures_util::future::BoxFuture;
 use uuid::Uuid;
 
 pub(super) async fn background(visit: Visit, path: Path, Body(request): Body<RunRequest>) -> Reply {
-    let Accepted { following, record, .. } = accept_whole(visit, path, request, Manner::Background).await?;
-    following.locate(reply::json(&runs::describe(&following.thread.own, &record))?)
+    let Accepted {
+        following, record, ..
+    } = accept_whole(visit, path, request, Manner::Background).await?;
+    following.locate(reply::json(&runs::describe(
+        &following.thread.own,
+        &record,
+    ))?)
 }
 
 pub(super) async fn stream(visit: Visit, path: Path, Body(request): Body<RunRequest>) -> Reply {
-    let Accepted { following, items, modes, is_resumable, .. } =
-        accept_whole(visit, path, request, Manner::Stream).await?;
+    let Accepted {
+        following,
+        items,
+        modes,
+        is_resumable,
+        ..
+    } = accept_whole(visit, path, request, Manner::Stream).await?;
     following.stream(items, modes, is_resumable, true)
 }
 
 pub(super) async fn wait(visit: Visit, path: Path, Body(request): Body<RunRequest>) -> Reply {
-    let Accepted { following, items, .. } = accept_whole(visit, path, request, Manner::Wait).await?;
+    let Accepted {
+        following, items, ..
+    } = accept_whole(visit, path, request, Manner::Wait).await?;
     following.wait(items).await
 }
 
@@ -63,7 +75,15 @@ async fn accept_whole(
     }
 
     let mut guard = SeenThrough(None);
-    let accepted = guard.0.insert(Box::pin(accept(visit, path.optional("thread"), request, manner))).await;
+    let accepted = guard
+        .0
+        .insert(Box::pin(accept(
+            visit,
+            path.optional("thread"),
+            request,
+            manner,
+        )))
+        .await;
     guard.0 = None;
     accepted
 }
@@ -82,7 +102,9 @@ async fn accept(
     let mut id = None;
     if let Action::Continue { .. } = plan.order.action {
         let refusal = |fault: Fault| fault.into_refusal(app.reveal.errors);
-        id = Box::pin(resume::bind(&visit, &thread, &mut plan)).await.map_err(refusal)?;
+        id = Box::pin(resume::bind(&visit, &thread, &mut plan))
+            .await
+            .map_err(refusal)?;
         graph
             .check_replay(&app.storage, &thread.stored, &plan.order)
             .await
@@ -91,12 +113,22 @@ async fn accept(
     }
     make_way(&visit, &thread, &mut plan).await?;
 
-    let Plan { order, about: About { strategy, .. }, modes, cancels_on_disconnect, .. } = plan;
+    let Plan {
+        order,
+        about: About { strategy, .. },
+        modes,
+        cancels_on_disconnect,
+        ..
+    } = plan;
     let run = NewRun {
         id: id.unwrap_or_else(Uuid::now_v7).to_string(),
         thread: thread.stored.clone(),
         about,
-        order: if app.storage.is_durable { order.encode()? } else { Bytes::new() },
+        order: if app.storage.is_durable {
+            order.encode()?
+        } else {
+            Bytes::new()
+        },
         queues: strategy != Strategy::Reject,
     };
     let record = match app.storage.runs.admit(run).await? {
@@ -110,7 +142,12 @@ async fn accept(
         Manner::Wait => Some(Watch::END),
     };
     let (is_resumable, deletes_thread) = (order.kept.is_some(), order.deletes_thread);
-    let admitted = Admitted { record: record.clone(), order, checked, slot: slot.clone() };
+    let admitted = Admitted {
+        record: record.clone(),
+        order,
+        checked,
+        slot: slot.clone(),
+    };
     slot.give_way().await;
     let items = app
         .runner
@@ -118,15 +155,28 @@ async fn accept(
         .start(admitted, reader)
         .await?
         .unwrap_or_else(|| futures_util::stream::empty().boxed());
-    let following =
-        Following { visit, thread, run: record.id.clone(), cancels_on_disconnect, deletes_thread, slot };
+    let following = Following {
+        visit,
+        thread,
+        run: record.id.clone(),
+        cancels_on_disconnect,
+        deletes_thread,
+        slot,
+    };
     // Only now, so that of two such runs the later one wins. The run is accepted, whatever comes of this.
     if strategy == Strategy::Interrupt
-        && let Err(error) = runs::cancel_all(&following.visit.app, &record.thread, Some(&record.id)).await
+        && let Err(error) =
+            runs::cancel_all(&following.visit.app, &record.thread, Some(&record.id)).await
     {
         tracing::warn!(run = record.id, %error, "a run waits behind those that it was to interrupt");
     }
-    Ok(Accepted { following, record, items, modes, is_resumable })
+    Ok(Accepted {
+        following,
+        record,
+        items,
+        modes,
+        is_resumable,
+    })
 }
 
 /// Sees that the thread exists, is this graph's, and can take the run.
@@ -134,7 +184,10 @@ async fn make_way(visit: &Visit, id: &ThreadId, plan: &mut Plan) -> Result<(), R
     let thread = match visit.app.storage.threads.info(&id.stored).await? {
         Some(thread) => thread,
         None if !plan.creates_thread => return Err(id.not_found()),
-        None => match visit.make_thread(id, graph_labels(&plan.order.graph)).await? {
+        None => match visit
+            .make_thread(id, graph_labels(&plan.order.graph))
+            .await?
+        {
             Some(_) => return Ok(()),
             None => visit.thread(id).await?,
         },

@@ -18,10 +18,16 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 pub(super) fn views(visit: &Visit, thread: &ThreadInfo, at: Option<CheckpointId>) -> Views {
-    match visit.graph(thread).filter(|_| at != Some(CheckpointId::BLANK)) {
+    match visit
+        .graph(thread)
+        .filter(|_| at != Some(CheckpointId::BLANK))
+    {
         Some(graph) => graph.history(&visit.app.storage, &thread.id, at, visit.app.reveal),
         None => match graph_of(thread).filter(|_| at != Some(CheckpointId::BLANK)) {
-            Some(graph) => stream::iter([Err(RunError::UnknownGraph { graph: graph.into() })]).boxed(),
+            Some(graph) => stream::iter([Err(RunError::UnknownGraph {
+                graph: graph.into(),
+            })])
+            .boxed(),
             None => stream::empty().boxed(),
         },
     }
@@ -54,13 +60,17 @@ async fn state(
     select: Select,
 ) -> Reply {
     if subgraphs {
-        return Err(Refusal::unsupported("reading the states of subgraphs (`subgraphs`)"));
+        return Err(Refusal::unsupported(
+            "reading the states of subgraphs (`subgraphs`)",
+        ));
     }
     let id = visit.thread_id(path.get("thread"))?;
     let state = match (view(visit, &visit.thread(&id).await?, at).await?, at) {
         (Some(view), _) => view.state(&id.own),
         (None, Some(at)) if at != CheckpointId::BLANK => {
-            return Err(Refusal::not_found(format_args!("the thread has no checkpoint {at}")));
+            return Err(Refusal::not_found(format_args!(
+                "the thread has no checkpoint {at}"
+            )));
         }
         (None, at) => wire::to_bytes(&blank_state(&id, at)),
     };
@@ -79,7 +89,14 @@ fn blank_state(id: &ThreadId, at: Option<CheckpointId>) -> Value {
 pub(super) async fn get(visit: Visit, path: Path, mut params: Params) -> Reply {
     let (subgraphs, select) = (params.flag("subgraphs")?, params.list("select"));
     params.finish()?;
-    state(&visit, &path, chosen(None, path.optional("checkpoint"))?, subgraphs, select.into()).await
+    state(
+        &visit,
+        &path,
+        chosen(None, path.optional("checkpoint"))?,
+        subgraphs,
+        select.into(),
+    )
+    .await
 }
 
 #[derive(Deserialize)]
@@ -92,7 +109,14 @@ pub(super) struct At {
 }
 
 pub(super) async fn at_checkpoint(visit: Visit, path: Path, Body(at): Body<At>) -> Reply {
-    state(&visit, &path, chosen(at.checkpoint, None)?, at.subgraphs.unwrap_or(false), at.select).await
+    state(
+        &visit,
+        &path,
+        chosen(at.checkpoint, None)?,
+        at.subgraphs.unwrap_or(false),
+        at.select,
+    )
+    .await
 }
 
 #[derive(Deserialize)]
@@ -109,8 +133,11 @@ pub(super) async fn update(visit: Visit, path: Path, Body(update): Body<Update>)
     if update.as_node.is_some() {
         visit.require_operator("edit a thread as a node (`as_node`)")?;
     }
-    let unbound =
-        || Refusal::conflict("the thread has no assistant yet: run it first, or create it with a `graph_id`");
+    let unbound = || {
+        Refusal::conflict(
+            "the thread has no assistant yet: run it first, or create it with a `graph_id`",
+        )
+    };
     let graph = visit.graph(&visit.thread(&id).await?).ok_or_else(unbound)?;
     if !app.storage.unfinished_runs(&id.stored, 1).await?.is_empty() {
         return Err(Refusal::busy());
@@ -118,14 +145,20 @@ pub(super) async fn update(visit: Visit, path: Path, Body(update): Body<Update>)
     let edit = Edit {
         storage: &app.storage,
         thread: &id.stored,
-        caller: Caller { identity: visit.identity.clone(), config: Metadata::new() },
+        caller: Caller {
+            identity: visit.identity.clone(),
+            config: Metadata::new(),
+        },
         values: update.values.as_deref(),
         as_node: update.as_node.as_deref(),
         at: chosen(update.checkpoint, update.checkpoint_id)?,
         reveal: app.reveal,
         is_restricted: !visit.is_operator,
     };
-    let made = graph.edit(edit).await.map_err(|fault| fault.into_refusal(app.reveal.errors))?;
+    let made = graph
+        .edit(edit)
+        .await
+        .map_err(|fault| fault.into_refusal(app.reveal.errors))?;
     // The Python SDK reads `checkpoint`, and the JS one `configurable`.
     let checkpoint = wire::checkpoint(&id.own, made);
     reply::json(
@@ -146,7 +179,10 @@ pub(super) struct History {
 }
 
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a checkpoint, its id, or a config that holds it")]
+#[serde(
+    untagged,
+    expecting = "expected a checkpoint, its id, or a config that holds it"
+)]
 enum Before {
     Id(String),
     Config { configurable: Metadata },
@@ -154,21 +190,29 @@ enum Before {
 }
 
 pub(super) async fn history(visit: Visit, path: Path, Body(history): Body<History>) -> Reply {
-    let (id, limit) = (visit.thread_id(path.get("thread"))?, listing::limit(history.limit)?);
+    let (id, limit) = (
+        visit.thread_id(path.get("thread"))?,
+        listing::limit(history.limit)?,
+    );
     let before = match history.before {
         Some(Before::Id(id)) => chosen(None, Some(id))?,
         Some(Before::Config { configurable }) => configured(&configurable)?,
         Some(Before::Checkpoint(checkpoint)) => chosen(Some(checkpoint), None)?,
         None => None,
     };
-    let from = before.into_iter().chain(chosen(history.checkpoint, None)?).min();
+    let from = before
+        .into_iter()
+        .chain(chosen(history.checkpoint, None)?)
+        .min();
     let mut views = views(&visit, &visit.thread(&id).await?, from);
     if before.is_some() && before == from {
         next(&visit, &mut views).await?;
     }
     let mut page = Page::new(history.select);
     for _ in 0..limit {
-        let Some(view) = next(&visit, &mut views).await? else { break };
+        let Some(view) = next(&visit, &mut views).await? else {
+            break;
+        };
         page.push_written(view.state(&id.own))?;
         // A history in memory is never pending, and a page of it can take a while.
         tokio::task::yield_now().await;

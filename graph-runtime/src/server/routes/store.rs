@@ -61,23 +61,34 @@ fn describe(item: &Item, is_searched: bool) -> impl Serialize {
 }
 
 fn refuse_refresh(is_asked: bool) -> Result<(), Refusal> {
-    if is_asked { Err(Refusal::unsupported("`refresh_ttl`")) } else { Ok(()) }
+    if is_asked {
+        Err(Refusal::unsupported("`refresh_ttl`"))
+    } else {
+        Ok(())
+    }
 }
 
 fn offset(asked: Option<usize>) -> Result<usize, Refusal> {
     match asked.unwrap_or(0) {
         offset @ 0..=MAX_OFFSET => Ok(offset),
-        _ => Err(Refusal::invalid(format_args!("offset: at most {MAX_OFFSET}; narrow the prefix"))),
+        _ => Err(Refusal::invalid(format_args!(
+            "offset: at most {MAX_OFFSET}; narrow the prefix"
+        ))),
     }
 }
 
 /// A missing item is a null, as the SDKs expect.
 pub(super) async fn get(visit: Visit, mut params: Params) -> Reply {
     let namespace = params.one::<String>("namespace")?;
-    let key = params.one::<String>("key")?.ok_or_else(|| Refusal::invalid("key: this is required"))?;
+    let key = params
+        .one::<String>("key")?
+        .ok_or_else(|| Refusal::invalid("key: this is required"))?;
     refuse_refresh(params.flag("refresh_ttl")?)?;
     params.finish()?;
-    let namespace: Namespace = namespace.iter().flat_map(|joined| joined.split(SEPARATOR)).collect();
+    let namespace: Namespace = namespace
+        .iter()
+        .flat_map(|joined| joined.split(SEPARATOR))
+        .collect();
     let item = store_of(&visit).get(namespace, &key).await?;
     reply::json(&item.as_ref().map(|item| describe(item, false)))
 }
@@ -95,8 +106,14 @@ pub(super) struct NewItem {
 
 pub(super) async fn put(visit: Visit, Body(item): Body<NewItem>) -> Reply {
     // No query could name such an item again.
-    if item.namespace.iter().any(|label| label.is_empty() || label.contains(SEPARATOR)) {
-        return Err(Refusal::invalid("namespace: a label cannot be empty or hold a `.`"));
+    if item
+        .namespace
+        .iter()
+        .any(|label| label.is_empty() || label.contains(SEPARATOR))
+    {
+        return Err(Refusal::invalid(
+            "namespace: a label cannot be empty or hold a `.`",
+        ));
     }
     if item.key.is_empty() {
         return Err(Refusal::invalid("key: this cannot be empty"));
@@ -104,11 +121,16 @@ pub(super) async fn put(visit: Visit, Body(item): Body<NewItem>) -> Reply {
     let mut options = item.index.map_or(Ok(Put::new()), Index::into_put)?;
     if let Some(minutes) = item.ttl {
         if minutes <= 0.0 {
-            return Err(Refusal::invalid("ttl: expected a positive number of minutes"));
+            return Err(Refusal::invalid(
+                "ttl: expected a positive number of minutes",
+            ));
         }
-        options = options.expires_in(Duration::try_from_secs_f64(minutes * 60.0).unwrap_or(Duration::MAX));
+        options = options
+            .expires_in(Duration::try_from_secs_f64(minutes * 60.0).unwrap_or(Duration::MAX));
     }
-    store_of(&visit).put_with(item.namespace, &item.key, &item.value, options).await?;
+    store_of(&visit)
+        .put_with(item.namespace, &item.key, &item.value, options)
+        .await?;
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 
@@ -120,7 +142,9 @@ pub(super) struct Address {
 }
 
 pub(super) async fn delete(visit: Visit, Body(item): Body<Address>) -> Reply {
-    store_of(&visit).delete(item.namespace.unwrap_or_default(), &item.key).await?;
+    store_of(&visit)
+        .delete(item.namespace.unwrap_or_default(), &item.key)
+        .await?;
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 
@@ -163,7 +187,10 @@ pub(super) struct NamespaceSearch {
 
 pub(super) async fn namespaces(visit: Visit, Body(asked): Body<NamespaceSearch>) -> Reply {
     fn pattern(labels: &Option<Vec<String>>) -> impl Iterator<Item = Option<&str>> {
-        labels.iter().flatten().map(|label| (label != "*").then_some(label.as_str()))
+        labels
+            .iter()
+            .flatten()
+            .map(|label| (label != "*").then_some(label.as_str()))
     }
     let mut query = NamespaceQuery::matching(pattern(&asked.prefix))
         .ending_with(pattern(&asked.suffix))

@@ -36,7 +36,9 @@ impl Filters {
             if name.starts_with('$') && !path.is_empty() {
                 self.add(&name, operand, path.to_vec().into())?;
             } else if name.starts_with('$') {
-                return Err(Refusal::unsupported(format_args!("filter: `{name}` outside a field")));
+                return Err(Refusal::unsupported(format_args!(
+                    "filter: `{name}` outside a field"
+                )));
             } else {
                 let conditions = match operand {
                     Value::Object(conditions) if !conditions.is_empty() => conditions,
@@ -50,9 +52,14 @@ impl Filters {
 
     fn add(&mut self, operator: &str, operand: Value, field: Field) -> Result<(), Refusal> {
         let is_choice = matches!(operator, "$in" | "$nin");
-        self.comparisons += operand.as_array().filter(|_| is_choice).map_or(1, |values| values.len().max(1));
+        self.comparisons += operand
+            .as_array()
+            .filter(|_| is_choice)
+            .map_or(1, |values| values.len().max(1));
         if self.comparisons > MAX_COMPARISONS {
-            return Err(Refusal::invalid(format_args!("filter: at most {MAX_COMPARISONS} comparisons")));
+            return Err(Refusal::invalid(format_args!(
+                "filter: at most {MAX_COMPARISONS} comparisons"
+            )));
         }
         let compare = match (operator, &operand) {
             ("$eq", _) => Filter::eq,
@@ -66,13 +73,23 @@ impl Filters {
                 return Ok(());
             }
             ("$nin", Value::Array(values)) => {
-                self.list.extend(values.iter().map(|value| Filter::ne(field.clone(), value.clone())));
+                self.list.extend(
+                    values
+                        .iter()
+                        .map(|value| Filter::ne(field.clone(), value.clone())),
+                );
                 return Ok(());
             }
             _ if is_choice => {
-                return Err(Refusal::invalid(format_args!("filter: `{operator}` takes a list")));
+                return Err(Refusal::invalid(format_args!(
+                    "filter: `{operator}` takes a list"
+                )));
             }
-            _ => return Err(Refusal::unsupported(format_args!("filter: the operator `{operator}`"))),
+            _ => {
+                return Err(Refusal::unsupported(format_args!(
+                    "filter: the operator `{operator}`"
+                )));
+            }
         };
         self.list.push(compare(field, operand));
         Ok(())
@@ -91,12 +108,15 @@ impl Index {
         match self {
             Self::Embeds(true) => Ok(Put::new()),
             Self::Embeds(false) => Ok(Put::new().without_embedding()),
-            Self::Fields(paths) if paths.len() > MAX_INDEXED_FIELDS => {
-                Err(Refusal::invalid(format_args!("index: at most {MAX_INDEXED_FIELDS} fields")))
-            }
-            Self::Fields(paths) => {
-                Ok(Put::new().embed(paths.iter().map(|path| field(path)).collect::<Result<Vec<_>, _>>()?))
-            }
+            Self::Fields(paths) if paths.len() > MAX_INDEXED_FIELDS => Err(Refusal::invalid(
+                format_args!("index: at most {MAX_INDEXED_FIELDS} fields"),
+            )),
+            Self::Fields(paths) => Ok(Put::new().embed(
+                paths
+                    .iter()
+                    .map(|path| field(path))
+                    .collect::<Result<Vec<_>, _>>()?,
+            )),
         }
     }
 }
@@ -104,7 +124,13 @@ impl Index {
 /// Reads `a.b[0].c`, or `$` for the whole value.
 fn field(path: &str) -> Result<Field, Refusal> {
     if path.contains(['*', '{']) || path.contains("[-") || path.len() > MAX_PATH_BYTES {
-        return Err(Refusal::unsupported(format_args!("index: the path `{path:.100}`")));
+        return Err(Refusal::unsupported(format_args!(
+            "index: the path `{path:.100}`"
+        )));
     }
-    Ok(if path == "$" { "".into() } else { path.replace('[', ".").replace(']', "").into() })
+    Ok(if path == "$" {
+        "".into()
+    } else {
+        path.replace('[', ".").replace(']', "").into()
+    })
 }

@@ -7,7 +7,9 @@ use super::visit::{ThreadId, Visit};
 use crate::RunError;
 use crate::checkpoint::{Metadata, Status, StorageError, ThreadInfo, When};
 use crate::server::graphs::View;
-use crate::server::storage::{GRAPH_LABEL, OWNER_LABEL, graph_labels, graph_of, other_graphs_thread};
+use crate::server::storage::{
+    GRAPH_LABEL, OWNER_LABEL, graph_labels, graph_of, other_graphs_thread,
+};
 use crate::server::{Refusal, wire};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
@@ -59,7 +61,11 @@ pub(super) async fn describe(
     status: ThreadStatus,
     with_state: bool,
 ) -> Result<serde_json::Result<Bytes>, Refusal> {
-    let view = match if with_state { super::state::views(visit, thread, None).next().await } else { None } {
+    let view = match if with_state {
+        super::state::views(visit, thread, None).next().await
+    } else {
+        None
+    } {
         Some(Err(RunError::Storage(error))) if !matches!(error, StorageError::Damaged(_)) => {
             return Err(error.into());
         }
@@ -83,16 +89,32 @@ fn write(
         status,
         config: Metadata::new(),
         context: Metadata::new(),
-        interrupts: serde_json::from_slice(&view.map_or(Ok("{}".into()), |view| view.interrupts())?)?,
+        interrupts: serde_json::from_slice(
+            &view.map_or(Ok("{}".into()), |view| view.interrupts())?,
+        )?,
     };
     wire::with_values(values.as_deref().unwrap_or(b"null"), &thread)
 }
 
 async fn answer(visit: &Visit, id: &ThreadId) -> Reply {
     // Runs first: one that ended between the two reads would otherwise leave a stale status.
-    let has_runs = !visit.app.storage.unfinished_runs(&id.stored, 1).await?.is_empty();
+    let has_runs = !visit
+        .app
+        .storage
+        .unfinished_runs(&id.stored, 1)
+        .await?
+        .is_empty();
     let thread = visit.thread(id).await?;
-    reply::written(describe(visit, &id.own, &thread, ThreadStatus::of(&thread, has_runs), true).await?)
+    reply::written(
+        describe(
+            visit,
+            &id.own,
+            &thread,
+            ThreadStatus::of(&thread, has_runs),
+            true,
+        )
+        .await?,
+    )
 }
 
 fn check_owner(visit: &Visit, labels: &Metadata) -> Result<(), Refusal> {
@@ -124,17 +146,26 @@ enum IfExists {
 }
 
 pub(super) async fn create(visit: Visit, Body(create): Body<Create>) -> Reply {
-    let id = visit.thread_id(create.thread_id.unwrap_or_else(|| uuid::Uuid::now_v7().to_string()))?;
+    let id = visit.thread_id(
+        create
+            .thread_id
+            .unwrap_or_else(|| uuid::Uuid::now_v7().to_string()),
+    )?;
     let mut labels = create.metadata.unwrap_or_default();
     check_owner(&visit, &labels)?;
     match labels.get(GRAPH_LABEL) {
         None | Some(Value::Null) => {}
-        Some(name) => labels.extend(graph_labels(visit.assistant(name.as_str().unwrap_or_default())?.name())),
+        Some(name) => labels.extend(graph_labels(
+            visit.assistant(name.as_str().unwrap_or_default())?.name(),
+        )),
     }
     match (visit.make_thread(&id, labels).await?, create.if_exists) {
         (Some(thread), _) => reply::written(write(&id.own, &thread, ThreadStatus::Idle, None)),
         (None, Some(IfExists::DoNothing)) => answer(&visit, &id).await,
-        (None, _) => Err(Refusal::conflict(format_args!("thread `{}` exists already", id.own))),
+        (None, _) => Err(Refusal::conflict(format_args!(
+            "thread `{}` exists already",
+            id.own
+        ))),
     }
 }
 
@@ -151,7 +182,12 @@ pub(super) struct Patch {
     _ttl: Option<Unsupported>,
 }
 
-pub(super) async fn update(visit: Visit, path: Path, headers: HeaderMap, Body(patch): Body<Patch>) -> Reply {
+pub(super) async fn update(
+    visit: Visit,
+    path: Path,
+    headers: HeaderMap,
+    Body(patch): Body<Patch>,
+) -> Reply {
     let id = visit.thread_id(path.get("thread"))?;
     let mut labels = patch.metadata.unwrap_or_default();
     check_owner(&visit, &labels)?;
@@ -174,7 +210,10 @@ pub(super) async fn update(visit: Visit, path: Path, headers: HeaderMap, Body(pa
         .label(&id.stored, &labels, When::IfPresent)
         .await?
         .ok_or_else(|| id.not_found())?;
-    if headers.get("prefer").is_some_and(|wish| wish == "return=minimal") {
+    if headers
+        .get("prefer")
+        .is_some_and(|wish| wish == "return=minimal")
+    {
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
     answer(&visit, &id).await

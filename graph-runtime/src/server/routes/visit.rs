@@ -31,14 +31,24 @@ impl FromRequestParts<Arc<App>> for Visit {
     async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self, Refusal> {
         app.guard.check_route(request)?;
         let identity = app.guard.identity(request).await?;
-        let is_operator = identity.as_ref().is_none_or(|identity| identity.is_operator);
-        Ok(Self { app: app.clone(), identity: identity.map(|identity| identity.name.into()), is_operator })
+        let is_operator = identity
+            .as_ref()
+            .is_none_or(|identity| identity.is_operator);
+        Ok(Self {
+            app: app.clone(),
+            identity: identity.map(|identity| identity.name.into()),
+            is_operator,
+        })
     }
 }
 
 impl Visit {
     pub fn require_operator(&self, action: &str) -> Result<(), Refusal> {
-        if self.is_operator { Ok(()) } else { Err(Refusal::needs_operator(action)) }
+        if self.is_operator {
+            Ok(())
+        } else {
+            Err(Refusal::needs_operator(action))
+        }
     }
 
     pub fn thread_id(&self, own: String) -> Result<ThreadId, Refusal> {
@@ -50,16 +60,32 @@ impl Visit {
                  `..`, `search` or `count`"
             )));
         }
-        Ok(ThreadId { stored: stored_id(self.identity.as_deref(), &own), own })
+        Ok(ThreadId {
+            stored: stored_id(self.identity.as_deref(), &own),
+            own,
+        })
     }
 
     pub async fn thread(&self, id: &ThreadId) -> Result<ThreadInfo, Refusal> {
-        self.app.storage.threads.info(&id.stored).await?.ok_or_else(|| id.not_found())
+        self.app
+            .storage
+            .threads
+            .info(&id.stored)
+            .await?
+            .ok_or_else(|| id.not_found())
     }
 
     /// `None` if the thread exists.
-    pub async fn make_thread(&self, id: &ThreadId, labels: Metadata) -> Result<Option<ThreadInfo>, Refusal> {
-        Ok(self.app.storage.make_thread(&id.stored, self.identity.as_deref(), labels).await?)
+    pub async fn make_thread(
+        &self,
+        id: &ThreadId,
+        labels: Metadata,
+    ) -> Result<Option<ThreadInfo>, Refusal> {
+        Ok(self
+            .app
+            .storage
+            .make_thread(&id.stored, self.identity.as_deref(), labels)
+            .await?)
     }
 
     pub fn assistant(&self, name: &str) -> Result<&Arc<dyn Hosted>, Refusal> {
@@ -76,7 +102,12 @@ impl Visit {
     pub fn graph(&self, thread: &ThreadInfo) -> Option<&Arc<dyn Hosted>> {
         match graph_of(thread) {
             Some(name) => self.app.graphs.get(name),
-            None => self.app.graphs.all().next().filter(|_| self.app.graphs.all().len() == 1),
+            None => self
+                .app
+                .graphs
+                .all()
+                .next()
+                .filter(|_| self.app.graphs.all().len() == 1),
         }
     }
 }

@@ -49,27 +49,44 @@ impl Attempt<'_> {
             Turn::NotYet => return Ok(Attempted::Queued),
             Turn::Over => return self.logged_end().await.map(Attempted::Ended),
         };
-        let fence = self.storage.is_durable.then(|| self.fence(first_since.is_none()));
-        let tag = RunTag { id: self.run.into(), first_since, stop: self.stop.clone(), fence };
-        self.settle(self.run_graph(tag, checked.take()).await, None).await
+        let fence = self
+            .storage
+            .is_durable
+            .then(|| self.fence(first_since.is_none()));
+        let tag = RunTag {
+            id: self.run.into(),
+            first_since,
+            stop: self.stop.clone(),
+            fence,
+        };
+        self.settle(self.run_graph(tag, checked.take()).await, None)
+            .await
     }
 
     /// Another process may have cancelled the run before it had a claim to take away. And a run that crashes its
     /// process would otherwise do so at every start.
     fn fence(&self, takes_over: bool) -> Fence {
-        let (runs, thread, id) = (self.storage.runs.clone(), self.thread.to_owned(), self.run.to_owned());
+        let (runs, thread, id) = (
+            self.storage.runs.clone(),
+            self.thread.to_owned(),
+            self.run.to_owned(),
+        );
         Arc::new(move || {
             let (runs, thread, id) = (runs.clone(), thread.clone(), id.clone());
             Box::pin(async move {
                 let losses = match takes_over {
                     true => runs.count_loss(&thread, &id).await?,
-                    false => {
-                        runs.run(&thread, &id).await?.filter(|run| run.status.is_unfinished()).map(|_| 0)
-                    }
+                    false => runs
+                        .run(&thread, &id)
+                        .await?
+                        .filter(|run| run.status.is_unfinished())
+                        .map(|_| 0),
                 };
                 match losses {
                     None => Err(RunError::Cancelled { thread }),
-                    Some(attempts @ MAX_LOSSES..) => Err(RunError::WorkersLost { thread, attempts }),
+                    Some(attempts @ MAX_LOSSES..) => {
+                        Err(RunError::WorkersLost { thread, attempts })
+                    }
                     Some(_) => Ok(()),
                 }
             })
@@ -83,51 +100,112 @@ impl Attempt<'_> {
         detail: Option<Value>,
     ) -> Result<Attempted, StorageError> {
         let (status, outcome, output) = match result {
-            Ok(Finish { checkpoint, pause, output }) => {
-                let status = if pause.is_some() { RunStatus::Paused } else { RunStatus::Done };
-                (status, Outcome { checkpoint: Some(checkpoint), ..Outcome::default() }, output)
+            Ok(Finish {
+                checkpoint,
+                pause,
+                output,
+            }) => {
+                let status = if pause.is_some() {
+                    RunStatus::Paused
+                } else {
+                    RunStatus::Done
+                };
+                (
+                    status,
+                    Outcome {
+                        checkpoint: Some(checkpoint),
+                        ..Outcome::default()
+                    },
+                    output,
+                )
             }
             Err(Fault::Run(RunError::Busy { .. } | RunError::Storage(StorageError::ClaimLost))) => {
                 return Ok(Attempted::Busy);
             }
             Err(Fault::Run(RunError::Stopped { .. })) => return Ok(Attempted::Stopped),
-            Err(Fault::Run(RunError::Storage(error @ StorageError::Unreachable(_)))) => return Err(error),
-            Err(Fault::Run(RunError::Cancelled { .. })) => (RunStatus::Cancelled, Outcome::default(), None),
+            Err(Fault::Run(RunError::Storage(error @ StorageError::Unreachable(_)))) => {
+                return Err(error);
+            }
+            Err(Fault::Run(RunError::Cancelled { .. })) => {
+                (RunStatus::Cancelled, Outcome::default(), None)
+            }
             Err(fault) => {
                 let failure = fault.into_failure(self.run, self.order.reveal.errors);
-                (RunStatus::Failed, Outcome { failure: Some(failure), ..Outcome::default() }, None)
+                (
+                    RunStatus::Failed,
+                    Outcome {
+                        failure: Some(failure),
+                        ..Outcome::default()
+                    },
+                    None,
+                )
             }
         };
-        self.end(End { status, outcome: Outcome { detail, ..outcome }, output }).await.map(Attempted::Ended)
+        self.end(End {
+            status,
+            outcome: Outcome { detail, ..outcome },
+            output,
+        })
+        .await
+        .map(Attempted::Ended)
     }
 
     /// Returns the end that counts, which is the first.
     pub async fn end(&self, end: End) -> Result<End, StorageError> {
-        let is_first =
-            self.storage.runs.end(self.thread, self.run, end.status, end.outcome.encode()?).await?;
-        if is_first { Ok(end) } else { self.logged_end().await }
+        let is_first = self
+            .storage
+            .runs
+            .end(self.thread, self.run, end.status, end.outcome.encode()?)
+            .await?;
+        if is_first {
+            Ok(end)
+        } else {
+            self.logged_end().await
+        }
     }
 
     async fn logged_end(&self) -> Result<End, StorageError> {
-        Ok(End::of(self.storage.runs.run(self.thread, self.run).await?.as_ref()))
+        Ok(End::of(
+            self.storage.runs.run(self.thread, self.run).await?.as_ref(),
+        ))
     }
 
     /// Only once the run has its turn.
-    pub async fn run_graph(&self, tag: RunTag, mut checked: Option<Checked>) -> Result<Finish, Fault> {
-        let Self { storage, graph, thread, order, listener, .. } = *self;
+    pub async fn run_graph(
+        &self,
+        tag: RunTag,
+        mut checked: Option<Checked>,
+    ) -> Result<Finish, Fault> {
+        let Self {
+            storage,
+            graph,
+            thread,
+            order,
+            listener,
+            ..
+        } = *self;
         if order.binds_thread {
             // An order that was meant for another graph must not tie the thread to this one.
             checked = Some(checked.map_or_else(|| graph.check(order), Ok)?);
             Box::pin(self.bind_thread()).await?;
         }
         // The `Serialize` of a user's type runs here, outside any node.
-        let run = AssertUnwindSafe(graph.run(Job { storage, thread, order, checked, tag, listener }));
+        let run = AssertUnwindSafe(graph.run(Job {
+            storage,
+            thread,
+            order,
+            checked,
+            tag,
+            listener,
+        }));
         match run.catch_unwind().await {
             Ok(result) => result,
             Err(panic) => {
                 // The thread is freed in the background, and the next run may follow this one's end at once.
                 Box::pin(released(thread)).await;
-                Err(Fault::Unwritable(serde::ser::Error::custom(Error::from_panic(panic))))
+                Err(Fault::Unwritable(serde::ser::Error::custom(
+                    Error::from_panic(panic),
+                )))
             }
         }
     }
@@ -139,7 +217,9 @@ impl Attempt<'_> {
         if let Some(thread) = threads.info(self.thread).await?
             && needs_binding(&thread, name)?
         {
-            threads.label(self.thread, &graph_labels(name), When::IfPresent).await?;
+            threads
+                .label(self.thread, &graph_labels(name), When::IfPresent)
+                .await?;
         }
         Ok(())
     }

@@ -36,7 +36,10 @@ pub(crate) struct Failure {
 
 impl Failure {
     pub fn new(error: &str, message: impl Display) -> Self {
-        Self { error: error.into(), message: message.to_string() }
+        Self {
+            error: error.into(),
+            message: message.to_string(),
+        }
     }
 }
 
@@ -54,9 +57,13 @@ impl Fault {
         Some(match error {
             Node { source, .. } | Router { source, .. } => return meant(source),
             // With no step or no node to it, the update is the caller's own.
-            State { step: 0, node: None, path, source, .. } if path.is_empty() => {
-                ("InvalidUpdateError", invalid_update(source)?)
-            }
+            State {
+                step: 0,
+                node: None,
+                path,
+                source,
+                ..
+            } if path.is_empty() => ("InvalidUpdateError", invalid_update(source)?),
             Busy { .. } => ("ThreadBusyError", Refusal::busy()),
             ThreadNotFound { .. } => (
                 "EmptyInputError",
@@ -74,12 +81,14 @@ impl Fault {
                     "the limit of {limit} steps was reached; a run with no input goes on from there"
                 )),
             ),
-            NoSoleQuestion { open: 0, .. } => {
-                ("UnknownInterruptError", Refusal::conflict("the thread has no open question"))
-            }
-            Finished { .. } | UnknownQuestion { .. } | AlreadyAnswered { .. } | NoSoleQuestion { .. } => {
-                ("UnknownInterruptError", Refusal::conflict(error))
-            }
+            NoSoleQuestion { open: 0, .. } => (
+                "UnknownInterruptError",
+                Refusal::conflict("the thread has no open question"),
+            ),
+            Finished { .. }
+            | UnknownQuestion { .. }
+            | AlreadyAnswered { .. }
+            | NoSoleQuestion { .. } => ("UnknownInterruptError", Refusal::conflict(error)),
             InvalidAnswer { .. }
             | UnknownNode { .. }
             | ChoosesItself { .. }
@@ -97,17 +106,26 @@ impl Fault {
             return Failure::new(error, refusal);
         }
         log_cause("run", run, &self);
-        let task = if let Self::Run(error) = &self { error.task() } else { None };
-        let error = if task.is_some() { "NodeError" } else { "InternalError" };
+        let task = if let Self::Run(error) = &self {
+            error.task()
+        } else {
+            None
+        };
+        let error = if task.is_some() {
+            "NodeError"
+        } else {
+            "InternalError"
+        };
         match task {
             _ if reveals => Failure::new(error, &self),
             Some(task) => Failure::new(
                 error,
                 format_args!("node `{task}` failed; the log has the cause under run {run}"),
             ),
-            None => {
-                Failure::new(error, format_args!("the run failed; the log has the cause under run {run}"))
-            }
+            None => Failure::new(
+                error,
+                format_args!("the run failed; the log has the cause under run {run}"),
+            ),
         }
     }
 

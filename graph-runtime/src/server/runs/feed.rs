@@ -57,8 +57,17 @@ fn weight(frame: &Frame) -> usize {
 
 impl Feed {
     pub fn new(kept: Option<Modes>) -> Self {
-        let kept = kept.map(|modes| Kept { modes, frames: VecDeque::new(), dropped: 0, bytes: 0 });
-        Self(Mutex::new(Inner { readers: SmallVec::new(), kept, end: None }))
+        let kept = kept.map(|modes| Kept {
+            modes,
+            frames: VecDeque::new(),
+            dropped: 0,
+            bytes: 0,
+        });
+        Self(Mutex::new(Inner {
+            readers: SmallVec::new(),
+            kept,
+            end: None,
+        }))
     }
 
     /// `None` if the feed keeps nothing.
@@ -67,7 +76,11 @@ impl Feed {
     }
 
     pub fn read(&self, Watch { modes, after }: Watch) -> Items {
-        let reader = Arc::new(Reader { modes, queue: Mutex::default(), took: Notify::new() });
+        let reader = Arc::new(Reader {
+            modes,
+            queue: Mutex::default(),
+            took: Notify::new(),
+        });
         let mut inner = self.0.lock();
         match (after, &inner.kept) {
             (Some(after), Some(kept)) => kept.replay(after, &reader),
@@ -77,7 +90,9 @@ impl Feed {
         match &inner.end {
             Some(end) => _ = reader.push(Item::End(end.clone())),
             None => {
-                inner.readers.retain(|reader| !reader.queue.lock().is_closed);
+                inner
+                    .readers
+                    .retain(|reader| !reader.queue.lock().is_closed);
                 inner.readers.push(reader.clone());
             }
         }
@@ -88,8 +103,14 @@ impl Feed {
     /// Only the first end counts.
     pub fn end(&self, end: End) {
         let mut inner = self.0.lock();
-        inner.readers.drain(..).for_each(|reader| _ = reader.push(Item::End(end.clone())));
-        inner.end.get_or_insert(End { output: None, ..end });
+        inner
+            .readers
+            .drain(..)
+            .for_each(|reader| _ = reader.push(Item::End(end.clone())));
+        inner.end.get_or_insert(End {
+            output: None,
+            ..end
+        });
     }
 }
 
@@ -97,17 +118,28 @@ impl Feed {
 impl Listener for Feed {
     fn modes(&self) -> Modes {
         let mut inner = self.0.lock();
-        inner.readers.retain(|reader| !reader.queue.lock().is_closed);
+        inner
+            .readers
+            .retain(|reader| !reader.queue.lock().is_closed);
         let kept = inner.kept.as_ref().map_or(Modes::NONE, |kept| kept.modes);
-        inner.readers.iter().fold(kept, |modes, reader| modes | reader.modes)
+        inner
+            .readers
+            .iter()
+            .fold(kept, |modes, reader| modes | reader.modes)
     }
 
     async fn hear(&self, frame: Frame) {
         let behind: Vec<_> = {
             let mut inner = self.0.lock();
             let id = inner.kept.as_mut().and_then(|kept| kept.keep(&frame));
-            let readers = inner.readers.iter().filter(|reader| reader.modes.include(frame.needs));
-            readers.filter(|reader| reader.push(Item::Frame(id, frame.clone()))).cloned().collect()
+            let readers = inner
+                .readers
+                .iter()
+                .filter(|reader| reader.modes.include(frame.needs));
+            readers
+                .filter(|reader| reader.push(Item::Frame(id, frame.clone())))
+                .cloned()
+                .collect()
         };
         futures_util::future::join_all(behind.iter().map(|reader| reader.catch_up())).await;
     }
@@ -133,7 +165,9 @@ impl Kept {
             reader.push(Item::Gap);
         }
         let frames = (self.dropped + 1..).zip(&self.frames);
-        for (id, frame) in frames.filter(|(id, frame)| *id > after && reader.modes.include(frame.needs)) {
+        for (id, frame) in
+            frames.filter(|(id, frame)| *id > after && reader.modes.include(frame.needs))
+        {
             reader.push(Item::Frame(Some(id), frame.clone()));
         }
     }
@@ -167,14 +201,23 @@ impl Reader {
                 }
                 Duration::from_secs_f64(queue.last_taken_bytes as f64 / SLOWEST_BYTES_PER_SECOND)
             };
-            if tokio::time::timeout(PATIENCE + sending, took).await.is_err() {
+            if tokio::time::timeout(PATIENCE + sending, took)
+                .await
+                .is_err()
+            {
                 return self.close();
             }
         }
     }
 
     fn close(&self) {
-        let old = std::mem::replace(&mut *self.queue.lock(), Queue { is_closed: true, ..Queue::default() });
+        let old = std::mem::replace(
+            &mut *self.queue.lock(),
+            Queue {
+                is_closed: true,
+                ..Queue::default()
+            },
+        );
         old.waker.into_iter().for_each(Waker::wake);
         self.took.notify_waiters();
     }
@@ -189,7 +232,8 @@ impl Reading {
         match &item {
             Some(Item::Frame(_, frame)) => {
                 let was_behind = queue.bytes > BACKLOG_BYTES;
-                (queue.bytes, queue.last_taken_bytes) = (queue.bytes - weight(frame), frame.data.len());
+                (queue.bytes, queue.last_taken_bytes) =
+                    (queue.bytes - weight(frame), frame.data.len());
                 if was_behind {
                     self.0.took.notify_waiters();
                 }

@@ -62,7 +62,10 @@ pub(crate) struct Watch {
 }
 
 impl Watch {
-    pub const END: Self = Self { modes: Modes::NONE, after: None };
+    pub const END: Self = Self {
+        modes: Modes::NONE,
+        after: None,
+    };
 }
 
 /// What a reader is told. [`Item::End`] comes last, unless the reader was too slow and has been dropped.
@@ -89,8 +92,14 @@ pub(crate) struct End {
 impl End {
     /// As the log has it. A run that it has forgotten was cancelled with its thread.
     pub fn of(record: Option<&RunRecord>) -> Self {
-        let outcome = record.and_then(|record| Outcome::decode(&record.outcome)).unwrap_or_default();
-        Self { status: record.map_or(RunStatus::Cancelled, |record| record.status), outcome, output: None }
+        let outcome = record
+            .and_then(|record| Outcome::decode(&record.outcome))
+            .unwrap_or_default();
+        Self {
+            status: record.map_or(RunStatus::Cancelled, |record| record.status),
+            outcome,
+            output: None,
+        }
     }
 
     pub fn for_shutdown() -> Self {
@@ -104,7 +113,10 @@ impl End {
         );
         Self {
             status: RunStatus::Running,
-            outcome: Outcome { failure: Some(failure), ..Outcome::default() },
+            outcome: Outcome {
+                failure: Some(failure),
+                ..Outcome::default()
+            },
             output: None,
         }
     }
@@ -119,9 +131,18 @@ pub(crate) trait Runner: Send + Sync {
     }
 
     /// A reader that is named here misses no event.
-    async fn start(self: Arc<Self>, run: Admitted, reader: Option<Watch>) -> Result<Option<Items>, Refusal>;
+    async fn start(
+        self: Arc<Self>,
+        run: Admitted,
+        reader: Option<Watch>,
+    ) -> Result<Option<Items>, Refusal>;
 
-    async fn watch(self: Arc<Self>, thread: &str, run: &str, reader: Watch) -> Result<Items, Refusal>;
+    async fn watch(
+        self: Arc<Self>,
+        thread: &str,
+        run: &str,
+        reader: Watch,
+    ) -> Result<Items, Refusal>;
 
     /// Returns when the run has ended, in whatever way.
     async fn cancel(&self, thread: &str, run: &str) -> Result<(), Refusal>;

@@ -75,7 +75,9 @@ pub(crate) enum Action {
 /// The answers in a `command.resume` that names their questions: a map whose keys all look like the ids of questions.
 pub(crate) fn answers_by_id(resume: &Value) -> Option<&Map<String, Value>> {
     let is_id = |key: &String| key.len() == 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
-    resume.as_object().filter(|map| !map.is_empty() && map.keys().all(is_id))
+    resume
+        .as_object()
+        .filter(|map| !map.is_empty() && map.keys().all(is_id))
 }
 
 /// JSON as the caller wrote it, stored as text.
@@ -89,7 +91,9 @@ impl Serialize for Json {
 
 impl<'de> Deserialize<'de> for Json {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        RawValue::from_string(String::deserialize(from)?).map(Self).map_err(serde::de::Error::custom)
+        RawValue::from_string(String::deserialize(from)?)
+            .map(Self)
+            .map_err(serde::de::Error::custom)
     }
 }
 
@@ -147,8 +151,9 @@ impl Order {
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, StorageError> {
-        codec::decode(bytes)
-            .map_err(|error| StorageError::Damaged(format!("a run's order cannot be read: {error}")))
+        codec::decode(bytes).map_err(|error| {
+            StorageError::Damaged(format!("a run's order cannot be read: {error}"))
+        })
     }
 }
 

@@ -26,7 +26,11 @@ pub(crate) struct Slot {
 
 impl Slots {
     pub fn new(limit: usize, limit_per_user: usize) -> Arc<Self> {
-        Arc::new(Self { limit, limit_per_user, taken: Mutex::default() })
+        Arc::new(Self {
+            limit,
+            limit_per_user,
+            taken: Mutex::default(),
+        })
     }
 
     pub fn take(self: &Arc<Self>, user: &Option<Arc<str>>) -> Result<Arc<Slot>, Refusal> {
@@ -38,7 +42,10 @@ impl Slots {
         };
         let mut taken = self.taken.lock();
         if taken.is_closed {
-            return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the server is shutting down"));
+            return Err(Refusal::new(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "the server is shutting down",
+            ));
         }
         if taken.total >= self.limit {
             return Err(full("the server's", self.limit));
@@ -50,7 +57,10 @@ impl Slots {
             *taken.by_user.entry(user.clone()).or_default() += 1;
         }
         taken.total += 1;
-        Ok(Arc::new(Slot { slots: self.clone(), user: user.clone() }))
+        Ok(Arc::new(Slot {
+            slots: self.clone(),
+            user: user.clone(),
+        }))
     }
 
     pub fn close(&self) {

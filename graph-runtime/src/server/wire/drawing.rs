@@ -11,7 +11,11 @@ const MAX_OPEN_NODES: usize = 5000;
 
 /// Opens subgraphs `xray_depth` levels down. The ids of their nodes begin with their own and a colon.
 pub(crate) fn drawing<G: Definition>(xray_depth: usize) -> Value {
-    let mut drawing = Drawing { nodes: Vec::new(), edges: Vec::new(), room: MAX_OPEN_NODES };
+    let mut drawing = Drawing {
+        nodes: Vec::new(),
+        edges: Vec::new(),
+        room: MAX_OPEN_NODES,
+    };
     drawing.add(G::BLUEPRINT.wiring, "", xray_depth);
     json!({"nodes": drawing.nodes, "edges": drawing.edges})
 }
@@ -34,23 +38,34 @@ impl Drawing {
         let start = self.node(prefix, START, json!({}));
         let mut doors = Vec::new();
         for node in wiring.nodes {
-            doors.push(match node.subgraph.filter(|child| depth > 0 && child.nodes.len() <= self.room) {
-                Some(child) => self.add(child, &format!("{prefix}{}:", node.name), depth - 1),
-                None => {
-                    let pauses = [(node.pause_before, "before"), (node.pause_after, "after")];
-                    let pauses: Vec<_> =
-                        pauses.iter().filter(|(holds, _)| *holds).map(|(_, when)| *when).collect();
-                    let mut metadata = json!({});
-                    if !pauses.is_empty() {
-                        metadata["__interrupt"] = pauses.join(",").into();
+            doors.push(
+                match node
+                    .subgraph
+                    .filter(|child| depth > 0 && child.nodes.len() <= self.room)
+                {
+                    Some(child) => self.add(child, &format!("{prefix}{}:", node.name), depth - 1),
+                    None => {
+                        let pauses = [(node.pause_before, "before"), (node.pause_after, "after")];
+                        let pauses: Vec<_> = pauses
+                            .iter()
+                            .filter(|(holds, _)| *holds)
+                            .map(|(_, when)| *when)
+                            .collect();
+                        let mut metadata = json!({});
+                        if !pauses.is_empty() {
+                            metadata["__interrupt"] = pauses.join(",").into();
+                        }
+                        if node.defer {
+                            metadata["defer"] = true.into();
+                        }
+                        let id = self.node(prefix, node.name, metadata);
+                        Doors {
+                            entry: id.clone(),
+                            exit: id,
+                        }
                     }
-                    if node.defer {
-                        metadata["defer"] = true.into();
-                    }
-                    let id = self.node(prefix, node.name, metadata);
-                    Doors { entry: id.clone(), exit: id }
-                }
-            });
+                },
+            );
         }
         let end = self.node(prefix, END, json!({}));
 
@@ -64,11 +79,19 @@ impl Drawing {
             if let Some(handler) = node.on_error {
                 self.edge(exit, &doors[handler].entry, true, Some("on error"));
             }
-            for &target in node.exits.joins.iter().flat_map(|&join| wiring.joins[join].targets) {
+            for &target in node
+                .exits
+                .joins
+                .iter()
+                .flat_map(|&join| wiring.joins[join].targets)
+            {
                 self.edge(exit, entry(target), false, None);
             }
         }
-        Doors { entry: start, exit: end }
+        Doors {
+            entry: start,
+            exit: end,
+        }
     }
 
     fn node(&mut self, prefix: &str, name: &str, metadata: Value) -> String {
@@ -83,10 +106,19 @@ impl Drawing {
 
     fn exits<'a>(&mut self, source: &str, exits: &Exits, entry: impl Fn(Target) -> &'a str) {
         for &target in exits.fixed {
-            self.edge(source, entry(target), matches!(target, Target::Send { .. }), None);
+            self.edge(
+                source,
+                entry(target),
+                matches!(target, Target::Send { .. }),
+                None,
+            );
         }
         for arm in exits.arms {
-            for &target in if arm.targets.is_empty() { &[Target::End] } else { arm.targets } {
+            for &target in if arm.targets.is_empty() {
+                &[Target::End]
+            } else {
+                arm.targets
+            } {
                 self.edge(source, entry(target), true, Some(arm.label));
             }
         }

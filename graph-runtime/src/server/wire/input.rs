@@ -23,16 +23,22 @@ use std::fmt;
 pub(crate) struct BadInput(pub String);
 
 pub(crate) fn read_input<G: Definition>(json: &RawValue) -> Result<Writes<G::State>, BadInput> {
-    read(json, "input", &|key| key.stored_as.is_some() && G::BLUEPRINT.input.has(key.slot))
+    read(json, "input", &|key| {
+        key.stored_as.is_some() && G::BLUEPRINT.input.has(key.slot)
+    })
 }
 
-pub(crate) fn read_edit<G: Definition>(json: &RawValue, sight: Sight) -> Result<Writes<G::State>, BadInput> {
+pub(crate) fn read_edit<G: Definition>(
+    json: &RawValue,
+    sight: Sight,
+) -> Result<Writes<G::State>, BadInput> {
     read(json, "state", &|key| sight.shows(key))
 }
 
 /// Whether there is one at any depth. It is looked for in the form that we send, where it has only one spelling.
 pub(crate) fn has_system_message<S: State>(writes: &Writes<S>) -> serde_json::Result<bool> {
-    let json = super::written(|out| Part::of_writes(writes).try_for_each(|part| part.write_json(out)))?;
+    let json =
+        super::written(|out| Part::of_writes(writes).try_for_each(|part| part.write_json(out)))?;
     Ok(String::from_utf8_lossy(&json).contains(langchain::SYSTEM_MESSAGE_START))
 }
 
@@ -41,17 +47,30 @@ fn read<S: State>(
     what: &str,
     allows: &dyn Fn(&KeyInfo) -> bool,
 ) -> Result<Writes<S>, BadInput> {
-    let mut reading = Reading { what, allows, seen: KeySet::NONE, writes: Writes::default() };
+    let mut reading = Reading {
+        what,
+        allows,
+        seen: KeySet::NONE,
+        writes: Writes::default(),
+    };
     match json.get().as_bytes().first() {
         Some(b'n') => Ok(reading.writes),
         Some(b'{') => {
             let mut from = serde_json::Deserializer::from_str(json.get());
             let outcome = langchain::speaking(|| from.deserialize_map(&mut reading));
-            outcome.map(|()| reading.writes).map_err(|error| BadInput(without_position(&error)))
+            outcome
+                .map(|()| reading.writes)
+                .map_err(|error| BadInput(without_position(&error)))
         }
         _ => {
-            let expected = S::SCHEMA.shapes.expecting.map_or(format!("an object of {what} keys"), Into::into);
-            Err(BadInput(format!("expected {expected}; {}", reading.choices())))
+            let expected = S::SCHEMA
+                .shapes
+                .expecting
+                .map_or(format!("an object of {what} keys"), Into::into);
+            Err(BadInput(format!(
+                "expected {expected}; {}",
+                reading.choices()
+            )))
         }
     }
 }
@@ -72,7 +91,8 @@ impl<'de, S: State> Visitor<'de> for &mut Reading<'_, S> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
         while let Some((name, json)) = map.next_entry::<CompactString, &RawValue>()? {
-            self.add(&name, json.get()).map_err(serde::de::Error::custom)?;
+            self.add(&name, json.get())
+                .map_err(serde::de::Error::custom)?;
         }
         Ok(())
     }
@@ -84,13 +104,24 @@ impl<S: State> Reading<'_, S> {
     }
 
     fn choices(&self) -> String {
-        let names: Vec<_> = self.keys().map(|key| format!("`{}`", key.read_as)).collect();
-        if names.is_empty() { "there are none".into() } else { format!("the keys are {}", names.join(", ")) }
+        let names: Vec<_> = self
+            .keys()
+            .map(|key| format!("`{}`", key.read_as))
+            .collect();
+        if names.is_empty() {
+            "there are none".into()
+        } else {
+            format!("the keys are {}", names.join(", "))
+        }
     }
 
     fn add(&mut self, name: &str, json: &str) -> Result<(), String> {
         let Some(key) = self.keys().find(|key| key.answers_to(name)) else {
-            return Err(format!("unknown {} key `{name:.100}`; {}", self.what, self.choices()));
+            return Err(format!(
+                "unknown {} key `{name:.100}`; {}",
+                self.what,
+                self.choices()
+            ));
         };
         if self.seen.has(key.slot) {
             return Err(format!("the key `{name}` is given twice"));
@@ -110,7 +141,11 @@ impl<S: State> Reading<'_, S> {
     }
 }
 
-fn read_write<S: State>(setter: &dyn Setter<S>, name: &str, json: &str) -> Result<S::Write, String> {
+fn read_write<S: State>(
+    setter: &dyn Setter<S>,
+    name: &str,
+    json: &str,
+) -> Result<S::Write, String> {
     let (setter, mut track) = (setter.json(), Track::new());
     let write = if is_message_list(setter.takes()) && json.starts_with(['{', '"']) {
         setter.read(&format!("[{json}]"), &mut track)
@@ -119,10 +154,17 @@ fn read_write<S: State>(setter: &dyn Setter<S>, name: &str, json: &str) -> Resul
     };
     write.map_err(|error| {
         let path = track.path().to_string();
-        let dot = if path.starts_with(['.', '[']) { "" } else { "." };
+        let dot = if path.starts_with(['.', '[']) {
+            ""
+        } else {
+            "."
+        };
         let path = if path == "." { "" } else { &path };
         // serde quotes the value that it refuses, however long.
-        format!("bad value at `{name}{dot}{path:.200}`: {:.400}", without_position(&error))
+        format!(
+            "bad value at `{name}{dot}{path:.200}`: {:.400}",
+            without_position(&error)
+        )
     })
 }
 
@@ -149,14 +191,22 @@ fn overwritten(json: &str) -> Option<&str> {
     if !json.starts_with('{') || !json.contains(OVERWRITE) {
         return None;
     }
-    let typed = || serde_json::from_str::<Typed>(json).ok().filter(|form| form.r#type == OVERWRITE);
-    let keyed = serde_json::from_str::<Keyed>(json).ok().map(|form| form.__overwrite__);
+    let typed = || {
+        serde_json::from_str::<Typed>(json)
+            .ok()
+            .filter(|form| form.r#type == OVERWRITE)
+    };
+    let keyed = serde_json::from_str::<Keyed>(json)
+        .ok()
+        .map(|form| form.__overwrite__);
     keyed.or_else(|| Some(typed()?.value)).map(RawValue::get)
 }
 
 /// The position would count from the start of one value, which the caller cannot know.
 fn without_position(error: &serde_json::Error) -> String {
-    let (text, position) =
-        (error.to_string(), format!(" at line {} column {}", error.line(), error.column()));
+    let (text, position) = (
+        error.to_string(),
+        format!(" at line {} column {}", error.line(), error.column()),
+    );
     text.strip_suffix(&position).unwrap_or(&text).into()
 }

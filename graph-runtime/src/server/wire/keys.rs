@@ -17,7 +17,13 @@ pub(crate) fn values<G: Definition>(
     interrupts: &[Interrupt],
     sight: Sight,
 ) -> Result<Bytes> {
-    one_line(|out| write_values(Part::of_state(state).filter(|part| sight.shows(part.key)), interrupts, out))
+    one_line(|out| {
+        write_values(
+            Part::of_state(state).filter(|part| sight.shows(part.key)),
+            interrupts,
+            out,
+        )
+    })
 }
 
 /// The output keys, and the questions if there are any.
@@ -45,7 +51,9 @@ impl<F: Fn(&mut Vec<u8>) -> Result<()>> Serialize for Spliced<F> {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         let json = written(&self.0).map_err(S::Error::custom)?;
         let text = simdutf8::basic::from_utf8(&json).map_err(S::Error::custom)?;
-        serde_json::from_str::<&RawValue>(text).map_err(S::Error::custom)?.serialize(serializer)
+        serde_json::from_str::<&RawValue>(text)
+            .map_err(S::Error::custom)?
+            .serialize(serializer)
     }
 }
 
@@ -56,8 +64,16 @@ pub(super) struct Question<'a> {
     value: &'a Value,
 }
 
-pub(super) fn questions<'a>(interrupts: impl IntoIterator<Item = &'a Interrupt>) -> Vec<Question<'a>> {
-    interrupts.into_iter().map(|asked| Question { id: &asked.id, value: &asked.question }).collect()
+pub(super) fn questions<'a>(
+    interrupts: impl IntoIterator<Item = &'a Interrupt>,
+) -> Vec<Question<'a>> {
+    interrupts
+        .into_iter()
+        .map(|asked| Question {
+            id: &asked.id,
+            value: &asked.question,
+        })
+        .collect()
 }
 
 /// Begins the next member of the object that `out` ends in.
@@ -101,7 +117,12 @@ impl<'a> Update<'a> {
 
     fn by_key(&self) -> impl Iterator<Item = &[Part<'a>]> {
         let keys = self.0.chunk_by(|part, next| part.key.slot == next.key.slot);
-        keys.map(|writes| &writes[writes.iter().rposition(|part| part.key.overwrites()).unwrap_or(0)..])
+        keys.map(|writes| {
+            &writes[writes
+                .iter()
+                .rposition(|part| part.key.overwrites())
+                .unwrap_or(0)..]
+        })
     }
 
     /// As the `updates` mode has it: null, an object, or an object for each write if a key has several.
@@ -112,7 +133,9 @@ impl<'a> Update<'a> {
         if self.by_key().all(can_join) {
             return self.write_object(out);
         }
-        write_list(self.parts(), out, |part, out| Self(vec![*part]).write_object(out))
+        write_list(self.parts(), out, |part, out| {
+            Self(vec![*part]).write_object(out)
+        })
     }
 
     /// As a task's result has it, with `$writes` for a key that has several.
@@ -123,7 +146,9 @@ impl<'a> Update<'a> {
             if can_join(writes) {
                 write_joined(writes, out)?;
             } else {
-                wrap("$writes", out, |out| write_list(writes.iter(), out, write_one))?;
+                wrap("$writes", out, |out| {
+                    write_list(writes.iter(), out, write_one)
+                })?;
             }
         }
         out.push(b'}');

@@ -34,7 +34,11 @@ fn one_line(write: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<Bytes> {
     let mut json = written(write)?;
     // Raw JSON, such as a model's arguments, may have line breaks. They can only lie between tokens.
     for byte in &mut json {
-        *byte = if matches!(*byte, b'\n' | b'\r') { b' ' } else { *byte };
+        *byte = if matches!(*byte, b'\n' | b'\r') {
+            b' '
+        } else {
+            *byte
+        };
     }
     Ok(json.into())
 }

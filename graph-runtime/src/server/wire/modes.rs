@@ -32,7 +32,11 @@ impl Modes {
     }
 
     pub fn include(self, other: Self) -> bool {
-        let own = if self.0 & Self::SUBGRAPHS.0 == 0 { self | Self::NO_SUBGRAPHS } else { self };
+        let own = if self.0 & Self::SUBGRAPHS.0 == 0 {
+            self | Self::NO_SUBGRAPHS
+        } else {
+            self
+        };
         own.0 & other.0 == other.0
     }
 }
@@ -76,7 +80,9 @@ mod as_bytes {
         out.serialize_bytes(bytes)
     }
 
-    pub fn deserialize<'de, D: serde::Deserializer<'de>>(from: D) -> Result<bytes::Bytes, D::Error> {
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(
+        from: D,
+    ) -> Result<bytes::Bytes, D::Error> {
         serde_bytes::deserialize::<Vec<u8>, _>(from).map(Into::into)
     }
 }

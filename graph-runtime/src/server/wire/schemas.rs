@@ -26,13 +26,19 @@ pub(crate) fn schemas<G: Definition>(graph_id: &str, sight: Sight) -> Value {
 
 fn object<S: State>(contract: Contract, has: &dyn Fn(&KeyInfo) -> bool) -> Value {
     let is_input = contract.is_deserialize();
-    let mut generator =
-        SchemaSettings::default().with(|settings| settings.contract = contract).into_generator();
-    let properties = S::SCHEMA.keys.iter().filter(|key| has(key)).filter_map(|key| {
-        let setter = key.id - usize::from(is_input && key.has_reducer);
-        let name = if is_input { key.read_as } else { key.sent_as };
-        Some((name.to_owned(), property::<S>(setter, &mut generator))).filter(|(_, shape)| *shape != false)
-    });
+    let mut generator = SchemaSettings::default()
+        .with(|settings| settings.contract = contract)
+        .into_generator();
+    let properties = S::SCHEMA
+        .keys
+        .iter()
+        .filter(|key| has(key))
+        .filter_map(|key| {
+            let setter = key.id - usize::from(is_input && key.has_reducer);
+            let name = if is_input { key.read_as } else { key.sent_as };
+            Some((name.to_owned(), property::<S>(setter, &mut generator)))
+                .filter(|(_, shape)| *shape != false)
+        });
     let properties: Map<_, _> = properties.collect();
     let mut schema = (S::SCHEMA.shapes.whole)(&mut generator).map_or(json!({}), Value::from);
     if schema.get("title").is_none() {

@@ -14,21 +14,45 @@ pub(crate) struct Sight {
 
 impl Sight {
     pub(crate) fn of<G: Definition>(reveals_private_keys: bool, reveals_errors: bool) -> Self {
-        let strict = Self { visible: Some([&G::BLUEPRINT.input, &G::BLUEPRINT.output]), reveals_errors };
-        let hides_none =
-            reveals_private_keys || G::State::SCHEMA.stored_keys().all(|key| strict.shows(key.info()));
-        if hides_none { Self { visible: None, reveals_errors } } else { strict }
+        let strict = Self {
+            visible: Some([&G::BLUEPRINT.input, &G::BLUEPRINT.output]),
+            reveals_errors,
+        };
+        let hides_none = reveals_private_keys
+            || G::State::SCHEMA
+                .stored_keys()
+                .all(|key| strict.shows(key.info()));
+        if hides_none {
+            Self {
+                visible: None,
+                reveals_errors,
+            }
+        } else {
+            strict
+        }
     }
 
     pub(super) fn shows(&self, key: &KeyInfo) -> bool {
-        key.stored_as.is_some() && self.visible.is_none_or(|sets| sets.iter().any(|set| set.has(key.slot)))
+        key.stored_as.is_some()
+            && self
+                .visible
+                .is_none_or(|sets| sets.iter().any(|set| set.has(key.slot)))
     }
 
     /// The sight of the subgraph at `path`. Any key of another state may hold what a hidden key held.
     pub(super) fn inside(self, path: &Path) -> Self {
-        let shares_state = path.outwards().next().is_none_or(|(_, visit)| visit.shares_state);
+        let shares_state = path
+            .outwards()
+            .next()
+            .is_none_or(|(_, visit)| visit.shares_state);
         Self {
-            visible: self.visible.map(|sets| if shares_state { sets } else { [&KeySet::NONE; 2] }),
+            visible: self.visible.map(|sets| {
+                if shares_state {
+                    sets
+                } else {
+                    [&KeySet::NONE; 2]
+                }
+            }),
             ..self
         }
     }
@@ -41,7 +65,10 @@ impl Sight {
         let mut path = task.path.names();
         path.push(task.node);
         G::BLUEPRINT.writes_at(&path).is_some_and(|writes| {
-            G::State::SCHEMA.keys.iter().any(|key| writes.touched.has(key.slot) && self.shows(key))
+            G::State::SCHEMA
+                .keys
+                .iter()
+                .any(|key| writes.touched.has(key.slot) && self.shows(key))
         })
     }
 }

@@ -28,7 +28,9 @@ pub(crate) fn state<G: Definition>(
         Origin::Fork => "fork",
     };
     // Front ends edit a message by sending new input from the checkpoint before it, so the first needs one too.
-    let parent = snapshot.parent.or((snapshot.origin == Origin::Input).then_some(CheckpointId::BLANK));
+    let parent = snapshot
+        .parent
+        .or((snapshot.origin == Origin::Input).then_some(CheckpointId::BLANK));
     let mut tasks = tasks(snapshot);
     for (task, progress) in tasks.iter_mut().zip(&snapshot.tasks) {
         task.result = result::<G::State>(&progress.writes, sight);
@@ -58,7 +60,9 @@ pub(crate) fn state<G: Definition>(
 
 /// The open questions, under the ids of the tasks that asked them.
 pub(crate) fn interrupts_by_task<S>(snapshot: &Snapshot<S>) -> impl Serialize {
-    let asking = tasks(snapshot).into_iter().filter(|task| !task.interrupts.is_empty());
+    let asking = tasks(snapshot)
+        .into_iter()
+        .filter(|task| !task.interrupts.is_empty());
     Members(asking.map(|task| (task.id, task.interrupts)).collect())
 }
 
@@ -71,7 +75,9 @@ pub(crate) fn checkpoint_id(id: CheckpointId) -> impl Serialize {
 }
 
 pub(crate) fn time(time: SystemTime) -> impl Serialize {
-    Text(humantime::format_rfc3339_micros(time.max(SystemTime::UNIX_EPOCH)))
+    Text(humantime::format_rfc3339_micros(
+        time.max(SystemTime::UNIX_EPOCH),
+    ))
 }
 
 #[derive(Serialize)]
@@ -111,7 +117,12 @@ struct Checkpoint<'a> {
 
 impl<'a> Checkpoint<'a> {
     fn new(thread_id: &'a str, id: CheckpointId) -> Self {
-        Self { thread_id, checkpoint_ns: "", checkpoint_id: SentId(id), checkpoint_map: Empty {} }
+        Self {
+            thread_id,
+            checkpoint_ns: "",
+            checkpoint_id: SentId(id),
+            checkpoint_map: Empty {},
+        }
     }
 }
 
@@ -137,10 +148,20 @@ struct Task<'a> {
 
 fn tasks<S>(snapshot: &Snapshot<S>) -> Vec<Task<'_>> {
     let asker = |asked: &Interrupt| asked.path.first().unwrap_or(&asked.node).clone();
-    let shares = share(&snapshot.next, snapshot.interrupts.iter().map(|asked| (asker(asked), asked)));
+    let shares = share(
+        &snapshot.next,
+        snapshot
+            .interrupts
+            .iter()
+            .map(|asked| (asker(asked), asked)),
+    );
     let mut shares = shares.into_iter();
     let tasks = snapshot.tasks.iter().enumerate().map(|(index, task)| {
-        let asked = if task.is_due { shares.next().unwrap_or_default() } else { Vec::new() };
+        let asked = if task.is_due {
+            shares.next().unwrap_or_default()
+        } else {
+            Vec::new()
+        };
         let place = format!("{:?} {} {index}", snapshot.created_at, snapshot.id);
         Task {
             id: Text(Uuid::new_v5(&Uuid::NAMESPACE_OID, place.as_bytes())),
@@ -165,7 +186,11 @@ fn result<S: State>(stored: &[StoredWrites], sight: Sight) -> Option<Box<RawValu
     for stored in stored {
         writes.append(stored.clone().decode().ok()?);
     }
-    let update = Update::new(Part::of_writes(&writes).filter(|part| sight.shows(part.key)).collect());
+    let update = Update::new(
+        Part::of_writes(&writes)
+            .filter(|part| sight.shows(part.key))
+            .collect(),
+    );
     to_raw_value(&Spliced(|json: &mut Vec<u8>| update.write_object(json))).ok()
 }
 
@@ -181,9 +206,16 @@ pub(super) fn share<'a>(
     }
     let mut shares = vec![Vec::new(); tasks.len()];
     for (node, question) in asked {
-        let Some(queue) = waiting.get_mut(&*node) else { continue };
-        let next = if queue.len() > 1 { queue.pop() } else { queue.last().copied() };
-        next.into_iter().for_each(|index| shares[index].push(question));
+        let Some(queue) = waiting.get_mut(&*node) else {
+            continue;
+        };
+        let next = if queue.len() > 1 {
+            queue.pop()
+        } else {
+            queue.last().copied()
+        };
+        next.into_iter()
+            .for_each(|index| shares[index].push(question));
     }
     shares
 }

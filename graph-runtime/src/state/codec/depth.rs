@@ -41,5 +41,7 @@ impl Depth {
 
 #[cold]
 fn too_deep(limit: u16, what: &str) -> CodecError {
-    CodecError::new(format_args!("the value is nested more than {limit} {what} deep"))
+    CodecError::new(format_args!(
+        "the value is nested more than {limit} {what} deep"
+    ))
 }

@@ -19,7 +19,10 @@ impl<'a> Encoder<'a> {
     /// Writes after whatever `out` already holds.
     #[inline]
     pub fn new(out: &'a mut Vec<u8>) -> Self {
-        Self { out, depth: Depth::default() }
+        Self {
+            out,
+            depth: Depth::default(),
+        }
     }
 
     #[inline]
@@ -34,7 +37,10 @@ impl<'a> Encoder<'a> {
             Ok(small) => write_head(self.out, major, small),
             Err(_) => {
                 write_head(self.out, TAG, big_tag);
-                self.string(BYTES, &magnitude.to_be_bytes()[magnitude.leading_zeros() as usize / 8..]);
+                self.string(
+                    BYTES,
+                    &magnitude.to_be_bytes()[magnitude.leading_zeros() as usize / 8..],
+                );
             }
         }
     }
@@ -63,7 +69,15 @@ impl<'a> Encoder<'a> {
         let start = self.out.len();
         write_head(self.out, major, stated as u64);
         let body = self.out.len();
-        Ok(Container { encoder: self, major, role, start, body, stated, written: 0 })
+        Ok(Container {
+            encoder: self,
+            major,
+            role,
+            start,
+            body,
+            stated,
+            written: 0,
+        })
     }
 }
 
@@ -111,7 +125,11 @@ impl<'e, 'a> ser::Serializer for &'e mut Encoder<'a> {
 
     #[inline]
     fn serialize_i64(self, value: i64) -> Result {
-        let (major, magnitude) = if value < 0 { (NEGATIVE, !value) } else { (UNSIGNED, value) };
+        let (major, magnitude) = if value < 0 {
+            (NEGATIVE, !value)
+        } else {
+            (UNSIGNED, value)
+        };
         write_head(self.out, major, magnitude as u64);
         Ok(())
     }
@@ -246,7 +264,15 @@ impl<'e, 'a> ser::Serializer for &'e mut Encoder<'a> {
 
     #[inline]
     fn serialize_struct(self, name: &'static str, len: usize) -> Result<Container<'e, 'a>> {
-        self.open(MAP, len, if name == json::NUMBER { Role::JsonNumber } else { Role::Plain })
+        self.open(
+            MAP,
+            len,
+            if name == json::NUMBER {
+                Role::JsonNumber
+            } else {
+                Role::Plain
+            },
+        )
     }
 
     #[inline]
@@ -272,7 +298,10 @@ impl<'e, 'a> ser::Serializer for &'e mut Encoder<'a> {
         ser::SerializeSeq::end(array)
     }
 
-    fn collect_map<K: Serialize, V: Serialize, I: IntoIterator<Item = (K, V)>>(self, pairs: I) -> Result {
+    fn collect_map<K: Serialize, V: Serialize, I: IntoIterator<Item = (K, V)>>(
+        self,
+        pairs: I,
+    ) -> Result {
         let (pairs, mut entries) = (pairs.into_iter(), Entries::of::<I>());
         let mut map = self.open(MAP, pairs.size_hint().0, Role::Plain)?;
         for (key, value) in pairs {

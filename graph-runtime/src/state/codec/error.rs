@@ -22,7 +22,10 @@ struct Fault {
 impl CodecError {
     #[cold]
     pub(super) fn new(message: impl Display) -> Self {
-        Self(Box::new(Fault { message: message.to_string(), path: Vec::new() }))
+        Self(Box::new(Fault {
+            message: message.to_string(),
+            path: Vec::new(),
+        }))
     }
 
     #[cold]
@@ -56,9 +59,18 @@ impl Display for CodecError {
         if path.is_empty() {
             return Ok(());
         }
-        let shown: String = path.iter().rev().take(SHOWN_STEPS).map(String::as_str).collect();
+        let shown: String = path
+            .iter()
+            .rev()
+            .take(SHOWN_STEPS)
+            .map(String::as_str)
+            .collect();
         let more = if path.len() > SHOWN_STEPS { "…" } else { "" };
-        write!(f, " (at `{}{more}`)", shown.strip_prefix('.').unwrap_or(&shown))
+        write!(
+            f,
+            " (at `{}{more}`)",
+            shown.strip_prefix('.').unwrap_or(&shown)
+        )
     }
 }
 

@@ -17,7 +17,10 @@ pub struct Fold<'a> {
 impl<'a> Fold<'a> {
     /// Starts from any encoded value.
     pub fn new(value: &'a [u8]) -> Self {
-        Self { first: value, pieces: None }
+        Self {
+            first: value,
+            pieces: None,
+        }
     }
 
     /// Appends an array to an array, a map to a map or text to text, without reading the items.
@@ -34,7 +37,10 @@ impl<'a> Fold<'a> {
     pub fn splice(&mut self, at: usize, remove: usize, insert: &'a [u8]) -> Result<(), CodecError> {
         let insert = Run::read(insert)?;
         if insert.head.major() != ARRAY {
-            return Err(CodecError::mismatch(insert.head.kind(), "an array of items to insert"));
+            return Err(CodecError::mismatch(
+                insert.head.kind(),
+                "an array of items to insert",
+            ));
         }
         let pieces = self.pieces_like(&insert)?;
         let len = pieces.len();
@@ -52,10 +58,17 @@ impl<'a> Fold<'a> {
 
     /// The encoded value after all the changes; the first bytes themselves if there were none.
     pub fn finish(self) -> Result<Cow<'a, [u8]>, CodecError> {
-        let Some(pieces) = self.pieces else { return Ok(Cow::Borrowed(self.first)) };
-        let bodies = pieces.items.iter().copied().chain(pieces.runs.iter().map(|run| run.body));
+        let Some(pieces) = self.pieces else {
+            return Ok(Cow::Borrowed(self.first));
+        };
+        let bodies = pieces
+            .items
+            .iter()
+            .copied()
+            .chain(pieces.runs.iter().map(|run| run.body));
         let longest_head = 1 + size_of::<u64>();
-        let mut out = Vec::with_capacity(longest_head + bodies.clone().map(<[u8]>::len).sum::<usize>());
+        let mut out =
+            Vec::with_capacity(longest_head + bodies.clone().map(<[u8]>::len).sum::<usize>());
         write_head(&mut out, pieces.head.major(), pieces.len() as u64);
         bodies.for_each(|body| out.extend_from_slice(body));
         Ok(Cow::Owned(out))
@@ -67,12 +80,18 @@ impl<'a> Fold<'a> {
             Some(pieces) => pieces,
             unchanged => {
                 let first = Run::read(self.first)?;
-                unchanged.insert(Pieces { head: first.head, items: Vec::new(), runs: vec![first] })
+                unchanged.insert(Pieces {
+                    head: first.head,
+                    items: Vec::new(),
+                    runs: vec![first],
+                })
             }
         };
         if pieces.head.major() != change.head.major() {
             let (change, value) = (change.head.kind(), pieces.head.kind());
-            return Err(CodecError::new(format_args!("cannot add {change} to {value}")));
+            return Err(CodecError::new(format_args!(
+                "cannot add {change} to {value}"
+            )));
         }
         Ok(pieces)
     }
@@ -108,7 +127,11 @@ impl<'a> Run<'a> {
         if !matches!(head.major(), ARRAY | MAP | TEXT) {
             return Err(CodecError::mismatch(head.kind(), "an array, a map or text"));
         }
-        let run = Self { head, len: reader.length(head.argument)?, body: reader.rest };
+        let run = Self {
+            head,
+            len: reader.length(head.argument)?,
+            body: reader.rest,
+        };
         if head.major() == TEXT {
             reader.bytes(head.argument)?;
             reader.end()?;

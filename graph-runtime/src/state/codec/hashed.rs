@@ -12,7 +12,10 @@ impl Entries {
     #[inline]
     pub(super) fn of<Collection>() -> Self {
         let name = std::any::type_name::<Collection>();
-        Self((name.starts_with("&std::collections::hash") || name.starts_with("&hashbrown::")).then(Vec::new))
+        Self(
+            (name.starts_with("&std::collections::hash") || name.starts_with("&hashbrown::"))
+                .then(Vec::new),
+        )
     }
 
     #[inline]
@@ -35,8 +38,12 @@ fn sort(mut bounds: Vec<usize>, out: &mut Vec<u8>) {
     let first = bounds[0];
     bounds.push(out.len());
     let unsorted = out.split_off(first);
-    let mut entries: Vec<&[u8]> =
-        bounds.windows(2).map(|bounds| &unsorted[bounds[0] - first..bounds[1] - first]).collect();
+    let mut entries: Vec<&[u8]> = bounds
+        .windows(2)
+        .map(|bounds| &unsorted[bounds[0] - first..bounds[1] - first])
+        .collect();
     entries.sort_unstable();
-    entries.into_iter().for_each(|entry| out.extend_from_slice(entry));
+    entries
+        .into_iter()
+        .for_each(|entry| out.extend_from_slice(entry));
 }

@@ -15,7 +15,9 @@ pub(super) const RAW_VALUE: &str = "$serde_json::private::RawValue";
 /// builds with and without the feature store the same bytes.
 pub(super) fn simplify_number(out: &mut Vec<u8>, start: usize) -> Result<(), CodecError> {
     let fields: BTreeMap<&str, &str> = decode(&out[start..])?;
-    let Some(&digits) = fields.get(NUMBER) else { return Ok(()) };
+    let Some(&digits) = fields.get(NUMBER) else {
+        return Ok(());
+    };
     let same = |number: Number| number.to_string() == digits;
     if let Some(unsigned) = digits.parse::<u64>().ok().filter(|&n| same(n.into())) {
         out.truncate(start);
@@ -23,7 +25,11 @@ pub(super) fn simplify_number(out: &mut Vec<u8>, start: usize) -> Result<(), Cod
     } else if let Some(signed) = digits.parse::<i64>().ok().filter(|&n| same(n.into())) {
         out.truncate(start);
         encode(&signed, out)
-    } else if let Some(float) = digits.parse().ok().filter(|&n| Number::from_f64(n).is_some_and(same)) {
+    } else if let Some(float) = digits
+        .parse()
+        .ok()
+        .filter(|&n| Number::from_f64(n).is_some_and(same))
+    {
         out.truncate(start);
         encode(&float, out)
     } else {

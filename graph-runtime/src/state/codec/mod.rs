@@ -23,7 +23,9 @@ pub use self::fold::Fold;
 #[inline]
 pub fn encode<T: Serialize + ?Sized>(value: &T, out: &mut Vec<u8>) -> Result<(), CodecError> {
     let start = out.len();
-    value.serialize(&mut Encoder::new(out)).inspect_err(|_| out.truncate(start))
+    value
+        .serialize(&mut Encoder::new(out))
+        .inspect_err(|_| out.truncate(start))
 }
 
 /// Reads the one value that `bytes` holds.

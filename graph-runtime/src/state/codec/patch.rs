@@ -51,12 +51,24 @@ pub fn diff(old: &[u8], new: &[u8], out: &mut Vec<u8>) -> bool {
         Piece::Copy(old_middle.start - prefix..old_middle.start),
     ];
     let new_middle = &new_body[prefix..new_body.len() - suffix];
-    find_moves(&old[old_middle.clone()], old_middle.start, new_middle, &mut pieces);
+    find_moves(
+        &old[old_middle.clone()],
+        old_middle.start,
+        new_middle,
+        &mut pieces,
+    );
     pieces.push(Piece::Copy(old_middle.end..old.len()));
     pieces.retain(|piece| piece.len() > 0);
 
     const PER_PIECE: usize = 11;
-    let size = |piece: &Piece<'_>| PER_PIECE + if let Piece::New(bytes) = piece { bytes.len() } else { 0 };
+    let size = |piece: &Piece<'_>| {
+        PER_PIECE
+            + if let Piece::New(bytes) = piece {
+                bytes.len()
+            } else {
+                0
+            }
+    };
     let is_worth_it = pieces.iter().map(size).sum::<usize>() <= new.len() / 2;
     if is_worth_it {
         write(&pieces, out);
@@ -73,7 +85,10 @@ fn find_moves<'a>(old: &[u8], offset: usize, mut new: &'a [u8], pieces: &mut Vec
             let before = common_suffix(&old[..from], &new[..at]);
             let (from, at) = (from - before, at - before);
             let length = common_prefix(&old[from..], &new[at..]).min(allowance);
-            pieces.extend([Piece::New(&new[..at]), Piece::Copy(offset + from..offset + from + length)]);
+            pieces.extend([
+                Piece::New(&new[..at]),
+                Piece::Copy(offset + from..offset + from + length),
+            ]);
             (new, allowance) = (&new[at + length..], allowance - length);
         }
     }
@@ -88,7 +103,10 @@ struct Index<'a> {
 
 impl<'a> Index<'a> {
     fn of(value: &'a [u8]) -> Self {
-        let mut index = Self { value, positions: vec![0; (value.len() / STRIDE + 1).next_power_of_two()] };
+        let mut index = Self {
+            value,
+            positions: vec![0; (value.len() / STRIDE + 1).next_power_of_two()],
+        };
         for (position, anchor) in value.windows(ANCHOR).enumerate().step_by(STRIDE).rev() {
             let slot = index.slot(anchor);
             index.positions[slot] = position;
@@ -125,14 +143,32 @@ impl<'a> Index<'a> {
 const BLOCK: usize = 256;
 
 fn common_prefix(a: &[u8], b: &[u8]) -> usize {
-    let whole = BLOCK * a.chunks_exact(BLOCK).zip(b.chunks_exact(BLOCK)).take_while(|(a, b)| a == b).count();
-    whole + a[whole..].iter().zip(&b[whole..]).take_while(|(a, b)| a == b).count()
+    let whole = BLOCK
+        * a.chunks_exact(BLOCK)
+            .zip(b.chunks_exact(BLOCK))
+            .take_while(|(a, b)| a == b)
+            .count();
+    whole
+        + a[whole..]
+            .iter()
+            .zip(&b[whole..])
+            .take_while(|(a, b)| a == b)
+            .count()
 }
 
 fn common_suffix(a: &[u8], b: &[u8]) -> usize {
-    let whole =
-        BLOCK * a.rchunks_exact(BLOCK).zip(b.rchunks_exact(BLOCK)).take_while(|(a, b)| a == b).count();
-    whole + a.iter().rev().skip(whole).zip(b.iter().rev().skip(whole)).take_while(|(a, b)| a == b).count()
+    let whole = BLOCK
+        * a.rchunks_exact(BLOCK)
+            .zip(b.rchunks_exact(BLOCK))
+            .take_while(|(a, b)| a == b)
+            .count();
+    whole
+        + a.iter()
+            .rev()
+            .skip(whole)
+            .zip(b.iter().rev().skip(whole))
+            .take_while(|(a, b)| a == b)
+            .count()
 }
 
 fn write(pieces: &[Piece<'_>], out: &mut Vec<u8>) {
@@ -177,15 +213,25 @@ fn read(patch: &[u8], old_length: usize) -> Result<Vec<Piece<'_>>, CodecError> {
     let damaged = || CodecError::damaged("a patch does not fit the value before it");
     let number = |reader: &mut Reader<'_>, major| {
         let head = reader.head()?;
-        usize::try_from(head.argument).ok().filter(|_| head.major() == major).ok_or_else(damaged)
+        usize::try_from(head.argument)
+            .ok()
+            .filter(|_| head.major() == major)
+            .ok_or_else(damaged)
     };
     let (mut reader, mut pieces, mut allowance) = (Reader { rest: patch }, Vec::new(), old_length);
     for _ in 0..number(&mut reader, ARRAY)? {
         pieces.push(if reader.eat(&[ARRAY | 2]) {
-            let (start, length) = (number(&mut reader, UNSIGNED)?, number(&mut reader, UNSIGNED)?);
+            let (start, length) = (
+                number(&mut reader, UNSIGNED)?,
+                number(&mut reader, UNSIGNED)?,
+            );
             allowance = allowance.checked_sub(length).ok_or_else(damaged)?;
             Piece::Copy(
-                start..start.checked_add(length).filter(|&end| end <= old_length).ok_or_else(damaged)?,
+                start
+                    ..start
+                        .checked_add(length)
+                        .filter(|&end| end <= old_length)
+                        .ok_or_else(damaged)?,
             )
         } else {
             let length = number(&mut reader, BYTES)?;
@@ -208,7 +254,9 @@ fn compose_all<'a>(versions: &mut [Vec<Piece<'a>>]) -> Option<Vec<Piece<'a>>> {
 
 /// The pieces of `newer`, with its copies traced through `older` to the value before both.
 fn compose<'a>(older: &[Piece<'a>], newer: &[Piece<'a>]) -> Vec<Piece<'a>> {
-    let starts = older.iter().scan(0, |end, piece| Some(std::mem::replace(end, *end + piece.len())));
+    let starts = older.iter().scan(0, |end, piece| {
+        Some(std::mem::replace(end, *end + piece.len()))
+    });
     let (starts, mut pieces): (Vec<usize>, _) = (starts.collect(), Vec::new());
     for piece in newer {
         let Piece::Copy(wanted) = piece else {
@@ -216,8 +264,10 @@ fn compose<'a>(older: &[Piece<'a>], newer: &[Piece<'a>]) -> Vec<Piece<'a>> {
             continue;
         };
         let first = starts.partition_point(|&start| start <= wanted.start) - 1;
-        let overlapping =
-            starts[first..].iter().zip(&older[first..]).take_while(|(start, _)| **start < wanted.end);
+        let overlapping = starts[first..]
+            .iter()
+            .zip(&older[first..])
+            .take_while(|(start, _)| **start < wanted.end);
         pieces.extend(overlapping.map(|(&start, source)| {
             source.part(wanted.start.saturating_sub(start)..source.len().min(wanted.end - start))
         }));

@@ -70,7 +70,9 @@ impl Head {
             (ARRAY, _) => "an array",
             (MAP, _) => "a map",
             (TAG, _) if self.argument == SOME_TAG => "an option",
-            (TAG, _) if matches!(self.argument, BIG_UNSIGNED_TAG | BIG_NEGATIVE_TAG) => "an integer",
+            (TAG, _) if matches!(self.argument, BIG_UNSIGNED_TAG | BIG_NEGATIVE_TAG) => {
+                "an integer"
+            }
             (_, FALSE | TRUE) => "a boolean",
             (_, NULL) => "null",
             (_, F16 | F32 | F64) => "a float",
@@ -117,13 +119,19 @@ impl<'a> Reader<'a> {
     /// Reads `prefix` if it comes next.
     #[inline]
     pub(super) fn eat(&mut self, prefix: &[u8]) -> bool {
-        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(prefix)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     /// Checks a stated number of bytes or items against the input, in which each takes at least a byte.
     #[inline]
     pub(super) fn length(&self, stated: u64) -> Result<usize, CodecError> {
-        usize::try_from(stated).ok().filter(|&len| len <= self.rest.len()).ok_or_else(cut_short)
+        usize::try_from(stated)
+            .ok()
+            .filter(|&len| len <= self.rest.len())
+            .ok_or_else(cut_short)
     }
 
     #[inline]
@@ -135,7 +143,8 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub(super) fn text(&mut self, len: u64) -> Result<&'a str, CodecError> {
-        simdutf8::basic::from_utf8(self.bytes(len)?).map_err(|_| CodecError::damaged("text is not UTF-8"))
+        simdutf8::basic::from_utf8(self.bytes(len)?)
+            .map_err(|_| CodecError::damaged("text is not UTF-8"))
     }
 
     /// Reads one whole item, however deep, without recursion.
@@ -158,7 +167,11 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub(super) fn end(self) -> Result<(), CodecError> {
-        if self.rest.is_empty() { Ok(()) } else { Err(CodecError::damaged("more bytes follow its end")) }
+        if self.rest.is_empty() {
+            Ok(())
+        } else {
+            Err(CodecError::damaged("more bytes follow its end"))
+        }
     }
 }
 

@@ -9,7 +9,9 @@ use crate::engine::{AnswerList, Archive};
 use crate::server::Caller;
 use crate::server::runs::Action;
 use crate::server::storage::stored_id;
-use crate::{Answer, CheckpointId, Definition, History, Interrupt, Outcome, RunError, Snapshot, StateUpdate};
+use crate::{
+    Answer, CheckpointId, Definition, History, Interrupt, Outcome, RunError, Snapshot, StateUpdate,
+};
 use serde_json::Value;
 use std::fmt;
 use std::marker::PhantomData;
@@ -50,7 +52,13 @@ struct Options {
 
 impl<G> Clone for RemoteThread<G> {
     fn clone(&self) -> Self {
-        let Self { client, graph, id, options, types } = self;
+        let Self {
+            client,
+            graph,
+            id,
+            options,
+            types,
+        } = self;
         Self {
             client: client.clone(),
             graph: graph.clone(),
@@ -73,7 +81,13 @@ impl<G> fmt::Debug for RemoteThread<G> {
 /// Each of these returns a second handle on the thread, and leaves this one as it is.
 impl<G: Definition> RemoteThread<G> {
     pub(super) fn new(client: Client, graph: &str, id: String) -> Self {
-        Self { client, graph: graph.into(), id, options: Options::default(), types: PhantomData }
+        Self {
+            client,
+            graph: graph.into(),
+            id,
+            options: Options::default(),
+            types: PhantomData,
+        }
     }
 
     fn with(&self, change: impl FnOnce(&mut Options)) -> Self {
@@ -96,7 +110,9 @@ impl<G: Definition> RemoteThread<G> {
         &self,
         config: impl IntoIterator<Item = (impl Into<String>, impl Into<Value>)>,
     ) -> Self {
-        let config = config.into_iter().map(|(key, value)| (key.into(), value.into()));
+        let config = config
+            .into_iter()
+            .map(|(key, value)| (key.into(), value.into()));
         self.with(|options| options.caller.config.extend(config))
     }
 
@@ -122,13 +138,21 @@ impl<G: Definition> RemoteThread<G> {
     /// As [`Thread::pause_before`](crate::Thread::pause_before).
     #[must_use]
     pub fn pause_before(&self, nodes: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.with(|options| options.pause_before.extend(nodes.into_iter().map(Into::into)))
+        self.with(|options| {
+            options
+                .pause_before
+                .extend(nodes.into_iter().map(Into::into))
+        })
     }
 
     /// As [`Thread::pause_after`](crate::Thread::pause_after).
     #[must_use]
     pub fn pause_after(&self, nodes: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.with(|options| options.pause_after.extend(nodes.into_iter().map(Into::into)))
+        self.with(|options| {
+            options
+                .pause_after
+                .extend(nodes.into_iter().map(Into::into))
+        })
     }
 }
 
@@ -139,7 +163,10 @@ impl<G: Definition> RemoteThread<G> {
     }
 
     /// [`start`](Self::start), and then [`wait`](RemoteRun::wait). Dropping the future does not cancel the run.
-    pub fn invoke(&self, input: G::Input) -> impl Future<Output = RunResult<G>> + Send + 'static + use<G> {
+    pub fn invoke(
+        &self,
+        input: G::Input,
+    ) -> impl Future<Output = RunResult<G>> + Send + 'static + use<G> {
         let starting = self.start(input);
         async { starting.await?.wait().await }
     }
@@ -159,7 +186,8 @@ impl<G: Definition> RemoteThread<G> {
         &self,
         input: G::Input,
     ) -> impl Future<Output = Result<RemoteRun<G>, RunError>> + Send + 'static + use<G> {
-        self.clone().submit(store_input::<G>(&input.into_writes()).map(Action::TypedInput))
+        self.clone()
+            .submit(store_input::<G>(&input.into_writes()).map(Action::TypedInput))
     }
 
     /// Has a worker do what [`Thread::resume`](crate::Thread::resume) does.
@@ -173,12 +201,23 @@ impl<G: Definition> RemoteThread<G> {
 
     /// A handle on the thread's run with this id, whoever started it.
     pub fn run(&self, id: impl Into<String>) -> RemoteRun<G> {
-        RemoteRun::new(self.client.clone(), RunName { thread: self.stored_id(), id: id.into() })
+        RemoteRun::new(
+            self.client.clone(),
+            RunName {
+                thread: self.stored_id(),
+                id: id.into(),
+            },
+        )
     }
 
     /// Cancels the run whose turn it is. False if there was none.
     pub async fn cancel(&self) -> Result<bool, RunError> {
-        match self.client.postgres.first_in_line(&self.stored_id()).await? {
+        match self
+            .client
+            .postgres
+            .first_in_line(&self.stored_id())
+            .await?
+        {
             Some(run) => self.run(run.record.id).cancel().await,
             None => Ok(false),
         }
@@ -206,7 +245,12 @@ impl<G: Definition> RemoteThread<G> {
 
     /// Has a worker do what [`Thread::abandon`](crate::Thread::abandon) does, and waits for that.
     pub async fn abandon(&self) -> Result<(), RunError> {
-        self.clone().submit(Ok(Action::End { update: None })).await?.wait().await.map(drop)
+        self.clone()
+            .submit(Ok(Action::End { update: None }))
+            .await?
+            .wait()
+            .await
+            .map(drop)
     }
 
     /// Cancels the thread's runs, and removes it with all its history. False if it did not exist.
@@ -224,7 +268,11 @@ impl<G: Definition> RemoteThread<G> {
     }
 
     fn archive(&self) -> Archive<G> {
-        Archive::new(self.client.storage.threads.clone(), self.stored_id(), self.options.at)
+        Archive::new(
+            self.client.storage.threads.clone(),
+            self.stored_id(),
+            self.options.at,
+        )
     }
 
     /// The id that a local [`Thread`](crate::Thread) on the same database knows it by. With an identity, that

@@ -11,17 +11,31 @@ use crate::state::update::Writes;
 use crate::{Definition, Error, Path, RunError};
 
 impl<G: Definition> RemoteThread<G> {
-    pub(super) async fn submit(self, action: Result<Action, RunError>) -> Result<RemoteRun<G>, RunError> {
-        let Options { request_id, pause_before, pause_after, .. } = &self.options;
+    pub(super) async fn submit(
+        self,
+        action: Result<Action, RunError>,
+    ) -> Result<RemoteRun<G>, RunError> {
+        let Options {
+            request_id,
+            pause_before,
+            pause_after,
+            ..
+        } = &self.options;
         check_breakpoints(G::BLUEPRINT.wiring, pause_before.iter().chain(pause_after))?;
         let (client, thread) = (&self.client, self.stored_id());
-        let id = request_id.clone().unwrap_or_else(|| uuid::Uuid::now_v7().to_string());
+        let id = request_id
+            .clone()
+            .unwrap_or_else(|| uuid::Uuid::now_v7().to_string());
         let action = action?;
         let answers = answered(&action);
         let is_new = match self.admit(&thread, &id, action).await {
             Ok(is_new) => is_new,
             // The run in the way may be this very one.
-            Err(RunError::Busy { .. }) if client.storage.runs.run(&thread, &id).await?.is_some() => false,
+            Err(RunError::Busy { .. })
+                if client.storage.runs.run(&thread, &id).await?.is_some() =>
+            {
+                false
+            }
             Err(error) => return Err(error),
         };
         if let Some(run) = client.postgres.dispatch(&thread, &id).await? {
@@ -41,9 +55,20 @@ impl<G: Definition> RemoteThread<G> {
 
     /// Puts the run in the log, and tells whether it was not there already.
     async fn admit(&self, thread: &str, id: &str, action: Action) -> Result<bool, RunError> {
-        let Options { caller, at, queues, pause_before, pause_after, .. } = self.options.clone();
-        let binds_thread =
-            self.prepare(thread, matches!(action, Action::TypedInput(_)) && at.is_none()).await?;
+        let Options {
+            caller,
+            at,
+            queues,
+            pause_before,
+            pause_after,
+            ..
+        } = self.options.clone();
+        let binds_thread = self
+            .prepare(
+                thread,
+                matches!(action, Action::TypedInput(_)) && at.is_none(),
+            )
+            .await?;
         let answers = answered(&action);
         let order = Order {
             graph: self.graph.clone(),
@@ -62,7 +87,11 @@ impl<G: Definition> RemoteThread<G> {
             is_restricted: false,
             seen: None,
         };
-        let strategy = if queues { Strategy::Enqueue } else { Strategy::Reject };
+        let strategy = if queues {
+            Strategy::Enqueue
+        } else {
+            Strategy::Reject
+        };
         let about = About {
             graph: self.graph.clone(),
             strategy,
@@ -81,7 +110,9 @@ impl<G: Definition> RemoteThread<G> {
         match self.client.storage.runs.admit(run).await? {
             Admission::New(_) => Ok(true),
             Admission::Known(_) => Ok(false),
-            Admission::Busy => Err(RunError::Busy { thread: thread.into() }),
+            Admission::Busy => Err(RunError::Busy {
+                thread: thread.into(),
+            }),
         }
     }
 
@@ -91,15 +122,26 @@ impl<G: Definition> RemoteThread<G> {
         let info = match storage.threads.info(thread).await? {
             // The worker names its graph, since the name given here may be one that no worker has.
             None if creates => {
-                return Ok(storage.make_thread(thread, identity, Default::default()).await.map(|_| true)?);
+                return Ok(storage
+                    .make_thread(thread, identity, Default::default())
+                    .await
+                    .map(|_| true)?);
             }
-            None => return Err(RunError::ThreadNotFound { thread: thread.into() }),
+            None => {
+                return Err(RunError::ThreadNotFound {
+                    thread: thread.into(),
+                });
+            }
             Some(info) => info,
         };
-        let binds_thread = needs_binding(&info, &self.graph)
-            .map_err(|refusal| RunError::Setup { source: refusal.into() })?;
+        let binds_thread =
+            needs_binding(&info, &self.graph).map_err(|refusal| RunError::Setup {
+                source: refusal.into(),
+            })?;
         if info.status == Status::Running && !self.options.queues {
-            return Err(RunError::Busy { thread: thread.into() });
+            return Err(RunError::Busy {
+                thread: thread.into(),
+            });
         }
         Ok(binds_thread)
     }
@@ -109,17 +151,22 @@ impl<G: Definition> RemoteThread<G> {
 fn answered(action: &Action) -> Option<u32> {
     match action {
         Action::TypedInput(_) => None,
-        Action::TypedResume(answers) => {
-            Some(answers.iter().fold(0, |sum, (id, _)| sum.wrapping_add(crc32fast::hash(id.as_bytes()))))
-        }
+        Action::TypedResume(answers) => Some(answers.iter().fold(0, |sum, (id, _)| {
+            sum.wrapping_add(crc32fast::hash(id.as_bytes()))
+        })),
         _ => Some(u32::MAX),
     }
 }
 
-pub(super) fn store_input<G: Definition>(input: &Writes<G::State>) -> Result<StoredWrites, RunError> {
-    G::BLUEPRINT.check_storable().map_err(RunError::unstorable_type)?;
+pub(super) fn store_input<G: Definition>(
+    input: &Writes<G::State>,
+) -> Result<StoredWrites, RunError> {
+    G::BLUEPRINT
+        .check_storable()
+        .map_err(RunError::unstorable_type)?;
     if let Some(key) = StoredWrites::left_out(input) {
-        let reason = format!("the input sets key `{key}`, which is not stored and so cannot reach a worker");
+        let reason =
+            format!("the input sets key `{key}`, which is not stored and so cannot reach a worker");
         return Err(RunError::Unstorable { reason });
     }
     StoredWrites::encode(input).map_err(|source| RunError::State {

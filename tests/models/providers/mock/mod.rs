@@ -36,7 +36,10 @@ pub struct Answer {
 
 impl Answer {
     pub fn text(text: impl ToString) -> Self {
-        Answer { text: text.to_string(), ..Answer::default() }
+        Answer {
+            text: text.to_string(),
+            ..Answer::default()
+        }
     }
 
     pub fn call(id: &str, arguments: &str) -> Self {
@@ -49,7 +52,10 @@ impl Answer {
     }
 
     pub fn after_thinking(self, reasoning: &str) -> Self {
-        Answer { reasoning: Some(reasoning.into()), ..self }
+        Answer {
+            reasoning: Some(reasoning.into()),
+            ..self
+        }
     }
 }
 
@@ -90,12 +96,21 @@ impl Step {
     }
 
     pub fn events(events: impl IntoIterator<Item = Value>) -> Self {
-        let body = events.into_iter().map(|event| format!("data: {event}\n\n")).collect();
-        Step::Raw { status: 200, headers: vec![("content-type", "text/event-stream".into())], body }
+        let body = events
+            .into_iter()
+            .map(|event| format!("data: {event}\n\n"))
+            .collect();
+        Step::Raw {
+            status: 200,
+            headers: vec![("content-type", "text/event-stream".into())],
+            body,
+        }
     }
 
     pub fn with_header(mut self, name: &'static str, value: &str) -> Self {
-        let Step::Raw { headers, .. } = &mut self else { panic!("only a raw step has headers") };
+        let Step::Raw { headers, .. } = &mut self else {
+            panic!("only a raw step has headers")
+        };
         headers.push((name, value.into()));
         self
     }
@@ -130,13 +145,23 @@ pub struct Mock {
 impl Mock {
     pub async fn start(steps: impl IntoIterator<Item = impl Into<Step>>) -> Self {
         let steps = steps.into_iter().map(Into::into).collect();
-        let shared = Arc::new(Mutex::new(Shared { steps, seen: Vec::new(), rng: Rng::with_seed(7) }));
+        let shared = Arc::new(Mutex::new(Shared {
+            steps,
+            seen: Vec::new(),
+            rng: Rng::with_seed(7),
+        }));
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}/v1", listener.local_addr().unwrap());
         let listener = listener.tap_io(|socket| socket.set_nodelay(true).unwrap());
-        let app = axum::Router::new().fallback(axum::routing::post(serve)).with_state(shared.clone());
+        let app = axum::Router::new()
+            .fallback(axum::routing::post(serve))
+            .with_state(shared.clone());
         tokio::spawn(
-            axum::serve(listener, app.into_make_service_with_connect_info::<SocketAddr>()).into_future(),
+            axum::serve(
+                listener,
+                app.into_make_service_with_connect_info::<SocketAddr>(),
+            )
+            .into_future(),
         );
         Mock { url, shared }
     }
@@ -146,7 +171,10 @@ impl Mock {
     }
 
     pub fn model(&self, name: &str) -> Model {
-        self.endpoint(name).model().unwrap().with_retry_delay(Duration::ZERO)
+        self.endpoint(name)
+            .model()
+            .unwrap()
+            .with_retry_delay(Duration::ZERO)
     }
 
     pub fn seen(&self) -> Vec<Seen> {
@@ -166,25 +194,39 @@ async fn serve(
     text: String,
 ) -> Response {
     let Shared { steps, seen, rng } = &mut *shared.lock().unwrap();
-    let request = Seen { uri, headers, body: serde_json::from_str(&text).unwrap(), text, peer };
+    let request = Seen {
+        uri,
+        headers,
+        body: serde_json::from_str(&text).unwrap(),
+        text,
+        peer,
+    };
     seen.push(request.clone());
     let step = match check(&request) {
         Ok(()) => steps.pop_front().expect("the mock has run out of steps"),
-        Err((status, message)) => {
-            Step::json(status, json!({"error": {"type": "invalid_request_error", "message": message}}))
-        }
+        Err((status, message)) => Step::json(
+            status,
+            json!({"error": {"type": "invalid_request_error", "message": message}}),
+        ),
     };
     match step {
-        Step::Raw { status, headers, body } => {
+        Step::Raw {
+            status,
+            headers,
+            body,
+        } => {
             let response = Response::builder().status(status);
             headers
                 .into_iter()
-                .fold(response, |response, (name, value)| response.header(name, value))
+                .fold(response, |response, (name, value)| {
+                    response.header(name, value)
+                })
                 .body(body.into())
                 .unwrap()
         }
         Step::Answer(answer) => {
-            let Rendered { whole, events } = render(&request, &answer, &mut |text| split(text, rng));
+            let Rendered { whole, events } =
+                render(&request, &answer, &mut |text| split(text, rng));
             if request.body["stream"] == true {
                 event_stream(&events, None, rng)
             } else {
@@ -193,10 +235,16 @@ async fn serve(
         }
         Step::Broken(fault) => {
             let answer = Answer::text("one two three");
-            let mut events =
-                render(&request, &answer, &mut |text| text.split_inclusive(' ').map(Into::into).collect())
-                    .events;
-            events.truncate(events.iter().position(|event| event.to_string().contains("three")).unwrap());
+            let mut events = render(&request, &answer, &mut |text| {
+                text.split_inclusive(' ').map(Into::into).collect()
+            })
+            .events;
+            events.truncate(
+                events
+                    .iter()
+                    .position(|event| event.to_string().contains("three"))
+                    .unwrap(),
+            );
             if let Fault::ReportsOverload = fault {
                 events.push(match request.uri.path() {
                     "/v1/responses" => json!({"type": "error", "code": "server_error", "message": "Try again"}),
@@ -209,15 +257,24 @@ async fn serve(
 }
 
 fn check(request: &Seen) -> Result<(), (u16, String)> {
-    let authorization = request.headers.get("authorization").map(|value| value.to_str().unwrap());
+    let authorization = request
+        .headers
+        .get("authorization")
+        .map(|value| value.to_str().unwrap());
     if authorization != Some(&format!("Bearer {KEY}")) {
-        return Err((401, format!("Incorrect API key provided: {authorization:?}")));
+        return Err((
+            401,
+            format!("Incorrect API key provided: {authorization:?}"),
+        ));
     }
     let checked = match request.uri.path() {
         "/v1/chat/completions" => chat::check(&request.body),
         "/v1/responses" => responses::check(&request.body),
         "/v1/messages" => anthropic::check(request),
-        "/v1/embeddings" => rules::only(&request.body, &["model", "input", "encoding_format", "dimensions"]),
+        "/v1/embeddings" => rules::only(
+            &request.body,
+            &["model", "input", "encoding_format", "dimensions"],
+        ),
         path => return Err((404, format!("no such path: {path}"))),
     };
     checked.map_err(|message| (400, message))
@@ -235,7 +292,10 @@ pub fn render(request: &Seen, answer: &Answer, split: Split<'_>) -> Rendered {
 
 fn split(text: &str, rng: &mut Rng) -> Vec<String> {
     let characters: Vec<char> = text.chars().collect();
-    characters.chunk_by(|_, _| rng.u8(..3) > 0).map(String::from_iter).collect()
+    characters
+        .chunk_by(|_, _| rng.u8(..3) > 0)
+        .map(String::from_iter)
+        .collect()
 }
 
 /// Uses every freedom of the format, and ends chunks anywhere, also inside a character.
@@ -248,10 +308,19 @@ fn event_stream(events: &[Value], fault: Option<Fault>, rng: &mut Rng) -> Respon
             None => event.to_string(),
         };
         text.extend(
-            data.split('\n').map(|line| format!("data:{}{line}\n", if rng.bool() { " " } else { "" })),
+            data.split('\n')
+                .map(|line| format!("data:{}{line}\n", if rng.bool() { " " } else { "" })),
         );
-        text.extend(event["type"].as_str().map(|name| format!("event: {name}\n")));
-        text += if rng.u8(..4) == 0 { "\n: keep-alive\n\n" } else { "\n" };
+        text.extend(
+            event["type"]
+                .as_str()
+                .map(|name| format!("event: {name}\n")),
+        );
+        text += if rng.u8(..4) == 0 {
+            "\n: keep-alive\n\n"
+        } else {
+            "\n"
+        };
     }
     let mut rest = Bytes::from(text.replace('\n', rng.choice(["\n", "\r\n", "\r"]).unwrap()));
     let longest = rng.choice([2, 16, 300, 100_000]).unwrap();
@@ -262,11 +331,14 @@ fn event_stream(events: &[Value], fault: Option<Fault>, rng: &mut Rng) -> Respon
     let end = match fault {
         Some(Fault::Hangs) => stream::pending().boxed(),
         // The wait lets the earlier chunks leave first.
-        Some(Fault::Resets) => {
-            stream::once(tokio::time::sleep(Duration::from_millis(50))).map(|()| Err("reset")).boxed()
-        }
+        Some(Fault::Resets) => stream::once(tokio::time::sleep(Duration::from_millis(50)))
+            .map(|()| Err("reset"))
+            .boxed(),
         _ => stream::empty().boxed(),
     };
     let body = Body::from_stream(stream::iter(chunks).chain(end));
-    Response::builder().header("content-type", "text/event-stream; charset=utf-8").body(body).unwrap()
+    Response::builder()
+        .header("content-type", "text/event-stream; charset=utf-8")
+        .body(body)
+        .unwrap()
 }

@@ -8,11 +8,30 @@ use super::rules::*;
 use super::{Answer, Rendered, Split};
 
 pub fn check(body: &Value) -> Checked {
-    let options = ["max_output_tokens", "temperature", "reasoning", "text", "tool_choice"];
-    only_set(body, &[&["model", "input", "store", "tools", "stream"][..], &options].concat())?;
+    let options = [
+        "max_output_tokens",
+        "temperature",
+        "reasoning",
+        "text",
+        "tool_choice",
+    ];
+    only_set(
+        body,
+        &[
+            &["model", "input", "store", "tools", "stream"][..],
+            &options,
+        ]
+        .concat(),
+    )?;
     for listed in list(&body["tools"]) {
-        only(listed, &["type", "name", "description", "parameters", "strict"])?;
-        ensure(listed["type"] == "function" && listed["strict"] == false, "the schema is not a strict one")?;
+        only(
+            listed,
+            &["type", "name", "description", "parameters", "strict"],
+        )?;
+        ensure(
+            listed["type"] == "function" && listed["strict"] == false,
+            "the schema is not a strict one",
+        )?;
         tool(&listed["name"], &listed["parameters"])?;
     }
     if let Some(text) = body.get("text") {
@@ -33,11 +52,19 @@ pub fn check(body: &Value) -> Checked {
                     item["encrypted_content"] == seal(&item["summary"]),
                     "the encrypted content cannot be verified",
                 )?;
-                let is_followed = items.get(position + 1).is_some_and(|next| next.get("id").is_some());
-                ensure(is_followed, "reasoning was provided without its required following item")?;
+                let is_followed = items
+                    .get(position + 1)
+                    .is_some_and(|next| next.get("id").is_some());
+                ensure(
+                    is_followed,
+                    "reasoning was provided without its required following item",
+                )?;
             }
             "function_call" => {
-                only(item, &["type", "id", "call_id", "name", "arguments", "status"])?;
+                only(
+                    item,
+                    &["type", "id", "call_id", "name", "arguments", "status"],
+                )?;
                 arguments(&item["arguments"])?;
                 ensure(called.insert(&item["call_id"]), "duplicate `call_id`")?;
                 unanswered.insert(&item["call_id"]);
@@ -45,23 +72,31 @@ pub fn check(body: &Value) -> Checked {
             "function_call_output" => {
                 only(item, &["type", "call_id", "output"])?;
                 parts(&item["output"], false)?;
-                ensure(unanswered.remove(&item["call_id"]), "no tool call found for this output")?;
+                ensure(
+                    unanswered.remove(&item["call_id"]),
+                    "no tool call found for this output",
+                )?;
             }
             "web_search_call" => {}
             other => return Err(format!("unknown item `{other}`")),
         }
     }
-    ensure(unanswered.is_empty(), "no tool output found for a function call")
+    ensure(
+        unanswered.is_empty(),
+        "no tool output found for a function call",
+    )
 }
 
 fn parts(content: &Value, from_assistant: bool) -> Checked {
-    list(content).iter().try_for_each(|part| match (part["type"].as_str(), from_assistant) {
-        (Some("output_text"), true) | (Some("input_text"), false) => {
-            ensure(part["text"].is_string(), "no text")
-        }
-        (Some("input_image"), false) => ensure(part["image_url"].is_string(), "no image"),
-        _ => Err(format!("invalid part {part}")),
-    })
+    list(content)
+        .iter()
+        .try_for_each(|part| match (part["type"].as_str(), from_assistant) {
+            (Some("output_text"), true) | (Some("input_text"), false) => {
+                ensure(part["text"].is_string(), "no text")
+            }
+            (Some("input_image"), false) => ensure(part["image_url"].is_string(), "no image"),
+            _ => Err(format!("invalid part {part}")),
+        })
 }
 
 pub fn render(answer: &Answer, split: Split<'_>) -> Rendered {
@@ -88,15 +123,18 @@ pub fn render(answer: &Answer, split: Split<'_>) -> Rendered {
         json!({"type": "response.shell_call_output_content.delta", "delta": {"stdout": ""}}),
     ];
     for (item, deltas, text) in &items {
-        let head =
-            json!({"type": item["type"], "id": item["id"], "call_id": item["call_id"], "name": item["name"]});
+        let head = json!({"type": item["type"], "id": item["id"], "call_id": item["call_id"], "name": item["name"]});
         events.push(json!({"type": "response.output_item.added", "item": head}));
         let delta = |delta| json!({"type": format!("response.{deltas}.delta"), "item_id": item["id"], "delta": delta});
         events.extend(split(text).into_iter().map(delta));
         events.push(json!({"type": "response.output_item.done", "item": item}));
     }
 
-    let status = if answer.out_of_tokens { "incomplete" } else { "completed" };
+    let status = if answer.out_of_tokens {
+        "incomplete"
+    } else {
+        "completed"
+    };
     let whole = json!({"status": status, "error": null, "output": Value::from_iter(items.into_iter().map(|(item, ..)| item)),
         "incomplete_details": answer.out_of_tokens.then(|| json!({"reason": "max_output_tokens"})),
         "usage": {"input_tokens": 10, "output_tokens": 5,

@@ -10,15 +10,22 @@ fn retry_loops(loops: usize, length: usize) -> Flow {
     let firsts = (0..loops).map(|index| 2 + index * length);
     for first in firsts.clone() {
         let done = first + length - 1;
-        flow.chain(&Vec::from_iter(first..done)).route(done - 1, to([first, done]));
+        flow.chain(&Vec::from_iter(first..done))
+            .route(done - 1, to([first, done]));
     }
-    flow.edge(0, to(firsts.clone())).join(firsts.map(|first| first + length - 1), 1).route(1, [Node(0), End]);
+    flow.edge(0, to(firsts.clone()))
+        .join(firsts.map(|first| first + length - 1), 1)
+        .route(1, [Node(0), End]);
     flow
 }
 
 fn assert_pairs(answer: &Analysis, nodes: usize, expected: impl Fn(usize, usize) -> bool) {
     let pairs = (0..nodes).flat_map(|first| (first + 1..nodes).map(move |second| (first, second)));
-    assert!(pairs.filter(|&(first, second)| expected(first, second)).eq(answer.pairs()));
+    assert!(
+        pairs
+            .filter(|&(first, second)| expected(first, second))
+            .eq(answer.pairs())
+    );
     assert!(!answer.exact && answer.has_no_mistakes());
 }
 
@@ -26,7 +33,10 @@ fn assert_pairs(answer: &Analysis, nodes: usize, expected: impl Fn(usize, usize)
 fn parallel_retry_loops_race_only_with_each_other() {
     for (loops, length) in [(20, 2), (50, 4)] {
         let flow = retry_loops(loops, length);
-        let (branch, phase) = (|node| (node - 2) / length, |node| (node - 2) % length % (length - 1));
+        let (branch, phase) = (
+            |node| (node - 2) / length,
+            |node| (node - 2) % length % (length - 1),
+        );
         let answer = flow.analyse();
         assert_pairs(&answer, flow.nodes.len(), |one, other| {
             one >= 2 && branch(one) != branch(other) && phase(one) == phase(other)
@@ -70,7 +80,9 @@ fn the_arms_of_a_hundred_parallel_branches_exclude_each_other_unless_sent() {
         let routers = (0..100).map(|branch| 1 + 3 * branch);
         let mut flow = Flow::starting(301, routers.clone().map(if sent { Send } else { Node }));
         for router in routers {
-            flow.route(router, to([router + 1, router + 2])).chain(&[router + 1, 0]).chain(&[router + 2, 0]);
+            flow.route(router, to([router + 1, router + 2]))
+                .chain(&[router + 1, 0])
+                .chain(&[router + 2, 0]);
         }
         let (branch, is_router) = (|node| (node - 1) / 3, |node| node % 3 == 1);
         assert_pairs(&flow.analyse(), 301, |one, other| {
@@ -85,18 +97,25 @@ fn an_endless_loop_around_parallel_loops_is_found_by_structure() {
     flow.nodes[1].exits.arms.pop();
     let answer = flow.analyse();
     assert!(!answer.exact);
-    assert_eq!(Vec::from_iter(answer.endless.iter().map(Vec::len)), [flow.nodes.len()]);
+    assert_eq!(
+        Vec::from_iter(answer.endless.iter().map(Vec::len)),
+        [flow.nodes.len()]
+    );
 }
 
 #[test]
 fn a_small_graph_with_a_million_ways_between_its_steps_is_exact() {
     let mut flow = Flow::starting(20, to(0..10));
     for one in 0..10 {
-        flow.route(one, to([one, one + 10])).route(one + 10, to([one, one + 10]));
+        flow.route(one, to([one, one + 10]))
+            .route(one + 10, to([one, one + 10]));
     }
     let answer = flow.analyse();
     assert!(answer.exact);
-    assert_eq!(answer.endless, Vec::from_iter((0..10).map(|one| [one, one + 10])));
+    assert_eq!(
+        answer.endless,
+        Vec::from_iter((0..10).map(|one| [one, one + 10]))
+    );
 }
 
 #[test]

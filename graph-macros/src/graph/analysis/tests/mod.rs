@@ -12,8 +12,15 @@ use super::{Analysis, Exits, Flow, Join, Node, Target};
 impl Flow {
     /// A graph of `nodes` nodes with no edges but those from `START`.
     fn starting(nodes: usize, start: impl IntoIterator<Item = Target>) -> Self {
-        let start = Exits { fixed: start.into_iter().collect(), ..Exits::default() };
-        Self { start, nodes: (0..nodes).map(|_| Node::default()).collect(), joins: Vec::new() }
+        let start = Exits {
+            fixed: start.into_iter().collect(),
+            ..Exits::default()
+        };
+        Self {
+            start,
+            nodes: (0..nodes).map(|_| Node::default()).collect(),
+            joins: Vec::new(),
+        }
     }
 
     fn edge(&mut self, from: usize, to: impl IntoIterator<Item = Target>) -> &mut Self {
@@ -30,12 +37,18 @@ impl Flow {
 
     /// A `match` with one target in each arm.
     fn route(&mut self, from: usize, arms: impl IntoIterator<Item = Target>) -> &mut Self {
-        self.nodes[from].exits.arms.extend(arms.into_iter().map(|target| vec![target]));
+        self.nodes[from]
+            .exits
+            .arms
+            .extend(arms.into_iter().map(|target| vec![target]));
         self
     }
 
     fn join(&mut self, sources: impl IntoIterator<Item = usize>, to: usize) -> &mut Self {
-        self.joins.push(Join { sources: sources.into_iter().collect(), targets: vec![Target::Node(to)] });
+        self.joins.push(Join {
+            sources: sources.into_iter().collect(),
+            targets: vec![Target::Node(to)],
+        });
         self
     }
 
@@ -53,7 +66,10 @@ impl Flow {
 
 impl Analysis {
     fn pairs(&self) -> Vec<(usize, usize)> {
-        self.together.iter().map(|pair| (pair.first, pair.second)).collect()
+        self.together
+            .iter()
+            .map(|pair| (pair.first, pair.second))
+            .collect()
     }
 
     fn has_no_mistakes(&self) -> bool {
@@ -62,10 +78,16 @@ impl Analysis {
 
     /// The tasks and the empty sends of each step on the way to a pair, if one is known.
     fn way_to(&self, first: usize, second: usize) -> Vec<(Vec<usize>, Vec<usize>)> {
-        let pair = self.together.iter().find(|pair| (pair.first, pair.second) == (first, second)).unwrap();
-        let steps =
-            std::iter::successors(pair.step, |&step| self.trail[step].parent).map(|step| &self.trail[step]);
-        let mut way: Vec<_> = steps.map(|step| (step.nodes.clone(), step.empty_sends.clone())).collect();
+        let pair = self
+            .together
+            .iter()
+            .find(|pair| (pair.first, pair.second) == (first, second))
+            .unwrap();
+        let steps = std::iter::successors(pair.step, |&step| self.trail[step].parent)
+            .map(|step| &self.trail[step]);
+        let mut way: Vec<_> = steps
+            .map(|step| (step.nodes.clone(), step.empty_sends.clone()))
+            .collect();
         way.reverse();
         way
     }

@@ -12,7 +12,9 @@ pub(super) fn set(nodes: &[usize]) -> Nodes {
 }
 
 pub(super) fn list(set: Nodes) -> Vec<usize> {
-    (0..(Nodes::BITS - set.leading_zeros()) as usize).filter(|node| set >> node & 1 == 1).collect()
+    (0..(Nodes::BITS - set.leading_zeros()) as usize)
+        .filter(|node| set >> node & 1 == 1)
+        .collect()
 }
 
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,11 +50,18 @@ impl Model {
     /// `None` past `limit` successors.
     pub(super) fn explore(flow: &Flow, mut limit: usize) -> Option<Self> {
         let engine = Engine::new(flow);
-        let mut steps = vec![Step { arrived: vec![0; flow.joins.len()], ..Step::default() }];
+        let mut steps = vec![Step {
+            arrived: vec![0; flow.joins.len()],
+            ..Step::default()
+        }];
         let (mut known, mut depth, mut next, mut fired) =
             (BTreeMap::new(), vec![0], Vec::new(), BTreeSet::new());
         while let Some(step) = steps.get(next.len()).cloned() {
-            let outcomes = if next.is_empty() { exit_outcomes(&flow.start) } else { engine.outcomes(&step) };
+            let outcomes = if next.is_empty() {
+                exit_outcomes(&flow.start)
+            } else {
+                engine.outcomes(&step)
+            };
             limit = limit.checked_sub(outcomes.len())?;
             let successors = outcomes.into_iter().map(|outcome| {
                 let following = engine.advance(&step, outcome, &mut fired);
@@ -67,10 +76,21 @@ impl Model {
             next.push(successors);
         }
         let column = |field: fn(&Step) -> Nodes| steps.iter().map(field).collect();
-        let (tasks, ghosts, waiting) =
-            (column(|it| it.tasks), column(|it| it.ghosts), column(|it| it.waiting));
+        let (tasks, ghosts, waiting) = (
+            column(|it| it.tasks),
+            column(|it| it.ghosts),
+            column(|it| it.waiting),
+        );
         let arrived = steps.into_iter().map(|step| step.arrived).collect();
-        Some(Self { tasks, ghosts, waiting, arrived, depth, next, fired })
+        Some(Self {
+            tasks,
+            ghosts,
+            waiting,
+            arrived,
+            depth,
+            next,
+            fired,
+        })
     }
 
     /// Each pair that can share a step, with the fewest steps that it takes.
@@ -98,7 +118,9 @@ impl Model {
                 can_stop[step] = self.next[step].iter().any(|&(next, _)| can_stop[next]);
             }
             if can_stop == before {
-                return steps.filter(|&step| !can_stop[step]).fold(0, |nodes, step| nodes | active(step));
+                return steps
+                    .filter(|&step| !can_stop[step])
+                    .fold(0, |nodes, step| nodes | active(step));
             }
         }
     }
@@ -117,41 +139,81 @@ impl<'a> Engine<'a> {
         let all = 0..flow.nodes.len();
         let downstream = closure(all.clone().map(|at| {
             let node = &flow.nodes[at];
-            let joined =
-                flow.joins.iter().filter(|join| join.sources.contains(&at)).map(|join| &join.targets);
-            let lists = node.exits.arms.iter().chain([&node.exits.fixed]).chain(joined);
-            lists.fold(set(node.on_error.as_slice()), |set, targets| set | plain(targets) | sent(targets))
+            let joined = flow
+                .joins
+                .iter()
+                .filter(|join| join.sources.contains(&at))
+                .map(|join| &join.targets);
+            let lists = node
+                .exits
+                .arms
+                .iter()
+                .chain([&node.exits.fixed])
+                .chain(joined);
+            lists.fold(set(node.on_error.as_slice()), |set, targets| {
+                set | plain(targets) | sent(targets)
+            })
         }));
         let waits_for = all.clone().map(|node| {
-            let upstream = |&other: &usize| downstream[other] >> node & 1 > downstream[node] >> other & 1;
+            let upstream =
+                |&other: &usize| downstream[other] >> node & 1 > downstream[node] >> other & 1;
             let both_deferred = |&other: &usize| flow.nodes[node].defer && flow.nodes[other].defer;
-            set(&Vec::from_iter(all.clone().filter(both_deferred).filter(upstream)))
+            set(&Vec::from_iter(
+                all.clone().filter(both_deferred).filter(upstream),
+            ))
         });
         let sends = closure(flow.nodes.iter().map(|node| sent(&node.exits.fixed)));
         let passes_empty_to = all.clone().map(|node| {
             let on_cycle = all.clone().filter(|&worker| sends[worker] >> node & 1 == 1);
             sent(&flow.nodes[node].exits.fixed) & !set(&Vec::from_iter(on_cycle))
         });
-        Self { flow, waits_for: waits_for.collect(), passes_empty_to: passes_empty_to.collect(), downstream }
+        Self {
+            flow,
+            waits_for: waits_for.collect(),
+            passes_empty_to: passes_empty_to.collect(),
+            downstream,
+        }
     }
 
     fn outcomes(&self, step: &Step) -> Outcomes {
-        let tasks = list(step.tasks).into_iter().map(|node| self.task_outcomes(node));
+        let tasks = list(step.tasks)
+            .into_iter()
+            .map(|node| self.task_outcomes(node));
         let ghosts = list(step.ghosts).into_iter().map(|node| {
             let triggered = plain(&self.flow.nodes[node].exits.fixed);
-            [Outcome { triggered, sent_nothing: self.passes_empty_to[node], succeeded: 1 << node }].into()
+            [Outcome {
+                triggered,
+                sent_nothing: self.passes_empty_to[node],
+                succeeded: 1 << node,
+            }]
+            .into()
         });
         all_of(tasks.chain(ghosts))
     }
 
     fn task_outcomes(&self, node: usize) -> Outcomes {
-        let Node { exits, on_error, .. } = &self.flow.nodes[node];
-        let success =
-            exit_outcomes(exits).into_iter().map(|outcome| Outcome { succeeded: 1 << node, ..outcome });
-        let failure = on_error.map(|handler| Outcome { triggered: 1 << handler, ..Outcome::default() });
+        let Node {
+            exits, on_error, ..
+        } = &self.flow.nodes[node];
+        let success = exit_outcomes(exits).into_iter().map(|outcome| Outcome {
+            succeeded: 1 << node,
+            ..outcome
+        });
+        let failure = on_error.map(|handler| Outcome {
+            triggered: 1 << handler,
+            ..Outcome::default()
+        });
         let one_copy: Outcomes = success.chain(failure).collect();
-        let senders = self.flow.nodes.iter().map(|node| &node.exits).chain([&self.flow.start]);
-        if !senders.flat_map(Exits::targets).any(|target| *target == Target::Send(node)) {
+        let senders = self
+            .flow
+            .nodes
+            .iter()
+            .map(|node| &node.exits)
+            .chain([&self.flow.start]);
+        if !senders
+            .flat_map(Exits::targets)
+            .any(|target| *target == Target::Send(node))
+        {
             return one_copy;
         }
         let mut copies = one_copy.clone();
@@ -175,16 +237,25 @@ impl<'a> Engine<'a> {
             }
         }
         let only = |nodes, keep: &dyn Fn(usize) -> bool| {
-            list(nodes).into_iter().filter(|&node| keep(node)).fold(0, |set, node| set | 1 << node)
+            list(nodes)
+                .into_iter()
+                .filter(|&node| keep(node))
+                .fold(0, |set, node| set | 1 << node)
         };
-        let ghosts =
-            only(outcome.sent_nothing & !triggered, &|node| self.flow.nodes[node].exits.arms.is_empty());
+        let ghosts = only(outcome.sent_nothing & !triggered, &|node| {
+            self.flow.nodes[node].exits.arms.is_empty()
+        });
         let waiting = step.waiting | only(triggered, &|node| self.flow.nodes[node].defer);
         let mut tasks = triggered & !waiting;
         if tasks | ghosts == 0 {
             tasks = only(waiting, &|node| self.waits_for[node] & waiting == 0);
         }
-        Step { tasks, ghosts, waiting: waiting & !tasks, arrived }
+        Step {
+            tasks,
+            ghosts,
+            waiting: waiting & !tasks,
+            arrived,
+        }
     }
 }
 
@@ -192,15 +263,35 @@ fn exit_outcomes(exits: &Exits) -> Outcomes {
     let follow = |targets: &Vec<Target>| {
         let nothing = Outcome::default();
         let sends = list(sent(targets)).into_iter().map(|worker| {
-            [Outcome { triggered: 1 << worker, ..nothing }, Outcome { sent_nothing: 1 << worker, ..nothing }]
-                .into()
+            [
+                Outcome {
+                    triggered: 1 << worker,
+                    ..nothing
+                },
+                Outcome {
+                    sent_nothing: 1 << worker,
+                    ..nothing
+                },
+            ]
+            .into()
         });
-        all_of(sends.chain([[Outcome { triggered: plain(targets), ..nothing }].into()]))
+        all_of(
+            sends.chain([[Outcome {
+                triggered: plain(targets),
+                ..nothing
+            }]
+            .into()]),
+        )
     };
     if exits.arms.is_empty() {
         follow(&exits.fixed)
     } else if exits.each {
-        all_of(exits.arms.iter().map(|arm| follow(arm).into_iter().chain([Outcome::default()]).collect()))
+        all_of(exits.arms.iter().map(|arm| {
+            follow(arm)
+                .into_iter()
+                .chain([Outcome::default()])
+                .collect()
+        }))
     } else {
         exits.arms.iter().flat_map(follow).collect()
     }
@@ -213,24 +304,43 @@ fn all_of(sets: impl IntoIterator<Item = Outcomes>) -> Outcomes {
         sent_nothing: one.sent_nothing | other.sent_nothing,
         succeeded: one.succeeded | other.succeeded,
     };
-    sets.into_iter().fold([Outcome::default()].into(), |so_far: Outcomes, set| {
-        so_far.iter().flat_map(|one| set.iter().map(|other| both(one, other))).collect()
-    })
+    sets.into_iter()
+        .fold([Outcome::default()].into(), |so_far: Outcomes, set| {
+            so_far
+                .iter()
+                .flat_map(|one| set.iter().map(|other| both(one, other)))
+                .collect()
+        })
 }
 
 fn plain(targets: &[Target]) -> Nodes {
-    targets.iter().fold(0, |set, target| if let Target::Node(node) = target { set | 1 << node } else { set })
+    targets.iter().fold(0, |set, target| {
+        if let Target::Node(node) = target {
+            set | 1 << node
+        } else {
+            set
+        }
+    })
 }
 
 fn sent(targets: &[Target]) -> Nodes {
-    targets.iter().fold(0, |set, target| if let Target::Send(node) = target { set | 1 << node } else { set })
+    targets.iter().fold(0, |set, target| {
+        if let Target::Send(node) = target {
+            set | 1 << node
+        } else {
+            set
+        }
+    })
 }
 
 fn closure(edges: impl Iterator<Item = Nodes>) -> Vec<Nodes> {
     let mut reach: Vec<Nodes> = edges.collect();
     for via in 0..reach.len() {
         let onward = reach[via];
-        reach.iter_mut().filter(|from| **from >> via & 1 == 1).for_each(|from| *from |= onward);
+        reach
+            .iter_mut()
+            .filter(|from| **from >> via & 1 == 1)
+            .for_each(|from| *from |= onward);
     }
     reach
 }

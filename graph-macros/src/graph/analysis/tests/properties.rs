@@ -23,10 +23,19 @@ static SAMPLES: LazyLock<Vec<Sample>> = LazyLock::new(|| {
         let flow = random::flow(seed);
         let model = Model::explore(&flow, 1_000)?;
         let wider = [0, 5 + seed as usize % 60].map(|budget| flow.analyse_with_budget(budget));
-        Some(Sample { seed, exact: flow.analyse(), wider, flow, model })
+        Some(Sample {
+            seed,
+            exact: flow.analyse(),
+            wider,
+            flow,
+            model,
+        })
     };
     let samples: Vec<Sample> = (0..GRAPHS).filter_map(sample).collect();
-    assert!(samples.len() as u64 > GRAPHS * 9 / 10, "too many graphs were too large for the model");
+    assert!(
+        samples.len() as u64 > GRAPHS * 9 / 10,
+        "too many graphs were too large for the model"
+    );
     samples
 });
 
@@ -47,8 +56,22 @@ fn the_samples_hold_every_kind_of_graph() {
     assert!(count(|it| !it.exact.starved.is_empty()) > 10);
     assert!(count(|it| !it.exact.endless.is_empty()) > 100);
     assert!(count(|it| !it.model.fired.is_empty()) > 100);
-    assert!(count(|it| it.exact.trail.iter().any(|step| !step.empty_sends.is_empty())) > 10);
-    assert!(count(|it| it.flow.waits_for().iter().any(|upstream| !upstream.is_empty())) > 100);
+    assert!(
+        count(|it| it
+            .exact
+            .trail
+            .iter()
+            .any(|step| !step.empty_sends.is_empty()))
+            > 10
+    );
+    assert!(
+        count(|it| it
+            .flow
+            .waits_for()
+            .iter()
+            .any(|upstream| !upstream.is_empty()))
+            > 100
+    );
 }
 
 #[test]
@@ -57,21 +80,35 @@ fn the_tables_for_the_engine_equal_the_models() {
         let engine = Engine::new(flow);
         let lists = |sets: Vec<Nodes>| Vec::from_iter(sets.into_iter().map(list));
         assert_eq!(flow.waits_for(), lists(engine.waits_for), "seed {seed}");
-        assert_eq!(flow.passes_empty_to(), lists(engine.passes_empty_to), "seed {seed}");
+        assert_eq!(
+            flow.passes_empty_to(),
+            lists(engine.passes_empty_to),
+            "seed {seed}"
+        );
     }
 }
 
 #[test]
 fn the_exact_pairs_equal_the_models() {
-    for Sample { seed, model, exact, .. } in SAMPLES.iter() {
+    for Sample {
+        seed, model, exact, ..
+    } in SAMPLES.iter()
+    {
         assert!(exact.exact, "seed {seed}");
-        assert_eq!(exact.pairs(), Vec::from_iter(model.pairs().into_keys()), "seed {seed}");
+        assert_eq!(
+            exact.pairs(),
+            Vec::from_iter(model.pairs().into_keys()),
+            "seed {seed}"
+        );
     }
 }
 
 #[test]
 fn the_wider_answer_misses_no_pair() {
-    for Sample { seed, exact, wider, .. } in SAMPLES.iter() {
+    for Sample {
+        seed, exact, wider, ..
+    } in SAMPLES.iter()
+    {
         for pairs in wider.iter().map(Analysis::pairs) {
             assert!(
                 pairs.is_sorted() && exact.pairs().iter().all(|pair| pairs.contains(pair)),
@@ -89,19 +126,29 @@ fn every_trail_is_a_real_and_shortest_way() {
             // The model's steps that each step of the trail can stand for.
             let mut matches: Vec<BTreeSet<usize>> = Vec::new();
             for step in &answer.trail {
-                let before = step.parent.map_or([0].into(), |parent| matches[parent].clone());
+                let before = step
+                    .parent
+                    .map_or([0].into(), |parent| matches[parent].clone());
                 let shown = (set(&step.nodes), set(&step.empty_sends));
                 let next = before.into_iter().flat_map(|before| &model.next[before]);
                 let next = next.filter(|&&(next, empty)| (model.tasks[next], empty) == shown);
                 matches.push(next.map(|&(next, _)| next).collect());
             }
             assert!(matches.iter().all(|steps| !steps.is_empty()), "seed {seed}");
-            let mut used: BTreeSet<usize> = answer.trail.iter().filter_map(|step| step.parent).collect();
-            for pair in answer.together.iter().filter(|pair| answer.exact || pair.step.is_some()) {
+            let mut used: BTreeSet<usize> =
+                answer.trail.iter().filter_map(|step| step.parent).collect();
+            for pair in answer
+                .together
+                .iter()
+                .filter(|pair| answer.exact || pair.step.is_some())
+            {
                 let way = answer.way_to(pair.first, pair.second);
                 assert_eq!(way.len(), depths[&(pair.first, pair.second)], "seed {seed}");
                 let (last, _) = &way[way.len() - 1];
-                assert!(last.contains(&pair.first) && last.contains(&pair.second), "seed {seed}");
+                assert!(
+                    last.contains(&pair.first) && last.contains(&pair.second),
+                    "seed {seed}"
+                );
                 used.extend(pair.step);
             }
             assert_eq!(used.len(), answer.trail.len(), "seed {seed}");
@@ -111,12 +158,31 @@ fn every_trail_is_a_real_and_shortest_way() {
 
 #[test]
 fn a_node_never_runs_exactly_if_it_is_unreached_or_behind_another_mistake() {
-    for sample @ Sample { seed, flow, model, exact, .. } in SAMPLES.iter() {
-        assert!(sample.answers().all(|answer| set(&answer.unreached) & sample.ran() == 0), "seed {seed}");
+    for sample @ Sample {
+        seed,
+        flow,
+        model,
+        exact,
+        ..
+    } in SAMPLES.iter()
+    {
+        assert!(
+            sample
+                .answers()
+                .all(|answer| set(&answer.unreached) & sample.ran() == 0),
+            "seed {seed}"
+        );
         let downstream = Engine::new(flow).downstream;
-        let starved = exact.starved.iter().flat_map(|starved| &flow.joins[starved.join].targets);
-        let held_up = list(model.waiting.iter().fold(0, |all, waiting| all | waiting) & !sample.ran());
-        assert!(held_up.is_empty() || !exact.endless.is_empty(), "seed {seed}");
+        let starved = exact
+            .starved
+            .iter()
+            .flat_map(|starved| &flow.joins[starved.join].targets);
+        let held_up =
+            list(model.waiting.iter().fold(0, |all, waiting| all | waiting) & !sample.ran());
+        assert!(
+            held_up.is_empty() || !exact.endless.is_empty(),
+            "seed {seed}"
+        );
         let blocked = starved.filter_map(|target| target.node()).chain(held_up);
         let excused = blocked.fold(0, |all, node| all | 1 << node | downstream[node]);
         assert_eq!(
@@ -129,16 +195,32 @@ fn a_node_never_runs_exactly_if_it_is_unreached_or_behind_another_mistake() {
 
 #[test]
 fn starved_joins_are_those_that_never_fire() {
-    for sample @ Sample { seed, flow, model, exact, .. } in SAMPLES.iter() {
+    for sample @ Sample {
+        seed,
+        flow,
+        model,
+        exact,
+        ..
+    } in SAMPLES.iter()
+    {
         let starved = (0..flow.joins.len()).filter(|join| {
             !model.fired.contains(join) && set(&flow.joins[*join].sources) & !sample.ran() == 0
         });
-        assert!(starved.eq(exact.starved.iter().map(|starved| starved.join)), "seed {seed}");
+        assert!(
+            starved.eq(exact.starved.iter().map(|starved| starved.join)),
+            "seed {seed}"
+        );
         for starved in sample.answers().flat_map(|answer| &answer.starved) {
             assert!(!model.fired.contains(&starved.join), "seed {seed}");
             if let Some((one, other)) = starved.apart {
                 let both = set(&[one, other]);
-                assert!(model.arrived.iter().all(|slots| slots[starved.join] & both != both), "seed {seed}");
+                assert!(
+                    model
+                        .arrived
+                        .iter()
+                        .all(|slots| slots[starved.join] & both != both),
+                    "seed {seed}"
+                );
             }
         }
     }
@@ -146,18 +228,28 @@ fn starved_joins_are_those_that_never_fire() {
 
 #[test]
 fn endless_loops_are_found_exactly_when_a_run_cannot_stop() {
-    for sample @ Sample { seed, flow, model, exact, .. } in SAMPLES.iter() {
+    for sample @ Sample {
+        seed,
+        flow,
+        model,
+        exact,
+        ..
+    } in SAMPLES.iter()
+    {
         let (doomed, downstream) = (model.doomed(), Engine::new(flow).downstream);
         assert_eq!(exact.endless.is_empty(), doomed == 0, "seed {seed}");
         for answer in sample.answers() {
             for nodes in &answer.endless {
                 assert!(
-                    nodes.iter().all(|&node| set(nodes) & !downstream[node] == 0),
+                    nodes
+                        .iter()
+                        .all(|&node| set(nodes) & !downstream[node] == 0),
                     "seed {seed}: not a cycle"
                 );
                 // The wider answer may also name a true loop that another mistake keeps from starting.
-                let hidden =
-                    !answer.exact && set(nodes) & sample.ran() != set(nodes) && !exact.has_no_mistakes();
+                let hidden = !answer.exact
+                    && set(nodes) & sample.ran() != set(nodes)
+                    && !exact.has_no_mistakes();
                 assert!(set(nodes) & doomed != 0 || hidden, "seed {seed}");
             }
         }

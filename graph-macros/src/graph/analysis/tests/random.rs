@@ -27,7 +27,12 @@ pub(super) fn flow(seed: u64) -> Flow {
         _ => Role::Plain,
     };
     let roles = (0..3 + seed % 7).map(role).collect();
-    Generator { backwards: rng.f64() * 0.4, rng, roles }.flow()
+    Generator {
+        backwards: rng.f64() * 0.4,
+        rng,
+        roles,
+    }
+    .flow()
 }
 
 impl Generator {
@@ -38,37 +43,61 @@ impl Generator {
             .map(|node| Node {
                 exits: self.exits(node + 1),
                 defer: self.roles[node] == Role::Plain && self.rng.f64() < deferred,
-                on_error: self.with_role(Role::Handler).filter(|_| self.rng.f64() < 0.4),
+                on_error: self
+                    .with_role(Role::Handler)
+                    .filter(|_| self.rng.f64() < 0.4),
             })
             .collect();
         let mut joins = Vec::new();
         for _ in 0..self.rng.usize(..4) {
-            let mut sources: Vec<usize> =
-                (0..count).filter(|&node| nodes[node].exits.arms.is_empty()).collect();
+            let mut sources: Vec<usize> = (0..count)
+                .filter(|&node| nodes[node].exits.arms.is_empty())
+                .collect();
             self.rng.shuffle(&mut sources);
             sources.truncate(self.rng.usize(2..4));
-            let Some(&last) = sources.iter().max() else { continue };
-            sources.iter().filter(|_| self.rng.bool()).for_each(|&source| nodes[source].exits.fixed.clear());
+            let Some(&last) = sources.iter().max() else {
+                continue;
+            };
+            sources
+                .iter()
+                .filter(|_| self.rng.bool())
+                .for_each(|&source| nodes[source].exits.fixed.clear());
             let mut targets = self.targets(last + 1);
             targets.retain(|target| target.worker().is_none());
             joins.push(Join { sources, targets });
         }
-        Flow { start, nodes, joins }
+        Flow {
+            start,
+            nodes,
+            joins,
+        }
     }
 
     fn exits(&mut self, ahead: usize) -> Exits {
         if self.rng.f64() < 0.65 {
-            return Exits { fixed: self.targets(ahead), ..Exits::default() };
+            return Exits {
+                fixed: self.targets(ahead),
+                ..Exits::default()
+            };
         }
-        let arms = (0..self.rng.usize(1..4)).map(|_| self.targets(ahead)).collect();
-        Exits { fixed: Vec::new(), arms, each: self.rng.f64() < 0.25 }
+        let arms = (0..self.rng.usize(1..4))
+            .map(|_| self.targets(ahead))
+            .collect();
+        Exits {
+            fixed: Vec::new(),
+            arms,
+            each: self.rng.f64() < 0.25,
+        }
     }
 
     fn targets(&mut self, ahead: usize) -> Vec<Target> {
         let targets = (0..self.rng.usize(1..4)).map(|_| {
             let anywhere = self.rng.f64() < self.backwards;
-            let node =
-                if anywhere { self.rng.usize(..self.roles.len()) } else { ahead + self.rng.usize(..3) };
+            let node = if anywhere {
+                self.rng.usize(..self.roles.len())
+            } else {
+                ahead + self.rng.usize(..3)
+            };
             match self.roles.get(node) {
                 Some(Role::Plain) => Target::Node(node),
                 Some(Role::Worker) => Target::Send(node),
@@ -79,6 +108,10 @@ impl Generator {
     }
 
     fn with_role(&mut self, role: Role) -> Option<usize> {
-        self.rng.choice((0..self.roles.len()).filter(|&node| self.roles[node] == role).collect::<Vec<_>>())
+        self.rng.choice(
+            (0..self.roles.len())
+                .filter(|&node| self.roles[node] == role)
+                .collect::<Vec<_>>(),
+        )
     }
 }

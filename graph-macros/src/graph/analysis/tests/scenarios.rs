@@ -8,11 +8,16 @@ use crate::graph::analysis::Target::{End, Node, Send};
 fn a_deferred_node_waits_for_one_upstream() {
     let [short, j1, middle, j2] = [0, 1, 2, 3];
     let mut flow = Flow::starting(4, to([short, j1]));
-    flow.chain(&[j1, middle, j2]).chain(&[short, j2]).edge(j2, [End]);
+    flow.chain(&[j1, middle, j2])
+        .chain(&[short, j2])
+        .edge(j2, [End]);
     (flow.nodes[j1].defer, flow.nodes[j2].defer) = (true, true);
     assert_eq!(flow.waits_for(), [vec![], vec![], vec![], vec![j1]]);
     for answer in flow.both_answers() {
-        assert!(answer.together.is_empty() && answer.has_no_mistakes(), "{answer:?}");
+        assert!(
+            answer.together.is_empty() && answer.has_no_mistakes(),
+            "{answer:?}"
+        );
     }
 }
 
@@ -29,7 +34,9 @@ fn deferred_nodes_on_one_cycle_run_together() {
 fn an_empty_send_skips_a_match_so_a_join_fills_later_beside_another_writer() {
     let [worker, gather, early, slow1, slow2, target, slow3, writer] = [0, 1, 2, 3, 4, 5, 6, 7];
     let mut flow = Flow::starting(8, [Send(worker), Node(early), Node(slow1)]);
-    flow.route(worker, [Node(gather)]).chain(&[slow1, slow2, gather]).chain(&[slow2, slow3, writer]);
+    flow.route(worker, [Node(gather)])
+        .chain(&[slow1, slow2, gather])
+        .chain(&[slow2, slow3, writer]);
     flow.join([gather, early], target);
     let way = [
         (vec![early, slow1], vec![worker]),
@@ -49,7 +56,9 @@ fn an_empty_send_skips_a_match_so_a_join_fills_later_beside_another_writer() {
 fn an_empty_send_ends_a_cycle_of_sends_and_still_reaches_the_reduce() {
     let [crawl, parse, reduce] = [0, 1, 2];
     let mut flow = Flow::starting(3, [Send(crawl)]);
-    flow.edge(crawl, [Send(crawl), Send(parse)]).chain(&[parse, reduce]).edge(reduce, [End]);
+    flow.edge(crawl, [Send(crawl), Send(parse)])
+        .chain(&[parse, reduce])
+        .edge(reduce, [End]);
     assert_eq!(flow.passes_empty_to(), [vec![parse], vec![], vec![]]);
     for answer in flow.both_answers() {
         assert!(answer.has_no_mistakes(), "{answer:?}");
@@ -62,7 +71,9 @@ fn a_handler_excludes_the_successors_of_a_node_but_not_of_a_worker() {
     for (start, pairs) in [(Node(risky), vec![]), (Send(risky), vec![(next, handler)])] {
         let mut flow = Flow::starting(3, [start]);
         flow.chain(&[risky, next]).nodes[risky].on_error = Some(handler);
-        flow.both_answers().iter().for_each(|answer| assert_eq!(answer.pairs(), pairs));
+        flow.both_answers()
+            .iter()
+            .for_each(|answer| assert_eq!(answer.pairs(), pairs));
     }
 }
 
@@ -71,16 +82,24 @@ fn a_handler_excludes_the_join_that_its_node_failed_to_reach() {
     let [risky, other, joined, handler] = [0, 1, 2, 3];
     let mut flow = Flow::starting(4, to([risky, other]));
     flow.join([risky, other], joined).nodes[risky].on_error = Some(handler);
-    flow.both_answers().iter().for_each(|answer| assert_eq!(answer.pairs(), [(risky, other)]));
+    flow.both_answers()
+        .iter()
+        .for_each(|answer| assert_eq!(answer.pairs(), [(risky, other)]));
 }
 
 #[test]
 fn a_join_of_exclusive_arms_is_one_mistake() {
     let [fork, always, left, right, joined, after, stray] = [0, 1, 2, 3, 4, 5, 6];
     let mut flow = Flow::starting(7, to([fork, always]));
-    flow.route(fork, to([left, right])).join([always, left, right], joined).join([joined, always], after);
+    flow.route(fork, to([left, right]))
+        .join([always, left, right], joined)
+        .join([joined, always], after);
     for answer in flow.both_answers() {
-        let starved: Vec<_> = answer.starved.iter().map(|starved| (starved.join, starved.apart)).collect();
+        let starved: Vec<_> = answer
+            .starved
+            .iter()
+            .map(|starved| (starved.join, starved.apart))
+            .collect();
         assert_eq!(starved, [(0, Some((left, right)))]);
         assert_eq!(answer.unreached, [stray]);
     }
@@ -90,8 +109,13 @@ fn a_join_of_exclusive_arms_is_one_mistake() {
 fn an_endless_loop_is_named_in_order_without_its_neighbours() {
     let [before, a, c, b, retry, back, last] = [0, 1, 2, 3, 4, 5, 6];
     let mut flow = Flow::starting(7, [Node(before)]);
-    flow.route(before, to([before, a])).chain(&[a, b, c, a]).edge(b, to([retry, back, last]));
-    flow.route(retry, [Node(retry), End]).route(back, [Node(a), End]).nodes[last].defer = true;
+    flow.route(before, to([before, a]))
+        .chain(&[a, b, c, a])
+        .edge(b, to([retry, back, last]));
+    flow.route(retry, [Node(retry), End])
+        .route(back, [Node(a), End])
+        .nodes[last]
+        .defer = true;
     for answer in flow.both_answers() {
         assert_eq!(answer.endless, [[a, b, c]]);
         assert!(answer.unreached.is_empty());
@@ -101,7 +125,11 @@ fn an_endless_loop_is_named_in_order_without_its_neighbours() {
 #[test]
 fn each_endless_loop_is_reported_once() {
     let mut flow = Flow::starting(8, to([0, 4]));
-    flow.chain(&[0, 1, 0]).chain(&[1, 2, 3, 2]).route(4, to([5, 6])).chain(&[5, 4]).chain(&[6, 4]);
+    flow.chain(&[0, 1, 0])
+        .chain(&[1, 2, 3, 2])
+        .route(4, to([5, 6]))
+        .chain(&[5, 4])
+        .chain(&[6, 4]);
     for answer in flow.both_answers() {
         assert_eq!(answer.endless, [vec![0, 1], vec![2, 3], vec![4, 5, 6]]);
     }
@@ -111,20 +139,26 @@ fn each_endless_loop_is_reported_once() {
 fn a_loop_through_a_join_is_endless_unless_a_branch_can_leave() {
     let [fan, quick, retry, done, joined] = [0, 1, 2, 3, 4];
     let mut flow = Flow::starting(5, [Node(fan)]);
-    flow.edge(fan, to([quick, retry])).route(retry, to([retry, done]));
+    flow.edge(fan, to([quick, retry]))
+        .route(retry, to([retry, done]));
     flow.join([quick, done], joined).chain(&[joined, fan]);
     for answer in flow.both_answers() {
         assert_eq!(answer.endless, [[fan, quick, retry, done, joined]]);
     }
     flow.route(retry, [End]);
-    assert!(flow.both_answers().iter().all(|answer| answer.has_no_mistakes()));
+    assert!(
+        flow.both_answers()
+            .iter()
+            .all(|answer| answer.has_no_mistakes())
+    );
 }
 
 #[test]
 fn a_loop_that_even_empty_sends_keep_going_is_endless() {
     let [plan, crawl, report] = [0, 1, 2];
     let mut flow = Flow::starting(3, [Node(plan)]);
-    flow.edge(plan, [Send(crawl)]).edge(crawl, [Send(crawl), Node(plan), Node(report)]);
+    flow.edge(plan, [Send(crawl)])
+        .edge(crawl, [Send(crawl), Node(plan), Node(report)]);
     flow.route(report, [Node(report), End]);
     assert_eq!(flow.analyse().endless, [[plan, crawl]]);
 }

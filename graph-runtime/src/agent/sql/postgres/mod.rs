@@ -24,7 +24,8 @@ const ROWS_PER_FETCH: usize = 128;
 const GRACE: Duration = Duration::from_secs(1);
 /// Advisory locks outlive a rollback. They are released inside the transaction, where a pooler cannot have
 /// switched servers yet.
-const CLEAN_UP: &str = "ROLLBACK TO untouched; SELECT pg_catalog.pg_advisory_unlock_all(); ROLLBACK";
+const CLEAN_UP: &str =
+    "ROLLBACK TO untouched; SELECT pg_catalog.pg_advisory_unlock_all(); ROLLBACK";
 
 pub(super) struct Server(Pool);
 
@@ -32,7 +33,9 @@ impl Server {
     pub fn at(url: &str) -> Result<Self, StorageError> {
         let options = PostgresOptions::new();
         let (config, tls) = url::parse(url, &options)?;
-        Ok(Server(Pool::new(&config, &tls, CONNECTIONS, &options)?.without_retries()))
+        Ok(Server(
+            Pool::new(&config, &tls, CONNECTIONS, &options)?.without_retries(),
+        ))
     }
 }
 
@@ -60,7 +63,14 @@ impl Engine for Server {
     }
 
     async fn run(&self, sql: &str, goal: Goal, limits: Limits) -> Result<Rows, SqlError> {
-        self.0.with_timeout(limits.time + GRACE).run(Reading { sql: sql.into(), goal, limits }).await?
+        self.0
+            .with_timeout(limits.time + GRACE)
+            .run(Reading {
+                sql: sql.into(),
+                goal,
+                limits,
+            })
+            .await?
     }
 }
 
@@ -73,7 +83,11 @@ struct Reading {
 impl Work for Reading {
     type Output = Result<Rows, SqlError>;
 
-    fn run<'a>(&'a self, client: &'a Client, _: bool) -> BoxFuture<'a, Result<Self::Output, Error>> {
+    fn run<'a>(
+        &'a self,
+        client: &'a Client,
+        _: bool,
+    ) -> BoxFuture<'a, Result<Self::Output, Error>> {
         Box::pin(async move {
             // Privileges are checked each time, since they can be granted while a program runs.
             let begin = format!(
@@ -81,9 +95,16 @@ impl Work for Reading {
                 include_str!("privileges.sql"),
                 self.limits.time.as_millis().max(1)
             );
-            let outcome = match fetch(client, &begin).await?.pop().and_then(|mut row| row.pop()?) {
+            let outcome = match fetch(client, &begin)
+                .await?
+                .pop()
+                .and_then(|mut row| row.pop()?)
+            {
                 Some(privilege) => Err(SqlError::TooPrivileged(privilege)),
-                None => self.read(client).await.or_else(|error| self.blame(error).map(Err))?,
+                None => self
+                    .read(client)
+                    .await
+                    .or_else(|error| self.blame(error).map(Err))?,
             };
             client.batch_execute(CLEAN_UP).await?;
             Ok(outcome)
@@ -93,7 +114,12 @@ impl Work for Reading {
 
 impl Reading {
     async fn read(&self, client: &Client) -> Result<Result<Rows, SqlError>, Error> {
-        client.execute_typed(&format!("DECLARE whole NO SCROLL CURSOR FOR {}", self.sql), &[]).await?;
+        client
+            .execute_typed(
+                &format!("DECLARE whole NO SCROLL CURSOR FOR {}", self.sql),
+                &[],
+            )
+            .await?;
         let columns = match client.simple_query("FETCH 0 FROM whole").await?.first() {
             Some(SimpleQueryMessage::RowDescription(columns)) => {
                 columns.iter().map(|column| column.name().into()).collect()
@@ -119,19 +145,32 @@ impl Reading {
     /// Has the server cut long values, so that they never cross the network. The query is known to be one
     /// whole statement by now, so it cannot reach outside its parentheses.
     async fn declare_shortened(&self, client: &Client, width: usize) -> Result<(), Error> {
-        let list = |item: &dyn Fn(usize) -> String| (0..width).map(item).collect::<Vec<_>>().join(", ");
-        let values =
-            list(&|column| format!("pg_catalog.left(c{column}::text, {})", self.limits.cell_bytes + 1));
-        let names =
-            if width == 0 { String::new() } else { format!("({})", list(&|column| format!("c{column}"))) };
+        let list =
+            |item: &dyn Fn(usize) -> String| (0..width).map(item).collect::<Vec<_>>().join(", ");
+        let values = list(&|column| {
+            format!(
+                "pg_catalog.left(c{column}::text, {})",
+                self.limits.cell_bytes + 1
+            )
+        });
+        let names = if width == 0 {
+            String::new()
+        } else {
+            format!("({})", list(&|column| format!("c{column}")))
+        };
         let mut query = self.sql.trim_end().trim_end_matches(';');
         loop {
             let sql = format!(
                 "DECLARE shortened NO SCROLL CURSOR FOR SELECT {values} FROM ({query}\n) AS q{names}"
             );
-            match (client.execute_typed(&sql, &[]).await, query.rsplit_once(';')) {
+            match (
+                client.execute_typed(&sql, &[]).await,
+                query.rsplit_once(';'),
+            ) {
                 // A comment follows the closing semicolon. Only the server can tell which one that is.
-                (Err(error), Some((shorter, _))) if error.code() == Some(&SqlState::SYNTAX_ERROR) => {
+                (Err(error), Some((shorter, _)))
+                    if error.code() == Some(&SqlState::SYNTAX_ERROR) =>
+                {
                     query = shorter
                 }
                 (declared, _) => return declared.map(drop),
@@ -142,10 +181,14 @@ impl Reading {
 
     /// Tells the query's faults from the connection's.
     fn blame(&self, error: Error) -> Result<SqlError, Error> {
-        let Some(refusal) = error.as_db_error() else { return Err(error) };
+        let Some(refusal) = error.as_db_error() else {
+            return Err(error);
+        };
         let hint = match *refusal.code() {
             SqlState::QUERY_CANCELED => return Ok(SqlError::TimedOut(self.limits.time)),
-            SqlState::SYNTAX_ERROR => Some("The database is read-only, and takes one SELECT at a time."),
+            SqlState::SYNTAX_ERROR => {
+                Some("The database is read-only, and takes one SELECT at a time.")
+            }
             _ => refusal.hint(),
         };
         let message = refusal.message();
@@ -158,10 +201,17 @@ impl Reading {
 
 async fn fetch(client: &Client, sql: &str) -> Result<Vec<Vec<Option<String>>>, Error> {
     let values = |message| match message {
-        SimpleQueryMessage::Row(row) => {
-            Some((0..row.len()).map(|column| Ok(row.try_get(column)?.map(Into::into))).collect())
-        }
+        SimpleQueryMessage::Row(row) => Some(
+            (0..row.len())
+                .map(|column| Ok(row.try_get(column)?.map(Into::into)))
+                .collect(),
+        ),
         _ => None,
     };
-    client.simple_query(sql).await?.into_iter().filter_map(values).collect()
+    client
+        .simple_query(sql)
+        .await?
+        .into_iter()
+        .filter_map(values)
+        .collect()
 }

@@ -10,8 +10,12 @@ type Unary = fn(f64) -> f64;
 type Binary = fn(f64, f64) -> f64;
 
 /// These return an integer as it is.
-const ROUNDING: [(&str, Unary); 4] =
-    [("ceil", f64::ceil), ("ceiling", f64::ceil), ("floor", f64::floor), ("trunc", f64::trunc)];
+const ROUNDING: [(&str, Unary); 4] = [
+    ("ceil", f64::ceil),
+    ("ceiling", f64::ceil),
+    ("floor", f64::floor),
+    ("trunc", f64::trunc),
+];
 
 const UNARY: [(&str, Unary); 20] = [
     ("acos", f64::acos),
@@ -38,7 +42,13 @@ const UNARY: [(&str, Unary); 20] = [
 
 const BINARY: [(&str, Binary); 5] = [
     ("atan2", f64::atan2),
-    ("log", |base, x| if base == 1.0 { f64::NAN } else { positive(x).log(positive(base)) }),
+    ("log", |base, x| {
+        if base == 1.0 {
+            f64::NAN
+        } else {
+            positive(x).log(positive(base))
+        }
+    }),
     ("mod", |x, y| x % y),
     ("pow", f64::powf),
     ("power", f64::powf),
@@ -47,8 +57,11 @@ const BINARY: [(&str, Binary); 5] = [
 /// SQLite turns a result of NaN into null.
 pub(super) fn register(connection: &Connection) -> rusqlite::Result<()> {
     // The last two let views, indexes and generated columns use them.
-    let flags =
-        || FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC | FunctionFlags::SQLITE_INNOCUOUS;
+    let flags = || {
+        FunctionFlags::SQLITE_UTF8
+            | FunctionFlags::SQLITE_DETERMINISTIC
+            | FunctionFlags::SQLITE_INNOCUOUS
+    };
     for (name, round) in ROUNDING {
         connection.create_scalar_function(name, 1, flags(), move |call| {
             Ok(match number(call.get_raw(0)) {
@@ -58,12 +71,15 @@ pub(super) fn register(connection: &Connection) -> rusqlite::Result<()> {
         })?;
     }
     for (name, function) in UNARY {
-        connection
-            .create_scalar_function(name, 1, flags(), move |call| Ok(real(call.get_raw(0)).map(function)))?;
+        connection.create_scalar_function(name, 1, flags(), move |call| {
+            Ok(real(call.get_raw(0)).map(function))
+        })?;
     }
     for (name, function) in BINARY {
         connection.create_scalar_function(name, 2, flags(), move |call| {
-            Ok(real(call.get_raw(0)).zip(real(call.get_raw(1))).map(|(x, y)| function(x, y)))
+            Ok(real(call.get_raw(0))
+                .zip(real(call.get_raw(1)))
+                .map(|(x, y)| function(x, y)))
         })?;
     }
     connection.create_scalar_function("pi", 0, flags(), |_| Ok(std::f64::consts::PI))
@@ -90,7 +106,10 @@ fn number(value: ValueRef<'_>) -> Value {
         // Rust would also read `inf` and `nan`, which have no digit.
         ValueRef::Text(text) if text.iter().any(u8::is_ascii_digit) => {
             let text = str::from_utf8(text.trim_ascii()).unwrap_or_default();
-            text.parse().map(Value::Integer).or_else(|_| text.parse().map(Value::Real)).unwrap_or(Value::Null)
+            text.parse()
+                .map(Value::Integer)
+                .or_else(|_| text.parse().map(Value::Real))
+                .unwrap_or(Value::Null)
         }
         _ => Value::Null,
     }

@@ -2,9 +2,13 @@
 
 /// The table that `orders`, `[orders]` or `main."orders"` names. A connection has no schema but `main`.
 pub(super) fn table(spelling: &str) -> Option<String> {
-    let is_blank =
-        |token: &str| token.trim_ascii().is_empty() || token.starts_with("--") || token.starts_with("/*");
-    match tokens(spelling).filter(|token| !is_blank(token)).collect::<Vec<_>>()[..] {
+    let is_blank = |token: &str| {
+        token.trim_ascii().is_empty() || token.starts_with("--") || token.starts_with("/*")
+    };
+    match tokens(spelling)
+        .filter(|token| !is_blank(token))
+        .collect::<Vec<_>>()[..]
+    {
         [table] => unquoted(table),
         [schema, ".", table] if unquoted(schema)?.eq_ignore_ascii_case("main") => unquoted(table),
         _ => None,
@@ -41,8 +45,11 @@ fn is_in_word(letter: char) -> bool {
 /// Splits all of `sql` into words, quoted texts, comments and single characters.
 fn tokens(mut sql: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        let through =
-            |end: &str, from: usize| sql[from..].find(end).map_or(sql.len(), |at| from + at + end.len());
+        let through = |end: &str, from: usize| {
+            sql[from..]
+                .find(end)
+                .map_or(sql.len(), |at| from + at + end.len())
+        };
         let length = match sql.chars().next()? {
             '-' if sql.starts_with("--") => through("\n", 2),
             '/' if sql.starts_with("/*") => through("*/", 2),
@@ -56,7 +63,9 @@ fn tokens(mut sql: &str) -> impl Iterator<Item = &str> {
                 }
                 length
             }
-            first if is_in_word(first) => sql.find(|letter| !is_in_word(letter)).unwrap_or(sql.len()),
+            first if is_in_word(first) => {
+                sql.find(|letter| !is_in_word(letter)).unwrap_or(sql.len())
+            }
             _ => 1,
         };
         let (token, rest) = sql.split_at(length);

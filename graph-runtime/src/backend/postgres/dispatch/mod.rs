@@ -19,8 +19,7 @@ const LAST_STEP: &str = "(SELECT coalesce(max(number), 0) FROM graph_steps
 const IS_HELD: &str = "(SELECT count(*) FROM graph_threads
                         WHERE id = run.thread AND owner IS NOT NULL AND expires_at > graph_now())";
 /// At the age `$1`, and then whenever the age has tripled or five minutes have passed.
-const IS_DUE: &str =
-    "graph_now() >= coalesce(audited_at + least(2 * (audited_at - created_at), 300000), created_at + $1)";
+const IS_DUE: &str = "graph_now() >= coalesce(audited_at + least(2 * (audited_at - created_at), 300000), created_at + $1)";
 
 /// A run, and how it stands with the workers.
 pub(crate) struct Dispatch {
@@ -78,35 +77,67 @@ fn dispatch(row: &mut Row) -> Result<Dispatch, StorageError> {
 }
 
 impl Postgres {
-    pub(crate) async fn dispatch(&self, thread: &str, id: &str) -> Result<Option<Dispatch>, StorageError> {
-        self.database.read(naming(select(NAMED), thread, id)?).await?.first_mut().map(dispatch).transpose()
+    pub(crate) async fn dispatch(
+        &self,
+        thread: &str,
+        id: &str,
+    ) -> Result<Option<Dispatch>, StorageError> {
+        self.database
+            .read(naming(select(NAMED), thread, id)?)
+            .await?
+            .first_mut()
+            .map(dispatch)
+            .transpose()
     }
 
     /// The thread's oldest unfinished run.
-    pub(crate) async fn first_in_line(&self, thread: &str) -> Result<Option<Dispatch>, StorageError> {
-        let sql =
-            select(&format!("key = (SELECT min(key) FROM graph_runs WHERE thread = $1 AND {UNFINISHED})"));
-        self.database.read(Statement::new(sql, [thread.into()])).await?.first_mut().map(dispatch).transpose()
+    pub(crate) async fn first_in_line(
+        &self,
+        thread: &str,
+    ) -> Result<Option<Dispatch>, StorageError> {
+        let sql = select(&format!(
+            "key = (SELECT min(key) FROM graph_runs WHERE thread = $1 AND {UNFINISHED})"
+        ));
+        self.database
+            .read(Statement::new(sql, [thread.into()]))
+            .await?
+            .first_mut()
+            .map(dispatch)
+            .transpose()
     }
 
     /// It counts as lost until it is [handed back](Self::hand_back). `None` if the run is no longer as it was seen.
-    pub(crate) async fn begin_shift(&self, seen: &Dispatch) -> Result<Option<Briefing>, StorageError> {
+    pub(crate) async fn begin_shift(
+        &self,
+        seen: &Dispatch,
+    ) -> Result<Option<Briefing>, StorageError> {
         let sql = format!(
             "UPDATE graph_runs AS run SET shift = shift + 1, losses = $3 + 1, stuck_at = {LAST_STEP}
              WHERE key = $1 AND shift = $2 AND is_cancelled = 0 AND {UNFINISHED}
              RETURNING shift, watched, is_resumable, last_frame, take_backs"
         );
-        let statement = Statement::new(sql, [seen.key.into(), seen.shift.into(), seen.losses.into()]);
+        let statement = Statement::new(
+            sql,
+            [seen.key.into(), seen.shift.into(), seen.losses.into()],
+        );
         let briefing = |row: &mut Row| {
             Ok(Briefing {
-                shift: Shift { run: seen.key, number: row.count()? },
+                shift: Shift {
+                    run: seen.key,
+                    number: row.count()?,
+                },
                 watched: row.int()? as u8,
                 is_resumable: row.int()? != 0,
                 last_frame: row.count()?,
                 take_backs: row.optional(Row::bytes)?,
             })
         };
-        self.database.write(vec![statement]).await?.first_mut().map(briefing).transpose()
+        self.database
+            .write(vec![statement])
+            .await?
+            .first_mut()
+            .map(briefing)
+            .transpose()
     }
 
     pub(crate) async fn is_current(&self, shift: Shift) -> Result<bool, StorageError> {
@@ -128,10 +159,19 @@ impl Postgres {
     }
 
     /// After this no shift can begin or claim the thread. False if the run is not unfinished.
-    pub(crate) async fn mark_cancelled(&self, thread: &str, id: &str) -> Result<bool, StorageError> {
-        let sql =
-            format!("UPDATE graph_runs SET is_cancelled = 1 WHERE {NAMED} AND {UNFINISHED} RETURNING 1");
-        Ok(!self.database.write(vec![naming(sql, thread, id)?]).await?.is_empty())
+    pub(crate) async fn mark_cancelled(
+        &self,
+        thread: &str,
+        id: &str,
+    ) -> Result<bool, StorageError> {
+        let sql = format!(
+            "UPDATE graph_runs SET is_cancelled = 1 WHERE {NAMED} AND {UNFINISHED} RETURNING 1"
+        );
+        Ok(!self
+            .database
+            .write(vec![naming(sql, thread, id)?])
+            .await?
+            .is_empty())
     }
 
     /// Asks the run's worker for more stream modes, and returns the run as it then stands.
@@ -147,9 +187,16 @@ impl Postgres {
              WHERE {NAMED} AND {UNFINISHED} AND (watched | $3 <> watched OR is_resumable < $4)"
         );
         let mut update = naming(sql, thread, id)?;
-        update.parameters.extend([i64::from(modes).into(), is_resumable.into()]);
+        update
+            .parameters
+            .extend([i64::from(modes).into(), is_resumable.into()]);
         let statements = vec![update, naming(select(NAMED), thread, id)?];
-        self.database.write(statements).await?.first_mut().map(dispatch).transpose()
+        self.database
+            .write(statements)
+            .await?
+            .first_mut()
+            .map(dispatch)
+            .transpose()
     }
 
     /// A page of the unfinished runs whose workflows are due a look: first at the age `grace`, and then less and
@@ -166,20 +213,36 @@ impl Postgres {
              ORDER BY key"
         ));
         let parameters = [grace.into(), after_key.into(), limit.into()];
-        self.database.read(Statement::new(sql, parameters)).await?.iter_mut().map(dispatch).collect()
+        self.database
+            .read(Statement::new(sql, parameters))
+            .await?
+            .iter_mut()
+            .map(dispatch)
+            .collect()
     }
 
     /// False if another worker has taken the look that was due.
-    pub(crate) async fn begin_audit(&self, grace: Duration, key: i64) -> Result<bool, StorageError> {
-        let sql =
-            format!("UPDATE graph_runs SET audited_at = graph_now() WHERE {IS_DUE} AND key = $2 RETURNING 1");
-        Ok(!self.database.write(vec![Statement::new(sql, [grace.into(), key.into()])]).await?.is_empty())
+    pub(crate) async fn begin_audit(
+        &self,
+        grace: Duration,
+        key: i64,
+    ) -> Result<bool, StorageError> {
+        let sql = format!(
+            "UPDATE graph_runs SET audited_at = graph_now() WHERE {IS_DUE} AND key = $2 RETURNING 1"
+        );
+        Ok(!self
+            .database
+            .write(vec![Statement::new(sql, [grace.into(), key.into()])])
+            .await?
+            .is_empty())
     }
 
     /// Makes the run due again.
     pub(crate) async fn undo_audit(&self, key: i64) -> Result<(), StorageError> {
-        let statement =
-            Statement::new("UPDATE graph_runs SET audited_at = NULL WHERE key = $1", [key.into()]);
+        let statement = Statement::new(
+            "UPDATE graph_runs SET audited_at = NULL WHERE key = $1",
+            [key.into()],
+        );
         self.database.write(vec![statement]).await.map(drop)
     }
 }

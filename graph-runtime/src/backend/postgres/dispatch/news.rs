@@ -49,7 +49,11 @@ pub(crate) struct News {
 
 impl Postgres {
     /// Does nothing for a shift that is over. The row's lock puts it wholly before or after the next shift's start.
-    pub(crate) async fn append_frames(&self, shift: Shift, batch: &Batch) -> Result<(), StorageError> {
+    pub(crate) async fn append_frames(
+        &self,
+        shift: Shift,
+        batch: &Batch,
+    ) -> Result<(), StorageError> {
         let sql = format!(
             "WITH current AS (
                  UPDATE graph_runs SET last_frame = greatest(last_frame, $3), take_backs = coalesce($4, take_backs)
@@ -69,17 +73,26 @@ impl Postgres {
             batch.lifetime.into(),
             Cell::Bytes(batch.bytes.clone()),
         ];
-        self.database.write(vec![Statement::new(sql, parameters)]).await.map(drop)
+        self.database
+            .write(vec![Statement::new(sql, parameters)])
+            .await
+            .map(drop)
     }
 
     pub(crate) async fn sweep_frames(&self) -> Result<(), StorageError> {
         let sql = "DELETE FROM graph_frames WHERE (run, last_frame) IN
                    (SELECT run, last_frame FROM graph_frames WHERE expires_at < graph_now() FOR UPDATE SKIP LOCKED)";
-        self.database.write(vec![Statement::new(sql, [])]).await.map(drop)
+        self.database
+            .write(vec![Statement::new(sql, [])])
+            .await
+            .map(drop)
     }
 
     /// Answers the questions that have news, each with its position.
-    pub(crate) async fn news(&self, questions: &[Question]) -> Result<Vec<(usize, News)>, StorageError> {
+    pub(crate) async fn news(
+        &self,
+        questions: &[Question],
+    ) -> Result<Vec<(usize, News)>, StorageError> {
         let sql = format!(
             "SELECT asked.position - 1, status, outcome, shift, watched, is_cancelled, run.last_frame, batch.bytes
              FROM unnest(CAST($1 AS bigint[]), CAST($2 AS bigint[]), CAST($3 AS bigint[]), CAST($4 AS bigint[]))
@@ -98,7 +111,8 @@ impl Postgres {
                  OR known_shift IS NOT NULL AND (shift, watched, is_cancelled) <> (known_shift, known_watched, 0)
              ORDER BY asked.position, batch.last_frame"
         );
-        let column = |number: fn(&Question) -> Option<i64>| array(questions.iter().map(number)).into();
+        let column =
+            |number: fn(&Question) -> Option<i64>| array(questions.iter().map(number)).into();
         let parameters = [
             column(|question| Some(question.run)),
             column(|question| Some(question.after_frame? as i64)),
@@ -119,8 +133,9 @@ impl Postgres {
 
 /// An array as text, for `CAST(.. AS bigint[])`.
 fn array(numbers: impl Iterator<Item = Option<i64>>) -> String {
-    let numbers: Vec<_> =
-        numbers.map(|number| number.map_or("NULL".into(), |number| number.to_string())).collect();
+    let numbers: Vec<_> = numbers
+        .map(|number| number.map_or("NULL".into(), |number| number.to_string()))
+        .collect();
     format!("{{{}}}", numbers.join(","))
 }
 

@@ -22,7 +22,11 @@ pub(super) struct Budget {
 impl WorkControl for Budget {
     fn charge(&mut self, units: usize) -> Result<(), WorkError> {
         self.spent = self.spent.saturating_add(units);
-        if self.spent <= MAX_WORK { Ok(()) } else { Err(WorkError::Interrupted) }
+        if self.spent <= MAX_WORK {
+            Ok(())
+        } else {
+            Err(WorkError::Interrupted)
+        }
     }
 }
 
@@ -60,7 +64,11 @@ impl Layers {
         let mut spots = Vec::new();
         for (id, block) in sketch.blocks.iter().enumerate() {
             let node = graph.node(&name(id))?;
-            spots.push(Spot { layer: node.y? as usize, x: column(node.x?), half: block.half });
+            spots.push(Spot {
+                layer: node.y? as usize,
+                x: column(node.x?),
+                half: block.half,
+            });
         }
         let mut ways = Vec::new();
         for (id, link) in sketch.links.iter().enumerate() {
@@ -72,9 +80,17 @@ impl Layers {
                 if edge.y == Some(point.y) {
                     (label, half) = (spots.len(), columns(link.label) / 2);
                 }
-                spots.push(Spot { layer, x: column(point.x), half });
+                spots.push(Spot {
+                    layer,
+                    x: column(point.x),
+                    half,
+                });
             }
-            ways.push(Way { spots: first..spots.len(), label, ports: [upper.x, lower.x] });
+            ways.push(Way {
+                spots: first..spots.len(),
+                label,
+                ports: [upper.x, lower.x],
+            });
         }
         Some(Self { spots, ways })
     }
@@ -86,13 +102,21 @@ impl Layers {
     }
 
     pub(super) fn count(&self) -> usize {
-        self.spots.iter().map(|spot| spot.layer + 1).max().unwrap_or(0)
+        self.spots
+            .iter()
+            .map(|spot| spot.layer + 1)
+            .max()
+            .unwrap_or(0)
     }
 }
 
 /// Heights are chosen so that the whole part of a block's `y` is its layer: rows are found later.
 fn dagre_graph(sketch: &Sketch<'_>) -> Graph<NodeLabel, EdgeLabel, GraphLabel> {
-    let mut graph = Graph::new(GraphOptions { multigraph: true, compound: true, directed: true });
+    let mut graph = Graph::new(GraphOptions {
+        multigraph: true,
+        compound: true,
+        directed: true,
+    });
     graph.set_graph(GraphLabel {
         nodesep: BLOCK_GAP,
         edgesep: LINK_GAP,
@@ -101,13 +125,30 @@ fn dagre_graph(sketch: &Sketch<'_>) -> Graph<NodeLabel, EdgeLabel, GraphLabel> {
     });
     let width = |half: i32| f64::from(2 * half + 1);
     for (id, block) in sketch.blocks.iter().enumerate() {
-        graph.set_node(name(id), NodeLabel { width: width(block.half), height: 1.0, ..NodeLabel::default() });
+        graph.set_node(
+            name(id),
+            NodeLabel {
+                width: width(block.half),
+                height: 1.0,
+                ..NodeLabel::default()
+            },
+        );
     }
-    let links = sketch.links.iter().map(|link| (link.upper, link.lower, link.label));
-    let unseen = sketch.above.iter().map(|&(upper, lower)| (upper, lower, ""));
+    let links = sketch
+        .links
+        .iter()
+        .map(|link| (link.upper, link.lower, link.label));
+    let unseen = sketch
+        .above
+        .iter()
+        .map(|&(upper, lower)| (upper, lower, ""));
     for (id, (upper, lower, label)) in links.chain(unseen).enumerate() {
-        let edge =
-            EdgeLabel { width: width(columns(label) / 2), height: 0.5, weight: 1.0, ..EdgeLabel::default() };
+        let edge = EdgeLabel {
+            width: width(columns(label) / 2),
+            height: 0.5,
+            weight: 1.0,
+            ..EdgeLabel::default()
+        };
         graph.set_edge_named(name(upper), name(lower), Some(name(id)), Some(edge));
     }
     graph

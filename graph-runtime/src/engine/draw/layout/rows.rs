@@ -14,13 +14,19 @@ struct Band {
 
 pub(super) fn stack(sketch: Sketch<'_>, layers: &Layers) -> Scene {
     let bands = bands(&sketch, layers);
-    let place = |spot: usize| Point { x: layers.spots[spot].x, y: bands[layers.spots[spot].layer].top };
+    let place = |spot: usize| Point {
+        x: layers.spots[spot].x,
+        y: bands[layers.spots[spot].layer].top,
+    };
     let (mut shapes, mut routes) = (Vec::new(), Vec::new());
     for (link, way) in sketch.links.iter().zip(&layers.ways) {
         let mut route = route(&sketch, layers, &bands, link, way);
         if link.back && sketch.blocks[link.lower].form == Some(Form::Label) {
             // The link just before this one is the first half of the same edge.
-            route.points.splice(..0, routes.pop().into_iter().flat_map(|down: Route| down.points));
+            route.points.splice(
+                ..0,
+                routes.pop().into_iter().flat_map(|down: Route| down.points),
+            );
         }
         routes.push(route);
         if !link.label.is_empty() {
@@ -29,7 +35,9 @@ pub(super) fn stack(sketch: Sketch<'_>, layers: &Layers) -> Scene {
     }
     for (id, block) in sketch.blocks.into_iter().enumerate() {
         let (top, half, height) = (place(id), layers.spots[id].half, block.height);
-        let form = block.form.filter(|&form| form != Form::Label || !block.text.is_empty());
+        let form = block
+            .form
+            .filter(|&form| form != Form::Label || !block.text.is_empty());
         shapes.extend(form.map(|form| Shape {
             form,
             text: block.text.into(),
@@ -45,41 +53,71 @@ pub(super) fn stack(sketch: Sketch<'_>, layers: &Layers) -> Scene {
         }
     }
     let height = bands.last().map_or(0, |band| band.first_track);
-    Scene { height, ..Scene::around(shapes, routes) }
+    Scene {
+        height,
+        ..Scene::around(shapes, routes)
+    }
 }
 
-fn route(sketch: &Sketch<'_>, layers: &Layers, bands: &[Band], link: &Link<'_>, way: &Way) -> Route {
+fn route(
+    sketch: &Sketch<'_>,
+    layers: &Layers,
+    bands: &[Band],
+    link: &Link<'_>,
+    way: &Way,
+) -> Route {
     let top = |block: usize| bands[layers.spots[block].layer].top;
-    let mut points =
-        vec![Point { x: way.ports[0], y: top(link.upper) + sketch.blocks[link.upper].height - 1 }];
+    let mut points = vec![Point {
+        x: way.ports[0],
+        y: top(link.upper) + sketch.blocks[link.upper].height - 1,
+    }];
     for (layer, hop) in hops(layers, link, way) {
-        let (Band { first_track, channel, .. }, mut from) = (&bands[layer], hop.top);
+        let (
+            Band {
+                first_track,
+                channel,
+                ..
+            },
+            mut from,
+        ) = (&bands[layer], hop.top);
         for (track, to) in channel.turns(hop) {
-            points.extend([from, to].map(|x| Point { x, y: first_track + track }));
+            points.extend([from, to].map(|x| Point {
+                x,
+                y: first_track + track,
+            }));
             from = to;
         }
     }
-    points.push(Point { x: way.ports[1], y: top(link.lower) });
+    points.push(Point {
+        x: way.ports[1],
+        y: top(link.lower),
+    });
     if link.back {
         points.reverse();
     }
 
     let target = &sketch.blocks[if link.back { link.upper } else { link.lower }];
-    let above_title =
-        !link.back && (way.ports[1] - layers.spots[link.lower].x).abs() <= columns(target.text) / 2 + 1;
+    let above_title = !link.back
+        && (way.ports[1] - layers.spots[link.lower].x).abs() <= columns(target.text) / 2 + 1;
     let tip = match target.form {
         None => Tip::None,
         Some(form) if target.height == 1 || (form == Form::Frame && above_title) => Tip::AtWord,
         Some(_) => Tip::AtBorder,
     };
-    Route { points, stroke: link.stroke, tip }
+    Route {
+        points,
+        stroke: link.stroke,
+        tip,
+    }
 }
 
 /// The link's step out of each layer that it starts in or passes.
 fn hops(layers: &Layers, link: &Link<'_>, way: &Way) -> impl Iterator<Item = (usize, Hop)> {
     let between = layers.spots[way.spots.clone()].iter().map(|spot| spot.x);
     let tops = [way.ports[0]].into_iter().chain(between.clone());
-    let hops = tops.zip(between.chain([way.ports[1]])).map(|(top, bottom)| Hop { top, bottom });
+    let hops = tops
+        .zip(between.chain([way.ports[1]]))
+        .map(|(top, bottom)| Hop { top, bottom });
     (layers.spots[link.upper].layer..).zip(hops)
 }
 
@@ -100,9 +138,13 @@ fn bands(sketch: &Sketch<'_>, layers: &Layers) -> Vec<Band> {
     }
     for (link, way) in sketch.links.iter().zip(&layers.ways) {
         hops(layers, link, way).for_each(|(layer, hop)| needs[layer].hops.push(hop));
-        let (upper, lower) = (layers.spots[link.upper].layer, layers.spots[link.lower].layer);
+        let (upper, lower) = (
+            layers.spots[link.upper].layer,
+            layers.spots[link.lower].layer,
+        );
         needs[upper].before |= link.back;
-        needs[lower - 1].after |= !matches!(sketch.blocks[link.lower].form, None | Some(Form::Label));
+        needs[lower - 1].after |=
+            !matches!(sketch.blocks[link.lower].form, None | Some(Form::Label));
         if !link.label.is_empty() {
             let layer = layers.spots[way.label].layer;
             needs[layer].height = needs[layer].height.max(1);
@@ -116,7 +158,11 @@ fn bands(sketch: &Sketch<'_>, layers: &Layers) -> Vec<Band> {
         let first_track = top + needs.height + i32::from(needs.before);
         let band_top = top;
         top = first_track + channel.tracks().max(i32::from(needs.line)) + i32::from(needs.after);
-        Band { top: band_top, first_track, channel }
+        Band {
+            top: band_top,
+            first_track,
+            channel,
+        }
     });
     bands.collect()
 }

@@ -42,11 +42,19 @@ pub(crate) struct Scene {
 impl Scene {
     /// Moves the parts sideways until they touch the left edge.
     pub(super) fn around(shapes: Vec<Shape>, routes: Vec<Route>) -> Self {
-        let corners = shapes.iter().flat_map(|shape| [shape.top_left(), shape.bottom_right()]);
+        let corners = shapes
+            .iter()
+            .flat_map(|shape| [shape.top_left(), shape.bottom_right()]);
         let points = corners.chain(routes.iter().flat_map(|route| route.points.iter().copied()));
         let left = points.clone().map(|point| point.x).min().unwrap_or(0);
-        let (right, bottom) = points.fold((left, 0), |(x, y), point| (x.max(point.x), y.max(point.y)));
-        let mut scene = Self { width: right - left + 1, height: bottom + 1, shapes, routes };
+        let (right, bottom) =
+            points.fold((left, 0), |(x, y), point| (x.max(point.x), y.max(point.y)));
+        let mut scene = Self {
+            width: right - left + 1,
+            height: bottom + 1,
+            shapes,
+            routes,
+        };
         scene.shift(-left, 0);
         scene
     }
@@ -54,7 +62,10 @@ impl Scene {
     pub(super) fn shift(&mut self, right: i32, down: i32) {
         let tops = self.shapes.iter_mut().map(|shape| &mut shape.top);
         for point in tops.chain(self.routes.iter_mut().flat_map(|route| &mut route.points)) {
-            *point = Point { x: point.x + right, y: point.y + down };
+            *point = Point {
+                x: point.x + right,
+                y: point.y + down,
+            };
         }
     }
 }
@@ -83,20 +94,40 @@ pub(crate) enum Form {
 impl Shape {
     pub(super) fn label(text: &str, middle: Point) -> Self {
         let half = columns(text) / 2;
-        Self { form: Form::Label, text: text.to_owned(), path: String::new(), top: middle, half, height: 1 }
+        Self {
+            form: Form::Label,
+            text: text.to_owned(),
+            path: String::new(),
+            top: middle,
+            half,
+            height: 1,
+        }
     }
 
     pub(crate) fn top_left(&self) -> Point {
-        Point { x: self.top.x - self.half, ..self.top }
+        Point {
+            x: self.top.x - self.half,
+            ..self.top
+        }
     }
 
     pub(crate) fn bottom_right(&self) -> Point {
-        Point { x: self.top.x + self.half, y: self.top.y + self.height - 1 }
+        Point {
+            x: self.top.x + self.half,
+            y: self.top.y + self.height - 1,
+        }
     }
 
     pub(crate) fn text_middle(&self) -> Point {
-        let down = if self.form == Form::Frame { 0 } else { self.height / 2 };
-        Point { y: self.top.y + down, ..self.top }
+        let down = if self.form == Form::Frame {
+            0
+        } else {
+            self.height / 2
+        };
+        Point {
+            y: self.top.y + down,
+            ..self.top
+        }
     }
 }
 

@@ -39,24 +39,55 @@ pub(super) struct Link<'a> {
 
 impl<'a> Sketch<'a> {
     pub(super) fn new(picture: &'a Picture, insides: Vec<Option<Scene>>, framed: bool) -> Self {
-        let mut blocks: Vec<_> =
-            picture.nodes.iter().zip(insides).map(|(node, inside)| Block::new(node, inside)).collect();
+        let mut blocks: Vec<_> = picture
+            .nodes
+            .iter()
+            .zip(insides)
+            .map(|(node, inside)| Block::new(node, inside))
+            .collect();
         if framed {
             for terminal in [START, END] {
-                blocks[terminal] = Block { reach: ANYWHERE, ..Block::word(None, "") };
+                blocks[terminal] = Block {
+                    reach: ANYWHERE,
+                    ..Block::word(None, "")
+                };
             }
         }
 
         let mut links = Vec::new();
-        for (&Edge { from, to, ref label, stroke }, back) in picture.edges.iter().zip(closes_loop(picture)) {
+        for (
+            &Edge {
+                from,
+                to,
+                ref label,
+                stroke,
+            },
+            back,
+        ) in picture.edges.iter().zip(closes_loop(picture))
+        {
             if from == to {
                 let lower = blocks.len();
                 let turn = Block::word(Some(Form::Label), label);
-                blocks.push(Block { half: turn.half + 2, ..turn });
-                links.extend([false, true].map(|back| Link { upper: from, lower, back, label: "", stroke }));
+                blocks.push(Block {
+                    half: turn.half + 2,
+                    ..turn
+                });
+                links.extend([false, true].map(|back| Link {
+                    upper: from,
+                    lower,
+                    back,
+                    label: "",
+                    stroke,
+                }));
             } else {
                 let (upper, lower) = if back { (to, from) } else { (from, to) };
-                links.push(Link { upper, lower, back, label, stroke });
+                links.push(Link {
+                    upper,
+                    lower,
+                    back,
+                    label,
+                    stroke,
+                });
             }
         }
 
@@ -68,12 +99,22 @@ impl<'a> Sketch<'a> {
                 blocks[link.lower].make_room_for_a_loop();
             }
         }
-        let mut above: Vec<_> =
-            (END..blocks.len()).filter(|&id| !entered[id]).map(|id| (START, id)).collect();
+        let mut above: Vec<_> = (END..blocks.len())
+            .filter(|&id| !entered[id])
+            .map(|id| (START, id))
+            .collect();
         if framed {
-            above.extend((END + 1..blocks.len()).filter(|&id| !left[id]).map(|id| (id, END)));
+            above.extend(
+                (END + 1..blocks.len())
+                    .filter(|&id| !left[id])
+                    .map(|id| (id, END)),
+            );
         }
-        Self { blocks, links, above }
+        Self {
+            blocks,
+            links,
+            above,
+        }
     }
 }
 
@@ -81,17 +122,35 @@ impl<'a> Block<'a> {
     fn new(node: &'a Node, inside: Option<Scene>) -> Self {
         let word = Self::word(Some(Form::Node(node.kind)), &node.caption);
         let (form, half, height) = match (&inside, node.kind) {
-            (Some(inside), _) => {
-                (Some(Form::Frame), (word.half + 3).max(inside.width / 2 + 2), inside.height)
-            }
+            (Some(inside), _) => (
+                Some(Form::Frame),
+                (word.half + 3).max(inside.width / 2 + 2),
+                inside.height,
+            ),
             (None, Kind::Terminal | Kind::Join) => return word,
             (None, _) => (word.form, word.half + 2, 3),
         };
-        Self { form, text: word.text, path: &node.path, half, reach: half - 1, height, inside }
+        Self {
+            form,
+            text: word.text,
+            path: &node.path,
+            half,
+            reach: half - 1,
+            height,
+            inside,
+        }
     }
 
     fn word(form: Option<Form>, text: &'a str) -> Self {
-        Self { form, text, path: "", half: columns(text) / 2, reach: 0, height: 1, inside: None }
+        Self {
+            form,
+            text,
+            path: "",
+            half: columns(text) / 2,
+            reach: 0,
+            height: 1,
+            inside: None,
+        }
     }
 
     /// A loop attaches two columns or more from the other links.
@@ -112,7 +171,12 @@ fn closes_loop(picture: &Picture) -> Vec<bool> {
     }
     // Last first, since they are popped.
     let mut exits = vec![Vec::new(); picture.nodes.len()];
-    picture.edges.iter().enumerate().rev().for_each(|(id, edge)| exits[edge.from].push((id, edge.to)));
+    picture
+        .edges
+        .iter()
+        .enumerate()
+        .rev()
+        .for_each(|(id, edge)| exits[edge.from].push((id, edge.to)));
 
     let mut closes = vec![false; picture.edges.len()];
     let mut visits = vec![Visit::NotYet; picture.nodes.len()];

@@ -50,7 +50,12 @@ impl Serialize for SentBlock<'_> {
         let mut map = serializer.serialize_map(Some(2))?;
         if let Block::Image(image) = self.0 {
             map.serialize_entry("type", "image_url")?;
-            map.serialize_entry("image_url", &Address { url: format_args!("{image}") })?;
+            map.serialize_entry(
+                "image_url",
+                &Address {
+                    url: format_args!("{image}"),
+                },
+            )?;
         } else {
             map.serialize_entry("type", "text")?;
             map.serialize_entry("text", &self.0.as_text())?;
@@ -101,26 +106,38 @@ impl TryFrom<Value> for ReceivedBlock {
         if let Value::String(text) = block {
             return Ok(Self(text.into()));
         }
-        let kind = block["type"].as_str().ok_or("a content block is a string, or an object with a `type`")?;
+        let kind = block["type"]
+            .as_str()
+            .ok_or("a content block is a string, or an object with a `type`")?;
         let needed = |places: &[&str]| {
-            let lacking = || format!("a block of type `{kind}` needs the string `{}`", &places[0][1..]);
+            let lacking = || {
+                format!(
+                    "a block of type `{kind}` needs the string `{}`",
+                    &places[0][1..]
+                )
+            };
             text_at(&block, places).ok_or_else(lacking)
         };
-        let is_picture = || media_type(&block).is_some_and(|media_type| media_type.starts_with("image/"));
+        let is_picture =
+            || media_type(&block).is_some_and(|media_type| media_type.starts_with("image/"));
         Ok(Self(match kind {
             "text" | "input_text" | "output_text" => needed(&["/text"])?.into(),
             "text-plain" | "file" if block["text"].is_string() => needed(&["/text"])?.into(),
             "image" | "image_url" | "input_image" => image(&block)?.into(),
             "file" if is_picture() => image(&block)?.into(),
             "reasoning" | "thinking" => {
-                Reasoning::new(text_at(&block, &["/reasoning", "/thinking"]).unwrap_or_default()).into()
+                Reasoning::new(text_at(&block, &["/reasoning", "/thinking"]).unwrap_or_default())
+                    .into()
             }
             "tool_call" | "tool_use" => {
                 let arguments = block.get("args").or(block.get("input"));
                 let call = ToolCall::new(needed(&["/name"])?, arguments_text(arguments));
                 with_given_id(call, block["id"].as_str()).into()
             }
-            _ => Block::Provider(ProviderData { provider: CLIENT.into(), json: block.to_string().into() }),
+            _ => Block::Provider(ProviderData {
+                provider: CLIENT.into(),
+                json: block.to_string().into(),
+            }),
         }))
     }
 }
@@ -142,7 +159,9 @@ pub(super) fn with_given_id(call: ToolCall, id: Option<&str>) -> ToolCall {
 
 /// The first string at any of these JSON Pointers.
 fn text_at<'a>(block: &'a Value, places: &[&str]) -> Option<&'a str> {
-    places.iter().find_map(|place| block.pointer(place)?.as_str())
+    places
+        .iter()
+        .find_map(|place| block.pointer(place)?.as_str())
 }
 
 fn media_type(block: &Value) -> Option<&str> {
@@ -151,13 +170,20 @@ fn media_type(block: &Value) -> Option<&str> {
 
 /// LangChain's two generations of blocks, in Python's and JavaScript's spelling, then OpenAI's and Anthropic's.
 fn image(block: &Value) -> Result<Image, &'static str> {
-    if let Some(url) = text_at(block, &["/url", "/image_url", "/image_url/url", "/source/url"]) {
+    if let Some(url) = text_at(
+        block,
+        &["/url", "/image_url", "/image_url/url", "/source/url"],
+    ) {
         return Ok(Image::from_url(url));
     }
-    match (media_type(block), text_at(block, &["/base64", "/data", "/source/data"])) {
-        (Some(media_type), Some(data)) => {
-            Ok(Image::Data { media_type: media_type.into(), base64: data.into() })
-        }
+    match (
+        media_type(block),
+        text_at(block, &["/base64", "/data", "/source/data"]),
+    ) {
+        (Some(media_type), Some(data)) => Ok(Image::Data {
+            media_type: media_type.into(),
+            base64: data.into(),
+        }),
         _ => Err("an image needs a `url`, or `base64` and a `mime_type`"),
     }
 }

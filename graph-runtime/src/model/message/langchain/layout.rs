@@ -31,27 +31,40 @@ impl<'a> Layout<'a> {
         let is_plain_call = |block: &Block| matches!(block, Block::ToolCall(call) if call.provider_data.is_none() && is_valid(call));
         let is_plain = !blocks.is_empty()
             && !blocks.iter().any(is_blank)
-            && rest.iter().skip_while(|block| is_content(block)).all(is_plain_call);
-        let places = blocks.iter().map(|block| (!is_content(block)).then_some(Cow::Borrowed(block)));
+            && rest
+                .iter()
+                .skip_while(|block| is_content(block))
+                .all(is_plain_call);
+        let places = blocks
+            .iter()
+            .map(|block| (!is_content(block)).then_some(Cow::Borrowed(block)));
         (!is_plain).then(|| Self(places.collect()))
     }
 
     /// Puts the parts back in order. A client may have changed, added or dropped any content or call.
     pub fn arrange(self, content: Content, calls: Vec<ToolCall>) -> Content {
         let mut content = content.0.into_iter();
-        let positions: HashMap<_, _> =
-            calls.iter().enumerate().map(|(at, call)| (call.id.clone(), at)).collect();
+        let positions: HashMap<_, _> = calls
+            .iter()
+            .enumerate()
+            .map(|(at, call)| (call.id.clone(), at))
+            .collect();
         let mut calls: Vec<_> = calls.into_iter().map(Some).collect();
-        let placed = self.0.into_iter().filter_map(|place| match place.map(Cow::into_owned) {
-            None => content.next(),
-            Some(Block::ToolCall(sent)) => {
-                Some(revised(calls[*positions.get(&sent.id)?].take()?, sent).into())
-            }
-            kept => kept,
-        });
+        let placed = self
+            .0
+            .into_iter()
+            .filter_map(|place| match place.map(Cow::into_owned) {
+                None => content.next(),
+                Some(Block::ToolCall(sent)) => {
+                    Some(revised(calls[*positions.get(&sent.id)?].take()?, sent).into())
+                }
+                kept => kept,
+            });
         let mut blocks: Content = placed.collect();
         blocks.0.extend(content.filter(|block| !is_blank(block)));
-        blocks.0.extend(calls.into_iter().flatten().map(Block::from));
+        blocks
+            .0
+            .extend(calls.into_iter().flatten().map(Block::from));
         blocks
     }
 }
@@ -69,8 +82,16 @@ fn revised(received: ToolCall, sent: ToolCall) -> ToolCall {
             .and_then(|json| serde_json::from_str::<Value>(json.get()).ok())
     };
     let is_same = received.arguments == sent.arguments
-        || meaning(&sent)
-            .is_some_and(|sent| meaning(&received).is_some_and(|it| crate::json::equal(&it, &sent)));
-    let call = ToolCall { name: received.name, ..sent };
-    if is_same { call } else { call.with_arguments(received.arguments) }
+        || meaning(&sent).is_some_and(|sent| {
+            meaning(&received).is_some_and(|it| crate::json::equal(&it, &sent))
+        });
+    let call = ToolCall {
+        name: received.name,
+        ..sent
+    };
+    if is_same {
+        call
+    } else {
+        call.with_arguments(received.arguments)
+    }
 }

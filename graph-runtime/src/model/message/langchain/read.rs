@@ -26,7 +26,9 @@ impl<'de> Visitor<'de> for MessageVisitor {
     type Value = MessageEdit;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a message: a string, a [role, content] pair, or an object with `role` and `content`")
+        f.write_str(
+            "a message: a string, a [role, content] pair, or an object with `role` and `content`",
+        )
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<MessageEdit, E> {
@@ -36,13 +38,23 @@ impl<'de> Visitor<'de> for MessageVisitor {
     fn visit_seq<A: SeqAccess<'de>>(self, mut pair: A) -> Result<MessageEdit, A::Error> {
         let (role, content) = (pair.next_element()?, pair.next_element()?);
         if content.is_none() || pair.next_element::<IgnoredAny>()?.is_some() {
-            return Err(de::Error::custom("a message that is a list must be a [role, content] pair"));
+            return Err(de::Error::custom(
+                "a message that is a list must be a [role, content] pair",
+            ));
         }
-        Form { role, content, ..Form::default() }.into_edit().map_err(de::Error::custom)
+        Form {
+            role,
+            content,
+            ..Form::default()
+        }
+        .into_edit()
+        .map_err(de::Error::custom)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<MessageEdit, A::Error> {
-        Form::deserialize(MapAccessDeserializer::new(map))?.into_edit().map_err(de::Error::custom)
+        Form::deserialize(MapAccessDeserializer::new(map))?
+            .into_edit()
+            .map_err(de::Error::custom)
     }
 }
 
@@ -98,7 +110,10 @@ impl TryFrom<Value> for Call {
             None => (&call["name"], call.get("args")),
         };
         let name = name.as_str().ok_or("a tool call needs a `name`")?;
-        Ok(Self(with_given_id(ToolCall::new(name, arguments_text(arguments)), call["id"].as_str())))
+        Ok(Self(with_given_id(
+            ToolCall::new(name, arguments_text(arguments)),
+            call["id"].as_str(),
+        )))
     }
 }
 
@@ -108,7 +123,12 @@ impl Form {
             && let Some(fields) = self.kwargs.take()
         {
             let class = self.id.as_array().and_then(|path| path.last()?.as_str());
-            return Self { r#type: class.map(Into::into), kwargs: None, ..*fields }.into_edit();
+            return Self {
+                r#type: class.map(Into::into),
+                kwargs: None,
+                ..*fields
+            }
+            .into_edit();
         }
         let id = match &self.id {
             Value::Null => None,
@@ -116,8 +136,11 @@ impl Form {
             Value::Number(id) => Some(id.to_string().into()),
             _ => return Err("a message's `id` must be a string".into()),
         };
-        let kind =
-            self.role.as_ref().or(self.r#type.as_ref()).ok_or("a message needs a `role` or a `type`")?;
+        let kind = self
+            .role
+            .as_ref()
+            .or(self.r#type.as_ref())
+            .ok_or("a message needs a `role` or a `type`")?;
         let role = match kind.trim_end_matches("Chunk").trim_end_matches("Message") {
             "human" | "user" | "Human" => Role::User,
             "ai" | "assistant" | "AI" => Role::Assistant,
@@ -125,7 +148,11 @@ impl Form {
             "tool" | "Tool" => Role::Tool,
             "remove" | "Remove" => {
                 let id = id.ok_or("a removal needs the `id` of a message")?;
-                return Ok(if id == REMOVE_ALL { MessageEdit::RemoveAll } else { MessageEdit::remove(id) });
+                return Ok(if id == REMOVE_ALL {
+                    MessageEdit::RemoveAll
+                } else {
+                    MessageEdit::remove(id)
+                });
             }
             _ => {
                 let known = "human, user, ai, assistant, system, developer, tool or remove";
@@ -133,7 +160,11 @@ impl Form {
             }
         };
         let tool_call_id = match role {
-            Role::Tool => Some(self.tool_call_id.take().ok_or("a tool message needs a `tool_call_id`")?),
+            Role::Tool => Some(
+                self.tool_call_id
+                    .take()
+                    .ok_or("a tool message needs a `tool_call_id`")?,
+            ),
             _ => None,
         };
         Ok(MessageEdit::Put(Message(Arc::new(Fields {
@@ -144,12 +175,18 @@ impl Form {
             is_error: role == Role::Tool && self.status.as_deref() == Some("error"),
             tool_call_id,
             usage: usage(&self.usage_metadata),
-            finish: self.response_metadata.and_then(|ending| ending.finish_reason).map(finish),
+            finish: self
+                .response_metadata
+                .and_then(|ending| ending.finish_reason)
+                .map(finish),
         }))))
     }
 
     fn take_blocks(&mut self) -> Result<Content, &'static str> {
-        let calls = [self.tool_calls.take(), self.invalid_tool_calls.take()].into_iter().flatten().flatten();
+        let calls = [self.tool_calls.take(), self.invalid_tool_calls.take()]
+            .into_iter()
+            .flatten()
+            .flatten();
         let calls: Vec<ToolCall> = calls.map(|call| call.0).collect();
         let mut content = match (self.content.take(), self.content_blocks.take()) {
             (Some(content), Some(blocks)) if content.0.0.iter().all(is_blank) => blocks.0,
@@ -160,9 +197,14 @@ impl Form {
         if !calls.is_empty() {
             // LangChain lists a call in both places, and goes by `tool_calls`.
             let listed: HashSet<&str> = calls.iter().map(ToolCall::id).collect();
-            content.0.retain(|block| !matches!(block, Block::ToolCall(call) if listed.contains(call.id())));
+            content.0.retain(
+                |block| !matches!(block, Block::ToolCall(call) if listed.contains(call.id())),
+            );
         }
-        let Extras { reasoning_content, replay } = self.additional_kwargs.take().unwrap_or_default();
+        let Extras {
+            reasoning_content,
+            replay,
+        } = self.additional_kwargs.take().unwrap_or_default();
         if let Some(layout) = replay {
             return Ok(layout.arrange(content, calls));
         }
@@ -181,8 +223,12 @@ fn usage(cost: &Value) -> Option<Usage> {
     Some(Usage {
         input: cost["input_tokens"].as_u64()?,
         output: cost["output_tokens"].as_u64()?,
-        cached: cost["input_token_details"]["cache_read"].as_u64().unwrap_or_default(),
-        reasoning: cost["output_token_details"]["reasoning"].as_u64().unwrap_or_default(),
+        cached: cost["input_token_details"]["cache_read"]
+            .as_u64()
+            .unwrap_or_default(),
+        reasoning: cost["output_token_details"]["reasoning"]
+            .as_u64()
+            .unwrap_or_default(),
     })
 }
 

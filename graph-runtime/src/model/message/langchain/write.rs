@@ -11,7 +11,10 @@ use crate::model::{Block, FinishReason, Message, MessageEdit, Role, ToolCall};
 /// How [`write`] begins a system message. Text cannot imitate it, since quotes in a string are escaped.
 pub(crate) const SYSTEM_MESSAGE_START: &str = r#"{"type":"system","id":"#;
 
-pub(crate) fn write_edit<S: Serializer>(edit: &MessageEdit, serializer: S) -> Result<S::Ok, S::Error> {
+pub(crate) fn write_edit<S: Serializer>(
+    edit: &MessageEdit,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     let id = match edit {
         MessageEdit::Put(message) => return write(message, serializer),
         MessageEdit::Remove(id) => id,
@@ -43,7 +46,14 @@ pub(crate) fn write<S: Serializer>(message: &Message, serializer: S) -> Result<S
     }
     if let Some(call) = message.tool_call_id() {
         map.serialize_entry("tool_call_id", call)?;
-        map.serialize_entry("status", if message.is_error() { "error" } else { "success" })?;
+        map.serialize_entry(
+            "status",
+            if message.is_error() {
+                "error"
+            } else {
+                "success"
+            },
+        )?;
     }
     map.end()
 }
@@ -63,15 +73,27 @@ impl<'a> Extras<'a> {
             _ => None,
         });
         let is_valid = |call: &ToolCall| call.parse_arguments::<&RawValue>().is_ok();
-        Self { reasoning_content: thoughts.collect(), replay: Layout::of(blocks, is_valid) }
+        Self {
+            reasoning_content: thoughts.collect(),
+            replay: Layout::of(blocks, is_valid),
+        }
     }
 }
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Call<'a> {
-    ToolCall { id: &'a str, name: &'a str, args: &'a RawValue },
-    InvalidToolCall { id: &'a str, name: &'a str, args: &'a str, error: String },
+    ToolCall {
+        id: &'a str,
+        name: &'a str,
+        args: &'a RawValue,
+    },
+    InvalidToolCall {
+        id: &'a str,
+        name: &'a str,
+        args: &'a str,
+        error: String,
+    },
 }
 
 impl<'a> Call<'a> {
@@ -79,9 +101,12 @@ impl<'a> Call<'a> {
         let (id, name) = (call.id(), call.name());
         match call.parse_arguments() {
             Ok(args) => Self::ToolCall { id, name, args },
-            Err(error) => {
-                Self::InvalidToolCall { id, name, args: call.arguments(), error: error.to_string() }
-            }
+            Err(error) => Self::InvalidToolCall {
+                id,
+                name,
+                args: call.arguments(),
+                error: error.to_string(),
+            },
         }
     }
 }
@@ -127,8 +152,12 @@ impl Accounts<'_> {
             input_tokens: usage.input,
             output_tokens: usage.output,
             total_tokens: usage.input.saturating_add(usage.output),
-            input_token_details: InputDetails { cache_read: usage.cached },
-            output_token_details: OutputDetails { reasoning: usage.reasoning },
+            input_token_details: InputDetails {
+                cache_read: usage.cached,
+            },
+            output_token_details: OutputDetails {
+                reasoning: usage.reasoning,
+            },
         });
         if cost.is_some() || self.0.role() == Role::Assistant {
             map.serialize_entry("usage_metadata", &cost)?;

@@ -21,12 +21,16 @@ const MAX_POOLS: usize = 256;
 fn client() -> Result<Client, ModelError> {
     static POOLS: Mutex<VecDeque<(runtime::Id, Client)>> = Mutex::new(VecDeque::new());
 
-    let current = runtime::Handle::try_current().map_err(|error| ModelError::Config(error.to_string()))?.id();
+    let current = runtime::Handle::try_current()
+        .map_err(|error| ModelError::Config(error.to_string()))?
+        .id();
     let mut pools = POOLS.lock();
     if let Some((_, client)) = pools.iter().find(|(runtime, _)| *runtime == current) {
         return Ok(client.clone());
     }
-    let client = client_builder().build().map_err(|error| ModelError::Config(describe(error)))?;
+    let client = client_builder()
+        .build()
+        .map_err(|error| ModelError::Config(describe(error)))?;
     pools.truncate(MAX_POOLS - 1);
     pools.push_front((current, client.clone()));
     Ok(client)
@@ -46,7 +50,9 @@ pub(crate) async fn patiently<T, F: Future<Output = Result<T, ModelError>>>(
 ) -> Result<T, ModelError> {
     let attempt = || async {
         let reply = tokio::time::timeout(patience.timeout, exchange()).await;
-        reply.unwrap_or(Err(ModelError::Timeout(patience.timeout))).map_err(|error| scrub(error, secrets))
+        reply
+            .unwrap_or(Err(ModelError::Timeout(patience.timeout)))
+            .map_err(|error| scrub(error, secrets))
     };
     patience.retry(attempt).await
 }
@@ -66,21 +72,41 @@ impl Incoming {
         body: Vec<u8>,
         limit: usize,
     ) -> Result<Self, ModelError> {
-        let request = client()?.request(Method::POST, url.clone()).headers(headers.clone()).body(body);
+        let request = client()?
+            .request(Method::POST, url.clone())
+            .headers(headers.clone())
+            .body(body);
         let mut response = request.send().await.map_err(|error| {
-            ModelError::Connection(format!("{}: {}", url.origin().ascii_serialization(), describe(error)))
+            ModelError::Connection(format!(
+                "{}: {}",
+                url.origin().ascii_serialization(),
+                describe(error)
+            ))
         })?;
         let status = response.status();
         if !status.is_success() {
             let headers = std::mem::take(response.headers_mut());
-            let body =
-                Incoming { response, limit: MAX_ERROR_BYTES, received: 0 }.whole().await.unwrap_or_default();
+            let body = Incoming {
+                response,
+                limit: MAX_ERROR_BYTES,
+                received: 0,
+            }
+            .whole()
+            .await
+            .unwrap_or_default();
             return Err(failure::from_status(status, &headers, &body));
         }
-        if response.content_length().is_some_and(|length| length > limit as u64) {
+        if response
+            .content_length()
+            .is_some_and(|length| length > limit as u64)
+        {
             return Err(ModelError::TooLarge { limit });
         }
-        Ok(Incoming { response, limit, received: 0 })
+        Ok(Incoming {
+            response,
+            limit,
+            received: 0,
+        })
     }
 
     #[cfg(any(feature = "openai", feature = "anthropic"))]
@@ -90,7 +116,11 @@ impl Incoming {
     }
 
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, ModelError> {
-        let chunk = self.response.chunk().await.map_err(|_| ModelError::CutOff)?;
+        let chunk = self
+            .response
+            .chunk()
+            .await
+            .map_err(|_| ModelError::CutOff)?;
         self.received += chunk.as_ref().map_or(0, Bytes::len);
         if self.received > self.limit {
             return Err(ModelError::TooLarge { limit: self.limit });

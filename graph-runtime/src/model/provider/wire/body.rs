@@ -15,8 +15,11 @@ pub(super) struct Body<'a> {
 
 impl<'a> Body<'a> {
     pub fn new(target: &'a Target) -> Self {
-        let mut body =
-            Body { json: Vec::with_capacity(4096), overrides: &target.body_fields, settled: Vec::new() };
+        let mut body = Body {
+            json: Vec::with_capacity(4096),
+            overrides: &target.body_fields,
+            settled: Vec::new(),
+        };
         body.json.push(b'{');
         body.set("model", &target.model);
         body

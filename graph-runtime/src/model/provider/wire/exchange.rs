@@ -79,10 +79,16 @@ pub(super) fn check_room_for_block(count: usize) -> Result<(), ModelError> {
     if count < MAX_BLOCKS {
         return Ok(());
     }
-    Err(ModelError::Malformed(format!("it has more than {MAX_BLOCKS} blocks")))
+    Err(ModelError::Malformed(format!(
+        "it has more than {MAX_BLOCKS} blocks"
+    )))
 }
 
-pub(super) fn assemble(mut blocks: Vec<Block>, finish: FinishReason, usage: Option<Usage>) -> Message {
+pub(super) fn assemble(
+    mut blocks: Vec<Block>,
+    finish: FinishReason,
+    usage: Option<Usage>,
+) -> Message {
     blocks.retain(|block| block.as_text() != Some(""));
     let mut reply = Message::assistant(blocks);
     if let Some(usage) = usage {
@@ -90,5 +96,9 @@ pub(super) fn assemble(mut blocks: Vec<Block>, finish: FinishReason, usage: Opti
     }
     // Several servers report a plain stop after calling tools.
     let waits_for_tools = finish == FinishReason::Stop && reply.has_tool_calls();
-    reply.with_finish_reason(if waits_for_tools { FinishReason::ToolCalls } else { finish })
+    reply.with_finish_reason(if waits_for_tools {
+        FinishReason::ToolCalls
+    } else {
+        finish
+    })
 }

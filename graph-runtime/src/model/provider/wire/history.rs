@@ -12,7 +12,11 @@ use crate::model::{Block, Message, Prompt, Role, ToolCall};
 pub(super) const OMITTED_OPENING: &str = "(Earlier messages are omitted.)";
 
 pub(super) fn opens_with_assistant(messages: &Prompt<'_>) -> bool {
-    messages.iter().map(Message::role).find(|role| *role != Role::System) == Some(Role::Assistant)
+    messages
+        .iter()
+        .map(Message::role)
+        .find(|role| *role != Role::System)
+        == Some(Role::Assistant)
 }
 
 /// The blocks without reasoning that led to nothing, as when the token limit struck. Providers reject that.
@@ -23,12 +27,17 @@ pub(super) fn replayable(message: &Message) -> &[Block] {
         _ => true,
     };
     let blocks = message.blocks();
-    &blocks[..blocks.iter().rposition(is_outcome).map_or(0, |last| last + 1)]
+    &blocks[..blocks
+        .iter()
+        .rposition(is_outcome)
+        .map_or(0, |last| last + 1)]
 }
 
 /// Servers reject a history that holds broken arguments. The call's error result tells the model what happened.
 pub(super) fn valid_arguments(call: &ToolCall) -> &RawValue {
-    as_object(call.arguments()).or_else(|| as_object("{}")).expect("`{}` is an object")
+    as_object(call.arguments())
+        .or_else(|| as_object("{}"))
+        .expect("`{}` is an object")
 }
 
 /// Replaces the call ids that some servers reuse or fill with punctuation, for those that allow neither.
@@ -41,13 +50,19 @@ pub(super) struct CallIds<'a> {
 
 impl<'a> CallIds<'a> {
     pub fn for_history(messages: &Prompt<'_>) -> Self {
-        CallIds { used: HashSet::with_capacity(messages.len() / 2), replaced: HashMap::new(), calls: 0 }
+        CallIds {
+            used: HashSet::with_capacity(messages.len() / 2),
+            replaced: HashMap::new(),
+            calls: 0,
+        }
     }
 
     pub fn of_call(&mut self, call: &'a ToolCall) -> Cow<'a, str> {
         let id = call.id();
         let is_plain = (1..=64).contains(&id.len())
-            && id.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b));
+            && id
+                .bytes()
+                .all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b));
         self.calls += 1;
         if !is_plain || id.starts_with(REPLACEMENT) || !self.used.insert(id) {
             self.replaced.insert(id, self.calls);
@@ -60,7 +75,9 @@ impl<'a> CallIds<'a> {
     }
 
     fn current(&self, id: &'a str) -> Cow<'a, str> {
-        self.replaced.get(id).map_or(id.into(), |number| format!("{REPLACEMENT}{number}").into())
+        self.replaced
+            .get(id)
+            .map_or(id.into(), |number| format!("{REPLACEMENT}{number}").into())
     }
 }
 

@@ -65,12 +65,17 @@ pub(super) fn minify(json: &str) -> String {
 
 /// Keeps a part of a reply for the provider that sent it.
 pub(super) fn keep(provider: &str, value: &impl Serialize) -> ProviderData {
-    ProviderData { provider: provider.into(), json: minify(raw(value).get()).into() }
+    ProviderData {
+        provider: provider.into(),
+        json: minify(raw(value).get()).into(),
+    }
 }
 
 /// `text`, if it is one whole JSON object.
 pub(super) fn as_object(text: &str) -> Option<&RawValue> {
-    serde_json::from_str::<&RawValue>(text).ok().filter(|json| json.get().starts_with('{'))
+    serde_json::from_str::<&RawValue>(text)
+        .ok()
+        .filter(|json| json.get().starts_with('{'))
 }
 
 /// A string that is borrowed from the reply unless it has escapes. Serde only borrows a bare `Cow` field.

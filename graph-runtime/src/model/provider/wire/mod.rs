@@ -32,7 +32,11 @@ pub(super) fn connect(
         #[cfg(feature = "openai")]
         Protocol::Responses => Some(target("responses").map(openai::Responses).map(Model::new)),
         #[cfg(feature = "anthropic")]
-        Protocol::Messages => Some(target("messages").map(anthropic::Anthropic::new).map(Model::new)),
+        Protocol::Messages => Some(
+            target("messages")
+                .map(anthropic::Anthropic::new)
+                .map(Model::new),
+        ),
         #[cfg(not(all(feature = "openai", feature = "anthropic")))]
         _ => None,
     }

@@ -3,8 +3,17 @@
 use serde::ser::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-const STRING_FORMATS: [&str; 9] =
-    ["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
+const STRING_FORMATS: [&str; 9] = [
+    "date-time",
+    "time",
+    "date",
+    "duration",
+    "email",
+    "hostname",
+    "ipv4",
+    "ipv6",
+    "uuid",
+];
 
 /// What a provider's constrained decoding can follow.
 #[derive(Clone, Copy)]
@@ -21,7 +30,10 @@ impl Subset {
     pub fn rewrite(self, schema: &Value) -> Option<Value> {
         let source = schema.as_object()?;
         let is = |kind: &str| {
-            schema["type"] == kind || schema["type"].as_array().is_some_and(|all| all.contains(&kind.into()))
+            schema["type"] == kind
+                || schema["type"]
+                    .as_array()
+                    .is_some_and(|all| all.contains(&kind.into()))
         };
         let has = |key: &str| source.contains_key(key);
         let is_union = has("oneOf") || has("anyOf");
@@ -35,7 +47,9 @@ impl Subset {
         let mut hints = Vec::new();
         for (key, value) in source {
             let rewritten = match key.as_str() {
-                "$ref" if self.recursion && !has("properties") => return Some(json!({"$ref": value})),
+                "$ref" if self.recursion && !has("properties") => {
+                    return Some(json!({"$ref": value}));
+                }
                 "$ref" | "allOf" | "prefixItems" | "patternProperties" => return None,
                 "additionalProperties" | "unevaluatedProperties" if *value == false => continue,
                 "additionalProperties" | "unevaluatedProperties" => return None,
@@ -45,9 +59,11 @@ impl Subset {
                         .map(|(name, member)| Some((name.clone(), self.rewrite(member)?)))
                         .collect::<Option<_>>()?
                 }
-                "oneOf" | "anyOf" => {
-                    value.as_array()?.iter().map(|arm| self.rewrite(arm)).collect::<Option<_>>()?
-                }
+                "oneOf" | "anyOf" => value
+                    .as_array()?
+                    .iter()
+                    .map(|arm| self.rewrite(arm))
+                    .collect::<Option<_>>()?,
                 "items" => self.rewrite(value)?,
                 "type" if is_union => continue,
                 "type" | "required" | "enum" | "const" | "description" | "title" => value.clone(),
@@ -59,14 +75,23 @@ impl Subset {
                     continue;
                 }
             };
-            out.insert(if key == "oneOf" { "anyOf".into() } else { key.clone() }, rewritten);
+            out.insert(
+                if key == "oneOf" {
+                    "anyOf".into()
+                } else {
+                    key.clone()
+                },
+                rewritten,
+            );
         }
 
         if !hints.is_empty() {
             let description = schema["description"].as_str().unwrap_or_default();
             out.insert(
                 "description".into(),
-                format!("{description} ({})", hints.join(", ")).trim_start().into(),
+                format!("{description} ({})", hints.join(", "))
+                    .trim_start()
+                    .into(),
             );
         }
         if is("object") && !is_union {
@@ -87,12 +112,20 @@ impl Subset {
 
 /// Required properties in the order in which they were declared, which only `required` remembers, then the rest.
 fn property_order(object: &Map<String, Value>) -> Vec<&str> {
-    let Some(Value::Object(properties)) = object.get("properties") else { return Vec::new() };
-    let required =
-        object.get("required").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
+    let Some(Value::Object(properties)) = object.get("properties") else {
+        return Vec::new();
+    };
+    let required = object
+        .get("required")
+        .and_then(Value::as_array)
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str);
     let mut seen = std::collections::HashSet::new();
     let names = required.chain(properties.keys().map(String::as_str));
-    names.filter(|name| properties.contains_key(*name) && seen.insert(*name)).collect()
+    names
+        .filter(|name| properties.contains_key(*name) && seen.insert(*name))
+        .collect()
 }
 
 /// Writes a schema's properties in their declared order. A model fills them in as listed, so an answer
@@ -108,9 +141,14 @@ impl Serialize for InOrder<'_> {
             Other(InOrder<'a>),
         }
 
-        fn properties<S: Serializer>(object: &Map<String, Value>, serializer: S) -> Result<S::Ok, S::Error> {
+        fn properties<S: Serializer>(
+            object: &Map<String, Value>,
+            serializer: S,
+        ) -> Result<S::Ok, S::Error> {
             serializer.collect_map(
-                property_order(object).into_iter().map(|name| (name, InOrder(&object["properties"][name]))),
+                property_order(object)
+                    .into_iter()
+                    .map(|name| (name, InOrder(&object["properties"][name]))),
             )
         }
 
@@ -118,7 +156,14 @@ impl Serialize for InOrder<'_> {
             Value::Array(items) => serializer.collect_seq(items.iter().map(InOrder)),
             Value::Object(object) => serializer.collect_map(object.iter().map(|(key, value)| {
                 let is_properties = key == "properties" && value.is_object();
-                (key, if is_properties { Member::Properties(object) } else { Member::Other(InOrder(value)) })
+                (
+                    key,
+                    if is_properties {
+                        Member::Properties(object)
+                    } else {
+                        Member::Other(InOrder(value))
+                    },
+                )
             })),
             scalar => scalar.serialize(serializer),
         }

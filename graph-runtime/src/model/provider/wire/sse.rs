@@ -26,8 +26,10 @@ impl EventReader {
             // Nearly every event is one line of data within one chunk, which need not be copied.
             if self.line.is_empty()
                 && self.data.is_empty()
-                && let (Some(data @ [_, ..]), Some(rest)) =
-                    (input[..end].strip_prefix(b"data: "), input[end..].strip_prefix(b"\n\n"))
+                && let (Some(data @ [_, ..]), Some(rest)) = (
+                    input[..end].strip_prefix(b"data: "),
+                    input[end..].strip_prefix(b"\n\n"),
+                )
             {
                 *input = rest;
                 return Some(data);
@@ -46,10 +48,13 @@ impl EventReader {
                 if !self.data.is_empty() {
                     return Some(&self.data);
                 }
-            } else if let Some(value) =
-                line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).strip_prefix(b"data:")
+            } else if let Some(value) = line
+                .strip_prefix(BYTE_ORDER_MARK)
+                .unwrap_or(line)
+                .strip_prefix(b"data:")
             {
-                self.data.extend_from_slice(value.strip_prefix(b" ").unwrap_or(value));
+                self.data
+                    .extend_from_slice(value.strip_prefix(b" ").unwrap_or(value));
                 self.data.push(b'\n');
             }
             self.line.clear();

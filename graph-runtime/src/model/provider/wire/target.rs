@@ -29,7 +29,10 @@ impl Target {
         model: &str,
         path: &str,
     ) -> Result<Self, ModelError> {
-        let other_base = endpoint.base_url.clone().or_else(|| variable(preset.base_url_variable?));
+        let other_base = endpoint
+            .base_url
+            .clone()
+            .or_else(|| variable(preset.base_url_variable?));
         let url = join(other_base.as_deref().or(preset.base_url), preset, path)?;
 
         let key = match (&endpoint.key, preset.key_variable) {
@@ -41,8 +44,14 @@ impl Target {
         };
 
         let host = url.host_str().unwrap_or_default();
-        let at_usual_host = preset.base_url.is_some_and(|usual| usual.split(['/', ':']).nth(3) == Some(host));
-        let provider = if at_usual_host { preset.name.into() } else { format!("{}@{host}", preset.name) };
+        let at_usual_host = preset
+            .base_url
+            .is_some_and(|usual| usual.split(['/', ':']).nth(3) == Some(host));
+        let provider = if at_usual_host {
+            preset.name.into()
+        } else {
+            format!("{}@{host}", preset.name)
+        };
 
         let secrets = Secrets::of_request(&url, &key, &endpoint.headers);
         let headers = http::json_headers(&key, &endpoint.headers).map_err(ModelError::Config)?;
@@ -70,8 +79,11 @@ fn join(base: Option<&str>, preset: &Preset, path: &str) -> Result<Url, ModelErr
     let mut url = base.and_then(http::parse_url).ok_or_else(unusable)?;
     let base_path = url.path().trim_end_matches('/');
     // Anthropic's own SDK takes its base URL without the version.
-    let version =
-        if preset.protocol == Protocol::Messages && !base_path.ends_with("/v1") { "/v1" } else { "" };
+    let version = if preset.protocol == Protocol::Messages && !base_path.ends_with("/v1") {
+        "/v1"
+    } else {
+        ""
+    };
     url.set_path(&format!("{base_path}{version}/{path}"));
     Ok(url)
 }

@@ -26,10 +26,13 @@ impl Local {
     ) {
         let (tasks, is_awaited) = (self.tasks.clone(), order.is_awaited);
         let mut task = Box::pin(tasks.track_future(async move {
-            let end = self.drive(&run, &order, checked).await.unwrap_or_else(|error| {
-                tracing::error!(run = run.id, %error, "a run is left unfinished");
-                End::for_now("StorageError", "the database cannot be reached")
-            });
+            let end = self
+                .drive(&run, &order, checked)
+                .await
+                .unwrap_or_else(|error| {
+                    tracing::error!(run = run.id, %error, "a run is left unfinished");
+                    End::for_now("StorageError", "the database cannot be reached")
+                });
             // Before the readers hear of the end, since their next request may follow at once.
             drop(slot);
             if run.is_adopted && order.deletes_thread && !end.status.is_unfinished() {
@@ -55,8 +58,16 @@ impl Local {
         });
     }
 
-    async fn drive(&self, run: &Live, order: &Order, checked: Option<Checked>) -> Result<End, StorageError> {
-        let graph = self.graphs.get(&order.graph).expect("only runs of known graphs are started or adopted");
+    async fn drive(
+        &self,
+        run: &Live,
+        order: &Order,
+        checked: Option<Checked>,
+    ) -> Result<End, StorageError> {
+        let graph = self
+            .graphs
+            .get(&order.graph)
+            .expect("only runs of known graphs are started or adopted");
         let listener = (!order.is_awaited).then_some(&run.feed as &dyn Listener);
         let attempt = Attempt {
             storage: &self.storage,
@@ -68,11 +79,15 @@ impl Local {
             stop: &self.stop,
         };
         // A run that lost its task would block its thread.
-        let attempts = AssertUnwindSafe(self.attempt_until_ended(run, &attempt, checked)).catch_unwind();
+        let attempts =
+            AssertUnwindSafe(self.attempt_until_ended(run, &attempt, checked)).catch_unwind();
         let (mut status, mut failure) = match attempts.await {
             Ok(Some(end)) => return end,
             Ok(None) => (RunStatus::Cancelled, None),
-            Err(_) => (RunStatus::Failed, Some(Failure::new("InternalError", "the run panicked"))),
+            Err(_) => (
+                RunStatus::Failed,
+                Some(Failure::new("InternalError", "the run panicked")),
+            ),
         };
         // A dropped attempt saves its finished tasks and frees the thread in the background.
         if failure.is_some() || run.is_cancelled.load(Relaxed) {
@@ -89,7 +104,16 @@ impl Local {
             ));
             status = RunStatus::Failed;
         }
-        attempt.end(End { status, outcome: Outcome { failure, ..Outcome::default() }, output: None }).await
+        attempt
+            .end(End {
+                status,
+                outcome: Outcome {
+                    failure,
+                    ..Outcome::default()
+                },
+                output: None,
+            })
+            .await
     }
 
     /// `None` if the run was cancelled, or the server stopped first.
@@ -114,7 +138,9 @@ impl Local {
                 Err(error) if errors == STORAGE_TRIES => return Some(Err(error)),
                 Ok(Attempted::Stopped) => return None,
                 // Its turn brings a nudge, unless the run before it is another process's.
-                Ok(Attempted::Queued) => pause = POLL * self.place_in_line(run).min(LONGEST_WAIT_IN_POLLS),
+                Ok(Attempted::Queued) => {
+                    pause = POLL * self.place_in_line(run).min(LONGEST_WAIT_IN_POLLS)
+                }
                 Ok(Attempted::Busy) | Err(_) => pause = POLL.min(pause * 2),
             }
             if !was_nudged {
@@ -127,8 +153,11 @@ impl Local {
     /// From 1, among the thread's runs in this process.
     fn place_in_line(&self, run: &Live) -> u32 {
         let live = self.live.lock();
-        let ahead =
-            live.get(&run.thread).into_iter().flatten().filter(|other| other.created_at < run.created_at);
+        let ahead = live
+            .get(&run.thread)
+            .into_iter()
+            .flatten()
+            .filter(|other| other.created_at < run.created_at);
         1 + ahead.count() as u32
     }
 

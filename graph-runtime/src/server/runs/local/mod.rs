@@ -81,11 +81,21 @@ impl Local {
     }
 
     fn find(&self, thread: &str, id: &str) -> Option<Arc<Live>> {
-        self.live.lock().get(thread)?.iter().find(|run| run.id == id).cloned()
+        self.live
+            .lock()
+            .get(thread)?
+            .iter()
+            .find(|run| run.id == id)
+            .cloned()
     }
 
     fn enter(&self, record: RunRecord, feed: Feed, is_adopted: bool) -> Arc<Live> {
-        let RunRecord { id, thread, created_at, .. } = record;
+        let RunRecord {
+            id,
+            thread,
+            created_at,
+            ..
+        } = record;
         let run = Arc::new(Live {
             id,
             thread,
@@ -95,13 +105,18 @@ impl Local {
             nudge: Notify::new(),
             feed,
         });
-        self.live.lock().entry(run.thread.clone()).or_default().push(run.clone());
+        self.live
+            .lock()
+            .entry(run.thread.clone())
+            .or_default()
+            .push(run.clone());
         run
     }
 
     fn leave(&self, run: &Arc<Live>, end: End) {
         if run.feed.kept_bytes().is_some() && !end.status.is_unfinished() {
-            self.ended.insert((run.thread.clone(), run.id.clone()), run.clone());
+            self.ended
+                .insert((run.thread.clone(), run.id.clone()), run.clone());
         }
         let mut live = self.live.lock();
         if let Some(line) = live.get_mut(&run.thread) {
@@ -120,7 +135,11 @@ impl Local {
     }
 
     fn nudge_all(&self) {
-        self.live.lock().values().flatten().for_each(|run| run.nudge.notify_one());
+        self.live
+            .lock()
+            .values()
+            .flatten()
+            .for_each(|run| run.nudge.notify_one());
     }
 
     /// The end of a run that another process has.
@@ -128,7 +147,11 @@ impl Local {
         while !self.stop.load(Relaxed) {
             tokio::time::sleep(POLL / 4).await;
             match self.storage.runs.run(&thread, &id).await {
-                Ok(record) if record.as_ref().is_none_or(|record| !record.status.is_unfinished()) => {
+                Ok(record)
+                    if record
+                        .as_ref()
+                        .is_none_or(|record| !record.status.is_unfinished()) =>
+                {
                     return End::of(record.as_ref());
                 }
                 Ok(_) => {}
@@ -141,16 +164,33 @@ impl Local {
 
 #[async_trait]
 impl Runner for Local {
-    async fn start(self: Arc<Self>, run: Admitted, reader: Option<Watch>) -> Result<Option<Items>, Refusal> {
-        let Admitted { record, order, checked, slot } = run;
+    async fn start(
+        self: Arc<Self>,
+        run: Admitted,
+        reader: Option<Watch>,
+    ) -> Result<Option<Items>, Refusal> {
+        let Admitted {
+            record,
+            order,
+            checked,
+            slot,
+        } = run;
         let live = self.enter(record, Feed::new(order.kept), false);
         let items = reader.map(|reader| live.feed.read(reader));
         self.spawn(live, order, Some(checked), Some(slot));
         Ok(items)
     }
 
-    async fn watch(self: Arc<Self>, thread: &str, id: &str, reader: Watch) -> Result<Items, Refusal> {
-        if let Some(run) = self.find(thread, id).or_else(|| self.ended.get(&(thread.into(), id.into()))) {
+    async fn watch(
+        self: Arc<Self>,
+        thread: &str,
+        id: &str,
+        reader: Watch,
+    ) -> Result<Items, Refusal> {
+        if let Some(run) = self
+            .find(thread, id)
+            .or_else(|| self.ended.get(&(thread.into(), id.into())))
+        {
             return Ok(run.feed.read(reader));
         }
         let record = self.storage.runs.run(thread, id).await?;
@@ -159,17 +199,24 @@ impl Runner for Local {
             Some(record) if record.status.is_unfinished() => missed
                 .chain(stream::once(self.end_elsewhere(record.thread, record.id)).map(Item::End))
                 .boxed(),
-            record => missed.chain(stream::iter([Item::End(End::of(record.as_ref()))])).boxed(),
+            record => missed
+                .chain(stream::iter([Item::End(End::of(record.as_ref()))]))
+                .boxed(),
         })
     }
 
     async fn cancel(&self, thread: &str, id: &str) -> Result<(), Refusal> {
         let (run, Storage { runs, threads, .. }) = (self.find(thread, id), &self.storage);
         if run.as_ref().is_none_or(|run| run.is_adopted) {
-            if runs.run(thread, id).await?.is_some_and(|record| record.status == RunStatus::Running) {
+            if runs
+                .run(thread, id)
+                .await?
+                .is_some_and(|record| record.status == RunStatus::Running)
+            {
                 checkpoint::cancel(threads, thread).await?;
             }
-            runs.end(thread, id, RunStatus::Cancelled, Bytes::new()).await?;
+            runs.end(thread, id, RunStatus::Cancelled, Bytes::new())
+                .await?;
         }
         if let Some(run) = run {
             run.is_cancelled.store(true, Relaxed);
@@ -183,7 +230,10 @@ impl Runner for Local {
         self.stop.store(true, Relaxed);
         self.tasks.close();
         self.nudge_all();
-        if tokio::time::timeout(grace, self.tasks.wait()).await.is_err() {
+        if tokio::time::timeout(grace, self.tasks.wait())
+            .await
+            .is_err()
+        {
             self.is_overdue.store(true, Relaxed);
             self.nudge_all();
             self.tasks.wait().await;

@@ -22,7 +22,9 @@ impl Local {
         tokio::spawn(async move {
             loop {
                 tokio::time::sleep(SWEEP).await;
-                let Some(local) = local.upgrade().filter(|local| !local.stop.load(Relaxed)) else { return };
+                let Some(local) = local.upgrade().filter(|local| !local.stop.load(Relaxed)) else {
+                    return;
+                };
                 if let Err(error) = local.sweep().await {
                     tracing::warn!(%error, "could not search for stray runs");
                 }
@@ -47,16 +49,32 @@ impl Local {
     /// A run of another graph is left to the servers that have it, and so is one that a later release wrote. A run
     /// on a queue is left to its workers.
     async fn adopt(self: &Arc<Self>, run: OpenRun) -> Result<(), StorageError> {
-        let Some(record) = self.storage.runs.run(&run.thread, &run.id).await? else { return Ok(()) };
+        let Some(record) = self.storage.runs.run(&run.thread, &run.id).await? else {
+            return Ok(());
+        };
         let about = About::decode(&record.about);
         if about.queue.is_some() || self.graphs.get(&about.graph).is_none() {
             return Ok(());
         }
-        match self.storage.runs.order(&record.thread, &record.id).await?.map(|bytes| Order::decode(&bytes)) {
+        match self
+            .storage
+            .runs
+            .order(&record.thread, &record.id)
+            .await?
+            .map(|bytes| Order::decode(&bytes))
+        {
             // Nobody waits for it here. Its events are not kept either, since their ids would start over.
             Some(Ok(order)) if self.graphs.get(&order.graph).is_some() => {
                 let run = self.enter(record, Feed::new(None), true);
-                self.clone().spawn(run, Order { is_awaited: false, ..order }, None, None);
+                self.clone().spawn(
+                    run,
+                    Order {
+                        is_awaited: false,
+                        ..order
+                    },
+                    None,
+                    None,
+                );
             }
             Some(Err(error)) => {
                 tracing::error!(run = record.id, %error, "a run cannot be taken up; cancel it to free its thread")

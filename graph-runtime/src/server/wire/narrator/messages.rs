@@ -83,18 +83,35 @@ impl Messages {
     pub fn begin_with(&mut self, state: &[Part<'_>]) {
         self.old.get_or_insert_with(|| {
             let messages = state.iter().flat_map(|part| messages_in(part.value));
-            messages.map(|message| self.told.hasher().hash_one(message.id())).collect()
+            messages
+                .map(|message| self.told.hasher().hash_one(message.id()))
+                .collect()
         });
     }
 
-    pub fn token(&mut self, run: &Run, task: &Task, token: &Token, out: &mut Audience<'_>) -> Result<()> {
+    pub fn token(
+        &mut self,
+        run: &Run,
+        task: &Task,
+        token: &Token,
+        out: &mut Audience<'_>,
+    ) -> Result<()> {
         let told = self.told.entry((*token.message_id).into()).or_default();
         told.to_all |= task.path.is_empty();
         let Streaming { metadata, calls } = match &mut told.streaming {
             Some(streaming) => streaming,
-            none => none.insert(Streaming { metadata: metadata(run, task)?, calls: HashMap::new() }),
+            none => none.insert(Streaming {
+                metadata: metadata(run, task)?,
+                calls: HashMap::new(),
+            }),
         };
-        let (mut chunk, call) = (Chunk { id: &token.message_id, ..Chunk::default() }, &mut None);
+        let (mut chunk, call) = (
+            Chunk {
+                id: &token.message_id,
+                ..Chunk::default()
+            },
+            &mut None,
+        );
         match &token.kind {
             TokenKind::Text => chunk.content = &token.text,
             TokenKind::Reasoning => chunk.additional_kwargs.reasoning_content = Some(&token.text),
@@ -102,13 +119,33 @@ impl Messages {
                 let next = calls.len();
                 let index = *calls.entry(id.clone()).or_insert(next);
                 let (id, name) = (index == next).then_some((&**id, &**name)).unzip();
-                *call = Some(CallChunk { index, id, name, args: &token.text });
+                *call = Some(CallChunk {
+                    index,
+                    id,
+                    name,
+                    args: &token.text,
+                });
             }
         }
-        send(run, task, &Chunk { tool_call_chunks: call.as_slice(), ..chunk }, metadata, out)
+        send(
+            run,
+            task,
+            &Chunk {
+                tool_call_chunks: call.as_slice(),
+                ..chunk
+            },
+            metadata,
+            out,
+        )
     }
 
-    pub fn retract(&mut self, run: &Run, task: &Task, id: &str, out: &mut Audience<'_>) -> Result<()> {
+    pub fn retract(
+        &mut self,
+        run: &Run,
+        task: &Task,
+        id: &str,
+        out: &mut Audience<'_>,
+    ) -> Result<()> {
         match self.told.remove(id) {
             Some(_) => remove(run, task, id, out),
             None => Ok(()),
@@ -124,29 +161,53 @@ impl Messages {
     ) -> Result<()> {
         // A replaced list is mostly old messages, and a resumed run may not have seen which.
         let knows_old = self.old.is_some();
-        let parts =
-            update.parts().filter(|part| knows_old || !(part.key.has_reducer && part.key.overwrites()));
+        let parts = update
+            .parts()
+            .filter(|part| knows_old || !(part.key.has_reducer && part.key.overwrites()));
         for message in parts.flat_map(|part| messages_in(part.value)) {
-            if self.old.as_ref().is_none_or(|old| !old.contains(&self.told.hasher().hash_one(message.id()))) {
+            if self
+                .old
+                .as_ref()
+                .is_none_or(|old| !old.contains(&self.told.hasher().hash_one(message.id())))
+            {
                 self.whole(run, task, message, out)?;
             }
         }
         Ok(())
     }
 
-    fn whole(&mut self, run: &Run, task: &Task, message: &Message, out: &mut Audience<'_>) -> Result<()> {
+    fn whole(
+        &mut self,
+        run: &Run,
+        task: &Task,
+        message: &Message,
+        out: &mut Audience<'_>,
+    ) -> Result<()> {
         let at_root = task.path.is_empty();
         let Some(told) = self.told.get_mut(message.id()) else {
-            self.told.insert(message.id().into(), Told { to_all: at_root, streaming: None });
+            self.told.insert(
+                message.id().into(),
+                Told {
+                    to_all: at_root,
+                    streaming: None,
+                },
+            );
             return send(run, task, message, &metadata(run, task)?, out);
         };
         // The last chunk must reach the same readers as the tokens did.
-        if let Some(Streaming { metadata, .. }) = told.streaming.take().filter(|_| told.to_all == at_root) {
+        if let Some(Streaming { metadata, .. }) =
+            told.streaming.take().filter(|_| told.to_all == at_root)
+        {
             let (chunk_position, accounts) = (Some("last"), Some(Accounts(message)));
             send(
                 run,
                 task,
-                &Chunk { id: message.id(), chunk_position, accounts, ..Chunk::default() },
+                &Chunk {
+                    id: message.id(),
+                    chunk_position,
+                    accounts,
+                    ..Chunk::default()
+                },
                 &metadata,
                 out,
             )?;
@@ -154,7 +215,9 @@ impl Messages {
         if at_root && !std::mem::replace(&mut told.to_all, true) {
             let start = out.frames.len();
             send(run, task, message, &metadata(run, task)?, out)?;
-            out.frames[start..].iter_mut().for_each(|frame| frame.needs = frame.needs | Modes::NO_SUBGRAPHS);
+            out.frames[start..]
+                .iter_mut()
+                .for_each(|frame| frame.needs = frame.needs | Modes::NO_SUBGRAPHS);
         }
         Ok(())
     }
@@ -162,7 +225,13 @@ impl Messages {
 
 /// A removal is what takes a message off the screen in the SDKs' front ends.
 pub(super) fn remove(run: &Run, task: &Task, id: &str, out: &mut Audience<'_>) -> Result<()> {
-    send(run, task, &MessageEdit::remove(id), &metadata(run, task)?, out)
+    send(
+        run,
+        task,
+        &MessageEdit::remove(id),
+        &metadata(run, task)?,
+        out,
+    )
 }
 
 fn send(
@@ -172,7 +241,9 @@ fn send(
     metadata: &RawValue,
     out: &mut Audience<'_>,
 ) -> Result<()> {
-    out.add(Modes::MESSAGES, run, &task.path, |json| serde_json::to_writer(json, &(message, metadata)))
+    out.add(Modes::MESSAGES, run, &task.path, |json| {
+        serde_json::to_writer(json, &(message, metadata))
+    })
 }
 
 fn metadata(run: &Run, task: &Task) -> Result<Box<RawValue>> {
@@ -194,10 +265,23 @@ fn metadata(run: &Run, task: &Task) -> Result<Box<RawValue>> {
 
 /// The messages of a key that holds one, or a list of them.
 fn messages_in(value: &dyn Any) -> impl Iterator<Item = &Message> {
-    let edits = value.downcast_ref::<Vec<MessageEdit>>().into_iter().flatten();
-    let put =
-        edits.filter_map(|edit| if let MessageEdit::Put(message) = edit { Some(message) } else { None });
+    let edits = value
+        .downcast_ref::<Vec<MessageEdit>>()
+        .into_iter()
+        .flatten();
+    let put = edits.filter_map(|edit| {
+        if let MessageEdit::Put(message) = edit {
+            Some(message)
+        } else {
+            None
+        }
+    });
     put.chain(value.downcast_ref::<Vec<Message>>().into_iter().flatten())
-        .chain(value.downcast_ref::<Option<Message>>().into_iter().flatten())
+        .chain(
+            value
+                .downcast_ref::<Option<Message>>()
+                .into_iter()
+                .flatten(),
+        )
         .chain(value.downcast_ref::<Message>())
 }

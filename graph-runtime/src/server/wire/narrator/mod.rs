@@ -29,16 +29,34 @@ pub(crate) struct Narrator<G> {
 
 impl<G: Definition> Narrator<G> {
     pub fn new(sight: Sight, run_id: &str, thread_id: &str, graph_id: &str) -> Self {
-        let run = Run { id: run_id.into(), thread_id: thread_id.into(), graph_id: graph_id.into() };
-        Self { sight, run, messages: Messages::default(), paused: Vec::new(), graph: PhantomData }
+        let run = Run {
+            id: run_id.into(),
+            thread_id: thread_id.into(),
+            graph_id: graph_id.into(),
+        };
+        Self {
+            sight,
+            run,
+            messages: Messages::default(),
+            paused: Vec::new(),
+            graph: PhantomData,
+        }
     }
 
     /// Adds the frames of `event` that any reader may want. `wanted` is all readers' modes together.
-    pub fn tell<O>(&mut self, event: &Event<G::State, O>, wanted: Modes, out: &mut Vec<Frame>) -> Result<()> {
+    pub fn tell<O>(
+        &mut self,
+        event: &Event<G::State, O>,
+        wanted: Modes,
+        out: &mut Vec<Frame>,
+    ) -> Result<()> {
         if wanted == Modes::NONE {
             return Ok(());
         }
-        let out = &mut Audience { wanted, frames: out };
+        let out = &mut Audience {
+            wanted,
+            frames: out,
+        };
         match event {
             Event::Values { values, .. } => {
                 self.values(&Path::default(), Part::of_state(&**values).collect(), out)
@@ -49,26 +67,42 @@ impl<G: Definition> Narrator<G> {
             }
             Event::SubgraphUpdate { task, update } => self.update(task, update.parts(), out),
             Event::Custom { task, value } => {
-                out.add(Modes::CUSTOM, &self.run, &task.path, |json| value.write_json(json))
+                out.add(Modes::CUSTOM, &self.run, &task.path, |json| {
+                    value.write_json(json)
+                })
             }
             Event::Token { task, token }
                 if out.wants(Modes::MESSAGES, &task.path) && self.sight.hears::<G>(task) =>
             {
                 self.messages.token(&self.run, task, token, out)
             }
-            Event::Retract { task, message_id } => self.messages.retract(&self.run, task, message_id, out),
+            Event::Retract { task, message_id } => {
+                self.messages.retract(&self.run, task, message_id, out)
+            }
             Event::Started { task } => tasks::started(&self.run, task, out),
-            Event::Ended { task, end: TaskEnd::Failed(error) } => {
-                let text =
-                    if self.sight.reveals_errors { format!("{error:#}") } else { "the node failed".into() };
+            Event::Ended {
+                task,
+                end: TaskEnd::Failed(error),
+            } => {
+                let text = if self.sight.reveals_errors {
+                    format!("{error:#}")
+                } else {
+                    "the node failed".into()
+                };
                 tasks::failed(&self.run, task, &text, out)
             }
-            Event::Ended { task, end: TaskEnd::Paused } => {
+            Event::Ended {
+                task,
+                end: TaskEnd::Paused,
+            } => {
                 self.paused.push(task.clone());
                 Ok(())
             }
             // A task that finishes has its result told with its update.
-            Event::Ended { end: TaskEnd::Finished, .. }
+            Event::Ended {
+                end: TaskEnd::Finished,
+                ..
+            }
             | Event::Token { .. }
             | Event::Retrying { .. }
             | Event::Done(_) => Ok(()),
@@ -83,16 +117,31 @@ impl<G: Definition> Narrator<G> {
         wanted: Modes,
         out: &mut Vec<Frame>,
     ) -> Result<()> {
-        let (out, root) = (&mut Audience { wanted, frames: out }, &Path::default());
-        tasks::paused(&self.run, std::mem::take(&mut self.paused), &pause.interrupts, out)?;
+        let (out, root) = (
+            &mut Audience {
+                wanted,
+                frames: out,
+            },
+            &Path::default(),
+        );
+        tasks::paused(
+            &self.run,
+            std::mem::take(&mut self.paused),
+            &pause.interrupts,
+            out,
+        )?;
         out.add(Modes::UPDATES, &self.run, root, |json| {
-            wrap("__interrupt__", json, |json| serde_json::to_writer(json, &questions(&pause.interrupts)))
+            wrap("__interrupt__", json, |json| {
+                serde_json::to_writer(json, &questions(&pause.interrupts))
+            })
         })?;
         if pause.interrupts.is_empty() {
             return Ok(());
         }
         let visible = Part::of_state(state).filter(|part| self.sight.shows(part.key));
-        out.add(Modes::VALUES, &self.run, root, |json| write_values(visible, &pause.interrupts, json))
+        out.add(Modes::VALUES, &self.run, root, |json| {
+            write_values(visible, &pause.interrupts, json)
+        })
     }
 
     fn visible<'a>(&self, path: &Path, mut parts: Vec<Part<'a>>) -> Vec<Part<'a>> {
@@ -106,7 +155,9 @@ impl<G: Definition> Narrator<G> {
         if path.is_empty() && out.wants(Modes::MESSAGES, path) {
             self.messages.begin_with(&parts);
         }
-        out.add(Modes::VALUES, &self.run, path, |json| write_values(parts.into_iter(), &[], json))
+        out.add(Modes::VALUES, &self.run, path, |json| {
+            write_values(parts.into_iter(), &[], json)
+        })
     }
 
     fn update(&mut self, task: &Task, parts: Vec<Part<'_>>, out: &mut Audience<'_>) -> Result<()> {
@@ -153,11 +204,19 @@ impl Audience<'_> {
             true => name.into(),
             false => format!("{name}|{}", Names::of_graph(run, path).namespace.join("|")).into(),
         };
-        self.frames.push(Frame { needs: needs(mode, path), event, data: one_line(write)? });
+        self.frames.push(Frame {
+            needs: needs(mode, path),
+            event,
+            data: one_line(write)?,
+        });
         Ok(())
     }
 }
 
 fn needs(mode: Modes, path: &Path) -> Modes {
-    if path.is_empty() { mode } else { mode | Modes::SUBGRAPHS }
+    if path.is_empty() {
+        mode
+    } else {
+        mode | Modes::SUBGRAPHS
+    }
 }

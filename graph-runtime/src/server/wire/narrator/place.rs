@@ -22,11 +22,17 @@ impl Names {
     pub fn of_graph(run: &Run, path: &Path) -> Self {
         let id = Uuid::try_parse(&run.id)
             .unwrap_or_else(|_| Uuid::new_v5(&Uuid::NAMESPACE_OID, run.id.as_bytes()));
-        let mut names = Self { id, namespace: Vec::new() };
+        let mut names = Self {
+            id,
+            namespace: Vec::new(),
+        };
         for (name, visit) in path.outwards().collect::<Vec<_>>().into_iter().rev() {
             names.id = inner_id(names.id, visit.step, visit.index);
             // The name of a called graph is any text, and this goes in an event's first line.
-            let name = name.replace(|letter: char| letter.is_control() || matches!(letter, '|' | ':'), "_");
+            let name = name.replace(
+                |letter: char| letter.is_control() || matches!(letter, '|' | ':'),
+                "_",
+            );
             names.namespace.push(format!("{name}:{}", names.id));
         }
         names
@@ -34,10 +40,16 @@ impl Names {
 
     pub fn of_task(run: &Run, task: &Task) -> Self {
         let graph = Self::of_graph(run, &task.path);
-        Self { id: inner_id(graph.id, task.step, task.index), ..graph }
+        Self {
+            id: inner_id(graph.id, task.step, task.index),
+            ..graph
+        }
     }
 }
 
 fn inner_id(outer: Uuid, step: u64, index: usize) -> Uuid {
-    Uuid::new_v5(&outer, [step.to_be_bytes(), (index as u64).to_be_bytes()].as_flattened())
+    Uuid::new_v5(
+        &outer,
+        [step.to_be_bytes(), (index as u64).to_be_bytes()].as_flattened(),
+    )
 }

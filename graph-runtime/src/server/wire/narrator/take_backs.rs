@@ -28,7 +28,11 @@ pub(crate) struct TakeBacks {
 
 impl TakeBacks {
     pub fn new(shown: Shown, commits_steps: bool) -> Self {
-        Self { shown, commits_steps, has_changed: false }
+        Self {
+            shown,
+            commits_steps,
+            has_changed: false,
+        }
     }
 
     /// What the next attempt would need, if that has changed since the last call.
@@ -49,7 +53,10 @@ impl<G: Definition> Narrator<G> {
         let id_of = |task| Names::of_task(&self.run, task).id.as_u128();
         let (path, step) = match event {
             Event::Token { task, token } if !frames.is_empty() => {
-                let new = || Uncommitted { steps: self.steps_around(task), removals: HashMap::new() };
+                let new = || Uncommitted {
+                    steps: self.steps_around(task),
+                    removals: HashMap::new(),
+                };
                 let removals = &mut owed.shown.entry(id_of(task)).or_insert_with(new).removals;
                 if !removals.contains_key(&*token.message_id) {
                     let removal = &mut Vec::new();
@@ -57,23 +64,35 @@ impl<G: Definition> Narrator<G> {
                         &self.run,
                         task,
                         &token.message_id,
-                        &mut Audience { wanted: Modes::ALL, frames: removal },
+                        &mut Audience {
+                            wanted: Modes::ALL,
+                            frames: removal,
+                        },
                     )?;
-                    removals.extend(removal.pop().map(|frame| (token.message_id.to_string(), frame)));
+                    removals.extend(
+                        removal
+                            .pop()
+                            .map(|frame| (token.message_id.to_string(), frame)),
+                    );
                     owed.has_changed = true;
                 }
                 return Ok(());
             }
             _ if owed.shown.is_empty() => return Ok(()),
             Event::Retract { task, message_id } => {
-                owed.shown.entry(id_of(task)).and_modify(|task| _ = task.removals.remove(&**message_id));
+                owed.shown
+                    .entry(id_of(task))
+                    .and_modify(|task| _ = task.removals.remove(&**message_id));
                 owed.has_changed = true;
                 return Ok(());
             }
             Event::Started { task } => {
                 frames.splice(
                     ..0,
-                    owed.shown.remove(&id_of(task)).into_iter().flat_map(|task| task.removals.into_values()),
+                    owed.shown
+                        .remove(&id_of(task))
+                        .into_iter()
+                        .flat_map(|task| task.removals.into_values()),
                 );
                 return Ok(());
             }
@@ -81,15 +100,25 @@ impl<G: Definition> Narrator<G> {
             Event::SubgraphValues { path, step, .. } if owed.commits_steps => (path, *step),
             _ => return Ok(()),
         };
-        let (graph, before) = (Names::of_graph(&self.run, path).id.as_u128(), owed.shown.len());
-        owed.shown
-            .retain(|_, task| !task.steps.iter().any(|&(own, own_step)| own == graph && own_step <= step));
+        let (graph, before) = (
+            Names::of_graph(&self.run, path).id.as_u128(),
+            owed.shown.len(),
+        );
+        owed.shown.retain(|_, task| {
+            !task
+                .steps
+                .iter()
+                .any(|&(own, own_step)| own == graph && own_step <= step)
+        });
         owed.has_changed |= owed.shown.len() < before;
         Ok(())
     }
 
     fn steps_around(&self, task: &Task) -> Vec<(u128, u64)> {
-        let outwards = std::iter::successors(Some((&task.path, task.step)), |(path, _)| path.outer());
-        outwards.map(|(path, step)| (Names::of_graph(&self.run, path).id.as_u128(), step)).collect()
+        let outwards =
+            std::iter::successors(Some((&task.path, task.step)), |(path, _)| path.outer());
+        outwards
+            .map(|(path, step)| (Names::of_graph(&self.run, path).id.as_u128(), step))
+            .collect()
     }
 }

@@ -39,22 +39,59 @@ fn report(run: &Run, task: &Task, stage: impl Serialize, out: &mut Audience<'_>)
         let Names { id, namespace } = Names::of_task(run, task);
         serde_json::to_writer(
             json,
-            &Report { id: Text(id), name: task.node, namespace, step: task.step, stage },
+            &Report {
+                id: Text(id),
+                name: task.node,
+                namespace,
+                step: task.step,
+                stage,
+            },
         )
     })
 }
 
 pub(super) fn started(run: &Run, task: &Task, out: &mut Audience<'_>) -> Result<()> {
-    report(run, task, Start { input: (), triggers: [] }, out)
+    report(
+        run,
+        task,
+        Start {
+            input: (),
+            triggers: [],
+        },
+        out,
+    )
 }
 
-pub(super) fn finished(run: &Run, task: &Task, update: &Update<'_>, out: &mut Audience<'_>) -> Result<()> {
+pub(super) fn finished(
+    run: &Run,
+    task: &Task,
+    update: &Update<'_>,
+    out: &mut Audience<'_>,
+) -> Result<()> {
     let result = Spliced(|json: &mut Vec<u8>| update.write_object(json));
-    report(run, task, End { error: None, result, interrupts: Vec::new() }, out)
+    report(
+        run,
+        task,
+        End {
+            error: None,
+            result,
+            interrupts: Vec::new(),
+        },
+        out,
+    )
 }
 
 pub(super) fn failed(run: &Run, task: &Task, error: &str, out: &mut Audience<'_>) -> Result<()> {
-    report(run, task, End { error: Some(error), result: Empty {}, interrupts: Vec::new() }, out)
+    report(
+        run,
+        task,
+        End {
+            error: Some(error),
+            result: Empty {},
+            interrupts: Vec::new(),
+        },
+        out,
+    )
 }
 
 /// A subgraph's task has the questions of the tasks inside it, and ends after them.
@@ -66,17 +103,32 @@ pub(super) fn paused(
 ) -> Result<()> {
     let mut by_depth: BTreeMap<usize, Vec<Task>> = BTreeMap::new();
     for task in tasks {
-        by_depth.entry(task.path.outwards().count()).or_default().push(task);
+        by_depth
+            .entry(task.path.outwards().count())
+            .or_default()
+            .push(task);
     }
     for (depth, mut tasks) in by_depth.into_iter().rev() {
         tasks.sort_by_cached_key(merge_order);
         let names: Vec<_> = tasks.iter().map(Task::to_string).collect();
-        let asked = interrupts.iter().filter(|asked| asked.path.len() >= depth).map(|asked| {
-            let way = asked.path.iter().chain([&asked.node]).take(depth + 1);
-            (way.map(String::as_str).collect::<Vec<_>>().join("/"), asked)
-        });
+        let asked = interrupts
+            .iter()
+            .filter(|asked| asked.path.len() >= depth)
+            .map(|asked| {
+                let way = asked.path.iter().chain([&asked.node]).take(depth + 1);
+                (way.map(String::as_str).collect::<Vec<_>>().join("/"), asked)
+            });
         for (task, asked) in tasks.iter().zip(share(&names, asked)) {
-            report(run, task, End { error: None, result: Empty {}, interrupts: questions(asked) }, out)?;
+            report(
+                run,
+                task,
+                End {
+                    error: None,
+                    result: Empty {},
+                    interrupts: questions(asked),
+                },
+                out,
+            )?;
         }
     }
     Ok(())

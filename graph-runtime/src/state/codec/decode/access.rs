@@ -42,7 +42,13 @@ impl<'d, 'de> Items<'d, 'de> {
     pub(super) fn open(decoder: &'d mut Decoder<'de>, len: u64, keys: Keys) -> Result<Self> {
         let len = decoder.reader.length(len)?;
         decoder.depth.enter(Level::Container)?;
-        Ok(Self { key: decoder.reader, decoder, keys, len, read: 0 })
+        Ok(Self {
+            key: decoder.reader,
+            decoder,
+            keys,
+            len,
+            read: 0,
+        })
     }
 
     /// Passes on the visitor's result, unless it left items unread.
@@ -50,7 +56,10 @@ impl<'d, 'de> Items<'d, 'de> {
     pub(super) fn close<T>(self, value: Result<T>) -> Result<T> {
         self.decoder.depth.leave(Level::Container);
         if self.read < self.len && value.is_ok() {
-            return Err(CodecError::mismatch(format_args!("{} items", { self.len }), self.read));
+            return Err(CodecError::mismatch(
+                format_args!("{} items", { self.len }),
+                self.read,
+            ));
         }
         value
     }
@@ -109,14 +118,16 @@ impl<'de> de::MapAccess<'de> for Items<'_, 'de> {
             Keys::Any => seed.deserialize(&mut *self.decoder).map(Some),
             Keys::FieldNames => {
                 let field = name(&mut self.decoder.reader, "the name of a field")?;
-                seed.deserialize(BorrowedStrDeserializer::new(field)).map(Some)
+                seed.deserialize(BorrowedStrDeserializer::new(field))
+                    .map(Some)
             }
         }
     }
 
     #[inline]
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value> {
-        seed.deserialize(&mut *self.decoder).map_err(|error| at_entry(error, self.key, self.read))
+        seed.deserialize(&mut *self.decoder)
+            .map_err(|error| at_entry(error, self.key, self.read))
     }
 
     #[inline]
@@ -144,7 +155,10 @@ impl<'de> de::EnumAccess<'de> for Variant<'_, 'de> {
 
     #[inline]
     fn variant_seed<V: DeserializeSeed<'de>>(self, seed: V) -> Result<(V::Value, Self)> {
-        Ok((seed.deserialize(BorrowedStrDeserializer::<CodecError>::new(self.name))?, self))
+        Ok((
+            seed.deserialize(BorrowedStrDeserializer::<CodecError>::new(self.name))?,
+            self,
+        ))
     }
 }
 

@@ -23,7 +23,10 @@ impl<'de> Decoder<'de> {
     /// Reads from the start of `bytes`.
     #[inline]
     pub fn new(bytes: &'de [u8]) -> Self {
-        Self { reader: Reader { rest: bytes }, depth: Depth::default() }
+        Self {
+            reader: Reader { rest: bytes },
+            depth: Depth::default(),
+        }
     }
 
     /// Fails unless every byte has been read.
@@ -150,11 +153,17 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
     }
 
     #[inline]
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Result<V::Value> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        visitor: V,
+    ) -> Result<V::Value> {
         if name == json::RAW_VALUE {
             return self.deserialize_map(visitor);
         }
-        self.nested(Level::Wrapper, |decoder| visitor.visit_newtype_struct(decoder))
+        self.nested(Level::Wrapper, |decoder| {
+            visitor.visit_newtype_struct(decoder)
+        })
     }
 
     #[inline]
@@ -168,7 +177,10 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
         match head.major() {
             MAP => self.map(head.argument, Keys::FieldNames, visitor),
             // A derived visitor would take an array's items as fields, by position.
-            _ => Err(CodecError::mismatch(head.kind(), &visitor as &dyn de::Expected)),
+            _ => Err(CodecError::mismatch(
+                head.kind(),
+                &visitor as &dyn de::Expected,
+            )),
         }
     }
 
@@ -186,7 +198,10 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
                 let name = access::name(&mut decoder.reader, "the name of a variant")?;
                 visitor.visit_enum(Variant { decoder, name })
             }),
-            _ => Err(CodecError::mismatch(head.kind(), &visitor as &dyn de::Expected)),
+            _ => Err(CodecError::mismatch(
+                head.kind(),
+                &visitor as &dyn de::Expected,
+            )),
         }
     }
 

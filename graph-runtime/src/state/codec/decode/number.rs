@@ -56,8 +56,13 @@ impl Number {
             Self::F64(value) => Ok(value),
             Self::F32(value) => Ok(value.into()),
             Self::Unsigned(value) if fits(value, f64::MANTISSA_DIGITS) => Ok(value as f64),
-            Self::Negative(value) if fits(value.unsigned_abs(), f64::MANTISSA_DIGITS) => Ok(value as f64),
-            _ => Err(CodecError::mismatch(self, "a number that f64 holds exactly")),
+            Self::Negative(value) if fits(value.unsigned_abs(), f64::MANTISSA_DIGITS) => {
+                Ok(value as f64)
+            }
+            _ => Err(CodecError::mismatch(
+                self,
+                "a number that f64 holds exactly",
+            )),
         }
     }
 
@@ -68,7 +73,10 @@ impl Number {
         }
         match self.exact_f64() {
             Ok(wide) if wide.is_nan() || f64::from(wide as f32) == wide => Ok(wide as f32),
-            _ => Err(CodecError::mismatch(self, "a number that f32 holds exactly")),
+            _ => Err(CodecError::mismatch(
+                self,
+                "a number that f32 holds exactly",
+            )),
         }
     }
 }
@@ -95,7 +103,11 @@ fn big_magnitude(reader: &mut Reader<'_>) -> Result<u128> {
         return Err(CodecError::damaged("a large integer has no digits"));
     }
     let mut digits = reader.bytes(head.argument)?.iter();
-    digits.try_fold(0_u128, |sum, &digit| Some(sum.checked_mul(256)? | u128::from(digit))).ok_or_else(too_big)
+    digits
+        .try_fold(0_u128, |sum, &digit| {
+            Some(sum.checked_mul(256)? | u128::from(digit))
+        })
+        .ok_or_else(too_big)
 }
 
 fn too_big() -> CodecError {
@@ -111,5 +123,9 @@ fn half(bits: u16) -> f32 {
         31 => f32::NAN,
         exponent => (1024.0 + fraction) * (1_u32 << exponent) as f32 / 33_554_432.0,
     };
-    if bits >> 15 == 0 { magnitude } else { -magnitude }
+    if bits >> 15 == 0 {
+        magnitude
+    } else {
+        -magnitude
+    }
 }

@@ -25,16 +25,28 @@ pub(super) struct Anthropic {
 
 impl Anthropic {
     pub fn new(mut target: Target) -> Self {
-        target.headers.entry("anthropic-version").or_insert(HeaderValue::from_static(VERSION));
+        target
+            .headers
+            .entry("anthropic-version")
+            .or_insert(HeaderValue::from_static(VERSION));
         let mut binding_headers = target.headers.clone();
         binding_headers.append("anthropic-beta", HeaderValue::from_static(BINDING_BETA));
         let thinks_adaptively = match target.body_fields.get("thinking") {
             Some(own) => {
-                own.is_object() && own.get("type").is_none_or(|kind| kind == "adaptive" || kind == "enabled")
+                own.is_object()
+                    && own
+                        .get("type")
+                        .is_none_or(|kind| kind == "adaptive" || kind == "enabled")
             }
             None => true,
-        } && !OLDER_MODELS.iter().any(|older| target.model.contains(older));
-        Anthropic { target, binding_headers, thinks_adaptively }
+        } && !OLDER_MODELS
+            .iter()
+            .any(|older| target.model.contains(older));
+        Anthropic {
+            target,
+            binding_headers,
+            thinks_adaptively,
+        }
     }
 
     async fn send(&self, request: &Request<'_>, tokens: &Tokens) -> Result<Message, ModelError> {
@@ -42,9 +54,20 @@ impl Anthropic {
         // Thinking is bound to all that came before it, so without the remedy a trimmed history is rejected.
         let thinks = self.thinks_adaptively
             && (request.settings.reasoning_effort.is_some() || self.replays_thinking(request));
-        let headers = if thinks { &self.binding_headers } else { &target.headers };
+        let headers = if thinks {
+            &self.binding_headers
+        } else {
+            &target.headers
+        };
         let body = request::body(target, request, thinks, tokens.are_wanted());
-        exchange(target, headers, body, reply::Reply::new(&target.provider), tokens).await
+        exchange(
+            target,
+            headers,
+            body,
+            reply::Reply::new(&target.provider),
+            tokens,
+        )
+        .await
     }
 
     fn replays_thinking(&self, request: &Request<'_>) -> bool {
@@ -63,10 +86,20 @@ impl ChatModel for Anthropic {
         let refuses_force = matches!(&reply, Err(ModelError::Rejected { status: 400, message }) if message.contains("tool_choice"));
         let instruction = match request.tool_choice {
             ToolChoice::Required if refuses_force => "Reply by calling one of the tools.".into(),
-            ToolChoice::Named(name) if refuses_force => format!("Reply by calling the tool `{name}`."),
+            ToolChoice::Named(name) if refuses_force => {
+                format!("Reply by calling the tool `{name}`.")
+            }
             _ => return reply,
         };
         let messages = &Prompt::from(request.messages).followed_by(Message::user(instruction));
-        self.send(&Request { messages, tool_choice: &ToolChoice::Auto, ..*request }, tokens).await
+        self.send(
+            &Request {
+                messages,
+                tool_choice: &ToolChoice::Auto,
+                ..*request
+            },
+            tokens,
+        )
+        .await
     }
 }

@@ -11,7 +11,9 @@ use crate::model::provider::post::failure;
 use crate::model::provider::wire::exchange::{Decoder, assemble, check_room_for_block};
 use crate::model::provider::wire::json::{Text, as_object, keep, minify, or_empty, parse};
 use crate::model::tokens::Pieces;
-use crate::model::{Block, FinishReason, Message, ModelError, Reasoning, TokenKind, ToolCall, Usage};
+use crate::model::{
+    Block, FinishReason, Message, ModelError, Reasoning, TokenKind, ToolCall, Usage,
+};
 
 /// Rare fields are boxed, to keep the structs that are moved for every token small.
 #[derive(Deserialize)]
@@ -76,32 +78,57 @@ struct Partial {
 
 enum Shape {
     Text,
-    Call { id: Arc<str>, name: Arc<str>, first_input: String },
+    Call {
+        id: Arc<str>,
+        name: Arc<str>,
+        first_input: String,
+    },
     Thinking(Map<String, Value>),
     Unknown(Map<String, Value>),
 }
 
 impl Partial {
     fn start(index: usize, json: &RawValue) -> Result<Self, ModelError> {
-        let Start { kind, text, id, name, input } = parse(json.get())?;
+        let Start {
+            kind,
+            text,
+            id,
+            name,
+            input,
+        } = parse(json.get())?;
         let shape = match &*kind.0 {
             "text" => Shape::Text,
             "tool_use" => {
                 let first_input = input.map_or("{}", RawValue::get).into();
-                Shape::Call { id: or_empty(id).into(), name: or_empty(name).into(), first_input }
+                Shape::Call {
+                    id: or_empty(id).into(),
+                    name: or_empty(name).into(),
+                    first_input,
+                }
             }
             "thinking" | "redacted_thinking" => Shape::Thinking(parse(json.get())?),
             _ => {
-                return Ok(Partial { index, shape: Shape::Unknown(parse(json.get())?), text: String::new() });
+                return Ok(Partial {
+                    index,
+                    shape: Shape::Unknown(parse(json.get())?),
+                    text: String::new(),
+                });
             }
         };
-        Ok(Partial { index, shape, text: or_empty(text).into_owned() })
+        Ok(Partial {
+            index,
+            shape,
+            text: or_empty(text).into_owned(),
+        })
     }
 
     fn token_kind(&self) -> Option<TokenKind> {
         match &self.shape {
             Shape::Text => Some(TokenKind::Text),
-            Shape::Call { id, name, .. } => Some(TokenKind::ToolCall { id: id.clone(), name: name.clone() }),
+            Shape::Call { id, name, .. } => Some(TokenKind::ToolCall {
+                id: id.clone(),
+                name: name.clone(),
+            }),
             Shape::Thinking(_) => Some(TokenKind::Reasoning),
             Shape::Unknown(_) => None,
         }
@@ -126,9 +153,15 @@ impl Partial {
         let Partial { shape, text, .. } = self;
         match shape {
             Shape::Text => Block::Text(text),
-            Shape::Call { id, name, first_input } => {
+            Shape::Call {
+                id,
+                name,
+                first_input,
+            } => {
                 let input = if text.is_empty() { first_input } else { text };
-                let arguments = as_object(&input).map(|object| minify(object.get())).unwrap_or(input);
+                let arguments = as_object(&input)
+                    .map(|object| minify(object.get()))
+                    .unwrap_or(input);
                 ToolCall::new(&name, arguments).with_id(&id).into()
             }
             Shape::Thinking(mut fields) => {
@@ -136,9 +169,14 @@ impl Partial {
                     *thinking = text.as_str().into();
                 }
                 // Thinking that was cut off before its signature cannot go back.
-                let is_signed =
-                    ["signature", "data"].iter().any(|key| fields.get(*key).is_some_and(|proof| proof != ""));
-                Reasoning { text, provider_data: is_signed.then(|| keep(provider, &fields)) }.into()
+                let is_signed = ["signature", "data"]
+                    .iter()
+                    .any(|key| fields.get(*key).is_some_and(|proof| proof != ""));
+                Reasoning {
+                    text,
+                    provider_data: is_signed.then(|| keep(provider, &fields)),
+                }
+                .into()
             }
             Shape::Unknown(mut fields) => {
                 if let Ok(input) = serde_json::from_str(&text) {
@@ -163,11 +201,20 @@ pub(super) struct Reply<'p> {
 
 impl<'p> Reply<'p> {
     pub fn new(provider: &'p str) -> Self {
-        Reply { provider, ..Reply::default() }
+        Reply {
+            provider,
+            ..Reply::default()
+        }
     }
 
     fn begin(&mut self, json: &str) -> Result<(), ModelError> {
-        let Whole { content, stop_reason, stop_details, usage, error } = parse(json)?;
+        let Whole {
+            content,
+            stop_reason,
+            stop_details,
+            usage,
+            error,
+        } = parse(json)?;
         if let Some(error) = error {
             return Err(failure::from_reply(&error));
         }
@@ -186,7 +233,9 @@ impl<'p> Reply<'p> {
     /// Counts are running totals, and each event may leave some out.
     fn count(&mut self, counts: Option<Box<Counts>>) {
         let Some(new) = counts else { return };
-        let thinking = new.output_tokens_details.and_then(|details| details["thinking_tokens"].as_u64());
+        let thinking = new
+            .output_tokens_details
+            .and_then(|details| details["thinking_tokens"].as_u64());
         let new = [
             new.input_tokens,
             new.cache_creation_input_tokens,
@@ -203,11 +252,22 @@ impl<'p> Reply<'p> {
 impl Decoder for Reply<'_> {
     fn whole(mut self, json: &str) -> Result<Message, ModelError> {
         self.begin(json)?;
-        Reply { ended: true, ..self }.finish()
+        Reply {
+            ended: true,
+            ..self
+        }
+        .finish()
     }
 
     fn event(&mut self, json: &str, pieces: &mut Pieces) -> Result<ControlFlow<()>, ModelError> {
-        let Event { kind, index, delta, started, usage, error } = parse(json)?;
+        let Event {
+            kind,
+            index,
+            delta,
+            started,
+            usage,
+            error,
+        } = parse(json)?;
         if let Some(error) = error {
             return Err(failure::from_reply(&error));
         }
@@ -221,12 +281,20 @@ impl Decoder for Reply<'_> {
             ("content_block_start", _, Some(json)) => {
                 check_room_for_block(self.blocks.len())?;
                 let block = Partial::start(index, json)?;
-                pieces.extend(block.token_kind().map(|kind| (kind, block.text.as_str().into())));
+                pieces.extend(
+                    block
+                        .token_kind()
+                        .map(|kind| (kind, block.text.as_str().into())),
+                );
                 self.blocks.push(block);
             }
             ("message_start", _, Some(json)) => self.begin(json.get())?,
             ("message_delta", delta, _) => {
-                let Delta { stop_reason, stop_details, .. } = delta.unwrap_or_default();
+                let Delta {
+                    stop_reason,
+                    stop_details,
+                    ..
+                } = delta.unwrap_or_default();
                 self.stop_reason = stop_reason.or(self.stop_reason.take());
                 self.stop_details = stop_details.or(self.stop_details.take());
                 self.count(usage);
@@ -234,29 +302,42 @@ impl Decoder for Reply<'_> {
             ("message_stop", ..) => self.ended = true,
             _ => {}
         }
-        Ok(if self.ended { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        Ok(if self.ended {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        })
     }
 
     fn finish(self) -> Result<Message, ModelError> {
         let finish = match self.stop_reason.as_deref().unwrap_or("end_turn") {
             _ if !self.ended => return Err(ModelError::CutOff),
             "refusal" => {
-                let explanation =
-                    self.stop_details.as_ref().and_then(|details| details["explanation"].as_str());
-                return Err(ModelError::Refused(explanation.unwrap_or("no reason was given").into()));
+                let explanation = self
+                    .stop_details
+                    .as_ref()
+                    .and_then(|details| details["explanation"].as_str());
+                return Err(ModelError::Refused(
+                    explanation.unwrap_or("no reason was given").into(),
+                ));
             }
             "end_turn" | "stop_sequence" | "tool_use" => FinishReason::Stop,
             "max_tokens" | "model_context_window_exceeded" => FinishReason::Length,
             other => FinishReason::Other(other.into()),
         };
-        let usage = self.counts.map(|[fresh, written, cached, output, reasoning]| Usage {
-            input: fresh.saturating_add(written).saturating_add(cached),
-            output,
-            cached,
-            reasoning,
-        });
+        let usage = self
+            .counts
+            .map(|[fresh, written, cached, output, reasoning]| Usage {
+                input: fresh.saturating_add(written).saturating_add(cached),
+                output,
+                cached,
+                reasoning,
+            });
         Ok(assemble(
-            self.blocks.into_iter().map(|block| block.into_block(self.provider)).collect(),
+            self.blocks
+                .into_iter()
+                .map(|block| block.into_block(self.provider))
+                .collect(),
             finish,
             usage,
         ))

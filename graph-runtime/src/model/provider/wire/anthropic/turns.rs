@@ -15,13 +15,22 @@ use crate::model::{Block, Image, Prompt, Role};
 pub(super) fn turns<'a>(provider: &str, messages: &'a Prompt<'_>) -> Vec<Turn<'a>> {
     let mut turns = Vec::with_capacity(messages.len() + 1);
     if opens_with_assistant(messages) {
-        turns.push(Turn { role: Role::User, content: smallvec![Part::Text { text: OMITTED_OPENING }] });
+        turns.push(Turn {
+            role: Role::User,
+            content: smallvec![Part::Text {
+                text: OMITTED_OPENING
+            }],
+        });
     }
     let mut call_ids = CallIds::for_history(messages);
     for message in messages.iter() {
         match message.role() {
             Role::System => {}
-            Role::User => extend(&mut turns, Role::User, message.blocks().iter().filter_map(visible)),
+            Role::User => extend(
+                &mut turns,
+                Role::User,
+                message.blocks().iter().filter_map(visible),
+            ),
             Role::Tool => {
                 let mut content: Vec<_> = message.blocks().iter().filter_map(visible).collect();
                 // The API rejects a failure that says nothing.
@@ -43,9 +52,11 @@ pub(super) fn turns<'a>(provider: &str, messages: &'a Prompt<'_>) -> Vec<Turn<'a
                         name: call.name(),
                         input: valid_arguments(call),
                     }),
-                    Block::Reasoning(reasoning) => {
-                        reasoning.provider_data.as_ref()?.json_for(provider).map(Part::Kept)
-                    }
+                    Block::Reasoning(reasoning) => reasoning
+                        .provider_data
+                        .as_ref()?
+                        .json_for(provider)
+                        .map(Part::Kept),
                     Block::Provider(data) => data.json_for(provider).map(Part::Kept),
                     Block::Image(_) => None,
                 });
@@ -61,7 +72,10 @@ fn extend<'a>(turns: &mut Vec<Turn<'a>>, role: Role, parts: impl IntoIterator<It
     for part in parts {
         match turns.last_mut() {
             Some(last) if last.role == role => last.content.push(part),
-            _ => turns.push(Turn { role, content: smallvec![part] }),
+            _ => turns.push(Turn {
+                role,
+                content: smallvec![part],
+            }),
         }
     }
 }
@@ -70,10 +84,15 @@ fn extend<'a>(turns: &mut Vec<Turn<'a>>, role: Role, parts: impl IntoIterator<It
 fn visible(block: &Block) -> Option<Part<'_>> {
     match block {
         Block::Text(text) if !text.trim().is_empty() => Some(Part::Text { text }),
-        Block::Image(Image::Url(url)) => Some(Part::Image { source: Source::Url { url } }),
-        Block::Image(Image::Data { media_type, base64 }) => {
-            Some(Part::Image { source: Source::Base64 { media_type, data: base64 } })
-        }
+        Block::Image(Image::Url(url)) => Some(Part::Image {
+            source: Source::Url { url },
+        }),
+        Block::Image(Image::Data { media_type, base64 }) => Some(Part::Image {
+            source: Source::Base64 {
+                media_type,
+                data: base64,
+            },
+        }),
         _ => None,
     }
 }

@@ -60,12 +60,18 @@ impl Embeddings {
         model: &str,
     ) -> Result<Self, ModelError> {
         if preset.protocol == Protocol::Messages {
-            return Err(ModelError::Config(format!("`{}` has no embeddings API", preset.name)));
+            return Err(ModelError::Config(format!(
+                "`{}` has no embeddings API",
+                preset.name
+            )));
         }
         let target = Arc::new(Target::new(endpoint, preset, model, "embeddings")?);
         Ok(Embeddings {
             target,
-            patience: Patience { timeout: Duration::from_secs(60), ..Patience::default() },
+            patience: Patience {
+                timeout: Duration::from_secs(60),
+                ..Patience::default()
+            },
         })
     }
 
@@ -85,9 +91,20 @@ impl Embeddings {
         let mut body = Body::new(&self.target);
         body.set("input", texts);
         body.set("encoding_format", "float");
-        let Target { url, headers, max_reply_bytes, .. } = &*self.target;
-        let json = Incoming::post(url, headers, body.finish(), *max_reply_bytes).await?.whole().await?;
-        let Reply { data: mut rows, error } = parse(utf8(&json)?)?;
+        let Target {
+            url,
+            headers,
+            max_reply_bytes,
+            ..
+        } = &*self.target;
+        let json = Incoming::post(url, headers, body.finish(), *max_reply_bytes)
+            .await?
+            .whole()
+            .await?;
+        let Reply {
+            data: mut rows,
+            error,
+        } = parse(utf8(&json)?)?;
         if let Some(error) = error {
             return Err(failure::from_reply(&error));
         }
@@ -109,10 +126,15 @@ impl Embeddings {
 impl Embedder for Embeddings {
     async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, Box<dyn Error + Send + Sync>> {
         // 32 texts of the longest kind still fit OpenAI's limit on one request's tokens.
-        let batch_size = if self.target.dialect == Dialect::DashScope { 10 } else { 32 };
+        let batch_size = if self.target.dialect == Dialect::DashScope {
+            10
+        } else {
+            32
+        };
         let mut vectors = Vec::with_capacity(texts.len());
         for batch in texts.chunks(batch_size) {
-            let rows = patiently(&self.patience, &self.target.secrets, || self.attempt(batch)).await?;
+            let rows =
+                patiently(&self.patience, &self.target.secrets, || self.attempt(batch)).await?;
             vectors.extend(rows.into_iter().map(|row| row.embedding));
         }
         Ok(vectors)
@@ -121,6 +143,8 @@ impl Embedder for Embeddings {
 
 impl fmt::Debug for Embeddings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Embeddings").field("model", &self.target.model).finish_non_exhaustive()
+        f.debug_struct("Embeddings")
+            .field("model", &self.target.model)
+            .finish_non_exhaustive()
     }
 }

@@ -32,7 +32,11 @@ pub(super) struct Function<'a> {
 
 impl<'a> From<&'a ToolSpec> for Function<'a> {
     fn from(tool: &'a ToolSpec) -> Self {
-        Function { name: &tool.name, description: &tool.description, parameters: InOrder(&tool.parameters) }
+        Function {
+            name: &tool.name,
+            description: &tool.description,
+            parameters: InOrder(&tool.parameters),
+        }
     }
 }
 
@@ -71,9 +75,14 @@ impl<'a> Plain<'a> {
     pub fn of(message: &'a Message) -> Option<Self> {
         match message.blocks() {
             [Block::Text(content)]
-                if message.role() != Role::Tool && message.name().is_none() && !content.is_empty() =>
+                if message.role() != Role::Tool
+                    && message.name().is_none()
+                    && !content.is_empty() =>
             {
-                Some(Plain { role: message.role().as_str(), content })
+                Some(Plain {
+                    role: message.role().as_str(),
+                    content,
+                })
             }
             _ => None,
         }
@@ -89,10 +98,13 @@ pub(super) enum TextOrParts<'a, Part> {
 }
 
 pub(super) fn images(message: &Message) -> impl Iterator<Item = &Image> {
-    message
-        .blocks()
-        .iter()
-        .filter_map(|block| if let Block::Image(image) = block { Some(image) } else { None })
+    message.blocks().iter().filter_map(|block| {
+        if let Block::Image(image) = block {
+            Some(image)
+        } else {
+            None
+        }
+    })
 }
 
 pub(super) fn as_url<S: Serializer>(image: &Image, serializer: S) -> Result<S::Ok, S::Error> {
@@ -102,7 +114,11 @@ pub(super) fn as_url<S: Serializer>(image: &Image, serializer: S) -> Result<S::O
 /// These protocols have no flag for a tool's failure, so the text says it.
 pub(super) fn result_text(result: &Message) -> Cow<'_, str> {
     let text = result.text();
-    if result.is_error() && !text.starts_with("Error") { format!("Error: {text}").into() } else { text }
+    if result.is_error() && !text.starts_with("Error") {
+        format!("Error: {text}").into()
+    } else {
+        text
+    }
 }
 
 /// Token counts, under either protocol's names. Some gateways send both.
@@ -127,12 +143,21 @@ struct Details {
 impl From<Counts> for Usage {
     fn from(counts: Counts) -> Self {
         let input_details = counts.prompt_tokens_details.or(counts.input_tokens_details);
-        let output_details = counts.completion_tokens_details.or(counts.output_tokens_details);
+        let output_details = counts
+            .completion_tokens_details
+            .or(counts.output_tokens_details);
         Usage {
             input: counts.prompt_tokens.or(counts.input_tokens).unwrap_or(0),
-            output: counts.completion_tokens.or(counts.output_tokens).unwrap_or(0),
-            cached: input_details.and_then(|details| details.cached_tokens).unwrap_or(0),
-            reasoning: output_details.and_then(|details| details.reasoning_tokens).unwrap_or(0),
+            output: counts
+                .completion_tokens
+                .or(counts.output_tokens)
+                .unwrap_or(0),
+            cached: input_details
+                .and_then(|details| details.cached_tokens)
+                .unwrap_or(0),
+            reasoning: output_details
+                .and_then(|details| details.reasoning_tokens)
+                .unwrap_or(0),
         }
     }
 }

@@ -62,7 +62,9 @@ impl Calls {
             object => Cow::Owned(minify(object.unwrap_or_default())),
         };
 
-        let continued = pieces.as_ref().and_then(|_| self.continued_by(index, &id, &name, &arguments));
+        let continued = pieces
+            .as_ref()
+            .and_then(|_| self.continued_by(index, &id, &name, &arguments));
         let position = continued.map_or_else(|| self.open(index), Ok)?;
         if !id.is_empty() && self.0[position].given_id.is_empty() {
             if self.0.iter().all(|call| *call.id != *id) {
@@ -81,7 +83,10 @@ impl Calls {
         }
         if let Some(pieces) = pieces {
             pieces.push((
-                TokenKind::ToolCall { id: call.id.clone(), name: call.name.clone() },
+                TokenKind::ToolCall {
+                    id: call.id.clone(),
+                    name: call.name.clone(),
+                },
                 arguments.into(),
             ));
         }
@@ -90,18 +95,29 @@ impl Calls {
 
     /// Servers leave out or repeat both the index and the id, so a fragment continues the latest call that
     /// neither rules out, unless that call is complete and the fragment starts over.
-    fn continued_by(&self, index: Option<i64>, id: &str, name: &str, arguments: &str) -> Option<usize> {
+    fn continued_by(
+        &self,
+        index: Option<i64>,
+        id: &str,
+        name: &str,
+        arguments: &str,
+    ) -> Option<usize> {
         let position = self.0.iter().rposition(|call| {
-            index.zip(call.index).is_none_or(|(ours, theirs)| ours == theirs)
+            index
+                .zip(call.index)
+                .is_none_or(|(ours, theirs)| ours == theirs)
                 && (id.is_empty() || call.given_id.is_empty() || call.given_id == id)
         })?;
         let call = &self.0[position];
-        let continues_name =
-            index.is_some() && id.is_empty() && call.arguments.is_empty() && call.name.len() < LONGEST_NAME;
+        let continues_name = index.is_some()
+            && id.is_empty()
+            && call.arguments.is_empty()
+            && call.name.len() < LONGEST_NAME;
         let renames = !call.name.is_empty() && *call.name != *name && !continues_name;
-        let reopens =
-            arguments.starts_with('{') || (arguments.is_empty() && index.is_none() && id.is_empty());
-        let starts_over = !name.is_empty() && (renames || (reopens && call.scanner.is_after_object()));
+        let reopens = arguments.starts_with('{')
+            || (arguments.is_empty() && index.is_none() && id.is_empty());
+        let starts_over =
+            !name.is_empty() && (renames || (reopens && call.scanner.is_after_object()));
         (!starts_over).then_some(position)
     }
 
@@ -121,9 +137,24 @@ impl Calls {
     }
 
     pub fn into_blocks(self) -> impl Iterator<Item = Block> {
-        self.0.into_iter().map(|Call { id, name, arguments, extra_content, .. }| {
-            let (id, name, provider_data) = ((*id).into(), (*name).into(), extra_content.map(Box::new));
-            Block::ToolCall(ToolCall { id, name, arguments, cut_short: false, provider_data })
-        })
+        self.0.into_iter().map(
+            |Call {
+                 id,
+                 name,
+                 arguments,
+                 extra_content,
+                 ..
+             }| {
+                let (id, name, provider_data) =
+                    ((*id).into(), (*name).into(), extra_content.map(Box::new));
+                Block::ToolCall(ToolCall {
+                    id,
+                    name,
+                    arguments,
+                    cut_short: false,
+                    provider_data,
+                })
+            },
+        )
     }
 }

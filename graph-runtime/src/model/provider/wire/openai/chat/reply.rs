@@ -57,7 +57,10 @@ pub(super) struct Reply<'p> {
 
 impl<'p> Reply<'p> {
     pub fn new(provider: &'p str) -> Self {
-        Reply { provider, ..Reply::default() }
+        Reply {
+            provider,
+            ..Reply::default()
+        }
     }
 
     /// Reads the chunk's first choice, which is the only one unless the user asked for more, and returns
@@ -70,29 +73,50 @@ impl<'p> Reply<'p> {
         if let Some(counts) = chunk.usage {
             self.usage = Some((*counts).into());
         }
-        let Some(choice) = chunk.choices.iter_mut().flatten().find(|choice| choice.index.unwrap_or(0) == 0)
+        let Some(choice) = chunk
+            .choices
+            .iter_mut()
+            .flatten()
+            .find(|choice| choice.index.unwrap_or(0) == 0)
         else {
             return Ok(false);
         };
         if let Some(reason) = choice.finish_reason.take_if(|reason| !reason.is_empty()) {
             self.finish_reason = Some(reason);
         }
-        let delta = if pieces.is_some() { choice.delta.as_mut() } else { choice.message.as_deref_mut() };
+        let delta = if pieces.is_some() {
+            choice.delta.as_mut()
+        } else {
+            choice.message.as_deref_mut()
+        };
         delta.map_or(Ok(false), |delta| self.add(delta, pieces).map(|()| true))
     }
 
-    fn add(&mut self, delta: &mut Delta<'_>, mut pieces: Option<&mut Pieces>) -> Result<(), ModelError> {
+    fn add(
+        &mut self,
+        delta: &mut Delta<'_>,
+        mut pieces: Option<&mut Pieces>,
+    ) -> Result<(), ModelError> {
         let mut grow = |kind, whole: &mut String, piece: Option<&Text<'_>>| {
-            let Some(Text(piece)) = piece.filter(|piece| !piece.0.is_empty()) else { return false };
+            let Some(Text(piece)) = piece.filter(|piece| !piece.0.is_empty()) else {
+                return false;
+            };
             *whole += piece;
             if let Some(pieces) = &mut pieces {
                 pieces.push((kind, (**piece).into()));
             }
             true
         };
-        if !grow(TokenKind::Reasoning, &mut self.reasoning, delta.reasoning_content.as_deref()) {
-            self.reasoning_form.short_name |=
-                grow(TokenKind::Reasoning, &mut self.reasoning, delta.reasoning.as_deref());
+        if !grow(
+            TokenKind::Reasoning,
+            &mut self.reasoning,
+            delta.reasoning_content.as_deref(),
+        ) {
+            self.reasoning_form.short_name |= grow(
+                TokenKind::Reasoning,
+                &mut self.reasoning,
+                delta.reasoning.as_deref(),
+            );
         }
         grow(TokenKind::Text, &mut self.text, delta.content.as_ref());
         if let Some(refusal) = &delta.refusal {
@@ -102,7 +126,8 @@ impl<'p> Reply<'p> {
             add_detail(&mut self.reasoning_form.details, detail, pieces.is_some());
         }
         for fragment in delta.tool_calls.take().unwrap_or_default() {
-            self.calls.add(fragment, self.provider, pieces.as_deref_mut())?;
+            self.calls
+                .add(fragment, self.provider, pieces.as_deref_mut())?;
         }
         Ok(())
     }
@@ -119,7 +144,10 @@ impl<'p> Reply<'p> {
         let mut blocks = Vec::new();
         if !self.reasoning.is_empty() || !self.reasoning_form.details.is_empty() {
             let provider_data = Some(keep(self.provider, &self.reasoning_form));
-            blocks.push(Block::Reasoning(Reasoning { text: self.reasoning, provider_data }));
+            blocks.push(Block::Reasoning(Reasoning {
+                text: self.reasoning,
+                provider_data,
+            }));
         }
         blocks.push(Block::Text(self.text));
         blocks.extend(self.calls.into_blocks());
@@ -138,7 +166,9 @@ fn add_detail(details: &mut Vec<Value>, detail: Value, streamed: bool) {
         (Some(Value::Object(last)), Value::Object(fragment)) => {
             for (key, value) in fragment.into_iter().filter(|(_, value)| !value.is_null()) {
                 match (key.as_str(), last.get_mut(&key), value) {
-                    ("text" | "summary", Some(Value::String(text)), Value::String(more)) => *text += &more,
+                    ("text" | "summary", Some(Value::String(text)), Value::String(more)) => {
+                        *text += &more
+                    }
                     (.., value) => drop(last.insert(key, value)),
                 }
             }
@@ -165,6 +195,10 @@ impl Decoder for Reply<'_> {
     }
 
     fn finish(self) -> Result<Message, ModelError> {
-        if self.finish_reason.is_none() { Err(ModelError::CutOff) } else { self.into_message() }
+        if self.finish_reason.is_none() {
+            Err(ModelError::CutOff)
+        } else {
+            self.into_message()
+        }
     }
 }

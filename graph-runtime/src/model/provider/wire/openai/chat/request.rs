@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 use super::ReasoningForm;
 use crate::model::provider::preset::{Dialect, Protocol};
 use crate::model::provider::wire::body::Body;
-use crate::model::provider::wire::history::{OMITTED_OPENING, opens_with_assistant, valid_arguments};
+use crate::model::provider::wire::history::{
+    OMITTED_OPENING, opens_with_assistant, valid_arguments,
+};
 use crate::model::provider::wire::json::{as_object, raw};
 use crate::model::provider::wire::openai::shapes::{
     Function, JsonSchema, Plain, TextOrParts, as_url, images, result_text,
@@ -18,20 +20,35 @@ use crate::model::provider::wire::target::Target;
 use crate::model::{Block, Image, Message, Prompt, Request, Role, ToolChoice, ToolSpec};
 
 /// What Gemini documents for a call that it did not write itself.
-const UNSIGNED_CALL: &str = r#"{"google":{"thought_signature":"skip_thought_signature_validator"}}"#;
+const UNSIGNED_CALL: &str =
+    r#"{"google":{"thought_signature":"skip_thought_signature_validator"}}"#;
 
 pub(super) fn body(target: &Target, request: &Request<'_>, stream: bool) -> Vec<u8> {
     let mut body = Body::new(target);
     body.set("messages", turns(target, request.messages));
     set_tools(&mut body, target.dialect, request);
     if let Some(output) = request.output {
-        let format = |_: &_| raw(&Format { json_schema: output.into() });
-        body.set("response_format", output.schema.form(Protocol::Chat, format));
+        let format = |_: &_| {
+            raw(&Format {
+                json_schema: output.into(),
+            })
+        };
+        body.set(
+            "response_format",
+            output.schema.form(Protocol::Chat, format),
+        );
     }
-    let limit = if target.dialect == Dialect::Standard { "max_completion_tokens" } else { "max_tokens" };
+    let limit = if target.dialect == Dialect::Standard {
+        "max_completion_tokens"
+    } else {
+        "max_tokens"
+    };
     body.set_some(limit, request.settings.max_tokens);
     body.set_some("temperature", request.settings.temperature);
-    body.set_some("reasoning_effort", request.settings.reasoning_effort.as_ref());
+    body.set_some(
+        "reasoning_effort",
+        request.settings.reasoning_effort.as_ref(),
+    );
     if stream {
         body.set("stream", true);
         body.set("stream_options", json!({"include_usage": true}));
@@ -40,13 +57,17 @@ pub(super) fn body(target: &Target, request: &Request<'_>, stream: bool) -> Vec<
 }
 
 fn set_tools(body: &mut Body<'_>, dialect: Dialect, request: &Request<'_>) {
-    let Some(tools) = request.tools.rendered() else { return };
+    let Some(tools) = request.tools.rendered() else {
+        return;
+    };
     let listed = |keep: &dyn Fn(&ToolSpec) -> bool| {
         raw(&tools
             .source
             .iter()
             .filter(|tool| keep(tool))
-            .map(|tool| Tool { function: tool.into() })
+            .map(|tool| Tool {
+                function: tool.into(),
+            })
             .collect::<Vec<_>>())
     };
     // Local servers ignore some choices, so they are shown only the tools that they may call.
@@ -66,9 +87,10 @@ fn set_tools(body: &mut Body<'_>, dialect: Dialect, request: &Request<'_>) {
         ToolChoice::Auto => {}
         ToolChoice::None => body.set("tool_choice", "none"),
         ToolChoice::Required => body.set("tool_choice", "required"),
-        ToolChoice::Named(name) => {
-            body.set("tool_choice", json!({"type": "function", "function": {"name": name}}))
-        }
+        ToolChoice::Named(name) => body.set(
+            "tool_choice",
+            json!({"type": "function", "function": {"name": name}}),
+        ),
     }
 }
 
@@ -89,17 +111,29 @@ fn turns<'a>(target: &Target, messages: &'a Prompt<'_>) -> Vec<Entry<'a>> {
             Role::Tool => {
                 let content = TextOrParts::Text(result_text(message));
                 turns.push(
-                    Turn { tool_call_id: message.tool_call_id(), ..Turn::new(Role::Tool, content) }.into(),
+                    Turn {
+                        tool_call_id: message.tool_call_id(),
+                        ..Turn::new(Role::Tool, content)
+                    }
+                    .into(),
                 );
                 for image in images(message) {
-                    let text =
-                        format!("Image from tool call {}:", message.tool_call_id().unwrap_or_default())
-                            .into();
+                    let text = format!(
+                        "Image from tool call {}:",
+                        message.tool_call_id().unwrap_or_default()
+                    )
+                    .into();
                     result_images.extend([Part::Text { text }, Part::image(image)]);
                 }
-                if !result_images.is_empty() && messages.peek().is_none_or(|next| next.role() != Role::Tool) {
+                if !result_images.is_empty()
+                    && messages.peek().is_none_or(|next| next.role() != Role::Tool)
+                {
                     turns.push(
-                        Turn::new(Role::User, TextOrParts::Parts(std::mem::take(&mut result_images))).into(),
+                        Turn::new(
+                            Role::User,
+                            TextOrParts::Parts(std::mem::take(&mut result_images)),
+                        )
+                        .into(),
                     );
                 }
             }
@@ -118,20 +152,32 @@ fn spoken(message: &Message) -> Turn<'_> {
         });
         TextOrParts::Parts(parts.collect())
     };
-    Turn { name: speaker(message), ..Turn::new(message.role(), content) }
+    Turn {
+        name: speaker(message),
+        ..Turn::new(message.role(), content)
+    }
 }
 
 fn assistant<'a>(target: &Target, message: &'a Message) -> Option<Turn<'a>> {
     let text = message.text();
     let has_text = !text.is_empty();
-    let mut turn = Turn { name: speaker(message), ..Turn::new(Role::Assistant, TextOrParts::Text(text)) };
+    let mut turn = Turn {
+        name: speaker(message),
+        ..Turn::new(Role::Assistant, TextOrParts::Text(text))
+    };
     for call in message.tool_calls() {
-        let signature = call.provider_data().and_then(|data| data.json_for(&target.provider));
+        let signature = call
+            .provider_data()
+            .and_then(|data| data.json_for(&target.provider));
         let must_be_signed = target.dialect == Dialect::Gemini && turn.tool_calls.is_empty();
         turn.tool_calls.push(Call {
             id: call.id(),
-            function: CalledFunction { name: call.name(), arguments: valid_arguments(call).get() },
-            extra_content: signature.or_else(|| must_be_signed.then(|| as_object(UNSIGNED_CALL))?),
+            function: CalledFunction {
+                name: call.name(),
+                arguments: valid_arguments(call).get(),
+            },
+            extra_content: signature
+                .or_else(|| must_be_signed.then(|| as_object(UNSIGNED_CALL))?),
         });
     }
     if turn.tool_calls.is_empty() {
@@ -142,11 +188,20 @@ fn assistant<'a>(target: &Target, message: &'a Message) -> Option<Turn<'a>> {
     // Servers need reasoning back only to go on from a tool's result.
     for block in message.blocks() {
         if let Block::Reasoning(reasoning) = block
-            && let Some(json) =
-                reasoning.provider_data.as_ref().and_then(|data| data.json_for(&target.provider))
-            && let Ok(ReasoningForm { short_name, details }) = serde_json::from_str(json.get())
+            && let Some(json) = reasoning
+                .provider_data
+                .as_ref()
+                .and_then(|data| data.json_for(&target.provider))
+            && let Ok(ReasoningForm {
+                short_name,
+                details,
+            }) = serde_json::from_str(json.get())
         {
-            let field = if short_name { &mut turn.reasoning } else { &mut turn.reasoning_content };
+            let field = if short_name {
+                &mut turn.reasoning
+            } else {
+                &mut turn.reasoning_content
+            };
             (*field, turn.reasoning_details) = (&reasoning.text, details);
         }
     }
@@ -156,7 +211,10 @@ fn assistant<'a>(target: &Target, message: &'a Message) -> Option<Turn<'a>> {
 /// OpenAI rejects a name that holds a space or one of `<|\/>`.
 fn speaker(message: &Message) -> Option<String> {
     let name = message.name().filter(|name| !name.is_empty())?;
-    Some(name.replace(|character: char| character.is_whitespace() || r"<|\/>".contains(character), "_"))
+    Some(name.replace(
+        |character: char| character.is_whitespace() || r"<|\/>".contains(character),
+        "_",
+    ))
 }
 
 #[derive(Serialize)]
@@ -214,7 +272,9 @@ enum Part<'a> {
 
 impl<'a> Part<'a> {
     fn image(url: &'a Image) -> Self {
-        Part::ImageUrl { image_url: ImageUrl { url } }
+        Part::ImageUrl {
+            image_url: ImageUrl { url },
+        }
     }
 }
 

@@ -17,7 +17,14 @@ impl ChatModel for Responses {
     async fn reply(&self, request: &Request<'_>, tokens: &Tokens) -> Result<Message, ModelError> {
         let Responses(target) = self;
         let body = request::body(target, request, tokens.are_wanted());
-        exchange(target, &target.headers, body, reply::Reply::new(&target.provider), tokens).await
+        exchange(
+            target,
+            &target.headers,
+            body,
+            reply::Reply::new(&target.provider),
+            tokens,
+        )
+        .await
     }
 }
 

@@ -74,27 +74,49 @@ pub(super) struct Reply<'p> {
 
 impl<'p> Reply<'p> {
     pub fn new(provider: &'p str) -> Self {
-        Reply { provider, calls: Vec::new(), done: Vec::new(), message: None }
+        Reply {
+            provider,
+            calls: Vec::new(),
+            done: Vec::new(),
+            message: None,
+        }
     }
 
     fn announce(&mut self, item: &str, pieces: &mut Pieces) -> Result<(), ModelError> {
-        if let Label { kind: "function_call", id, .. } = parse(item)? {
+        if let Label {
+            kind: "function_call",
+            id,
+            ..
+        } = parse(item)?
+        {
             check_room_for_block(self.calls.len())?;
             let FunctionCall { call_id, name, .. } = parse(item)?;
             let call_id = or_empty(call_id);
-            let kind = TokenKind::ToolCall { id: (*call_id).into(), name: name.0.into() };
-            self.calls.push((id.unwrap_or(&call_id).into(), kind.clone()));
+            let kind = TokenKind::ToolCall {
+                id: (*call_id).into(),
+                name: name.0.into(),
+            };
+            self.calls
+                .push((id.unwrap_or(&call_id).into(), kind.clone()));
             pieces.push((kind, "".into()));
         }
         Ok(())
     }
 
     fn read(&self, json: &str) -> Result<Message, ModelError> {
-        let Response { output, status, incomplete_details, error, usage } = parse(json)?;
+        let Response {
+            output,
+            status,
+            incomplete_details,
+            error,
+            usage,
+        } = parse(json)?;
         if let Some(error) = error {
             return Err(failure::from_reply(&error));
         }
-        let reason = incomplete_details.as_ref().and_then(|details| details["reason"].as_str());
+        let reason = incomplete_details
+            .as_ref()
+            .and_then(|details| details["reason"].as_str());
         let finish = match (&*or_empty(status), reason) {
             ("completed" | "", _) => FinishReason::Stop,
             (_, Some("max_output_tokens")) => FinishReason::Length,
@@ -117,33 +139,71 @@ impl<'p> Reply<'p> {
     fn push_item(&self, blocks: &mut Vec<Block>, item: &RawValue) -> Result<(), ModelError> {
         let label: Label<'_> = parse(item.get())?;
         // Ids only matter after reasoning, so a plain reply stays a plain message.
-        let follows_reasoning = matches!(blocks.first(), Some(Block::Reasoning(_) | Block::Provider(_)));
-        let kept_label = (follows_reasoning || label.phase.is_some()).then(|| keep(self.provider, &label));
+        let follows_reasoning = matches!(
+            blocks.first(),
+            Some(Block::Reasoning(_) | Block::Provider(_))
+        );
+        let kept_label =
+            (follows_reasoning || label.phase.is_some()).then(|| keep(self.provider, &label));
         match label.kind {
             "message" => {
                 let mut text = String::new();
-                for part in parse::<Written<'_>>(item.get())?.content.into_iter().flatten() {
-                    part.refusal.map_or(Ok(()), |refusal| Err(ModelError::Refused(refusal)))?;
+                for part in parse::<Written<'_>>(item.get())?
+                    .content
+                    .into_iter()
+                    .flatten()
+                {
+                    part.refusal
+                        .map_or(Ok(()), |refusal| Err(ModelError::Refused(refusal)))?;
                     text += &or_empty(part.text);
                 }
                 if !text.is_empty() {
-                    blocks.extend(kept_label.map(Block::Provider).into_iter().chain([Block::Text(text)]));
+                    blocks.extend(
+                        kept_label
+                            .map(Block::Provider)
+                            .into_iter()
+                            .chain([Block::Text(text)]),
+                    );
                 }
             }
             "function_call" => {
-                let FunctionCall { call_id, name, arguments } = parse(item.get())?;
+                let FunctionCall {
+                    call_id,
+                    name,
+                    arguments,
+                } = parse(item.get())?;
                 let call = ToolCall::new(&name.0, or_empty(arguments)).with_id(&or_empty(call_id));
-                blocks.push(ToolCall { provider_data: kept_label.map(Box::new), ..call }.into());
+                blocks.push(
+                    ToolCall {
+                        provider_data: kept_label.map(Box::new),
+                        ..call
+                    }
+                    .into(),
+                );
             }
             "reasoning" => {
-                let Written { content, summary, encrypted_content } = parse(item.get())?;
+                let Written {
+                    content,
+                    summary,
+                    encrypted_content,
+                } = parse(item.get())?;
                 // With neither, the item only refers to storage that was not used, and sending it back fails.
-                let stands_alone =
-                    encrypted_content.is_some() || content.as_ref().is_some_and(|parts| !parts.is_empty());
-                let parts: Vec<_> =
-                    summary.into_iter().chain(content).flatten().map(|part| or_empty(part.text)).collect();
+                let stands_alone = encrypted_content.is_some()
+                    || content.as_ref().is_some_and(|parts| !parts.is_empty());
+                let parts: Vec<_> = summary
+                    .into_iter()
+                    .chain(content)
+                    .flatten()
+                    .map(|part| or_empty(part.text))
+                    .collect();
                 let provider_data = stands_alone.then(|| keep(self.provider, &item));
-                blocks.push(Reasoning { text: parts.join(PARAGRAPH_BREAK), provider_data }.into());
+                blocks.push(
+                    Reasoning {
+                        text: parts.join(PARAGRAPH_BREAK),
+                        provider_data,
+                    }
+                    .into(),
+                );
             }
             _ => blocks.push(Block::Provider(keep(self.provider, &item))),
         }
@@ -152,7 +212,9 @@ impl<'p> Reply<'p> {
 }
 
 fn required(field: Option<&RawValue>) -> Result<&str, ModelError> {
-    field.map(RawValue::get).ok_or_else(|| ModelError::Malformed("an event lacks its content".into()))
+    field
+        .map(RawValue::get)
+        .ok_or_else(|| ModelError::Malformed("an event lacks its content".into()))
 }
 
 impl Decoder for Reply<'_> {
@@ -165,7 +227,15 @@ impl Decoder for Reply<'_> {
         if json == "[DONE]" {
             return Ok(ControlFlow::Break(()));
         }
-        let Event { kind, delta, item_id, item, response, summary_index, error } = parse(json)?;
+        let Event {
+            kind,
+            delta,
+            item_id,
+            item,
+            response,
+            summary_index,
+            error,
+        } = parse(json)?;
         if let Some(error) = error {
             return Err(failure::from_reply(&error));
         }
@@ -180,8 +250,11 @@ impl Decoder for Reply<'_> {
             }
             "response.function_call_arguments.delta" => {
                 let item_id = or_empty(item_id);
-                if let Some((_, kind)) =
-                    self.calls.iter().rfind(|(id, _)| *id == item_id).or(self.calls.last())
+                if let Some((_, kind)) = self
+                    .calls
+                    .iter()
+                    .rfind(|(id, _)| *id == item_id)
+                    .or(self.calls.last())
                 {
                     pieces.push((kind.clone(), delta()?));
                 }

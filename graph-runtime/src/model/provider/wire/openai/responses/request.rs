@@ -15,7 +15,9 @@ use crate::model::provider::wire::openai::shapes::{
     Function, JsonSchema, Plain, TextOrParts, as_url, images, result_text,
 };
 use crate::model::provider::wire::target::Target;
-use crate::model::{Block, Image, Message, Prompt, ProviderData, Request, Role, ToolChoice, ToolSpec};
+use crate::model::{
+    Block, Image, Message, Prompt, ProviderData, Request, Role, ToolChoice, ToolSpec,
+};
 
 pub(super) fn body(target: &Target, request: &Request<'_>, stream: bool) -> Vec<u8> {
     let mut body = Body::new(target);
@@ -24,24 +26,38 @@ pub(super) fn body(target: &Target, request: &Request<'_>, stream: bool) -> Vec<
     if let Some(tools) = request.tools.rendered() {
         body.set(
             "tools",
-            tools.form(Protocol::Responses, |tools| raw(&Vec::from_iter(tools.iter().map(Tool::new)))),
+            tools.form(Protocol::Responses, |tools| {
+                raw(&Vec::from_iter(tools.iter().map(Tool::new)))
+            }),
         );
         match request.tool_choice {
             ToolChoice::Auto => {}
             ToolChoice::None => body.set("tool_choice", "none"),
             ToolChoice::Required => body.set("tool_choice", "required"),
-            ToolChoice::Named(name) => body.set("tool_choice", json!({"type": "function", "name": name})),
+            ToolChoice::Named(name) => {
+                body.set("tool_choice", json!({"type": "function", "name": name}))
+            }
         }
     }
     if let Some(output) = request.output {
-        let text = |_: &_| raw(&TextOptions { format: Format { schema: output.into() } });
+        let text = |_: &_| {
+            raw(&TextOptions {
+                format: Format {
+                    schema: output.into(),
+                },
+            })
+        };
         body.set("text", output.schema.form(Protocol::Responses, text));
     }
     body.set_some("max_output_tokens", request.settings.max_tokens);
     body.set_some("temperature", request.settings.temperature);
     body.set_some(
         "reasoning",
-        request.settings.reasoning_effort.as_ref().map(|effort| json!({"effort": effort})),
+        request
+            .settings
+            .reasoning_effort
+            .as_ref()
+            .map(|effort| json!({"effort": effort})),
     );
     body.set_some("stream", stream.then_some(true));
     body.finish()
@@ -78,11 +94,19 @@ fn content(message: &Message) -> TextOrParts<'_, Part<'_>> {
         return TextOrParts::Text(result_text(message));
     }
     let parts = message.blocks().iter().filter_map(|block| match block {
-        Block::Image(image_url) => Some(Part::InputImage { image_url, detail: "auto" }),
+        Block::Image(image_url) => Some(Part::InputImage {
+            image_url,
+            detail: "auto",
+        }),
         _ => block.as_text().map(|text| Part::InputText { text }),
     });
     TextOrParts::Parts(
-        message.is_error().then_some(Part::InputText { text: "Error:" }).into_iter().chain(parts).collect(),
+        message
+            .is_error()
+            .then_some(Part::InputText { text: "Error:" })
+            .into_iter()
+            .chain(parts)
+            .collect(),
     )
 }
 
@@ -93,7 +117,8 @@ fn push_assistant<'a>(
     call_ids: &mut CallIds<'a>,
 ) {
     let ours = |data: Option<&'a ProviderData>| data?.json_for(provider);
-    let label_of = |json: &'a RawValue| serde_json::from_str::<Label<'a>>(json.get()).unwrap_or_default();
+    let label_of =
+        |json: &'a RawValue| serde_json::from_str::<Label<'a>>(json.get()).unwrap_or_default();
     // An item's id ties it to the reasoning before it, and the API rejects either without the other.
     let mut follows_reasoning = false;
     let mut label = Label::default();
@@ -105,14 +130,22 @@ fn push_assistant<'a>(
                 items.extend(kept.map(Item::Kept));
             }
             Block::Provider(data) => match ours(Some(data)).map(|json| (json, label_of(json))) {
-                Some((_, next @ Label { kind: "message", .. })) => label = next,
+                Some((
+                    _,
+                    next @ Label {
+                        kind: "message", ..
+                    },
+                )) => label = next,
                 kept => items.extend(kept.map(|(json, _)| Item::Kept(json))),
             },
             Block::Text(text) => {
                 let Label { id, phase, .. } = std::mem::take(&mut label);
                 let id = id.filter(|_| follows_reasoning);
                 let content = match id {
-                    Some(_) => TextOrParts::Parts(vec![Part::OutputText { text, annotations: [] }]),
+                    Some(_) => TextOrParts::Parts(vec![Part::OutputText {
+                        text,
+                        annotations: [],
+                    }]),
                     None => TextOrParts::Text(text.into()),
                 };
                 items.push(Item::Message {
@@ -194,7 +227,10 @@ struct Tool<'a> {
 impl<'a> Tool<'a> {
     /// Strict mode, the API's default, would make every optional argument required.
     fn new(tool: &'a ToolSpec) -> Self {
-        Tool { function: tool.into(), strict: false }
+        Tool {
+            function: tool.into(),
+            strict: false,
+        }
     }
 }
 
