@@ -36,6 +36,7 @@ extern crate self as graph_runtime;
 
 pub mod agent;
 mod backend;
+mod backoff;
 pub mod checkpoint;
 #[allow(missing_docs, reason = "much of it is public only for generated code")]
 mod engine;

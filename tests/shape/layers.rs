@@ -15,7 +15,7 @@ const LAYERS: &[&[&str]] = &[
     &["backend", "testing"],
     &["checkpoint", "store"],
     &["state"],
-    &["error", "few", "http", "json", "graph_macros"],
+    &["backoff", "error", "few", "http", "json", "graph_macros"],
 ];
 
 fn depth(module: &str) -> Option<usize> {

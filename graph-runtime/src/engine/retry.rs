@@ -1,5 +1,6 @@
 //! When, and after how long, a failed node is tried again.
 
+use crate::backoff::Backoff;
 use crate::error::catching;
 use crate::{Error, Panicked};
 use std::time::Duration;
@@ -32,13 +33,9 @@ impl Retry {
         {
             return None;
         }
-        let growth = self.factor.powf(f64::from(attempt - 1));
-        let full = Duration::try_from_secs_f64(self.backoff.as_secs_f64() * growth.min(f64::MAX));
-        let full = full.unwrap_or(self.max_backoff).min(self.max_backoff);
-        Some(if self.jitter {
-            full / 2 + (full / 2).mul_f64(fastrand::f64())
-        } else {
-            full
-        })
+        let backoff = Backoff::new(self.backoff, self.max_backoff)
+            .with_factor(self.factor)
+            .with_jitter(if self.jitter { 0.5 } else { 0.0 });
+        Some(backoff.delay(attempt - 1))
     }
 }

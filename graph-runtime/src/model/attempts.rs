@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::tokens::Audience;
 use super::{ChatModel, Message, ModelError, Request, Settings, Tokens};
+use crate::backoff::Backoff;
 
 /// A provider that asks for a longer wait than this gets its error passed on, with the delay in it.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(120);
@@ -107,9 +108,8 @@ impl Patience {
                 Some(Duration::ZERO)
             }
             None => {
-                // Jitter keeps callers that failed together from coming back together.
-                let delay = self.retry_delay.saturating_mul(1 << retried.min(4));
-                Some(delay - delay.mul_f64(fastrand::f64() / 4.0))
+                let backoff = Backoff::new(self.retry_delay, self.retry_delay.saturating_mul(16));
+                Some(backoff.with_jitter(0.25).delay(retried))
             }
         }
     }

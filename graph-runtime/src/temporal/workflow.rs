@@ -5,6 +5,7 @@
 
 use super::crew::Crew;
 use crate::backend::postgres::dispatch::Dispatch;
+use crate::backoff::Backoff;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,7 +22,7 @@ use temporalio_sdk::{
 const LONGEST_ATTEMPT: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
 const FIRST_RETRY: Duration = Duration::from_millis(50);
 /// A queued run is woken when its turn comes. It looks for itself only in case that signal is lost.
-const LONGEST_NAP: Duration = Duration::from_secs(120);
+const MAX_QUEUE_BACKOFF: Duration = Duration::from_secs(120);
 /// Enough for a rolling deploy to offer the run to a worker that has its graph.
 const MAX_REFUSALS: u32 = 20;
 const MAX_HISTORY_EVENTS: u32 = 500;
@@ -86,13 +87,15 @@ pub struct GraphRun {
 impl GraphRun {
     #[run(name = "GraphRun")]
     pub async fn run(cx: &mut WorkflowContext<Self>, mut ticket: Ticket) -> WorkflowResult<()> {
-        let mut nap = ticket.lease;
+        // Without jitter, since a workflow must replay the same way.
+        let backoff = Backoff::new(ticket.lease, MAX_QUEUE_BACKOFF);
+        let mut waits = 0;
         while !cx.cancellation_token().is_cancelled() {
             if cx.history_length() > MAX_HISTORY_EVENTS {
                 cx.continue_as_new(ticket.clone(), Default::default())?;
             }
             cx.state_mut(|run| run.is_woken = false);
-            let pause = match cx
+            let delay = match cx
                 .execute_activity(Activities::attempt, ticket.clone(), retried(ticket.lease))
                 .await
             {
@@ -102,8 +105,8 @@ impl GraphRun {
                     continue;
                 }
                 Ok(Verdict::NotYet) => {
-                    nap = nap.saturating_mul(2).min(LONGEST_NAP);
-                    nap
+                    waits += 1;
+                    backoff.delay(waits)
                 }
                 Ok(Verdict::Refused) => {
                     ticket.refusals += 1;
@@ -112,7 +115,7 @@ impl GraphRun {
                 Err(ActivityExecutionError::Cancelled(_)) => break,
                 Err(error) => return Err(error.into()),
             };
-            let mut timer = std::pin::pin!(cx.timer(pause));
+            let mut timer = std::pin::pin!(cx.timer(delay));
             select! {
                 _ = timer => {}
                 _ = cx.wait_condition(|run| run.is_woken) => timer.cancel(),

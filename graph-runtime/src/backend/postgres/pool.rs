@@ -14,10 +14,11 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::PostgresOptions;
 use super::query::{describe, explain, is_transient};
+use crate::backoff::Backoff;
 use crate::checkpoint::StorageError;
 
-const FIRST_PAUSE: Duration = Duration::from_millis(5);
-const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+const BACKOFF: Backoff =
+    Backoff::new(Duration::from_millis(5), Duration::from_secs(1)).with_jitter(0.5);
 
 static RUNTIME: LazyLock<Result<Runtime, StorageError>> = LazyLock::new(|| {
     let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(4));
@@ -146,17 +147,18 @@ impl Pool {
     }
 
     async fn persist<W: Work>(&self, work: W) -> Result<W::Output, StorageError> {
-        let (started, mut pause, mut is_retry) = (Instant::now(), FIRST_PAUSE, false);
+        let started = Instant::now();
+        let mut retries = 0;
         loop {
-            match self.attempt(&work, is_retry).await {
+            match self.attempt(&work, retries > 0).await {
                 Ok(output) => return Ok(output),
                 Err(failure) if failure.is_transient && started.elapsed() < self.retry_for => {
                     tracing::debug!(error = %failure.error, "retrying a call to Postgres");
                 }
                 Err(failure) => return Err(failure.error),
             }
-            tokio::time::sleep(pause.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
-            (pause, is_retry) = ((pause * 2).min(LONGEST_PAUSE), true);
+            tokio::time::sleep(BACKOFF.delay(retries)).await;
+            retries += 1;
         }
     }
 

@@ -9,10 +9,11 @@ use futures_util::future::BoxFuture;
 use super::clock::SentAt;
 use super::holder::{Ended, FinishOnDrop, Holder, identity};
 use super::{Lease, keeper, line};
+use crate::backoff::Backoff;
 use crate::checkpoint::{Checkpointer, Claim, Commit, Head, Owner, StorageError, check_thread_id};
 
-const FIRST_POLL: Duration = Duration::from_millis(5);
 const SLOWEST_POLL: Duration = Duration::from_millis(500);
+const POLLS: Backoff = Backoff::new(Duration::from_millis(5), SLOWEST_POLL).with_jitter(0.5);
 /// How long a read waits for the tasks of a dropped run. Those that are aborted end well within it.
 const DRAIN_WAIT: Duration = Duration::from_millis(500);
 
@@ -185,12 +186,12 @@ impl Drop for Attempt {
 
 /// Paces the looks at another owner's claim.
 struct Waiter {
-    pause: Duration,
+    polls: u32,
 }
 
 impl Waiter {
     fn new() -> Self {
-        Self { pause: FIRST_POLL }
+        Self { polls: 0 }
     }
 
     /// Returns when it is worth asking the backend again: at once when an owner in this process finishes.
@@ -199,8 +200,8 @@ impl Waiter {
             // Bounded, since a holder whose claim was taken may never be polled again.
             Some(local) => drop(tokio::time::timeout(SLOWEST_POLL, local.finished()).await),
             None => {
-                tokio::time::sleep(self.pause.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
-                self.pause = (self.pause * 2).min(SLOWEST_POLL);
+                tokio::time::sleep(POLLS.delay(self.polls)).await;
+                self.polls += 1;
             }
         }
     }

@@ -1,6 +1,7 @@
 //! A run's task: attempts until the run ends, is cancelled, or the server stops.
 
 use super::{Live, Local, POLL};
+use crate::backoff::Backoff;
 use crate::checkpoint::runs::RunStatus;
 use crate::checkpoint::{StorageError, released, settled};
 use crate::server::graphs::Checked;
@@ -11,7 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-const FIRST_PAUSE: Duration = Duration::from_millis(10);
+const BACKOFF: Backoff = Backoff::new(Duration::from_millis(20), POLL);
 const LONGEST_WAIT_IN_POLLS: u32 = 60;
 /// After this many errors in a row, the run is left for the next search for stray runs.
 const STORAGE_TRIES: u32 = 8;
@@ -123,7 +124,8 @@ impl Local {
         attempt: &Attempt<'_>,
         mut checked: Option<Checked>,
     ) -> Option<Result<End, StorageError>> {
-        let (mut pause, mut errors) = (FIRST_PAUSE, 0);
+        let mut retries = 0;
+        let mut errors = 0;
         while !self.stop.load(Relaxed) && !run.is_cancelled.load(Relaxed) {
             let mut was_nudged = false;
             let attempted = tokio::select! {
@@ -133,18 +135,17 @@ impl Local {
                 () = self.cancelled_elsewhere(run), if self.storage.is_durable => return None,
             };
             errors = if attempted.is_err() { errors + 1 } else { 0 };
-            match attempted {
+            let delay = match attempted {
                 Ok(Attempted::Ended(end)) => return Some(Ok(end)),
                 Err(error) if errors == STORAGE_TRIES => return Some(Err(error)),
                 Ok(Attempted::Stopped) => return None,
                 // Its turn brings a nudge, unless the run before it is another process's.
-                Ok(Attempted::Queued) => {
-                    pause = POLL * self.place_in_line(run).min(LONGEST_WAIT_IN_POLLS)
-                }
-                Ok(Attempted::Busy) | Err(_) => pause = POLL.min(pause * 2),
-            }
+                Ok(Attempted::Queued) => POLL * self.place_in_line(run).min(LONGEST_WAIT_IN_POLLS),
+                Ok(Attempted::Busy) | Err(_) => BACKOFF.delay(retries),
+            };
+            retries += 1;
             if !was_nudged {
-                tokio::time::timeout(pause, run.nudge.notified()).await.ok();
+                tokio::time::timeout(delay, run.nudge.notified()).await.ok();
             }
         }
         None
