@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::client::verify_server_cert_signed_by_trust_anchor;
 use rustls::crypto::{
     WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature,
 };
@@ -38,49 +38,50 @@ pub(super) fn connector(
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     }
     let provider = Arc::new(aws_lc_rs::default_provider());
-    let verifier = Verifier {
-        verify,
-        roots,
-        algorithms: provider.signature_verification_algorithms,
-    };
-    let mut config = ClientConfig::builder_with_provider(provider)
+    let algorithms = provider.signature_verification_algorithms;
+    let builder = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
-        .map_err(StorageError::backend)?
-        .dangerous()
-        .with_custom_certificate_verifier(Arc::new(verifier))
-        .with_no_client_auth();
+        .map_err(StorageError::backend)?;
+    let builder = match verify {
+        Verify::ChainAndName => builder.with_root_certificates(roots),
+        Verify::Chain | Verify::Nothing => {
+            let roots = (verify == Verify::Chain).then_some(roots);
+            let verifier = Arc::new(AnyNameVerifier { roots, algorithms });
+            builder
+                .dangerous()
+                .with_custom_certificate_verifier(verifier)
+        }
+    };
+    let mut config = builder.with_no_client_auth();
     config.alpn_protocols = vec![b"postgresql".to_vec()];
     Ok(MakeRustlsConnect::new(config))
 }
 
+/// For the modes below `verify-full`, which check less than rustls's own verifier can be told to.
 #[derive(Debug)]
-struct Verifier {
-    verify: Verify,
-    roots: RootCertStore,
+struct AnyNameVerifier {
+    /// `None` takes any certificate.
+    roots: Option<RootCertStore>,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-impl ServerCertVerifier for Verifier {
+impl ServerCertVerifier for AnyNameVerifier {
     fn verify_server_cert(
         &self,
         certificate: &CertificateDer<'_>,
         intermediates: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
+        _name: &ServerName<'_>,
         _ocsp_response: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        if self.verify != Verify::Nothing {
-            let parsed = ParsedCertificate::try_from(certificate)?;
+        if let Some(roots) = &self.roots {
             verify_server_cert_signed_by_trust_anchor(
-                &parsed,
-                &self.roots,
+                &ParsedCertificate::try_from(certificate)?,
+                roots,
                 intermediates,
                 now,
                 self.algorithms.all,
             )?;
-            if self.verify == Verify::ChainAndName {
-                verify_server_name(&parsed, name)?;
-            }
         }
         Ok(ServerCertVerified::assertion())
     }
