@@ -2,10 +2,12 @@
 
 use crate::cluster::*;
 use crate::graphs::*;
+use graph_runtime::__private::codec;
 use graph_runtime::Panicked;
 use graph_runtime::prelude::*;
 use graph_runtime::state::StateError;
 use graph_runtime::temporal::{Client, Worker};
+use serde_json::Value;
 use std::mem::discriminant;
 
 #[track_caller]
@@ -101,6 +103,33 @@ scenario!(
         assert!(remote.resume([question.answer("yes")]).await.is_ok());
         both_refuse!(AlreadyAnswered, .resume([question.answer("no")]));
         both_refuse!(Finished, .resume([]));
+    }
+);
+
+// The fixture has every variant in the form that 0.1.0 stored, and last one that no release knows.
+scenario!(
+    async fn errors_that_a_release_stored_are_read() {
+        let cluster = Cluster::new(ENDLESS_LEASE).await;
+        let _worker = cluster.start_worker().await;
+        let thread = cluster.steps("t").with_request_id("r");
+        thread.invoke(job("a", Plan::Fail)).await.unwrap_err();
+
+        for line in include_str!("fixtures/errors-0.1.0.jsonl").lines() {
+            let case: Value = serde_json::from_str(line).unwrap();
+            let failed = json!({"error": case["error"], "message": "the stored message"});
+            let mut outcome = Vec::new();
+            codec::encode(&json!({"detail": {"failed": failed}}), &mut outcome).unwrap();
+            let hex: String = outcome.iter().map(|byte| format!("{byte:02x}")).collect();
+            let update =
+                format!("UPDATE graph_runs SET outcome = decode('{hex}', 'hex') RETURNING key");
+            cluster.number(&update).await;
+
+            let error = thread.run("r").wait().await.unwrap_err().to_string();
+            assert!(
+                error.contains(case["says"].as_str().unwrap()),
+                "{line}: {error}"
+            );
+        }
     }
 );
 

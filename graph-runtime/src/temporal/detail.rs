@@ -1,6 +1,6 @@
 //! What a typed client needs of a run's end, beyond what the server tells its callers.
 
-use super::portable::Portable;
+use super::stored_error::StoredError;
 use crate::server::graphs::Finish;
 use crate::server::runs::Fault;
 use crate::{CheckpointId, Error, Interrupt, Pause, RunError};
@@ -41,8 +41,8 @@ impl Detail {
             },
         };
         json!(Self::Failed {
-            error: error.pack(),
-            message: error.to_string()
+            message: error.to_string(),
+            error: json!(StoredError(error)),
         })
     }
 
@@ -54,11 +54,12 @@ impl Detail {
                 next,
                 interrupts,
             })),
-            Self::Failed { error, message } => {
-                Err(RunError::unpack(&error).unwrap_or_else(|| RunError::Setup {
+            Self::Failed { error, message } => Err(match StoredError::deserialize(error) {
+                Ok(StoredError(error)) => error,
+                Err(_) => RunError::Setup {
                     source: Error::msg(message),
-                }))
-            }
+                },
+            }),
         }
     }
 }
