@@ -9,7 +9,9 @@ use crate::site::Database;
 use serde_json::{Value, json};
 use std::path::PathBuf;
 
-const FIXTURES: [&str; 1] = ["schema-2.sqlite"];
+/// Each file, and what its last run does after its edit. Since schema 3 a run records where its thread was when it
+/// was accepted, and does not pass a breakpoint that was reached later.
+const FIXTURES: [(&str, &str); 2] = [("schema-2.sqlite", "d"), ("schema-3.sqlite", "")];
 
 fn empty_database() -> (Database, PathBuf) {
     let folder = tempfile::tempdir().unwrap();
@@ -110,7 +112,7 @@ async fn todays_runs_go_on() {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn released_runs_go_on() {
-    for fixture in FIXTURES {
+    for (fixture, last_step) in FIXTURES {
         let (database, path) = empty_database();
         std::fs::copy(
             format!(
@@ -120,6 +122,6 @@ async fn released_runs_go_on() {
             path,
         )
         .unwrap();
-        finish_runs(&database, "d").await;
+        finish_runs(&database, last_step).await;
     }
 }
