@@ -3,7 +3,6 @@
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::rendered::Rendered;
 use super::{Message, ModelError, Prompt, Tokens, ToolChoice, ToolSpecs};
 
 /// One attempt at a reply. Wrap it in a [`Model`](super::Model), which adds timeouts, retries, fallbacks,
@@ -65,7 +64,7 @@ pub struct Settings {
 #[derive(Debug)]
 pub struct OutputFormat {
     pub(super) name: String,
-    pub(super) schema: Rendered<Value>,
+    pub(super) schema: Value,
 }
 
 impl OutputFormat {
@@ -76,6 +75,6 @@ impl OutputFormat {
 
     /// The JSON schema of the reply, which is always an object.
     pub fn schema(&self) -> &Value {
-        &self.schema.source
+        &self.schema
     }
 }

@@ -12,7 +12,6 @@ mod message;
 mod prompt;
 pub(crate) mod provider;
 pub(crate) mod reducer;
-mod rendered;
 mod reuse;
 mod scripted;
 mod stream;

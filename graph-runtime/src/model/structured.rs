@@ -7,7 +7,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::rendered::Rendered;
 use super::tool_spec::schema_of;
 use super::{FinishReason, Message, Model, ModelError, OutputFormat, Prompt};
 use crate::json::check_integers;
@@ -50,11 +49,11 @@ impl<T: DeserializeOwned + JsonSchema> Structured<T> {
             || ["oneOf", "anyOf"]
                 .iter()
                 .any(|key| schema.get(key).is_some());
-        let schema = Rendered::new(if wrapped {
+        let schema = if wrapped {
             schema_of::<Wrapped<T>>()
         } else {
             schema
-        });
+        };
         let name = T::schema_name()
             .chars()
             .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })

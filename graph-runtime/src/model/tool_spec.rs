@@ -9,7 +9,6 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use super::alternatives;
-use super::rendered::Rendered;
 
 /// A tool, as a model sees it.
 ///
@@ -77,26 +76,20 @@ pub(super) fn schema_of<T: JsonSchema>() -> Value {
     schema.to_value()
 }
 
-/// A shared list of [`ToolSpec`]s. Cloning it copies a pointer, and each provider's form of it is written once.
+/// A shared list of [`ToolSpec`]s. Cloning it copies a pointer.
 #[derive(Clone, Default)]
-pub struct ToolSpecs(Option<Arc<Rendered<Vec<ToolSpec>>>>);
+pub struct ToolSpecs(Arc<[ToolSpec]>);
 
 impl ToolSpecs {
     /// Collects `specs`, in order.
     pub fn new(specs: impl IntoIterator<Item = ToolSpec>) -> Self {
         specs.into_iter().collect()
     }
-
-    /// `None` if there are no tools.
-    pub(super) fn rendered(&self) -> Option<&Rendered<Vec<ToolSpec>>> {
-        self.0.as_deref()
-    }
 }
 
 impl FromIterator<ToolSpec> for ToolSpecs {
     fn from_iter<I: IntoIterator<Item = ToolSpec>>(specs: I) -> Self {
-        let specs = Vec::from_iter(specs);
-        ToolSpecs((!specs.is_empty()).then(|| Arc::new(Rendered::new(specs))))
+        ToolSpecs(specs.into_iter().collect())
     }
 }
 
@@ -104,7 +97,7 @@ impl Deref for ToolSpecs {
     type Target = [ToolSpec];
 
     fn deref(&self) -> &[ToolSpec] {
-        self.rendered().map_or(&[], |specs| &specs.source)
+        &self.0
     }
 }
 

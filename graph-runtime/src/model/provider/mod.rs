@@ -10,7 +10,5 @@ mod wire;
 pub use endpoint::Endpoint;
 #[cfg(feature = "tavily")]
 pub(crate) use endpoint::variable;
-#[cfg(any(feature = "openai", feature = "anthropic"))]
-pub(super) use preset::Protocol;
 #[cfg(feature = "openai")]
 pub use wire::Embeddings;

@@ -3,16 +3,13 @@
 use crate::model::ModelError;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(in crate::model) enum Protocol {
+pub(super) enum Protocol {
     Chat,
     Responses,
     Messages,
 }
 
 impl Protocol {
-    #[cfg(any(feature = "openai", feature = "anthropic"))]
-    pub const COUNT: usize = 3;
-
     pub fn feature(self) -> &'static str {
         if self == Protocol::Messages {
             "anthropic"

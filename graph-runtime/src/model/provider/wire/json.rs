@@ -23,7 +23,8 @@ pub(super) fn raw(value: &impl Serialize) -> Box<RawValue> {
     serde_json::value::to_raw_value(value).expect("wire types have only string keys")
 }
 
-/// Follows JSON text byte by byte, without checking it.
+/// Follows a reply's JSON text byte by byte, without checking it. serde_json can neither go on with a text as its
+/// fragments arrive, nor drop spaces and keep the model's spelling of numbers and escapes.
 #[derive(Default)]
 pub(super) struct Scanner {
     in_string: bool,

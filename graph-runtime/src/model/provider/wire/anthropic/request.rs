@@ -1,16 +1,14 @@
 //! Writing a Messages request.
 
 use serde::Serialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::turns::turns;
-use crate::model::provider::preset::Protocol;
-use crate::model::provider::wire::body::Body;
+use super::turns::{Turn, turns};
+use crate::model::provider::wire::body::encode;
 use crate::model::provider::wire::json::raw;
 use crate::model::provider::wire::schema::{InOrder, Subset};
 use crate::model::provider::wire::target::Target;
-use crate::model::{Message, Request, Role, ToolChoice, ToolSpec};
+use crate::model::{Message, OutputFormat, Request, Role, ToolChoice, ToolSpec};
 
 /// The API has no default, and the limit includes thinking.
 const DEFAULT_MAX_TOKENS: u32 = 16_384;
@@ -20,80 +18,80 @@ const ENFORCED: Subset = Subset {
     constraints: &[],
 };
 
-pub(super) fn body(target: &Target, request: &Request<'_>, thinks: bool, stream: bool) -> Vec<u8> {
-    let mut body = Body::new(target);
-    body.set(
-        "max_tokens",
-        request.settings.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
-    );
-    body.set("messages", turns(&target.provider, request.messages));
+#[derive(Serialize)]
+struct Body<'a> {
+    model: &'a str,
+    max_tokens: u32,
+    messages: Vec<Turn<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    system: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    output_config: Option<OutputConfig<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<Tool<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_choice: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    thinking: Option<Value>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    stream: bool,
+}
 
-    let system = request
+pub(super) fn body(target: &Target, request: &Request<'_>, thinks: bool, stream: bool) -> Vec<u8> {
+    let schema = request.output.map(OutputFormat::schema);
+    let enforced = schema.and_then(|schema| ENFORCED.rewrite(schema));
+    let config = OutputConfig {
+        format: enforced.as_ref().map(|schema| Format {
+            schema: InOrder(schema),
+        }),
+        effort: request.settings.reasoning_effort.as_deref(),
+    };
+    let thinking =
+        || json!({"type": "adaptive", "block_binding": {"prefix_mismatch_behavior": "drop_block"}});
+    let body = Body {
+        model: &target.model,
+        max_tokens: request.settings.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
+        messages: turns(&target.provider, request.messages),
+        system: system(request, schema.filter(|_| enforced.is_none())),
+        output_config: (config.format.is_some() || config.effort.is_some()).then_some(config),
+        tools: request.tools.iter().map(Tool::new).collect(),
+        tool_choice: tool_choice(request),
+        thinking: thinks.then(thinking),
+        stream,
+    };
+    encode(&body, &target.body_fields)
+}
+
+/// The system messages, and then a request for any schema that the API cannot enforce.
+fn system(request: &Request<'_>, unenforced: Option<&Value>) -> Option<String> {
+    let mut texts: Vec<_> = request
         .messages
         .iter()
         .filter(|message| message.role() == Role::System)
-        .map(Message::text);
-    let mut system: Vec<_> = system.filter(|text| !text.trim().is_empty()).collect();
-    let mut config = OutputConfig {
-        format: None,
-        effort: request.settings.reasoning_effort.as_deref(),
-    };
-    if let Some(output) = request.output {
-        config.format = Some(output.schema.form(Protocol::Messages, format))
-            .filter(|format| format.get() != "null");
-        if config.format.is_none() {
-            system.push(
-                format!(
-                    "Reply with only JSON that fits this schema:\n{}",
-                    raw(&InOrder(output.schema()))
-                )
-                .into(),
-            );
-        }
+        .map(Message::text)
+        .filter(|text| !text.trim().is_empty())
+        .collect();
+    if let Some(schema) = unenforced {
+        let schema = raw(&InOrder(schema));
+        texts.push(format!("Reply with only JSON that fits this schema:\n{schema}").into());
     }
-    body.set_some("system", (!system.is_empty()).then(|| system.join("\n\n")));
-    body.set_some(
-        "output_config",
-        (config.format.is_some() || config.effort.is_some()).then_some(config),
-    );
-
-    if let Some(tools) = request.tools.rendered() {
-        body.set(
-            "tools",
-            tools.form(Protocol::Messages, |tools| {
-                raw(&Vec::from_iter(tools.iter().map(Tool::new)))
-            }),
-        );
-        match request.tool_choice {
-            ToolChoice::Auto => {}
-            ToolChoice::None => body.set("tool_choice", json!({"type": "none"})),
-            ToolChoice::Required => body.set("tool_choice", json!({"type": "any"})),
-            ToolChoice::Named(name) => {
-                body.set("tool_choice", json!({"type": "tool", "name": name}))
-            }
-        }
-    }
-    if thinks {
-        body.set(
-            "thinking",
-            json!({"type": "adaptive", "block_binding": {"prefix_mismatch_behavior": "drop_block"}}),
-        );
-    }
-    body.set_some("stream", stream.then_some(true));
-    body.finish()
+    (!texts.is_empty()).then(|| texts.join("\n\n"))
 }
 
-/// `null` for a schema that the API cannot enforce.
-fn format(schema: &Value) -> Box<RawValue> {
-    raw(&ENFORCED.rewrite(schema).as_ref().map(|schema| Format {
-        schema: InOrder(schema),
-    }))
+fn tool_choice(request: &Request<'_>) -> Option<Value> {
+    match request.tool_choice {
+        _ if request.tools.is_empty() => None,
+        ToolChoice::Auto => None,
+        ToolChoice::None => Some(json!({"type": "none"})),
+        ToolChoice::Required => Some(json!({"type": "any"})),
+        ToolChoice::Named(name) => Some(json!({"type": "tool", "name": name})),
+    }
 }
 
 #[derive(Serialize)]
 struct OutputConfig<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
-    format: Option<&'a RawValue>,
+    format: Option<Format<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     effort: Option<&'a str>,
 }

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::model::attempts::Patience;
 use crate::model::provider::post::failure;
 use crate::model::provider::post::{Incoming, patiently};
 use crate::model::provider::preset::{Dialect, Preset, Protocol};
-use crate::model::provider::wire::body::Body;
+use crate::model::provider::wire::body::encode;
 use crate::model::provider::wire::json::{parse, utf8};
 use crate::model::provider::wire::target::Target;
 use crate::model::{Endpoint, ModelError};
@@ -36,6 +36,13 @@ use crate::store::Embedder;
 pub struct Embeddings {
     target: Arc<Target>,
     patience: Patience,
+}
+
+#[derive(Serialize)]
+struct Body<'a> {
+    model: &'a str,
+    input: &'a [String],
+    encoding_format: &'static str,
 }
 
 #[derive(Deserialize)]
@@ -88,16 +95,19 @@ impl Embeddings {
     }
 
     async fn attempt(&self, texts: &[String]) -> Result<Vec<Row>, ModelError> {
-        let mut body = Body::new(&self.target);
-        body.set("input", texts);
-        body.set("encoding_format", "float");
+        let body = Body {
+            model: &self.target.model,
+            input: texts,
+            encoding_format: "float",
+        };
+        let body = encode(&body, &self.target.body_fields);
         let Target {
             url,
             headers,
             max_reply_bytes,
             ..
         } = &*self.target;
-        let json = Incoming::post(url, headers, body.finish(), *max_reply_bytes)
+        let json = Incoming::post(url, headers, body, *max_reply_bytes)
             .await?
             .whole()
             .await?;

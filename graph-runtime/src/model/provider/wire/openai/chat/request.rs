@@ -7,12 +7,12 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::ReasoningForm;
-use crate::model::provider::preset::{Dialect, Protocol};
-use crate::model::provider::wire::body::Body;
+use crate::model::provider::preset::Dialect;
+use crate::model::provider::wire::body::encode;
 use crate::model::provider::wire::history::{
     OMITTED_OPENING, opens_with_assistant, valid_arguments,
 };
-use crate::model::provider::wire::json::{as_object, raw};
+use crate::model::provider::wire::json::as_object;
 use crate::model::provider::wire::openai::shapes::{
     Function, JsonSchema, Plain, TextOrParts, as_url, images, result_text,
 };
@@ -23,74 +23,90 @@ use crate::model::{Block, Image, Message, Prompt, Request, Role, ToolChoice, Too
 const UNSIGNED_CALL: &str =
     r#"{"google":{"thought_signature":"skip_thought_signature_validator"}}"#;
 
-pub(super) fn body(target: &Target, request: &Request<'_>, stream: bool) -> Vec<u8> {
-    let mut body = Body::new(target);
-    body.set("messages", turns(target, request.messages));
-    set_tools(&mut body, target.dialect, request);
-    if let Some(output) = request.output {
-        let format = |_: &_| {
-            raw(&Format {
-                json_schema: output.into(),
-            })
-        };
-        body.set(
-            "response_format",
-            output.schema.form(Protocol::Chat, format),
-        );
-    }
-    let limit = if target.dialect == Dialect::Standard {
-        "max_completion_tokens"
-    } else {
-        "max_tokens"
-    };
-    body.set_some(limit, request.settings.max_tokens);
-    body.set_some("temperature", request.settings.temperature);
-    body.set_some(
-        "reasoning_effort",
-        request.settings.reasoning_effort.as_ref(),
-    );
-    if stream {
-        body.set("stream", true);
-        body.set("stream_options", json!({"include_usage": true}));
-    }
-    body.finish()
+#[derive(Serialize)]
+struct Body<'a> {
+    model: &'a str,
+    messages: Vec<Entry<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    enable_thinking: Option<bool>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<Tool<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_choice: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    response_format: Option<Format<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_completion_tokens: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_tokens: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    temperature: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning_effort: Option<&'a str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    stream: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stream_options: Option<Value>,
 }
 
-fn set_tools(body: &mut Body<'_>, dialect: Dialect, request: &Request<'_>) {
-    let Some(tools) = request.tools.rendered() else {
-        return;
-    };
-    let listed = |keep: &dyn Fn(&ToolSpec) -> bool| {
-        raw(&tools
-            .source
-            .iter()
-            .filter(|tool| keep(tool))
-            .map(|tool| Tool {
-                function: tool.into(),
-            })
-            .collect::<Vec<_>>())
-    };
-    // Local servers ignore some choices, so they are shown only the tools that they may call.
-    match (request.tool_choice, dialect) {
-        (ToolChoice::None, Dialect::Local) => return,
-        (ToolChoice::Named(name), Dialect::Local) => {
-            body.set("tools", listed(&|tool| tool.name == **name));
-            return body.set("tool_choice", "required");
-        }
-        (ToolChoice::Required | ToolChoice::Named(_), Dialect::DashScope) => {
-            body.insist("enable_thinking", false)
-        }
-        _ => {}
+pub(super) fn body(target: &Target, request: &Request<'_>, stream: bool) -> Vec<u8> {
+    let settings = request.settings;
+    let is_standard = target.dialect == Dialect::Standard;
+    let tools = offered_tools(target.dialect, request);
+    let forces_call = matches!(
+        request.tool_choice,
+        ToolChoice::Required | ToolChoice::Named(_)
+    );
+    // DashScope refuses to force a call while the model thinks, so this wins over the user's own field.
+    let stops_thinking = target.dialect == Dialect::DashScope && forces_call && !tools.is_empty();
+    let mut overrides = Cow::Borrowed(&target.body_fields);
+    if stops_thinking {
+        overrides.to_mut().remove("enable_thinking");
     }
-    body.set("tools", tools.form(Protocol::Chat, |_| listed(&|_| true)));
-    match request.tool_choice {
-        ToolChoice::Auto => {}
-        ToolChoice::None => body.set("tool_choice", "none"),
-        ToolChoice::Required => body.set("tool_choice", "required"),
-        ToolChoice::Named(name) => body.set(
-            "tool_choice",
-            json!({"type": "function", "function": {"name": name}}),
-        ),
+    let body = Body {
+        model: &target.model,
+        messages: turns(target, request.messages),
+        enable_thinking: stops_thinking.then_some(false),
+        tool_choice: tool_choice(target.dialect, request.tool_choice).filter(|_| !tools.is_empty()),
+        tools,
+        response_format: request.output.map(|output| Format {
+            json_schema: output.into(),
+        }),
+        max_completion_tokens: settings.max_tokens.filter(|_| is_standard),
+        max_tokens: settings.max_tokens.filter(|_| !is_standard),
+        temperature: settings.temperature,
+        reasoning_effort: settings.reasoning_effort.as_deref(),
+        stream,
+        stream_options: stream.then(|| json!({"include_usage": true})),
+    };
+    encode(&body, &overrides)
+}
+
+/// Local servers ignore some choices, so they are shown only the tools that they may call.
+fn offered_tools<'a>(dialect: Dialect, request: &Request<'a>) -> Vec<Tool<'a>> {
+    let is_offered = |tool: &&ToolSpec| match (request.tool_choice, dialect) {
+        (ToolChoice::None, Dialect::Local) => false,
+        (ToolChoice::Named(name), Dialect::Local) => tool.name == **name,
+        _ => true,
+    };
+    let tools = request.tools.iter().filter(is_offered);
+    tools
+        .map(|tool| Tool {
+            function: tool.into(),
+        })
+        .collect()
+}
+
+fn tool_choice(dialect: Dialect, choice: &ToolChoice) -> Option<Value> {
+    match (choice, dialect) {
+        (ToolChoice::Auto, _) => None,
+        (ToolChoice::None, _) => Some("none".into()),
+        (ToolChoice::Required, _) | (ToolChoice::Named(_), Dialect::Local) => {
+            Some("required".into())
+        }
+        (ToolChoice::Named(name), _) => {
+            Some(json!({"type": "function", "function": {"name": name}}))
+        }
     }
 }
 

@@ -3,14 +3,12 @@
 use std::borrow::Cow;
 
 use serde::Serialize;
-use serde_json::json;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use super::Label;
-use crate::model::provider::preset::Protocol;
-use crate::model::provider::wire::body::Body;
+use crate::model::provider::wire::body::encode;
 use crate::model::provider::wire::history::{CallIds, replayable, valid_arguments};
-use crate::model::provider::wire::json::raw;
 use crate::model::provider::wire::openai::shapes::{
     Function, JsonSchema, Plain, TextOrParts, as_url, images, result_text,
 };
@@ -19,48 +17,56 @@ use crate::model::{
     Block, Image, Message, Prompt, ProviderData, Request, Role, ToolChoice, ToolSpec,
 };
 
+#[derive(Serialize)]
+struct Body<'a> {
+    model: &'a str,
+    input: Vec<Item<'a>>,
+    store: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<Tool<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_choice: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    text: Option<TextOptions<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_output_tokens: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    temperature: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning: Option<Value>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    stream: bool,
+}
+
 pub(super) fn body(target: &Target, request: &Request<'_>, stream: bool) -> Vec<u8> {
-    let mut body = Body::new(target);
-    body.set("input", items(&target.provider, request.messages));
-    body.set("store", false);
-    if let Some(tools) = request.tools.rendered() {
-        body.set(
-            "tools",
-            tools.form(Protocol::Responses, |tools| {
-                raw(&Vec::from_iter(tools.iter().map(Tool::new)))
-            }),
-        );
-        match request.tool_choice {
-            ToolChoice::Auto => {}
-            ToolChoice::None => body.set("tool_choice", "none"),
-            ToolChoice::Required => body.set("tool_choice", "required"),
-            ToolChoice::Named(name) => {
-                body.set("tool_choice", json!({"type": "function", "name": name}))
-            }
-        }
+    let settings = request.settings;
+    let format = request.output.map(|output| Format {
+        schema: output.into(),
+    });
+    let effort = settings.reasoning_effort.as_ref();
+    let body = Body {
+        model: &target.model,
+        input: items(&target.provider, request.messages),
+        store: false,
+        tools: request.tools.iter().map(Tool::new).collect(),
+        tool_choice: tool_choice(request),
+        text: format.map(|format| TextOptions { format }),
+        max_output_tokens: settings.max_tokens,
+        temperature: settings.temperature,
+        reasoning: effort.map(|effort| json!({"effort": effort})),
+        stream,
+    };
+    encode(&body, &target.body_fields)
+}
+
+fn tool_choice(request: &Request<'_>) -> Option<Value> {
+    match request.tool_choice {
+        _ if request.tools.is_empty() => None,
+        ToolChoice::Auto => None,
+        ToolChoice::None => Some("none".into()),
+        ToolChoice::Required => Some("required".into()),
+        ToolChoice::Named(name) => Some(json!({"type": "function", "name": name})),
     }
-    if let Some(output) = request.output {
-        let text = |_: &_| {
-            raw(&TextOptions {
-                format: Format {
-                    schema: output.into(),
-                },
-            })
-        };
-        body.set("text", output.schema.form(Protocol::Responses, text));
-    }
-    body.set_some("max_output_tokens", request.settings.max_tokens);
-    body.set_some("temperature", request.settings.temperature);
-    body.set_some(
-        "reasoning",
-        request
-            .settings
-            .reasoning_effort
-            .as_ref()
-            .map(|effort| json!({"effort": effort})),
-    );
-    body.set_some("stream", stream.then_some(true));
-    body.finish()
 }
 
 fn items<'a>(provider: &str, messages: &'a Prompt<'_>) -> Vec<Item<'a>> {
