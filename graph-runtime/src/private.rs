@@ -8,12 +8,11 @@ pub use crate::engine::check::{
 };
 pub use crate::engine::gate::*;
 pub use crate::engine::{CachePolicy, Retry, wiring};
+#[cfg(feature = "server")]
+pub use crate::server::shapes::{Shape, Shapes, WithShape, WithoutShape, shape_of, shape_of_field};
 pub use crate::state::form::{Form, OwnForm};
 pub use crate::state::functions::{CustomReducer, CustomUpdate, Hook, call_custom};
-#[cfg(feature = "server")]
-pub use crate::state::json::{
-    JsonCodec, Shape, Shapes, WithShape, WithoutShape, shape_of, shape_of_field,
-};
+pub use crate::state::json::JsonCodec;
 pub use crate::state::key::{Field, KeyInfo, Overwrites, Reduces, Setter};
 pub use crate::state::key_list::{All, Has, KeyAt, KeyList, Same, Within, lists};
 pub use crate::state::key_set::{KeySet, WriteSet};
@@ -24,7 +23,7 @@ pub use crate::state::schema::Schema;
 pub use crate::state::update::{Items, Updates, Writes};
 pub use serde;
 
-/// A type or an expression that only the server needs, and `()` in a build without it. The derive cannot
+/// An expression that only the server needs, and `()` in a build without it. The derive cannot
 /// see this crate's features.
 #[cfg(feature = "server")]
 #[doc(hidden)]

@@ -163,7 +163,7 @@ pub(super) fn state(state: &State) -> TokenStream {
                     version: #version,
                     migrate: #migrate,
                     seed: #seed,
-                    shapes: #rt::if_served!(#shapes),
+                    shapes: &#rt::if_served!(#shapes),
                 };
 
                 #[inline]
@@ -353,5 +353,5 @@ fn value_codec(key: &Key) -> TokenStream {
         .clone()
         .unwrap_or(quote!(#rt::serde::Deserialize::deserialize));
     let functions = quote!(write: |value, out| #write(value, out), read: |from| #read(from));
-    quote!(|| ::core::option::Option::Some(#rt::Codec { #functions, json: #rt::if_served!(#rt::JsonCodec { #functions }) }))
+    quote!(|| ::core::option::Option::Some(#rt::Codec { #functions, json: #rt::JsonCodec { #functions } }))
 }

@@ -9,14 +9,12 @@ mod labels;
 mod lease;
 mod listing;
 mod record;
-#[cfg(feature = "server")]
 pub(crate) mod runs;
 mod warm;
 
 pub use checkpointer::{Checkpointer, Claim, DEFAULT_LEASE, Owner, Standing};
 pub use error::StorageError;
 pub use labels::{Metadata, When, merge_labels};
-#[cfg(feature = "server")]
 pub(crate) use lease::released;
 pub(crate) use lease::{Acquired, Ended, Lease, cancel, settled};
 pub use listing::{ThreadPage, ThreadQuery};

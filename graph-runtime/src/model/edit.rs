@@ -57,8 +57,7 @@ enum Stored {
 
 impl Serialize for MessageEdit {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[cfg(feature = "server")]
-        if super::langchain::is_spoken() {
+        if super::langchain::is_wire::<S::Error>() {
             return super::langchain::write_edit(self, serializer);
         }
         Stored::serialize(self, serializer)
@@ -67,8 +66,7 @@ impl Serialize for MessageEdit {
 
 impl<'de> Deserialize<'de> for MessageEdit {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        #[cfg(feature = "server")]
-        if super::langchain::is_spoken() {
+        if super::langchain::is_wire::<D::Error>() {
             return super::langchain::read(deserializer);
         }
         Stored::deserialize(deserializer)

@@ -25,7 +25,6 @@ pub use edit::MessageEdit;
 pub use error::ModelError;
 pub use handle::Model;
 pub(crate) use last_turn::LastTurn;
-#[cfg(feature = "server")]
 pub(crate) use message::langchain;
 pub use message::{
     ArgumentsError, Block, Content, FinishReason, Image, Message, ProviderData, Reasoning, Role,

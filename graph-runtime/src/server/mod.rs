@@ -14,6 +14,8 @@ mod refusal;
 mod routes;
 pub(crate) mod runs;
 mod service;
+#[allow(missing_docs, reason = "it is public only for generated code")]
+pub(crate) mod shapes;
 pub(crate) mod signal;
 pub(crate) mod storage;
 pub(crate) mod wire;

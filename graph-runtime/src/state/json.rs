@@ -2,9 +2,9 @@
 
 use super::State;
 use super::key::{Key, KeyInfo, OWN_WRITE};
-use super::probe::{Probe, required};
+use super::probe::required;
 use super::update::Writes;
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use crate::json::wire::{self, Sink, WireDeserializer, Written};
 use serde::de::DeserializeOwned;
 use serde::{Serialize, ser};
 use serde_json::de::StrRead;
@@ -12,13 +12,14 @@ use serde_json::{Error, Result};
 use serde_path_to_error::Track;
 use std::any::{Any, TypeId};
 
-type Reader<'a, 'de> =
-    serde_path_to_error::Deserializer<'a, 'a, &'a mut serde_json::Deserializer<StrRead<'de>>>;
+type Source<'a, 'de> = WireDeserializer<
+    serde_path_to_error::Deserializer<'a, 'a, &'a mut serde_json::Deserializer<StrRead<'de>>>,
+>;
 
 /// How values of one type are sent and received.
 pub struct JsonCodec<T> {
-    pub write: fn(&T, &mut serde_json::Serializer<&mut Vec<u8>>) -> Result<()>,
-    pub read: fn(Reader<'_, '_>) -> Result<T>,
+    pub write: fn(&T, Sink<'_, '_>) -> std::result::Result<(), wire::Error>,
+    pub read: fn(Source<'_, '_>) -> std::result::Result<T, wire::Error>,
 }
 
 impl<T: Serialize + DeserializeOwned> JsonCodec<T> {
@@ -58,6 +59,15 @@ impl<'a> Part<'a> {
     }
 
     pub(crate) fn write_json(&self, out: &mut Vec<u8>) -> Result<()> {
+        self.write(out).map(drop)
+    }
+
+    /// Whether it holds, at any depth, a value that only an operator may send.
+    pub(crate) fn is_privileged(&self) -> Result<bool> {
+        Ok(self.write(&mut Vec::new())?.is_privileged)
+    }
+
+    fn write(&self, out: &mut Vec<u8>) -> Result<Written> {
         let named =
             |error| ser::Error::custom(format_args!("key `{}` is not JSON: {error}", self.name()));
         self.setter.write_json(self.value, out).map_err(named)
@@ -65,7 +75,7 @@ impl<'a> Part<'a> {
 }
 
 pub trait WritesJson {
-    fn write_json(&self, value: &dyn Any, out: &mut Vec<u8>) -> Result<()>;
+    fn write_json(&self, value: &dyn Any, out: &mut Vec<u8>) -> Result<Written>;
 }
 
 pub trait JsonSetter<S: State> {
@@ -79,15 +89,13 @@ pub trait JsonSetter<S: State> {
 }
 
 impl<S: State, T, U: 'static, K> WritesJson for Key<S, T, U, K> {
-    fn write_json(&self, value: &dyn Any, out: &mut Vec<u8>) -> Result<()> {
+    fn write_json(&self, value: &dyn Any, out: &mut Vec<u8>) -> Result<Written> {
         let write = required(self.codec)
             .map_err(<Error as ser::Error>::custom)?
             .json
             .write;
-        write(
-            value.downcast_ref().expect(OWN_WRITE),
-            &mut serde_json::Serializer::new(out),
-        )
+        let value = value.downcast_ref().expect(OWN_WRITE);
+        wire::write_with(out, |sink| write(value, sink))
     }
 }
 
@@ -118,55 +126,10 @@ impl<S: State, T: 'static, U: 'static, K> JsonSetter<S> for Key<S, T, U, K> {
             .map_err(<Error as ser::Error>::custom)?
             .json
             .read;
-        read(Reader::new(
-            &mut serde_json::Deserializer::from_str(json),
-            track,
-        ))
-        .map(self.wrap)
+        let mut json = serde_json::Deserializer::from_str(json);
+        let tracked = serde_path_to_error::Deserializer::new(&mut json, track);
+        read(WireDeserializer(tracked))
+            .map(self.wrap)
+            .map_err(|error| error.0)
     }
 }
-
-/// The JSON Schema of what a setter takes, if the type has one.
-pub type Shape = fn(&mut SchemaGenerator) -> Option<Schema>;
-
-/// What callers are told of a state's JSON.
-pub struct Shapes {
-    pub title: &'static str,
-    /// `#[serde(expecting)]`.
-    pub expecting: Option<&'static str>,
-    /// What `#[schemars(..)]` on the struct says.
-    pub whole: Shape,
-    /// Indexed by setter id. `false` stands for a key under `#[schemars(skip)]`.
-    pub setters: &'static [Shape],
-}
-
-pub fn shape_of<T: JsonSchema>(schemas: &mut SchemaGenerator) -> Schema {
-    T::json_schema(schemas)
-}
-
-/// The schema of the only field of `T`.
-pub fn shape_of_field<T: JsonSchema>(schemas: &mut SchemaGenerator) -> Option<Schema> {
-    let whole = T::json_schema(schemas);
-    let field = whole
-        .get("properties")
-        .and_then(|fields| fields.as_object()?.values().next());
-    field.cloned().unwrap_or(false.into()).try_into().ok()
-}
-
-pub trait WithShape {
-    fn shape(&self, schemas: &mut SchemaGenerator) -> Option<Schema>;
-}
-
-impl<T: JsonSchema> WithShape for Probe<T> {
-    fn shape(&self, schemas: &mut SchemaGenerator) -> Option<Schema> {
-        Some(schemas.subschema_for::<T>())
-    }
-}
-
-pub trait WithoutShape {
-    fn shape(&self, _: &mut SchemaGenerator) -> Option<Schema> {
-        None
-    }
-}
-
-impl<T> WithoutShape for &Probe<T> {}

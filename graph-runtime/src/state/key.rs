@@ -173,7 +173,6 @@ pub trait Setter<S: State>: Sync {
     fn decode_write(&self, bytes: &[u8]) -> Result<S::Write, CodecError>;
     fn unstorable_type(&self) -> Option<&'static str>;
     fn debug(&self, write: &S::Write, f: &mut fmt::Formatter<'_>) -> fmt::Result;
-    #[cfg(feature = "server")]
     fn json(&self) -> &dyn super::json::JsonSetter<S>;
 }
 
@@ -258,7 +257,6 @@ impl<S: State, T: Clone + Send + 'static, U: 'static, K> Setter<S> for Key<S, T,
         (self.debug)((self.peek)(write).expect(OWN_WRITE), f)
     }
 
-    #[cfg(feature = "server")]
     fn json(&self) -> &dyn super::json::JsonSetter<S> {
         self
     }

@@ -13,7 +13,6 @@ pub(crate) mod form;
 #[allow(missing_docs)]
 pub(crate) mod functions;
 pub(crate) mod journal;
-#[cfg(feature = "server")]
 #[allow(missing_docs)]
 pub(crate) mod json;
 #[allow(missing_docs)]

@@ -4,7 +4,7 @@
 //! on `Probe<T>` if its bounds hold, and otherwise the one a reference further away.
 
 use super::codec::{self, CodecError, Decoder, Encoder};
-use crate::__private::if_served;
+use super::json::JsonCodec;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::fmt;
@@ -14,14 +14,14 @@ use std::marker::PhantomData;
 pub struct Codec<T> {
     pub write: fn(&T, &mut Encoder<'_>) -> Result<(), CodecError>,
     pub read: fn(&mut Decoder<'_>) -> Result<T, CodecError>,
-    pub json: if_served!(super::json::JsonCodec<T>),
+    pub json: JsonCodec<T>,
 }
 
 impl<T: Serialize + DeserializeOwned> Codec<T> {
     pub(crate) const SERDE: Self = Self {
         write: |value, out| value.serialize(out),
         read: |from| T::deserialize(from),
-        json: if_served!(super::json::JsonCodec::SERDE),
+        json: JsonCodec::SERDE,
     };
 }
 

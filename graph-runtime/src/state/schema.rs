@@ -2,8 +2,8 @@
 
 use super::key::{KeyInfo, Setter};
 use super::{Migration, State};
-use crate::__private::if_served;
 use crate::Result;
+use std::any::Any;
 
 pub struct Schema<S: State> {
     pub name: &'static str,
@@ -16,7 +16,8 @@ pub struct Schema<S: State> {
     pub migrate: Option<fn(&mut Migration) -> Result<()>>,
     /// Present if `#[serde(default = "..")]` gives the state or a key its first value.
     pub seed: Option<fn() -> S>,
-    pub shapes: if_served!(super::json::Shapes),
+    /// The keys' JSON Schemas, in a type that only the server knows. `()` in a build without it.
+    pub shapes: &'static (dyn Any + Send + Sync),
 }
 
 impl<S: State> Schema<S> {

@@ -179,7 +179,6 @@ impl StoredWrites {
     }
 
     /// The first key that `writes` sets and that is never stored.
-    #[cfg(feature = "temporal")]
     pub(crate) fn left_out<S: State>(writes: &Writes<S>) -> Option<&'static str> {
         let mut keys = writes
             .0

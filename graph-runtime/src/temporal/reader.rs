@@ -53,7 +53,7 @@ impl Reader {
     }
 
     async fn next(&mut self) -> Vec<Item> {
-        let after_frame = (self.modes != Modes::NONE).then_some(self.cursor);
+        let after_frame = (!self.modes.is_empty()).then_some(self.cursor);
         let question = Question {
             run: self.run,
             after_frame,
@@ -90,7 +90,7 @@ impl Reader {
             self.cursor = last;
         }
         if news.batches.is_empty() && self.cursor < news.last_frame {
-            items.extend((self.modes != Modes::NONE).then_some(Item::Gap));
+            items.extend((!self.modes.is_empty()).then_some(Item::Gap));
             self.cursor = news.last_frame;
         }
         let status = news.status.unwrap_or(RunStatus::Cancelled);

@@ -94,7 +94,7 @@ impl Relay {
 #[async_trait]
 impl Listener for Relay {
     fn modes(&self) -> Modes {
-        Modes::from_bits(self.modes.load(Relaxed))
+        Modes::from_bits_retain(self.modes.load(Relaxed))
     }
 
     async fn hear(&self, frame: Frame) {

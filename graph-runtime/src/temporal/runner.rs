@@ -61,7 +61,7 @@ impl Runner for OnTemporal {
             ..
         } = run;
         let modes =
-            order.kept.unwrap_or(Modes::NONE) | reader.map_or(Modes::NONE, |reader| reader.modes);
+            order.kept.unwrap_or_default() | reader.map_or(Modes::empty(), |reader| reader.modes);
         let watching = self.client.postgres.watch(
             &record.thread,
             &record.id,

@@ -1,5 +1,4 @@
 mod items;
-#[cfg(feature = "server")]
 mod runs;
 mod threads;
 
@@ -30,7 +29,6 @@ pub struct InMemory {
 #[derive(Default)]
 struct Shared {
     threads: Mutex<threads::Threads>,
-    #[cfg(feature = "server")]
     runs: Mutex<runs::Runs>,
     items: RwLock<items::Items>,
     warm: WarmThreads,

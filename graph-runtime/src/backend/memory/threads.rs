@@ -253,7 +253,6 @@ impl Checkpointer for InMemory {
         threads
             .tenure_of(id, owner)
             .ok_or(StorageError::ClaimLost)?;
-        #[cfg(feature = "server")]
         if threads.visible(id).is_some() {
             self.shared.runs.lock().forget(id, None);
         }

@@ -1,5 +1,4 @@
 mod batch;
-#[cfg(feature = "temporal")]
 pub(crate) mod dispatch;
 mod options;
 pub(crate) mod pool;

@@ -1,7 +1,6 @@
 //! From a [`Database`](super::Database) to the traits that its public handle implements.
 
 /// A backend's public handle.
-#[cfg(feature = "server")]
 pub(in crate::backend) trait OnDatabase: Send + Sync + 'static {
     fn database(&self) -> &impl super::Database;
 }
@@ -19,7 +18,6 @@ macro_rules! serve_from_database {
                 Item, Namespace, NamespaceQuery, Search, StoreBackend, StoreError, Write,
             };
 
-            #[cfg(feature = "server")]
             impl sql::OnDatabase for $handle {
                 fn database(&self) -> &impl Database {
                     &*self.database

@@ -7,7 +7,6 @@ mod handle;
 mod items;
 mod labels;
 mod namespace;
-#[cfg(feature = "server")]
 pub(super) mod runs;
 mod schema;
 mod search;
@@ -18,7 +17,6 @@ mod threads;
 use async_trait::async_trait;
 
 pub(super) use claims::{claim, delete_thread, renew, request_cancel};
-#[cfg(feature = "server")]
 pub(super) use handle::OnDatabase;
 pub(super) use handle::serve_from_database;
 pub(super) use items::{delete_item, get, put};

@@ -102,7 +102,6 @@ pub(crate) async fn settled(thread: &str) {
 }
 
 /// As [`settled`], but also waits for the tasks that block.
-#[cfg(feature = "server")]
 pub(crate) async fn released(thread: &str) {
     for holder in keeper::abandoned(thread) {
         holder.finished().await;

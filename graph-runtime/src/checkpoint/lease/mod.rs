@@ -11,7 +11,6 @@ mod tests;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-#[cfg(feature = "server")]
 pub(crate) use acquire::released;
 pub(crate) use acquire::{Acquired, cancel, settled};
 pub(crate) use holder::Ended;

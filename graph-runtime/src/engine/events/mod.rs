@@ -136,7 +136,7 @@ trait ErasedValue: Any + Send + Sync {
 impl<T: Serialize + Any + Send + Sync> ErasedValue for T {
     #[cfg(feature = "server")]
     fn write_json(&self, out: &mut Vec<u8>) -> serde_json::Result<()> {
-        serde_json::to_writer(out, self)
+        crate::json::wire::write(out, self)
     }
 }
 

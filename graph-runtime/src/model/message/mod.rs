@@ -3,7 +3,6 @@
 mod block;
 mod display;
 mod id;
-#[cfg(feature = "server")]
 pub(crate) mod langchain;
 mod stored;
 mod tool_call;

@@ -11,8 +11,7 @@ use super::{Block, Content, Fields, Message, Role, fresh_id};
 
 impl Serialize for Message {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[cfg(feature = "server")]
-        if super::langchain::is_spoken() {
+        if super::langchain::is_wire::<S::Error>() {
             return super::langchain::write(self, serializer);
         }
         self.0.serialize(serializer)
@@ -21,8 +20,7 @@ impl Serialize for Message {
 
 impl<'de> Deserialize<'de> for Message {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        #[cfg(feature = "server")]
-        if super::langchain::is_spoken() {
+        if super::langchain::is_wire::<D::Error>() {
             let message = super::langchain::read(deserializer)?.into_message();
             return message.ok_or_else(|| {
                 de::Error::custom("only a key with the `messages` reducer takes a removal")

@@ -2,7 +2,7 @@
 
 use crate::engine::CheckWrites;
 use crate::model::{LastTurn, Message, Role};
-use crate::server::{Refusal, wire};
+use crate::server::Refusal;
 use crate::state::State;
 use crate::state::json::Part;
 use crate::state::key_set::KeySet;
@@ -10,11 +10,14 @@ use crate::state::live::Live;
 use crate::state::update::Writes;
 use std::collections::HashSet;
 
+/// At any depth. A system message is the one value that marks itself as privileged.
 pub(super) fn refuse_system_messages<S: State>(writes: &Writes<S>) -> Result<(), Refusal> {
-    match wire::has_system_message(writes).map_err(Refusal::internal)? {
-        true => Err(Refusal::needs_operator("send a system message")),
-        false => Ok(()),
+    for part in Part::of_writes(writes) {
+        if part.is_privileged().map_err(Refusal::internal)? {
+            return Err(Refusal::needs_operator("send a system message"));
+        }
     }
+    Ok(())
 }
 
 pub(super) fn check_for<S: State>(is_restricted: bool) -> Option<CheckWrites<S>> {

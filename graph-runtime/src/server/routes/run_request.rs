@@ -293,7 +293,7 @@ fn action(input: Option<Box<RawValue>>, command: Option<Command>) -> Result<Acti
 /// `None` if there are no names.
 pub(super) fn stream_modes(names: &[String]) -> Result<Option<Modes>, Refusal> {
     names.iter().try_fold(None, |modes: Option<Modes>, name| match Modes::parse(name) {
-        Some(mode) => Ok(Some(modes.unwrap_or(Modes::NONE) | mode)),
+        Some(mode) => Ok(Some(modes.unwrap_or_default() | mode)),
         None => Err(Refusal::invalid(format_args!(
             "stream_mode: `{name}` is not supported; this server has `values`, `updates`, `messages-tuple`, \
              `custom` and `tasks`"

@@ -170,7 +170,7 @@ pub(super) async fn join_stream(
     let subgraphs = if with_subgraphs || own.include(Modes::SUBGRAPHS) {
         Modes::SUBGRAPHS
     } else {
-        Modes::NONE
+        Modes::empty()
     };
     let reader = Watch {
         modes: asked.unwrap_or(own) | subgraphs,

@@ -121,7 +121,10 @@ impl Listener for Feed {
         inner
             .readers
             .retain(|reader| !reader.queue.lock().is_closed);
-        let kept = inner.kept.as_ref().map_or(Modes::NONE, |kept| kept.modes);
+        let kept = inner
+            .kept
+            .as_ref()
+            .map_or(Modes::empty(), |kept| kept.modes);
         inner
             .readers
             .iter()

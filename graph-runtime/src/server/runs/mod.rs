@@ -63,7 +63,7 @@ pub(crate) struct Watch {
 
 impl Watch {
     pub const END: Self = Self {
-        modes: Modes::NONE,
+        modes: Modes::empty(),
         after: None,
     };
 }

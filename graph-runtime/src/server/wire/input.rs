@@ -3,8 +3,8 @@
 use super::Sight;
 use super::keys::OVERWRITE;
 use crate::json::check_integers;
-use crate::model::{Message, MessageEdit, langchain};
-use crate::state::json::Part;
+use crate::model::{Message, MessageEdit};
+use crate::server::shapes::Shapes;
 use crate::state::key::{KeyInfo, Setter};
 use crate::state::key_set::KeySet;
 use crate::state::update::Writes;
@@ -35,13 +35,6 @@ pub(crate) fn read_edit<G: Definition>(
     read(json, "state", &|key| sight.shows(key))
 }
 
-/// Whether there is one at any depth. It is looked for in the form that we send, where it has only one spelling.
-pub(crate) fn has_system_message<S: State>(writes: &Writes<S>) -> serde_json::Result<bool> {
-    let json =
-        super::written(|out| Part::of_writes(writes).try_for_each(|part| part.write_json(out)))?;
-    Ok(String::from_utf8_lossy(&json).contains(langchain::SYSTEM_MESSAGE_START))
-}
-
 fn read<S: State>(
     json: &RawValue,
     what: &str,
@@ -57,14 +50,12 @@ fn read<S: State>(
         Some(b'n') => Ok(reading.writes),
         Some(b'{') => {
             let mut from = serde_json::Deserializer::from_str(json.get());
-            let outcome = langchain::speaking(|| from.deserialize_map(&mut reading));
-            outcome
+            from.deserialize_map(&mut reading)
                 .map(|()| reading.writes)
                 .map_err(|error| BadInput(without_position(&error)))
         }
         _ => {
-            let expected = S::SCHEMA
-                .shapes
+            let expected = Shapes::of::<S>()
                 .expecting
                 .map_or(format!("an object of {what} keys"), Into::into);
             Err(BadInput(format!(

@@ -1,6 +1,6 @@
 //! Writes states and updates.
 
-use super::{Sight, one_line, to_bytes, written};
+use super::{Sight, one_line, to_bytes};
 use crate::state::json::Part;
 use crate::{Definition, Interrupt};
 use bytes::Bytes;
@@ -49,7 +49,8 @@ pub(super) struct Spliced<F>(pub F);
 
 impl<F: Fn(&mut Vec<u8>) -> Result<()>> Serialize for Spliced<F> {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        let json = written(&self.0).map_err(S::Error::custom)?;
+        let mut json = Vec::new();
+        self.0(&mut json).map_err(S::Error::custom)?;
         let text = simdutf8::basic::from_utf8(&json).map_err(S::Error::custom)?;
         serde_json::from_str::<&RawValue>(text)
             .map_err(S::Error::custom)?

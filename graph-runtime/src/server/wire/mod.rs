@@ -10,7 +10,7 @@ mod sight;
 mod snapshot;
 
 pub(crate) use drawing::drawing;
-pub(crate) use input::{has_system_message, read_edit, read_input};
+pub(crate) use input::{read_edit, read_input};
 pub(crate) use keys::{output, values, with_values};
 pub(crate) use modes::{Frame, Modes};
 pub(crate) use narrator::Narrator;
@@ -20,18 +20,18 @@ pub(crate) use schemas::schemas;
 pub(crate) use sight::Sight;
 pub(crate) use snapshot::{checkpoint, checkpoint_id, interrupts_by_task, state, time};
 
-use crate::model::langchain;
 use bytes::Bytes;
 use serde::Serialize;
 use serde_json::Result;
 
-/// One line of JSON, with messages in LangChain's form.
+/// One line of JSON.
 pub(crate) fn to_bytes(value: &impl Serialize) -> Result<Bytes> {
     one_line(|out| serde_json::to_writer(out, value))
 }
 
 fn one_line(write: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<Bytes> {
-    let mut json = written(write)?;
+    let mut json = Vec::with_capacity(512);
+    write(&mut json)?;
     // Raw JSON, such as a model's arguments, may have line breaks. They can only lie between tokens.
     for byte in &mut json {
         *byte = if matches!(*byte, b'\n' | b'\r') {
@@ -41,9 +41,4 @@ fn one_line(write: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<Bytes> {
         };
     }
     Ok(json.into())
-}
-
-fn written(write: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<Vec<u8>> {
-    let mut json = Vec::with_capacity(512);
-    langchain::speaking(|| write(&mut json)).map(|()| json)
 }

@@ -8,17 +8,20 @@ use std::borrow::Cow;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Modes(u8);
 
-impl Modes {
-    pub const NONE: Self = Self(0);
-    pub const VALUES: Self = Self(1);
-    pub const UPDATES: Self = Self(2);
-    pub const MESSAGES: Self = Self(4);
-    pub const CUSTOM: Self = Self(8);
-    pub const TASKS: Self = Self(16);
-    pub const SUBGRAPHS: Self = Self(32);
-    /// Only in what a frame needs: it repeats what readers of subgraphs have had already.
-    pub(super) const NO_SUBGRAPHS: Self = Self(64);
+bitflags::bitflags! {
+    impl Modes: u8 {
+        const VALUES = 1;
+        const UPDATES = 2;
+        const MESSAGES = 4;
+        const CUSTOM = 8;
+        const TASKS = 16;
+        const SUBGRAPHS = 32;
+        /// Only in what a frame needs: it repeats what readers of subgraphs have had already.
+        const NO_SUBGRAPHS = 64;
+    }
+}
 
+impl Modes {
     /// The mode that a request calls `name`.
     pub fn parse(name: &str) -> Option<Self> {
         match name {
@@ -31,50 +34,26 @@ impl Modes {
         }
     }
 
-    pub fn include(self, other: Self) -> bool {
-        let own = if self.0 & Self::SUBGRAPHS.0 == 0 {
-            self | Self::NO_SUBGRAPHS
-        } else {
-            self
-        };
-        own.0 & other.0 == other.0
-    }
-}
-
-#[cfg(feature = "temporal")]
-impl Modes {
-    pub const ALL: Self = Self(63);
-
-    pub fn bits(self) -> u8 {
-        self.0
-    }
-
-    pub fn from_bits(bits: u8) -> Self {
-        Self(bits)
-    }
-}
-
-impl std::ops::BitOr for Modes {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
+    /// Whether a reader with these modes gets a frame that `needs` those.
+    pub fn include(mut self, needs: Self) -> bool {
+        if !self.contains(Self::SUBGRAPHS) {
+            self.insert(Self::NO_SUBGRAPHS);
+        }
+        self.contains(needs)
     }
 }
 
 /// One server-sent event.
-#[derive(Clone, Debug)]
-#[cfg_attr(feature = "temporal", derive(Serialize, Deserialize))]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Frame {
     /// A reader gets the frame if its own modes [include](Modes::include) these.
     pub needs: Modes,
     pub event: Cow<'static, str>,
     /// One line of JSON.
-    #[cfg_attr(feature = "temporal", serde(with = "as_bytes"))]
+    #[serde(with = "as_bytes")]
     pub data: Bytes,
 }
 
-#[cfg(feature = "temporal")]
 mod as_bytes {
     pub fn serialize<S: serde::Serializer>(bytes: &[u8], out: S) -> Result<S::Ok, S::Error> {
         out.serialize_bytes(bytes)

@@ -3,6 +3,7 @@
 use super::Sight;
 use super::input::is_message_list;
 use crate::model::Message;
+use crate::server::shapes::Shapes;
 use crate::state::key::KeyInfo;
 use crate::{Definition, State};
 use schemars::SchemaGenerator;
@@ -40,9 +41,9 @@ fn object<S: State>(contract: Contract, has: &dyn Fn(&KeyInfo) -> bool) -> Value
                 .filter(|(_, shape)| *shape != false)
         });
     let properties: Map<_, _> = properties.collect();
-    let mut schema = (S::SCHEMA.shapes.whole)(&mut generator).map_or(json!({}), Value::from);
+    let mut schema = (Shapes::of::<S>().whole)(&mut generator).map_or(json!({}), Value::from);
     if schema.get("title").is_none() {
-        schema["title"] = S::SCHEMA.shapes.title.into();
+        schema["title"] = Shapes::of::<S>().title.into();
     }
     schema["type"] = "object".into();
     schema["properties"] = properties.into();
@@ -55,7 +56,7 @@ fn object<S: State>(contract: Contract, has: &dyn Fn(&KeyInfo) -> bool) -> Value
 
 fn property<S: State>(id: usize, generator: &mut SchemaGenerator) -> Value {
     let setter = S::SCHEMA.setters[id];
-    let shape = S::SCHEMA.shapes.setters[id](generator).map_or(json!({}), Value::from);
+    let shape = Shapes::of::<S>().setters[id](generator).map_or(json!({}), Value::from);
     let mut known = match setter.json().takes() {
         _ if setter.info().custom_serde || shape == false => return shape,
         taken if is_message_list(taken) => json!({"type": "array", "items": message()}),

@@ -6,10 +6,8 @@ use serde_json::value::RawValue;
 
 use super::layout::Layout;
 use super::{REMOVE_ALL, content};
+use crate::json::wire::Privileged;
 use crate::model::{Block, FinishReason, Message, MessageEdit, Role, ToolCall};
-
-/// How [`write`] begins a system message. Text cannot imitate it, since quotes in a string are escaped.
-pub(crate) const SYSTEM_MESSAGE_START: &str = r#"{"type":"system","id":"#;
 
 pub(crate) fn write_edit<S: Serializer>(
     edit: &MessageEdit,
@@ -24,14 +22,13 @@ pub(crate) fn write_edit<S: Serializer>(
 }
 
 pub(crate) fn write<S: Serializer>(message: &Message, serializer: S) -> Result<S::Ok, S::Error> {
-    let kind = match message.role() {
-        Role::System => "system",
-        Role::User => "human",
-        Role::Assistant => "ai",
-        Role::Tool => "tool",
-    };
     let mut map = serializer.serialize_map(None)?;
-    map.serialize_entry("type", kind)?;
+    match message.role() {
+        Role::System => map.serialize_entry("type", &Privileged("system"))?,
+        Role::User => map.serialize_entry("type", "human")?,
+        Role::Assistant => map.serialize_entry("type", "ai")?,
+        Role::Tool => map.serialize_entry("type", "tool")?,
+    }
     map.serialize_entry("id", message.id())?;
     map.serialize_entry("name", &message.name())?;
     map.serialize_entry("content", &content::Sent(message.blocks()))?;

@@ -1,6 +1,7 @@
 //! The `messages-tuple` mode: a model's tokens, and whole the messages that were not streamed.
 
 use super::{Audience, Names, Run};
+use crate::json::wire;
 use crate::model::langchain::Accounts;
 use crate::model::{Message, MessageEdit};
 use crate::server::wire::Modes;
@@ -217,7 +218,7 @@ impl Messages {
             send(run, task, message, &metadata(run, task)?, out)?;
             out.frames[start..]
                 .iter_mut()
-                .for_each(|frame| frame.needs = frame.needs | Modes::NO_SUBGRAPHS);
+                .for_each(|frame| frame.needs |= Modes::NO_SUBGRAPHS);
         }
         Ok(())
     }
@@ -242,7 +243,7 @@ fn send(
     out: &mut Audience<'_>,
 ) -> Result<()> {
     out.add(Modes::MESSAGES, run, &task.path, |json| {
-        serde_json::to_writer(json, &(message, metadata))
+        wire::write(json, &(message, metadata))
     })
 }
 

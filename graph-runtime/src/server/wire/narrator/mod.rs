@@ -50,7 +50,7 @@ impl<G: Definition> Narrator<G> {
         wanted: Modes,
         out: &mut Vec<Frame>,
     ) -> Result<()> {
-        if wanted == Modes::NONE {
+        if wanted.is_empty() {
             return Ok(());
         }
         let out = &mut Audience {

@@ -65,7 +65,7 @@ impl<G: Definition> Narrator<G> {
                         task,
                         &token.message_id,
                         &mut Audience {
-                            wanted: Modes::ALL,
+                            wanted: Modes::all(),
                             frames: removal,
                         },
                     )?;
