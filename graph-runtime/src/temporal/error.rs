@@ -27,6 +27,9 @@ pub enum TemporalError {
     Io(#[from] io::Error),
 }
 
+/// So that `?` turns it into an [`Error`], although it holds one.
+impl Unpin for TemporalError {}
+
 /// The message, because this is what `unwrap` and a failing `main` print.
 impl fmt::Debug for TemporalError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
