@@ -32,7 +32,7 @@ pub(crate) struct RunRecord {
     pub(crate) status: RunStatus,
     pub(crate) created_at: SystemTime,
     pub(crate) updated_at: SystemTime,
-    pub(crate) about: Bytes,
+    pub(crate) info: Bytes,
     /// Empty until the run ends.
     pub(crate) outcome: Bytes,
 }
@@ -50,9 +50,9 @@ pub(crate) struct NewRun {
     pub(crate) id: String,
     pub(crate) thread: String,
     /// Kept for as long as the record.
-    pub(crate) about: Bytes,
+    pub(crate) info: Bytes,
     /// What to run. It is dropped when the run ends.
-    pub(crate) order: Bytes,
+    pub(crate) spec: Bytes,
     /// Whether it waits behind the thread's unfinished runs, rather than being refused.
     pub(crate) queues: bool,
 }
@@ -88,7 +88,7 @@ pub(crate) trait RunLog: Send + Sync + 'static {
     async fn run(&self, thread: &str, id: &str) -> Result<Option<RunRecord>, StorageError>;
 
     /// `None` once the run has ended.
-    async fn order(&self, thread: &str, id: &str) -> Result<Option<Bytes>, StorageError>;
+    async fn spec(&self, thread: &str, id: &str) -> Result<Option<Bytes>, StorageError>;
 
     /// Marks the run as running, if no earlier run on its thread is unfinished.
     async fn begin(&self, thread: &str, id: &str) -> Result<Turn, StorageError>;
@@ -125,7 +125,7 @@ pub(crate) trait RunLog: Send + Sync + 'static {
 impl NewRun {
     pub(crate) fn check_limits(&self) -> Result<(), StorageError> {
         check_run_name(&self.thread, &self.id)?;
-        check_size(self.about.len() + self.order.len())
+        check_size(self.info.len() + self.spec.len())
     }
 }
 

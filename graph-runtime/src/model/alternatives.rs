@@ -214,7 +214,8 @@ impl Alternative {
     }
 
     fn and(&self, other: &Self) -> Self {
-        let (mut both, other) = (self.clone(), other.clone());
+        let mut both = self.clone();
+        let other = other.clone();
         both.properties.extend(other.properties);
         both.required.extend(
             other

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::tokens::Audience;
+use super::tokens::TokenSinks;
 use super::{ChatModel, Message, ModelError, Request, Settings, Tokens};
 use crate::backoff::Backoff;
 
@@ -12,38 +12,38 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(120);
 
 /// One model of a handle's chain.
 #[derive(Clone)]
-pub(super) struct Candidate {
+pub(super) struct ConfiguredModel {
     model: Arc<dyn ChatModel>,
     pub settings: Settings,
-    pub patience: Patience,
+    pub retry_policy: RetryPolicy,
 }
 
-impl Candidate {
+impl ConfiguredModel {
     pub fn new(model: Arc<dyn ChatModel>) -> Self {
-        Candidate {
+        ConfiguredModel {
             model,
             settings: Settings::default(),
-            patience: Patience::default(),
+            retry_policy: RetryPolicy::default(),
         }
     }
 
     pub async fn reply(
         &self,
         request: &Request<'_>,
-        audience: &Audience,
+        sinks: &TokenSinks,
     ) -> Result<Message, ModelError> {
-        self.patience
-            .retry(|| self.attempt(request, audience))
+        self.retry_policy
+            .retry(|| self.attempt(request, sinks))
             .await
     }
 
     async fn attempt(
         &self,
         request: &Request<'_>,
-        audience: &Audience,
+        sinks: &TokenSinks,
     ) -> Result<Message, ModelError> {
-        let tokens = Tokens::new(audience.clone());
-        let timeout = self.patience.timeout;
+        let tokens = Tokens::new(sinks.clone());
+        let timeout = self.retry_policy.timeout;
         let result = tokio::select! {
             biased;
             result = self.model.reply(request, &tokens) => result,
@@ -61,15 +61,15 @@ impl Candidate {
 
 /// How long and how often a provider is tried.
 #[derive(Clone, Copy)]
-pub(crate) struct Patience {
+pub(crate) struct RetryPolicy {
     pub timeout: Duration,
     pub retries: u32,
     pub retry_delay: Duration,
 }
 
-impl Default for Patience {
+impl Default for RetryPolicy {
     fn default() -> Self {
-        Patience {
+        RetryPolicy {
             timeout: Duration::from_secs(600),
             retries: 2,
             retry_delay: Duration::from_millis(500),
@@ -77,7 +77,7 @@ impl Default for Patience {
     }
 }
 
-impl Patience {
+impl RetryPolicy {
     pub async fn retry<T, F>(&self, attempt: impl Fn() -> F) -> Result<T, ModelError>
     where
         F: Future<Output = Result<T, ModelError>>,

@@ -7,8 +7,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use super::attempts::Candidate;
-use super::tokens::Audience;
+use super::attempts::ConfiguredModel;
+use super::tokens::TokenSinks;
 use super::{
     ChatModel, Message, ModelError, OutputFormat, Prompt, ReplyStream, Request, Structured, Tokens,
     ToolChoice, ToolSpecs,
@@ -32,7 +32,7 @@ use super::{
 #[must_use]
 pub struct Model {
     /// The model itself, then its fallbacks.
-    candidates: Arc<[Candidate]>,
+    chain: Arc<[ConfiguredModel]>,
     tools: ToolSpecs,
     tool_choice: ToolChoice,
     quiet: bool,
@@ -41,9 +41,9 @@ pub struct Model {
 impl Model {
     /// Wraps your own model, or a [`Scripted`](super::Scripted) one.
     pub fn new(model: impl ChatModel) -> Self {
-        let candidates = Arc::new([Candidate::new(Arc::new(model))]);
+        let chain = Arc::new([ConfiguredModel::new(Arc::new(model))]);
         Model {
-            candidates,
+            chain,
             tools: ToolSpecs::default(),
             tool_choice: ToolChoice::Auto,
             quiet: false,
@@ -56,7 +56,7 @@ impl Model {
         prompt: impl Into<Prompt<'a>>,
     ) -> impl Future<Output = Result<Message, ModelError>> + Send + 'a {
         let prompt = prompt.into();
-        async move { self.complete(&prompt, None, &self.audience()).await }
+        async move { self.complete(&prompt, None, &self.sinks()).await }
     }
 
     /// Returns the reply's tokens as they come, and then the whole reply.
@@ -72,9 +72,10 @@ impl Model {
 
     /// Lets the model and its fallbacks ask for these tools, in place of any bound before.
     pub fn bind_tools(&self, tools: impl AsRef<ToolSpecs>) -> Self {
-        let (candidates, tool_choice) = (self.candidates.clone(), self.tool_choice.clone());
+        let chain = self.chain.clone();
+        let tool_choice = self.tool_choice.clone();
         Model {
-            candidates,
+            chain,
             tools: tools.as_ref().clone(),
             tool_choice,
             quiet: self.quiet,
@@ -100,11 +101,11 @@ impl Model {
     /// Tries `fallback` when this model, and any earlier fallback, has failed for good. It keeps its own
     /// settings, timeout and retries. If all fail, the error is the first model's.
     pub fn with_fallback(&self, fallback: impl Into<Model>) -> Self {
-        let candidates = [&self.candidates[..], &fallback.into().candidates[..]]
+        let chain = [&self.chain[..], &fallback.into().chain[..]]
             .concat()
             .into();
         Model {
-            candidates,
+            chain,
             ..self.clone()
         }
     }
@@ -127,36 +128,36 @@ impl Model {
     /// Sets how long an attempt waits for the reply or, while streaming, for the next token. The default
     /// is ten minutes.
     pub fn with_timeout(&self, timeout: Duration) -> Self {
-        self.tuned(|model| model.patience.timeout = timeout)
+        self.tuned(|model| model.retry_policy.timeout = timeout)
     }
 
     /// Sets how often a [transient](ModelError::is_transient) failure is retried. The default is twice.
     pub fn with_retries(&self, retries: u32) -> Self {
-        self.tuned(|model| model.patience.retries = retries)
+        self.tuned(|model| model.retry_policy.retries = retries)
     }
 
     /// Sets the wait before the first retry, when the provider names none. It doubles for each later retry,
     /// up to sixteen times as long. The default is half a second.
     pub fn with_retry_delay(&self, delay: Duration) -> Self {
-        self.tuned(|model| model.patience.retry_delay = delay)
+        self.tuned(|model| model.retry_policy.retry_delay = delay)
     }
 
-    fn tuned(&self, tune: impl FnOnce(&mut Candidate)) -> Self {
+    fn tuned(&self, tune: impl FnOnce(&mut ConfiguredModel)) -> Self {
         let mut model = self.clone();
-        tune(&mut Arc::make_mut(&mut model.candidates)[0]);
+        tune(&mut Arc::make_mut(&mut model.chain)[0]);
         model
     }
 
     /// Sends the run's stream a reply that was asked for quietly, unless this model is quiet too.
     pub(crate) async fn show(&self, reply: &Message) {
-        Tokens::replay(self.audience(), reply).await;
+        Tokens::replay(self.sinks(), reply).await;
     }
 
-    pub(super) fn audience(&self) -> Audience {
+    pub(super) fn sinks(&self) -> TokenSinks {
         if self.quiet {
-            Audience::default()
+            TokenSinks::default()
         } else {
-            Audience::of_current_run()
+            TokenSinks::of_current_run()
         }
     }
 
@@ -164,29 +165,30 @@ impl Model {
         &self,
         messages: &Prompt<'_>,
         output: Option<&OutputFormat>,
-        audience: &Audience,
+        sinks: &TokenSinks,
     ) -> Result<Message, ModelError> {
         self.check(messages)?;
-        let (tools, tool_choice) = (&self.tools, &self.tool_choice);
+        let tools = &self.tools;
+        let tool_choice = &self.tool_choice;
         let request = Request {
             messages,
             tools,
             tool_choice,
             output,
-            settings: &self.candidates[0].settings,
+            settings: &self.chain[0].settings,
         };
-        let first_error = match self.candidates[0].reply(&request, audience).await {
+        let first_error = match self.chain[0].reply(&request, sinks).await {
             Ok(reply) => return Ok(reply),
             Err(error) => error,
         };
-        for fallback in &self.candidates[1..] {
+        for fallback in &self.chain[1..] {
             match fallback
                 .reply(
                     &Request {
                         settings: &fallback.settings,
                         ..request
                     },
-                    audience,
+                    sinks,
                 )
                 .await
             {
@@ -231,10 +233,10 @@ impl<M: ChatModel> From<M> for Model {
 impl fmt::Debug for Model {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Model")
-            .field("settings", &self.candidates[0].settings)
+            .field("settings", &self.chain[0].settings)
             .field("tools", &self.tool_names())
             .field("tool_choice", &self.tool_choice)
-            .field("fallbacks", &(self.candidates.len() - 1))
+            .field("fallbacks", &(self.chain.len() - 1))
             .finish_non_exhaustive()
     }
 }

@@ -48,7 +48,8 @@ impl Reducer<Vec<Message>, Vec<MessageEdit>> for MessagesReducer {
         let new = edits
             .iter()
             .filter(|edit| matches!(edit, MessageEdit::Put(message) if seen.insert(message.id())));
-        let (only_appends, count) = (new.count() == edits.len(), edits.len());
+        let only_appends = new.count() == edits.len();
+        let count = edits.len();
         let may_repeat_a_result = answered_calls(&edits)
             .filter(|call| !seen.insert(Answered(call)))
             .count()
@@ -81,7 +82,8 @@ impl Reducer<Vec<Message>, Vec<MessageEdit>> for MessagesReducer {
         edits: &Vec<MessageEdit>,
         memo: Memo<'_>,
     ) -> Undo<Vec<Message>> {
-        let (seen, length) = (SeenIds::kept(memo, messages), messages.len());
+        let seen = SeenIds::kept(memo, messages);
+        let length = messages.len();
         if !edits
             .iter()
             .all(|edit| matches!(edit, MessageEdit::Put(message) if seen.is_new(message.id())))
@@ -214,7 +216,8 @@ impl Changes {
                         clears: true,
                         slots: BTreeMap::new(),
                     };
-                    (positions, unindexed) = (HashMap::new(), &[]);
+                    positions = HashMap::new();
+                    unindexed = &[];
                     continue;
                 }
             };

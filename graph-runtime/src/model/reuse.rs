@@ -34,7 +34,8 @@ pub(super) fn record(
         .filter_map(id_of)
         .map(String::from)
         .collect();
-    let (present, answered) = (present(&named, messages), answered(&updates, messages));
+    let present = present(&named, messages);
+    let answered = answered(&updates, messages);
     let recorded = Recorded {
         updates,
         named,

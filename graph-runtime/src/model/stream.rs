@@ -58,10 +58,10 @@ pub struct ReplyStream<'a> {
 impl<'a> ReplyStream<'a> {
     pub(super) fn new(model: Model, prompt: Prompt<'a>) -> Self {
         let (reader, reports) = mpsc::channel(1);
-        let mut audience = model.audience();
-        audience.reader = Some(reader);
+        let mut sinks = model.sinks();
+        sinks.reader = Some(reader);
         let call: BoxFuture<'a, _> =
-            Box::pin(async move { model.complete(&prompt, None, &audience).await });
+            Box::pin(async move { model.complete(&prompt, None, &sinks).await });
         ReplyStream {
             call: maybe_done(call),
             reports,
@@ -91,7 +91,8 @@ impl Stream for ReplyStream<'_> {
                 Poll::Ready(Some(Ok(ReplyEvent::Retract { message_id })))
             }
             Ok(Report::Pieces(message_id, pieces)) => {
-                (self.message_id, self.pieces) = (message_id, pieces.into_iter());
+                self.message_id = message_id;
+                self.pieces = pieces.into_iter();
                 self.poll_next(cx)
             }
             Err(_) if matches!(self.call, MaybeDone::Future(_)) => Poll::Pending,

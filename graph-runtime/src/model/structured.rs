@@ -97,18 +97,18 @@ impl<T: DeserializeOwned + JsonSchema> Structured<T> {
         prompt: impl Into<Prompt<'a>>,
     ) -> Result<(T, Message), ModelError> {
         let mut prompt = prompt.into();
-        let audience = self.model.audience();
+        let sinks = self.model.sinks();
         let mut repairs = self.repairs;
         loop {
             let reply = self
                 .model
-                .complete(&prompt, Some(&self.format), &audience)
+                .complete(&prompt, Some(&self.format), &sinks)
                 .await?;
             let problem = match self.read(&reply) {
                 Ok(value) => return Ok((value, reply)),
                 Err(problem) => problem,
             };
-            audience.retract_from_run(reply.id());
+            sinks.retract_from_run(reply.id());
             if repairs == 0 {
                 return Err(ModelError::InvalidOutput { problem, reply });
             }

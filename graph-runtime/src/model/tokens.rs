@@ -24,14 +24,14 @@ pub(super) enum Report {
 /// Who watches a call: the run that it is part of, the reader of [`Model::stream`](super::Model::stream),
 /// both or neither.
 #[derive(Clone, Default)]
-pub(super) struct Audience {
+pub(super) struct TokenSinks {
     run: Option<TokenSink>,
     pub reader: Option<mpsc::Sender<Report>>,
 }
 
-impl Audience {
+impl TokenSinks {
     pub fn of_current_run() -> Self {
-        Audience {
+        TokenSinks {
             run: tokens::sink(),
             reader: None,
         }
@@ -64,7 +64,7 @@ impl Audience {
 
 /// Where a [`ChatModel`](super::ChatModel) sends the pieces of its reply.
 pub struct Tokens {
-    audience: Audience,
+    sinks: TokenSinks,
     /// `None` if nobody is watching.
     message_id: Option<Arc<str>>,
     progress: Mutex<Progress>,
@@ -80,19 +80,19 @@ enum Progress {
 }
 
 impl Tokens {
-    pub(super) fn new(audience: Audience) -> Self {
-        let watched = audience.run.is_some() || audience.reader.is_some();
+    pub(super) fn new(sinks: TokenSinks) -> Self {
+        let watched = sinks.run.is_some() || sinks.reader.is_some();
         let message_id = watched.then(|| fresh_id().as_str().into());
         Tokens {
-            audience,
+            sinks,
             message_id,
             progress: Mutex::new(Progress::Clean),
         }
     }
 
     /// Sends a finished reply, under its own id.
-    pub(super) async fn replay(audience: Audience, reply: &Message) {
-        let mut tokens = Tokens::new(audience);
+    pub(super) async fn replay(sinks: TokenSinks, reply: &Message) {
+        let mut tokens = Tokens::new(sinks);
         if let Some(message_id) = &mut tokens.message_id {
             *message_id = reply.id().into();
             tokens
@@ -124,7 +124,7 @@ impl Tokens {
             return;
         }
         *self.progress.lock() = Progress::Sending;
-        self.audience.send(message_id, pieces).await;
+        self.sinks.send(message_id, pieces).await;
         *self.progress.lock() = Progress::SentAt(Instant::now());
     }
 
@@ -184,7 +184,7 @@ impl Tokens {
 
     pub(super) async fn retract(self) {
         if let Some(message_id) = self.unfinished() {
-            self.audience
+            self.sinks
                 .tell_reader(Report::Retract(message_id.clone()))
                 .await;
         }
@@ -201,7 +201,7 @@ impl Tokens {
 impl Drop for Tokens {
     fn drop(&mut self) {
         if let Some(message_id) = self.unfinished() {
-            self.audience.retract_from_run(message_id);
+            self.sinks.retract_from_run(message_id);
         }
     }
 }

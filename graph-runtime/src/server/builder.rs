@@ -1,6 +1,6 @@
 //! What a server is made of, before it starts.
 
-use super::graphs::{Factory, Graphs, Reveal};
+use super::graphs::{Exposure, Factory, Graphs};
 use super::guard::Guard;
 use super::runs::Runner;
 use super::storage::{Backend, Storage};
@@ -30,7 +30,7 @@ pub struct Server {
     pub(super) storage: Storage,
     pub(super) graphs: Graphs,
     pub(super) guard: Guard,
-    pub(super) reveal: Reveal,
+    pub(super) exposure: Exposure,
     pub(super) limits: Limits,
     /// Without one, runs are run in this process.
     pub(super) runner: Option<Arc<dyn Runner>>,
@@ -43,7 +43,7 @@ impl Server {
             storage: backend.storage().0,
             graphs: Graphs::default(),
             guard: Guard::default(),
-            reveal: Reveal::default(),
+            exposure: Exposure::default(),
             limits: Limits::default(),
             runner: None,
         }
@@ -106,13 +106,13 @@ impl Server {
 
     /// Lets callers read the keys that are neither input nor output, and operators edit them.
     pub fn reveal_private_keys(mut self) -> Self {
-        self.reveal.keys = true;
+        self.exposure.keys = true;
         self
     }
 
     /// Tells callers why a node or the database failed. By default only the log does.
     pub fn reveal_errors(mut self) -> Self {
-        self.reveal.errors = true;
+        self.exposure.errors = true;
         self
     }
 

@@ -1,6 +1,6 @@
 //! A server that has started: its router, and its shutdown.
 
-use super::graphs::{Graphs, Reveal};
+use super::graphs::{Exposure, Graphs};
 use super::guard::Guard;
 use super::runs::{Local, Runner, Slots};
 use super::storage::Storage;
@@ -24,7 +24,7 @@ pub(super) struct App {
     pub runner: Arc<dyn Runner>,
     pub slots: Arc<Slots>,
     pub guard: Guard,
-    pub reveal: Reveal,
+    pub exposure: Exposure,
     pub limits: Limits,
     pub started_at: SystemTime,
 }
@@ -49,7 +49,7 @@ impl Service {
             storage,
             graphs,
             guard,
-            reveal,
+            exposure,
             limits,
             runner,
         } = server;
@@ -66,7 +66,7 @@ impl Service {
             runner,
             slots,
             guard,
-            reveal,
+            exposure,
             limits,
             started_at: SystemTime::now(),
         })))

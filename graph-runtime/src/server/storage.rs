@@ -8,10 +8,10 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use std::borrow::Cow;
 use std::sync::Arc;
 
-/// The thread label that names its graph.
-pub(crate) const GRAPH_LABEL: &str = "graph_id";
-/// The thread label that a user's threads are listed by.
-pub(crate) const OWNER_LABEL: &str = "owner";
+/// The key of a thread's metadata that names its graph.
+pub(crate) const GRAPH_KEY: &str = "graph_id";
+/// The key of a thread's metadata that a user's threads are listed by.
+pub(crate) const OWNER_KEY: &str = "owner";
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
@@ -74,10 +74,10 @@ impl Storage {
         &self,
         thread: &str,
         identity: Option<&str>,
-        mut labels: Metadata,
+        mut metadata: Metadata,
     ) -> Result<Option<ThreadInfo>, StorageError> {
-        labels.extend(identity.map(|user| (OWNER_LABEL.into(), user.into())));
-        self.threads.label(thread, &labels, When::IfAbsent).await
+        metadata.extend(identity.map(|user| (OWNER_KEY.into(), user.into())));
+        self.threads.label(thread, &metadata, When::IfAbsent).await
     }
 
     /// Newest first.
@@ -128,13 +128,13 @@ pub(crate) fn path_segment(text: &str) -> Cow<'_, str> {
 
 /// The name of the graph that a thread belongs to.
 pub(crate) fn graph_of(thread: &ThreadInfo) -> Option<&str> {
-    thread.metadata.get(GRAPH_LABEL)?.as_str()
+    thread.metadata.get(GRAPH_KEY)?.as_str()
 }
 
-pub(crate) fn graph_labels(graph: &str) -> Metadata {
-    [GRAPH_LABEL, "assistant_id"]
+pub(crate) fn graph_metadata(graph: &str) -> Metadata {
+    [GRAPH_KEY, "assistant_id"]
         .into_iter()
-        .map(|label| (label.into(), graph.into()))
+        .map(|key| (key.into(), graph.into()))
         .collect()
 }
 

@@ -203,7 +203,8 @@ impl<S: State, T: Clone + Send + 'static, U: 'static, K> Setter<S> for Key<S, T,
     }
 
     fn reuse(&self, state: &S, writes: &Writes<S>) -> Option<Reissue<S, S::Write>> {
-        let (get, wrap) = (self.field.get, self.wrap);
+        let get = self.field.get;
+        let wrap = self.wrap;
         let reissue =
             (self.rule.reuse?)(get(state), writes.0.iter().filter_map(self.peek).collect());
         Some(Box::new(move |state| {

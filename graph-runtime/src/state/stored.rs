@@ -128,7 +128,8 @@ pub(crate) fn restore<S: State>(
 /// Also returns the keys that hold data, and how many entries were read under the name that they have today.
 fn decode_all<S: State>(entries: &[Entry<'_>]) -> Result<(Live<S>, KeySet, usize), StateError> {
     let mut live = Live::new(S::SCHEMA.first_state());
-    let (mut written, mut unchanged) = (KeySet::NONE, 0);
+    let mut written = KeySet::NONE;
+    let mut unchanged = 0;
     for entry in entries {
         let Some(key) = entry.resolve::<S>()? else {
             continue;

@@ -105,7 +105,8 @@ pub(crate) fn best_similarity(vectors: &[f32], query: &[f32]) -> f32 {
 
 /// Sums in lanes, since the compiler may not reorder float additions to vectorise them itself.
 fn dot(a: &[f32], b: &[f32]) -> f32 {
-    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
+    let (a_chunks, a_rest) = a.as_chunks::<16>();
+    let (b_chunks, b_rest) = b.as_chunks::<16>();
     let mut lanes = [0.0; 16];
     for (a, b) in a_chunks.iter().zip(b_chunks) {
         for lane in 0..16 {

@@ -18,7 +18,8 @@ impl Scope {
     /// The namespace as the backend knows it. The scope counts towards the limits.
     pub(super) fn enter(&self, namespace: &Namespace) -> Result<Namespace, StoreError> {
         let size = |labels: &[String]| labels.iter().map(String::len).sum::<usize>();
-        let (labels, bytes) = (namespace.len(), size(namespace));
+        let labels = namespace.len();
+        let bytes = size(namespace);
         if self.0.len() + labels > MAX_LABELS || size(&self.0) + bytes > MAX_NAMESPACE_BYTES {
             return Err(StoreError::Invalid(format!(
                 "a namespace of {labels} labels and {bytes} bytes is past the limit of {} labels and {} bytes",

@@ -3,7 +3,7 @@
 use super::Client;
 use super::workflow::RunName;
 use crate::backend::postgres::dispatch::Dispatch;
-use crate::server::runs::About;
+use crate::server::runs::RunInfo;
 use crate::{Error, Result, RunError};
 use std::time::Duration;
 use temporalio_client::WorkflowExecutionStatus::{
@@ -34,7 +34,8 @@ impl Client {
     }
 
     async fn audit(&self) -> Result<()> {
-        let (queue, mut after_key) = (Some(self.queue()), 0);
+        let queue = Some(self.queue());
+        let mut after_key = 0;
         loop {
             let due = self
                 .postgres
@@ -46,7 +47,7 @@ impl Client {
             after_key = last.key;
             let own = due
                 .into_iter()
-                .filter(|run| About::decode(&run.record.about).queue == queue);
+                .filter(|run| RunInfo::decode(&run.record.info).queue == queue);
             // One at a time, since Temporal may be slow for having too much to do.
             for run in own {
                 if self.postgres.begin_audit(self.lease(), run.key).await?

@@ -1,6 +1,6 @@
 //! A process's connections to Temporal and to the database.
 
-use super::poller::{Pace, Poller};
+use super::poller::{PollInterval, Poller};
 use super::{RemoteThread, TemporalError};
 use crate::checkpoint::Checkpointer;
 use crate::server::Backend;
@@ -58,7 +58,7 @@ impl Client {
             temporal,
             task_queue: DEFAULT_TASK_QUEUE.into(),
             storage: postgres.clone().storage().0,
-            poller: Poller::new(postgres.clone(), Pace::READER),
+            poller: Poller::new(postgres.clone(), PollInterval::READER),
             postgres,
         }
     }

@@ -4,11 +4,11 @@
 
 use super::Client;
 use super::detail::Detail;
-use super::workflow::{GraphRun, RunName, Ticket};
-use crate::backend::postgres::dispatch::{Dispatch, News, Question};
+use super::workflow::{AttemptInput, GraphRun, RunName};
+use crate::backend::postgres::dispatch::{Dispatch, Notification, PollRequest};
 use crate::checkpoint::runs::RunStatus;
 use crate::checkpoint::{Acquired, Commit, Lease, StorageError};
-use crate::server::runs::{Fault, Outcome};
+use crate::server::runs::{Fault, StoredOutcome};
 use crate::{Error, RunError};
 use std::time::Duration;
 use temporalio_client::errors::{WorkflowInteractionError, WorkflowStartError};
@@ -16,12 +16,12 @@ use temporalio_client::tonic::Code;
 use temporalio_client::{WorkflowHandle, WorkflowIdReusePolicy, WorkflowStartOptions};
 
 /// How long a caller is kept waiting for Temporal. The call goes on without it, and the audit follows that.
-const PATIENCE: Duration = Duration::from_secs(2);
+const CALL_TIMEOUT: Duration = Duration::from_secs(2);
 /// How often a cancel looks whether the run's worker is still there to confirm it.
 const CANCEL_CHECK: Duration = Duration::from_secs(1);
 
 fn workflow_id(run: &Dispatch) -> String {
-    format!("graph-run-{:032x}", run.token)
+    format!("graph-run-{:032x}", run.unique_id)
 }
 
 impl Client {
@@ -34,7 +34,7 @@ impl Client {
 
     /// A run has one workflow, however often this is called.
     pub(super) async fn start_workflow(&self, run: &Dispatch) -> Result<(), WorkflowStartError> {
-        let ticket = Ticket {
+        let input = AttemptInput {
             run: RunName::of(run),
             lease: self.lease(),
             refusals: 0,
@@ -43,7 +43,7 @@ impl Client {
             .id_reuse_policy(WorkflowIdReusePolicy::RejectDuplicate);
         match self
             .temporal
-            .start_workflow(GraphRun::run, ticket, options.build())
+            .start_workflow(GraphRun::run, input, options.build())
             .await
         {
             Ok(_) | Err(WorkflowStartError::AlreadyStarted { .. }) => Ok(()),
@@ -69,12 +69,12 @@ impl Client {
                 }
             }
         });
-        tokio::time::timeout(PATIENCE, handing).await.ok();
+        tokio::time::timeout(CALL_TIMEOUT, handing).await.ok();
     }
 
-    pub(super) async fn wait_for_end(&self, run: i64) -> Result<News, StorageError> {
+    pub(super) async fn wait_for_end(&self, run: i64) -> Result<Notification, StorageError> {
         self.poller
-            .ask(Question {
+            .wait_for(PollRequest {
                 run,
                 after_frame: None,
                 expected: None,
@@ -89,17 +89,17 @@ impl Client {
         self.end(
             run,
             RunStatus::Failed,
-            Outcome {
+            StoredOutcome {
                 failure,
                 detail,
-                ..Outcome::default()
+                ..StoredOutcome::default()
             },
         )
         .await
     }
 
     pub(super) async fn end_as_cancelled(&self, run: &Dispatch) -> Result<(), StorageError> {
-        self.end(run, RunStatus::Cancelled, Outcome::default())
+        self.end(run, RunStatus::Cancelled, StoredOutcome::default())
             .await
     }
 
@@ -107,9 +107,9 @@ impl Client {
         &self,
         run: &Dispatch,
         status: RunStatus,
-        outcome: Outcome,
+        outcome: StoredOutcome,
     ) -> Result<(), StorageError> {
-        if run.shift > 0 && !run.is_held {
+        if run.epoch > 0 && !run.is_held {
             self.evict(&run.record.thread).await?;
         }
         self.storage
@@ -160,7 +160,7 @@ impl Client {
                 Err(error) => tracing::warn!(%error, "could not wake a queued run"),
             }
         });
-        tokio::time::timeout(PATIENCE, waking).await.ok();
+        tokio::time::timeout(CALL_TIMEOUT, waking).await.ok();
     }
 
     /// Returns when the run has ended, and tells whether it was unfinished and has ended as cancelled.
@@ -174,14 +174,16 @@ impl Client {
         let Some(run) = self.postgres.dispatch(thread, id).await? else {
             return Ok(false);
         };
-        if run.shift == 0 {
+        if run.epoch == 0 {
             self.end_as_cancelled(&run).await?;
             self.wake(&run).await;
         }
         let is_deserted = |run: &Dispatch| run.record.status.is_unfinished() && !run.is_held;
         loop {
-            if let Ok(news) = tokio::time::timeout(CANCEL_CHECK, self.wait_for_end(run.key)).await {
-                return Ok(news?
+            if let Ok(notification) =
+                tokio::time::timeout(CANCEL_CHECK, self.wait_for_end(run.key)).await
+            {
+                return Ok(notification?
                     .status
                     .is_none_or(|status| status == RunStatus::Cancelled));
             }

@@ -1,7 +1,7 @@
 //! What a typed client needs of a run's end, beyond what the server tells its callers.
 
 use super::stored_error::StoredError;
-use crate::server::graphs::Finish;
+use crate::server::graphs::RunSuccess;
 use crate::server::runs::Fault;
 use crate::{CheckpointId, Error, Interrupt, Pause, RunError};
 use serde::{Deserialize, Serialize};
@@ -20,10 +20,10 @@ pub(super) enum Detail {
 }
 
 impl Detail {
-    pub fn of_finish(finish: &Finish) -> Option<Value> {
+    pub fn of_success(success: &RunSuccess) -> Option<Value> {
         let Pause {
             next, interrupts, ..
-        } = finish.pause.clone()?;
+        } = success.pause.clone()?;
         Some(json!(Self::Paused { next, interrupts }))
     }
 

@@ -28,22 +28,22 @@
 //! # Ok(()) }
 //! ```
 
+mod attempt;
 mod audit;
 mod client;
 mod control;
-mod crew;
 mod detail;
 mod error;
 mod poller;
+mod publisher;
 mod reader;
-mod relay;
 mod run;
 mod runner;
 mod sdk;
-mod shift;
 mod stored_error;
 mod thread;
 mod worker;
+mod worker_state;
 mod workflow;
 
 pub use client::Client;

@@ -1,7 +1,7 @@
 //! Follows any number of runs with one query at a time. `LISTEN` would not get through a transaction pooler.
 
 use crate::Postgres;
-use crate::backend::postgres::dispatch::{News, Question};
+use crate::backend::postgres::dispatch::{Notification, PollRequest};
 use crate::checkpoint::StorageError;
 use parking_lot::Mutex;
 use std::collections::HashMap;
@@ -17,42 +17,45 @@ const IDLE_SHARE: u32 = 8;
 
 /// The shortest and the longest pause between two queries.
 #[derive(Clone, Copy)]
-pub(super) struct Pace(Duration, Duration);
+pub(super) struct PollInterval(Duration, Duration);
 
-impl Pace {
+impl PollInterval {
     pub const READER: Self = Self(Duration::from_millis(4), Duration::from_millis(50));
     pub const WORKER: Self = Self(Duration::from_millis(100), Duration::from_millis(100));
     pub const BACKGROUND: Self = Self(Duration::from_secs(1), Duration::from_secs(1));
 }
 
-type Asker = oneshot::Sender<Result<News, StorageError>>;
+type Waiter = oneshot::Sender<Result<Notification, StorageError>>;
 
 pub(super) struct Poller {
     postgres: Postgres,
-    pace: Pace,
+    interval: PollInterval,
     /// `None` while no task polls.
     round: Mutex<Option<Round>>,
 }
 
 struct Round {
-    askers: HashMap<Question, Vec<Asker>>,
+    waiters: HashMap<PollRequest, Vec<Waiter>>,
     last_asked: Instant,
 }
 
 impl Poller {
-    pub fn new(postgres: Postgres, pace: Pace) -> Arc<Self> {
+    pub fn new(postgres: Postgres, interval: PollInterval) -> Arc<Self> {
         Arc::new(Self {
             postgres,
-            pace,
+            interval,
             round: Mutex::new(None),
         })
     }
 
-    /// Waits until there is news, also through an outage of the database. Cancel-safe.
-    pub async fn ask(self: &Arc<Self>, question: Question) -> Result<News, StorageError> {
+    /// Waits until there is something to report, also through an outage of the database. Cancel-safe.
+    pub async fn wait_for(
+        self: &Arc<Self>,
+        request: PollRequest,
+    ) -> Result<Notification, StorageError> {
         loop {
-            let (asker, answer) = oneshot::channel();
-            if self.enter(question, asker) {
+            let (waiter, answer) = oneshot::channel();
+            if self.enter(request, waiter) {
                 tokio::spawn(
                     Polling {
                         poller: self.clone(),
@@ -65,48 +68,51 @@ impl Poller {
             if let Ok(answer) = answer.await {
                 return answer;
             }
-            tokio::time::sleep(self.pace.0).await;
+            tokio::time::sleep(self.interval.0).await;
         }
     }
 
     /// Returns whether a polling task is needed.
-    fn enter(&self, question: Question, asker: Asker) -> bool {
+    fn enter(&self, request: PollRequest, waiter: Waiter) -> bool {
         let mut round = self.round.lock();
         let is_first = round.is_none();
         let round = round.get_or_insert_with(|| Round {
-            askers: HashMap::new(),
+            waiters: HashMap::new(),
             last_asked: Instant::now(),
         });
-        round.askers.entry(question).or_default().push(asker);
+        round.waiters.entry(request).or_default().push(waiter);
         round.last_asked = Instant::now();
         is_first
     }
 
-    /// The questions that someone still waits on, and the time since the last was asked.
-    fn open_questions(&self) -> Option<(Vec<Question>, Duration)> {
+    /// The requests that someone still waits on, and the time since the last was made.
+    fn open_requests(&self) -> Option<(Vec<PollRequest>, Duration)> {
         let mut round = self.round.lock();
-        let Round { askers, last_asked } = round.as_mut()?;
-        askers.retain(|_, askers| {
-            askers.retain(|asker| !asker.is_closed());
-            !askers.is_empty()
+        let Round {
+            waiters,
+            last_asked,
+        } = round.as_mut()?;
+        waiters.retain(|_, waiters| {
+            waiters.retain(|waiter| !waiter.is_closed());
+            !waiters.is_empty()
         });
-        let open = (askers.keys().copied().collect(), last_asked.elapsed());
+        let open = (waiters.keys().copied().collect(), last_asked.elapsed());
         round
-            .take_if(|round| round.askers.is_empty())
+            .take_if(|round| round.waiters.is_empty())
             .is_none()
             .then_some(open)
     }
 
-    fn answer(&self, question: &Question, answer: &Result<News, StorageError>) {
-        let askers = self
+    fn answer(&self, request: &PollRequest, answer: &Result<Notification, StorageError>) {
+        let waiters = self
             .round
             .lock()
             .as_mut()
-            .and_then(|round| round.askers.remove(question));
-        askers
+            .and_then(|round| round.waiters.remove(request));
+        waiters
             .into_iter()
             .flatten()
-            .for_each(|asker| _ = asker.send(answer.clone()));
+            .for_each(|waiter| _ = waiter.send(answer.clone()));
     }
 }
 
@@ -117,14 +123,16 @@ struct Polling {
 
 impl Polling {
     async fn run(mut self) {
-        let (poller, Pace(shortest, longest)) = (&self.poller, self.poller.pace);
+        let poller = &self.poller;
+        let PollInterval(shortest, longest) = self.poller.interval;
         tokio::time::sleep(shortest).await;
-        while let Some((questions, idle)) = poller.open_questions() {
-            let (began, mut pause) = (Instant::now(), (idle / IDLE_SHARE).clamp(shortest, longest));
-            match poller.postgres.news(&questions).await {
+        while let Some((requests, idle)) = poller.open_requests() {
+            let began = Instant::now();
+            let mut pause = (idle / IDLE_SHARE).clamp(shortest, longest);
+            match poller.postgres.poll_runs(&requests).await {
                 Ok(answers) => {
-                    for (position, news) in answers {
-                        poller.answer(&questions[position], &Ok(news));
+                    for (position, notification) in answers {
+                        poller.answer(&requests[position], &Ok(notification));
                         pause = shortest;
                     }
                     // However many runs are followed, the database is left alone for half of the time.
@@ -134,9 +142,9 @@ impl Polling {
                     tracing::warn!(%error, "cannot follow runs; trying again");
                     pause = RETRY;
                 }
-                Err(error) => questions
+                Err(error) => requests
                     .iter()
-                    .for_each(|question| poller.answer(question, &Err(error.clone()))),
+                    .for_each(|request| poller.answer(request, &Err(error.clone()))),
             }
             tokio::time::sleep(pause).await;
         }

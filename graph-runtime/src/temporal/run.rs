@@ -4,7 +4,7 @@ use super::Client;
 use super::detail::Detail;
 use super::poller::RETRY;
 use super::workflow::RunName;
-use crate::backend::postgres::dispatch::News;
+use crate::backend::postgres::dispatch::Notification;
 use crate::checkpoint::StorageError;
 use crate::checkpoint::runs::RunStatus;
 use crate::engine::Archive;
@@ -62,13 +62,15 @@ impl<G: Definition> RemoteRun<G> {
             thread: thread.clone(),
             run: id.clone(),
         };
-        let run = patiently(|| async { Ok(self.client.postgres.dispatch(thread, id).await?) });
+        let run = retry_while_unreachable(|| async {
+            Ok(self.client.postgres.dispatch(thread, id).await?)
+        });
         let run = run.await?.ok_or_else(not_found)?;
         let (status, outcome) = match run.record.status.is_unfinished() {
             true => self
                 .wait_for_end(run.key)
                 .await
-                .map(|news| (news.status, news.outcome))?,
+                .map(|notification| (notification.status, notification.outcome))?,
             false => (Some(run.record.status), run.record.outcome),
         };
         if status.ok_or_else(not_found)? == RunStatus::Cancelled {
@@ -76,11 +78,11 @@ impl<G: Definition> RemoteRun<G> {
                 thread: thread.clone(),
             });
         }
-        let runs::Outcome {
+        let runs::StoredOutcome {
             checkpoint,
             failure,
             detail,
-        } = runs::Outcome::decode(&outcome).unwrap_or_default();
+        } = runs::StoredOutcome::decode(&outcome).unwrap_or_default();
         let detail = detail.and_then(|detail| serde_json::from_value::<Detail>(detail).ok());
         if let Some(pause) = detail.map_or(Ok(None), |detail| detail.into_pause(checkpoint))? {
             return Ok(Outcome::Paused(pause));
@@ -95,7 +97,7 @@ impl<G: Definition> RemoteRun<G> {
                     )
                 };
                 Ok(Outcome::Done(G::output(Arc::new(
-                    patiently(|| archive().state()).await?.values,
+                    retry_while_unreachable(|| archive().state()).await?.values,
                 ))))
             }
             (.., Some(failure)) => Err(RunError::Setup {
@@ -109,13 +111,15 @@ impl<G: Definition> RemoteRun<G> {
     }
 
     /// A wrong task queue or database would otherwise look like a long run.
-    async fn wait_for_end(&self, key: i64) -> Result<News, StorageError> {
+    async fn wait_for_end(&self, key: i64) -> Result<Notification, StorageError> {
         let client = &self.client;
-        if let Ok(news) = tokio::time::timeout(client.lease(), client.wait_for_end(key)).await {
-            return news;
+        if let Ok(notification) =
+            tokio::time::timeout(client.lease(), client.wait_for_end(key)).await
+        {
+            return notification;
         }
         if let Ok(Some(first)) = client.postgres.first_in_line(&self.name.thread).await
-            && (first.key, first.shift) == (key, 0)
+            && (first.key, first.epoch) == (key, 0)
         {
             tracing::warn!(
                 run = self.name.id,
@@ -133,7 +137,7 @@ impl<G: Definition> RemoteRun<G> {
 }
 
 /// The run is not affected by an outage, so its caller should not be told that it failed.
-async fn patiently<T, F: Future<Output = Result<T, RunError>>>(
+async fn retry_while_unreachable<T, F: Future<Output = Result<T, RunError>>>(
     read: impl Fn() -> F,
 ) -> Result<T, RunError> {
     loop {

@@ -1,11 +1,11 @@
 //! Hands a server's runs to the workers.
 
 use super::Client;
-use super::poller::{Pace, Poller};
-use super::reader::Reader;
+use super::poller::{PollInterval, Poller};
+use super::reader::FrameReader;
 use super::workflow::RunName;
-use crate::backend::postgres::dispatch::{Dispatch, Question};
-use crate::server::runs::{Admitted, End, Item, Items, Runner, Slot, Watch};
+use crate::backend::postgres::dispatch::{Dispatch, PollRequest};
+use crate::server::runs::{Admitted, RunEnd, RunStream, Runner, Slot, StreamItem, Watch};
 use crate::server::wire::Modes;
 use crate::server::{Refusal, Server};
 use async_trait::async_trait;
@@ -20,7 +20,7 @@ impl Server {
     ///
     /// It needs the same graphs as the workers, to check input and to read and edit state.
     pub fn on_temporal(client: Client) -> Self {
-        let background = Poller::new(client.postgres.clone(), Pace::BACKGROUND);
+        let background = Poller::new(client.postgres.clone(), PollInterval::BACKGROUND);
         let server = Self::new(client.postgres.clone());
         server.with_runner(Arc::new(OnTemporal {
             client,
@@ -38,8 +38,8 @@ struct OnTemporal {
 }
 
 impl OnTemporal {
-    fn read(&self, run: &Dispatch, watch: Watch) -> Items {
-        Reader::items(self.client.poller.clone(), self.closing.clone(), run, watch)
+    fn read(&self, run: &Dispatch, watch: Watch) -> RunStream {
+        FrameReader::items(self.client.poller.clone(), self.closing.clone(), run, watch)
     }
 }
 
@@ -53,20 +53,17 @@ impl Runner for OnTemporal {
         self: Arc<Self>,
         run: Admitted,
         reader: Option<Watch>,
-    ) -> Result<Option<Items>, Refusal> {
+    ) -> Result<Option<RunStream>, Refusal> {
         let Admitted {
-            record,
-            order,
-            slot,
-            ..
+            record, spec, slot, ..
         } = run;
         let modes =
-            order.kept.unwrap_or_default() | reader.map_or(Modes::empty(), |reader| reader.modes);
+            spec.kept.unwrap_or_default() | reader.map_or(Modes::empty(), |reader| reader.modes);
         let watching = self.client.postgres.watch(
             &record.thread,
             &record.id,
             modes.bits(),
-            order.kept.is_some(),
+            spec.kept.is_some(),
         );
         let Some(run) = watching.await? else {
             return Ok(reader.map(|_| forgotten()));
@@ -90,7 +87,7 @@ impl Runner for OnTemporal {
         thread: &str,
         run: &str,
         reader: Watch,
-    ) -> Result<Items, Refusal> {
+    ) -> Result<RunStream, Refusal> {
         let run = self
             .client
             .postgres
@@ -115,8 +112,8 @@ impl Runner for OnTemporal {
     }
 }
 
-fn forgotten() -> Items {
-    stream::iter([Item::End(End::of(None))]).boxed()
+fn forgotten() -> RunStream {
+    stream::iter([StreamItem::End(RunEnd::of(None))]).boxed()
 }
 
 /// Keeps a run counted against the server's limits until it ends, also once nobody reads it.
@@ -127,8 +124,8 @@ struct Counted {
 }
 
 impl Counted {
-    fn see(&mut self, item: &Item) {
-        self.slot.take_if(|_| matches!(item, Item::End(_)));
+    fn see(&mut self, item: &StreamItem) {
+        self.slot.take_if(|_| matches!(item, StreamItem::End(_)));
     }
 }
 
@@ -138,18 +135,16 @@ impl Drop for Counted {
         else {
             return;
         };
-        let (runner, question) = (
-            self.runner.clone(),
-            Question {
-                run: self.run,
-                after_frame: None,
-                expected: None,
-            },
-        );
+        let runner = self.runner.clone();
+        let request = PollRequest {
+            run: self.run,
+            after_frame: None,
+            expected: None,
+        };
         runtime.spawn(async move {
             runner
                 .closing
-                .run_until_cancelled(runner.background.ask(question))
+                .run_until_cancelled(runner.background.wait_for(request))
                 .await;
             drop(slot);
         });

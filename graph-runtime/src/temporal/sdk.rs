@@ -1,7 +1,7 @@
 //! Has Temporal's SDK take a worker's tasks from the queue.
 
 use super::TemporalError;
-use super::crew::Crew;
+use super::worker_state::WorkerState;
 use super::workflow::{Activities, GraphRun};
 use crate::Error;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 /// How long a worker still waits for Postgres and Temporal, once its runs have been dropped.
-const FAREWELL: Duration = Duration::from_secs(4);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(4);
 /// For the tasks that are not runs, each of which is over in a moment.
 const OTHER_SLOTS: usize = 100;
 /// The SDK would otherwise hold a heartbeat back until just before it is due.
@@ -20,12 +20,12 @@ const HEARTBEAT_THROTTLE: Duration = Duration::from_millis(100);
 
 /// The SDK's future cannot move between threads, so it gets one of its own.
 pub(super) fn start(
-    crew: Arc<Crew>,
+    state: Arc<WorkerState>,
     slots: usize,
     stopping: CancellationToken,
 ) -> Result<impl Future<Output = Result<(), TemporalError>>, TemporalError> {
     let activities = Activities {
-        crew,
+        state,
         runtime: tokio::runtime::Handle::current(),
     };
     let (sender, ended) = oneshot::channel();
@@ -53,13 +53,13 @@ async fn poll(
     slots: usize,
     stopping: CancellationToken,
 ) -> crate::Result<()> {
-    let crew = activities.crew.clone();
+    let state = activities.state.clone();
     let tuner = TunerHolder::builder()
         .activity_task_slot_supplier(FixedSizeSlotSupplier::new(slots))
         .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(OTHER_SLOTS))
         .local_activity_task_slot_supplier(FixedSizeSlotSupplier::new(OTHER_SLOTS))
         .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(1));
-    let options = WorkerOptions::new(&*crew.client.task_queue)
+    let options = WorkerOptions::new(&*state.client.task_queue)
         .register_activities(activities)
         .register_workflow::<GraphRun>()?
         .tuner(tuner.build())
@@ -68,13 +68,13 @@ async fn poll(
         .max_heartbeat_throttle_interval(HEARTBEAT_THROTTLE);
     let runtime = Runtime::from_current_tokio(Default::default())?;
     let mut worker =
-        temporalio_sdk::Worker::new(&runtime, crew.client.temporal.clone(), options.build())?;
+        temporalio_sdk::Worker::new(&runtime, state.client.temporal.clone(), options.build())?;
     let shut_down = worker.shutdown_handle();
     let out_of_time = async {
         stopping.cancelled().await;
         shut_down();
-        crew.overdue.cancelled().await;
-        tokio::time::sleep(FAREWELL).await;
+        state.overdue.cancelled().await;
+        tokio::time::sleep(SHUTDOWN_TIMEOUT).await;
     };
     tokio::select! {
         result = worker.run() => Ok(result?),

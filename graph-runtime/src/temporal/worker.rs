@@ -1,7 +1,7 @@
 //! A process's share of the runs on a task queue.
 
-use super::crew::Crew;
-use super::poller::{Pace, Poller};
+use super::poller::{PollInterval, Poller};
+use super::worker_state::WorkerState;
 use super::{Client, TemporalError, sdk};
 use crate::Store;
 use crate::server::graphs::Graphs;
@@ -117,29 +117,29 @@ impl Worker {
                 "the worker has no graphs: add one with `Worker::graph`".into(),
             ));
         }
-        let crew = Arc::new(Crew {
-            poller: Poller::new(client.postgres.clone(), Pace::WORKER),
+        let state = Arc::new(WorkerState {
+            poller: Poller::new(client.postgres.clone(), PollInterval::WORKER),
             client,
             graphs,
             suspects: Semaphore::new(1),
             stop: Arc::default(),
             overdue: CancellationToken::new(),
         });
-        let _overdue = crew.overdue.clone().drop_guard();
-        let stopping = crew.overdue.child_token();
-        let mut ended = std::pin::pin!(sdk::start(crew.clone(), slots, stopping.clone())?);
+        let _overdue = state.overdue.clone().drop_guard();
+        let stopping = state.overdue.child_token();
+        let mut ended = std::pin::pin!(sdk::start(state.clone(), slots, stopping.clone())?);
         tokio::select! {
             result = &mut ended => return result,
             () = signal => {}
-            () = crew.client.keep_auditing() => {}
+            () = state.client.keep_auditing() => {}
         }
-        crew.stop.store(true, Relaxed);
+        state.stop.store(true, Relaxed);
         stopping.cancel();
         tracing::info!("the worker is shutting down");
         if let Ok(result) = tokio::time::timeout(grace, &mut ended).await {
             return result;
         }
-        crew.overdue.cancel();
+        state.overdue.cancel();
         ended.await
     }
 }

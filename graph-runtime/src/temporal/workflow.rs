@@ -3,7 +3,7 @@
 //! A workflow that is under way is replayed by whichever release is deployed, so a change to the order of its
 //! commands needs a new workflow name.
 
-use super::crew::Crew;
+use super::worker_state::WorkerState;
 use crate::backend::postgres::dispatch::Dispatch;
 use crate::backoff::Backoff;
 use serde::{Deserialize, Serialize};
@@ -26,7 +26,7 @@ const MAX_QUEUE_BACKOFF: Duration = Duration::from_secs(120);
 /// Enough for a rolling deploy to offer the run to a worker that has its graph.
 const MAX_REFUSALS: u32 = 20;
 const MAX_HISTORY_EVENTS: u32 = 500;
-const PULSES_PER_LEASE: u32 = 5;
+const HEARTBEATS_PER_LEASE: u32 = 5;
 
 /// Names a run in the run log.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -45,7 +45,7 @@ impl RunName {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Ticket {
+pub struct AttemptInput {
     pub run: RunName,
     /// How long a worker may be silent before it counts as lost.
     pub lease: Duration,
@@ -53,7 +53,7 @@ pub struct Ticket {
     pub refusals: u32,
 }
 
-impl Ticket {
+impl AttemptInput {
     pub fn is_last_offer(&self) -> bool {
         self.refusals >= MAX_REFUSALS
     }
@@ -62,19 +62,19 @@ impl Ticket {
 /// What came of an attempt. The run's own outcome is in the run log.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub enum AttemptResult {
     Over,
     /// An earlier run on the thread is unfinished.
     NotYet,
-    /// The worker does not have the graph, or cannot read the run's order.
+    /// The worker does not have the graph, or cannot read the run's spec.
     Refused,
     /// The worker is shutting down.
     HandedBack,
 }
 
 /// How often a worker shows that it is alive.
-pub fn pulse(lease: Duration) -> Duration {
-    lease / PULSES_PER_LEASE
+pub fn heartbeat_interval(lease: Duration) -> Duration {
+    lease / HEARTBEATS_PER_LEASE
 }
 
 #[workflow]
@@ -86,31 +86,34 @@ pub struct GraphRun {
 #[workflow_methods]
 impl GraphRun {
     #[run(name = "GraphRun")]
-    pub async fn run(cx: &mut WorkflowContext<Self>, mut ticket: Ticket) -> WorkflowResult<()> {
+    pub async fn run(
+        cx: &mut WorkflowContext<Self>,
+        mut input: AttemptInput,
+    ) -> WorkflowResult<()> {
         // Without jitter, since a workflow must replay the same way.
-        let backoff = Backoff::new(ticket.lease, MAX_QUEUE_BACKOFF);
+        let backoff = Backoff::new(input.lease, MAX_QUEUE_BACKOFF);
         let mut waits = 0;
         while !cx.cancellation_token().is_cancelled() {
             if cx.history_length() > MAX_HISTORY_EVENTS {
-                cx.continue_as_new(ticket.clone(), Default::default())?;
+                cx.continue_as_new(input.clone(), Default::default())?;
             }
             cx.state_mut(|run| run.is_woken = false);
             let delay = match cx
-                .execute_activity(Activities::attempt, ticket.clone(), retried(ticket.lease))
+                .execute_activity(Activities::attempt, input.clone(), retried(input.lease))
                 .await
             {
-                Ok(Verdict::Over) => return Ok(()),
-                Ok(Verdict::HandedBack) => {
-                    ticket.refusals = 0;
+                Ok(AttemptResult::Over) => return Ok(()),
+                Ok(AttemptResult::HandedBack) => {
+                    input.refusals = 0;
                     continue;
                 }
-                Ok(Verdict::NotYet) => {
+                Ok(AttemptResult::NotYet) => {
                     waits += 1;
                     backoff.delay(waits)
                 }
-                Ok(Verdict::Refused) => {
-                    ticket.refusals += 1;
-                    pulse(ticket.lease)
+                Ok(AttemptResult::Refused) => {
+                    input.refusals += 1;
+                    heartbeat_interval(input.lease)
                 }
                 Err(ActivityExecutionError::Cancelled(_)) => break,
                 Err(error) => return Err(error.into()),
@@ -125,7 +128,7 @@ impl GraphRun {
         let options = LocalActivityOptions::builder()
             .start_to_close_timeout(Duration::from_secs(60))
             .cancellation_token(WorkflowCancellationToken::new());
-        cx.execute_local_activity(Activities::cancel, ticket.run, options.build())
+        cx.execute_local_activity(Activities::cancel, input.run, options.build())
             .await?;
         Err(WorkflowTermination::cancelled())
     }
@@ -141,7 +144,7 @@ impl GraphRun {
 fn retried(lease: Duration) -> ActivityOptions {
     let retries = RetryPolicy::builder()
         .initial_interval(FIRST_RETRY)
-        .maximum_interval(pulse(lease).max(FIRST_RETRY));
+        .maximum_interval(heartbeat_interval(lease).max(FIRST_RETRY));
     ActivityOptions::with_start_to_close_timeout(LONGEST_ATTEMPT)
         .heartbeat_timeout(lease)
         .retry_policy(retries.build())
@@ -149,7 +152,7 @@ fn retried(lease: Duration) -> ActivityOptions {
 }
 
 pub struct Activities {
-    pub crew: Arc<Crew>,
+    pub state: Arc<WorkerState>,
     /// Where nodes run. They cannot hold up the SDK, which has a thread of its own.
     pub runtime: tokio::runtime::Handle,
 }
@@ -162,12 +165,12 @@ impl Activities {
     pub async fn attempt(
         self: Arc<Self>,
         cx: ActivityContext,
-        ticket: Ticket,
-    ) -> Result<Verdict, ActivityError> {
-        let pulse = pulse(ticket.lease);
-        let mut attempt = self.runtime.spawn(self.crew.clone().attempt(ticket));
+        input: AttemptInput,
+    ) -> Result<AttemptResult, ActivityError> {
+        let interval = heartbeat_interval(input.lease);
+        let mut attempt = self.runtime.spawn(self.state.clone().attempt(input));
         loop {
-            match tokio::time::timeout(pulse, &mut attempt).await {
+            match tokio::time::timeout(interval, &mut attempt).await {
                 Ok(result) => return Ok(result??),
                 Err(_) => cx.record_heartbeat(()).await?,
             }
@@ -180,7 +183,7 @@ impl Activities {
         _cx: ActivityContext,
         run: RunName,
     ) -> Result<(), ActivityError> {
-        let client = self.crew.client.clone();
+        let client = self.state.client.clone();
         Ok(self
             .runtime
             .spawn(async move { client.cancel(&run).await })

@@ -1,6 +1,5 @@
 //! Typed documents, filled in from a conversation and kept up to date by patches.
 
-mod desk;
 mod error;
 mod fit;
 mod hidden;
@@ -9,6 +8,7 @@ mod request;
 mod schema;
 mod stored;
 mod view;
+mod workspace;
 
 use std::fmt::{self, Display};
 use std::sync::Arc;
@@ -17,8 +17,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use self::desk::{Desk, Entry, Room, Rules};
 pub use self::error::ExtractError;
+use self::workspace::{Capacity, Rules, ValidDocument, Workspace};
 use crate::model::{Message, Model, Prompt, ToolChoice};
 
 type Check<T> = Arc<dyn Fn(&T) -> Result<(), String> + Send + Sync>;
@@ -131,7 +131,7 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
         conversation: impl Into<Prompt<'a>>,
     ) -> Result<T, ExtractError> {
         let mut entries = self
-            .revise(&conversation.into(), Vec::new(), Room::ExactlyOne)
+            .revise(&conversation.into(), Vec::new(), Capacity::ExactlyOne)
             .await?;
         Ok(entries.swap_remove(0).content.value)
     }
@@ -142,9 +142,9 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
         conversation: impl Into<Prompt<'a>>,
         document: &T,
     ) -> Result<T, ExtractError> {
-        let entries = vec![Entry::of(ONLY_ID.into(), document)?];
+        let entries = vec![ValidDocument::of(ONLY_ID.into(), document)?];
         Ok(self
-            .revise(&conversation.into(), entries, Room::None)
+            .revise(&conversation.into(), entries, Capacity::None)
             .await?
             .swap_remove(0)
             .content
@@ -163,45 +163,56 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
     {
         let entries = documents
             .into_iter()
-            .map(|(id, document)| Entry::of(id.to_string(), document));
+            .map(|(id, document)| ValidDocument::of(id.to_string(), document));
         let entries = entries.collect::<Result<_, _>>()?;
         let entries = self
-            .revise(&conversation.into(), entries, self.room_in_collection())
+            .revise(&conversation.into(), entries, self.collection_capacity())
             .await?;
-        Ok(entries.into_iter().map(Entry::into_document).collect())
+        Ok(entries
+            .into_iter()
+            .map(ValidDocument::into_document)
+            .collect())
     }
 
-    fn room_in_collection(&self) -> Room {
-        if self.inserts { Room::Any } else { Room::None }
+    fn collection_capacity(&self) -> Capacity {
+        if self.inserts {
+            Capacity::Any
+        } else {
+            Capacity::None
+        }
     }
 
     async fn revise(
         &self,
         conversation: &Prompt<'_>,
-        entries: Vec<Entry<T>>,
-        room: Room,
-    ) -> Result<Vec<Entry<T>>, ExtractError> {
-        if entries.is_empty() && room == Room::None {
+        entries: Vec<ValidDocument<T>>,
+        capacity: Capacity,
+    ) -> Result<Vec<ValidDocument<T>>, ExtractError> {
+        if entries.is_empty() && capacity == Capacity::None {
             return Ok(entries);
         }
         let schema = schemars::schema_for!(T).to_value();
-        let mut desk = Desk::new(
+        let mut workspace = Workspace::new(
             entries,
-            room,
+            capacity,
             Rules {
                 schema,
                 check: self.check.clone(),
             },
         )?;
-        let mut messages =
-            request::opening::<T>(&self.instructions, conversation, &desk.shown(), room)?;
-        let model = self.model.bind_tools(request::tools::<T>(room));
+        let mut messages = request::opening::<T>(
+            &self.instructions,
+            conversation,
+            &workspace.shown(),
+            capacity,
+        )?;
+        let model = self.model.bind_tools(request::tools::<T>(capacity));
         let mut repairs = self.repairs;
         loop {
             let reply = model.invoke(&messages).await?;
-            let (results, problems) = desk.take(&reply);
+            let (results, problems) = workspace.take(&reply);
             if problems.is_empty() {
-                return Ok(desk.finish());
+                return Ok(workspace.finish());
             }
             if repairs == 0 {
                 return Err(ExtractError::Unrepaired { problems });
@@ -222,11 +233,9 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
 
 impl<T> Clone for Extractor<T> {
     fn clone(&self) -> Self {
-        let (model, instructions, check) = (
-            self.model.clone(),
-            self.instructions.clone(),
-            self.check.clone(),
-        );
+        let model = self.model.clone();
+        let instructions = self.instructions.clone();
+        let check = self.check.clone();
         Extractor {
             model,
             instructions,

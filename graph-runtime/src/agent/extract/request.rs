@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::ExtractError;
-use super::desk::Room;
+use super::workspace::Capacity;
 use crate::model::{Block, Message, Prompt, ToolSpec, ToolSpecs};
 
 pub(super) const CREATE: &str = "create_document";
@@ -30,7 +30,7 @@ pub(super) struct Patch {
     pub patches: Vec<PatchOperation>,
 }
 
-pub(super) fn tools<T: JsonSchema>(room: Room) -> ToolSpecs {
+pub(super) fn tools<T: JsonSchema>(capacity: Capacity) -> ToolSpecs {
     let operation = json!({
         "type": "object",
         "properties": {
@@ -48,9 +48,9 @@ pub(super) fn tools<T: JsonSchema>(room: Room) -> ToolSpecs {
             "required": ["id", "patches"],
         }),
     );
-    let create =
-        (room != Room::None).then(|| ToolSpec::of::<Create<T>>(CREATE, "Creates a document."));
-    let no_changes = (room != Room::ExactlyOne).then(|| {
+    let create = (capacity != Capacity::None)
+        .then(|| ToolSpec::of::<Create<T>>(CREATE, "Creates a document."));
+    let no_changes = (capacity != Capacity::ExactlyOne).then(|| {
         ToolSpec::new(
             NO_CHANGES,
             "Says that there is nothing to record.",
@@ -67,23 +67,23 @@ pub(super) fn opening<T: JsonSchema>(
     instructions: &str,
     conversation: &Prompt<'_>,
     documents: &[(&str, &Value)],
-    room: Room,
+    capacity: Capacity,
 ) -> Result<Vec<Message>, ExtractError> {
     if conversation.is_empty() {
         return Err(ExtractError::Invalid(
             "there is no conversation to extract from".into(),
         ));
     }
-    let task = match room {
-        Room::ExactlyOne => format!("Call {CREATE} once."),
-        Room::AtMostOne => {
+    let task = match capacity {
+        Capacity::ExactlyOne => format!("Call {CREATE} once."),
+        Capacity::AtMostOne => {
             format!("Call {CREATE} once, or {NO_CHANGES} if there is nothing to record.")
         }
-        Room::Any => format!(
+        Capacity::Any => format!(
             "Call {PATCH} for each document that should change, and {CREATE} for each subject that has no \
              document yet. If there is nothing new, call {NO_CHANGES}."
         ),
-        Room::None => format!(
+        Capacity::None => format!(
             "Call {PATCH} for each document that should change. If there is nothing new, call {NO_CHANGES}. \
              Documents follow this schema:\n{}",
             schemars::schema_for!(T).as_value()

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::desk::{Entry, Room};
 use super::request::MAX_DOCUMENTS;
+use super::workspace::{Capacity, ValidDocument};
 use super::{Change, Document, ExtractError, Extractor};
 use crate::model::Prompt;
 use crate::store::{Item, Namespace, Put, Search, Store, StoreError};
@@ -26,13 +26,13 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
         namespace: impl Into<Namespace>,
         key: &str,
     ) -> Result<Option<T>, ExtractError> {
-        let shelf = Shelf {
+        let location = Location {
             store,
             namespace: namespace.into(),
             only_key: Some(key),
         };
         Ok(self
-            .update_shelf(&conversation.into(), shelf)
+            .update_shelf(&conversation.into(), location)
             .await?
             .pop()
             .map(|document| document.value))
@@ -49,33 +49,33 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
         store: &Store,
         namespace: impl Into<Namespace>,
     ) -> Result<Vec<Document<T>>, ExtractError> {
-        let shelf = Shelf {
+        let location = Location {
             store,
             namespace: namespace.into(),
             only_key: None,
         };
-        self.update_shelf(&conversation.into(), shelf).await
+        self.update_shelf(&conversation.into(), location).await
     }
 
     async fn update_shelf(
         &self,
         conversation: &Prompt<'_>,
-        shelf: Shelf<'_>,
+        location: Location<'_>,
     ) -> Result<Vec<Document<T>>, ExtractError> {
         let mut restarts = RESTARTS;
         loop {
-            let items = shelf.load().await?;
-            let room = match shelf.only_key {
-                None => self.room_in_collection(),
-                Some(_) if items.is_empty() => Room::AtMostOne,
-                Some(_) => Room::None,
+            let items = location.load().await?;
+            let capacity = match location.only_key {
+                None => self.collection_capacity(),
+                Some(_) if items.is_empty() => Capacity::AtMostOne,
+                Some(_) => Capacity::None,
             };
             let entries = items
                 .iter()
-                .map(|item| Entry::of(item.key.clone(), &item.value));
+                .map(|item| ValidDocument::of(item.key.clone(), &item.value));
             let entries = entries.collect::<Result<_, _>>()?;
-            let entries = self.revise(conversation, entries, room).await?;
-            match shelf.save(&items, entries).await {
+            let entries = self.revise(conversation, entries, capacity).await?;
+            match location.save(&items, entries).await {
                 Err(StoreError::Conflict { .. }) if restarts > 0 => restarts -= 1,
                 saved => return Ok(saved?),
             }
@@ -84,13 +84,13 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
 }
 
 /// Where the documents are kept.
-struct Shelf<'a> {
+struct Location<'a> {
     store: &'a Store,
     namespace: Namespace,
     only_key: Option<&'a str>,
 }
 
-impl Shelf<'_> {
+impl Location<'_> {
     async fn load(&self) -> Result<Vec<Item>, StoreError> {
         if let Some(key) = self.only_key {
             return Ok(Vec::from_iter(self.store.get(&self.namespace, key).await?));
@@ -108,7 +108,7 @@ impl Shelf<'_> {
     async fn save<T>(
         &self,
         items: &[Item],
-        entries: Vec<Entry<T>>,
+        entries: Vec<ValidDocument<T>>,
     ) -> Result<Vec<Document<T>>, StoreError> {
         let mut documents = Vec::with_capacity(entries.len());
         for (index, entry) in entries.into_iter().enumerate() {

@@ -13,8 +13,8 @@ use serde_json::{Map, Value};
 pub use self::error::TavilyError;
 use super::Tool;
 use crate::http::{self, Secrets};
-use crate::model::attempts::Patience;
-use crate::model::provider::post::{Incoming, patiently};
+use crate::model::attempts::RetryPolicy;
+use crate::model::provider::post::{Incoming, with_retries};
 use crate::model::provider::variable;
 use crate::model::{Content, ModelError, ToolCall, ToolSpec};
 
@@ -36,7 +36,7 @@ pub struct Tavily {
     key: String,
     base_url: String,
     options: Map<String, Value>,
-    patience: Patience,
+    retry_policy: RetryPolicy,
     max_reply_bytes: usize,
 }
 
@@ -85,9 +85,9 @@ impl Tavily {
             key: key.as_ref().trim().into(),
             base_url: "https://api.tavily.com".into(),
             options: Map::new(),
-            patience: Patience {
+            retry_policy: RetryPolicy {
                 timeout: Duration::from_secs(60),
-                ..Patience::default()
+                ..RetryPolicy::default()
             },
             max_reply_bytes: 4 << 20,
         }
@@ -127,13 +127,13 @@ impl Tavily {
 
     /// Sets how long one attempt may take. The default is a minute.
     pub fn with_timeout(mut self, timeout: Duration) -> Self {
-        self.patience.timeout = timeout;
+        self.retry_policy.timeout = timeout;
         self
     }
 
     /// Sets how often a timeout, an outage or a rate limit is retried. The default is twice.
     pub fn with_retries(mut self, retries: u32) -> Self {
-        self.patience.retries = retries;
+        self.retry_policy.retries = retries;
         self
     }
 
@@ -170,7 +170,7 @@ impl Tavily {
                 ModelError::Malformed(format!("the reply is not a list of results: {error}"))
             })
         };
-        patiently(&self.patience, &secrets, exchange)
+        with_retries(&self.retry_policy, &secrets, exchange)
             .await
             .map_err(TavilyError::from_client)
     }

@@ -44,7 +44,9 @@ fn item((namespace, key, stored): Found<'_>, score: Option<f32>) -> Item {
         expires_at,
         ..
     } = *stored;
-    let (namespace, key, value) = (namespace.clone(), key.clone(), stored.value.clone());
+    let namespace = namespace.clone();
+    let key = key.clone();
+    let value = stored.value.clone();
     Item {
         namespace,
         key,
@@ -155,7 +157,8 @@ impl StoreBackend for InMemory {
                 .by_expiry
                 .insert((expiry, namespace.clone(), key.clone()));
         }
-        let (dimensions, vectors) = (vectors.first().map_or(0, Vec::len), vectors.concat());
+        let dimensions = vectors.first().map_or(0, Vec::len);
+        let vectors = vectors.concat();
         let stored = Stored {
             value,
             version,
@@ -220,7 +223,8 @@ impl StoreBackend for InMemory {
     }
 
     async fn samples(&self, prefix: &Namespace, _: &[f32]) -> Result<Vec<Item>, StoreError> {
-        let (items, search) = (self.shared.items.read(), Search::under(prefix));
+        let items = self.shared.items.read();
+        let search = Search::under(prefix);
         let embedded = items
             .scan(&search)
             .filter(|(_, _, stored)| stored.dimensions > 0);

@@ -22,22 +22,22 @@ pub(super) struct Runs {
 
 #[derive(Default)]
 struct ThreadRuns {
-    oldest_first: LinkedHashMap<Arc<str>, Run>,
+    oldest_first: LinkedHashMap<Arc<str>, StoredRun>,
     /// The numbers of those that are unfinished, in ascending order.
     queue: VecDeque<u64>,
 }
 
-struct Run {
+struct StoredRun {
     number: u64,
     status: RunStatus,
     created_at: SystemTime,
     updated_at: SystemTime,
-    about: Bytes,
+    info: Bytes,
     outcome: Bytes,
-    order: Option<Bytes>,
+    spec: Option<Bytes>,
 }
 
-impl Run {
+impl StoredRun {
     fn record(&self, thread: &str, id: &str) -> RunRecord {
         let Self {
             status,
@@ -45,26 +45,27 @@ impl Run {
             updated_at,
             ..
         } = *self;
-        let (about, outcome) = (self.about.clone(), self.outcome.clone());
+        let info = self.info.clone();
+        let outcome = self.outcome.clone();
         RunRecord {
             id: id.into(),
             thread: thread.into(),
             status,
             created_at,
             updated_at,
-            about,
+            info,
             outcome,
         }
     }
 }
 
 impl Runs {
-    fn get(&self, thread: &str, id: &str) -> Option<&Run> {
+    fn get(&self, thread: &str, id: &str) -> Option<&StoredRun> {
         self.by_thread.get(thread)?.oldest_first.get(id)
     }
 
     /// An unfinished run, with its thread's queue.
-    fn open(&mut self, thread: &str, id: &str) -> Option<(&mut Run, &mut VecDeque<u64>)> {
+    fn open(&mut self, thread: &str, id: &str) -> Option<(&mut StoredRun, &mut VecDeque<u64>)> {
         let ThreadRuns {
             oldest_first,
             queue,
@@ -105,11 +106,12 @@ impl RunLog for InMemory {
         let NewRun {
             id,
             thread,
-            about,
-            order,
+            info,
+            spec,
             queues,
         } = new;
-        let (shared_thread, shared_id) = (Arc::<str>::from(&*thread), Arc::<str>::from(&*id));
+        let shared_thread = Arc::<str>::from(&*thread);
+        let shared_id = Arc::<str>::from(&*id);
         let Runs {
             by_thread,
             unfinished,
@@ -123,30 +125,30 @@ impl RunLog for InMemory {
             return Ok(Admission::Busy);
         }
         *admitted += 1;
-        let (number, status, now, outcome) = (
-            *admitted,
-            RunStatus::Pending,
-            SystemTime::now(),
-            Bytes::new(),
-        );
+        let number = *admitted;
+        let status = RunStatus::Pending;
+        let now = SystemTime::now();
+        let outcome = Bytes::new();
         let record = RunRecord {
             id,
             thread,
             status,
             created_at: now,
             updated_at: now,
-            about,
+            info,
             outcome,
         };
-        let (about, outcome, order) = (record.about.clone(), Bytes::new(), Some(order));
-        let run = Run {
+        let info = record.info.clone();
+        let outcome = Bytes::new();
+        let spec = Some(spec);
+        let run = StoredRun {
             number,
             status,
             created_at: now,
             updated_at: now,
-            about,
+            info,
             outcome,
-            order,
+            spec,
         };
         runs.oldest_first.insert(shared_id.clone(), run);
         runs.queue.push_back(number);
@@ -164,14 +166,14 @@ impl RunLog for InMemory {
             .map(|run| run.record(thread, id)))
     }
 
-    async fn order(&self, thread: &str, id: &str) -> Result<Option<Bytes>, StorageError> {
+    async fn spec(&self, thread: &str, id: &str) -> Result<Option<Bytes>, StorageError> {
         check_run_name(thread, id)?;
         Ok(self
             .shared
             .runs
             .lock()
             .get(thread, id)
-            .and_then(|run| run.order.clone()))
+            .and_then(|run| run.spec.clone()))
     }
 
     async fn begin(&self, thread: &str, id: &str) -> Result<Turn, StorageError> {
@@ -205,8 +207,10 @@ impl RunLog for InMemory {
         let Some((run, queue)) = runs.open(thread, id) else {
             return Ok(false);
         };
-        (run.status, run.outcome, run.order, run.updated_at) =
-            (status, outcome, None, SystemTime::now());
+        run.status = status;
+        run.outcome = outcome;
+        run.spec = None;
+        run.updated_at = SystemTime::now();
         let number = run.number;
         queue.remove(queue.partition_point(|&earlier| earlier < number));
         runs.unfinished.remove(&number);
@@ -225,7 +229,7 @@ impl RunLog for InMemory {
         let Some(runs) = all.by_thread.get(thread) else {
             return Ok(Vec::new());
         };
-        let page = |newest_first: &mut dyn Iterator<Item = (&Arc<str>, &Run)>| {
+        let page = |newest_first: &mut dyn Iterator<Item = (&Arc<str>, &StoredRun)>| {
             let wanted = newest_first
                 .filter(|(_, run)| statuses.is_empty() || statuses.contains(&run.status));
             wanted

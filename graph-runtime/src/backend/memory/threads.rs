@@ -176,7 +176,8 @@ impl Checkpointer for InMemory {
             if !create && !thread.has_content {
                 return Ok(Claim::Missing);
             }
-            let (renewed, lease) = (Instant::now(), self.lease);
+            let renewed = Instant::now();
+            let lease = self.lease;
             thread.tenure = Some(Tenure {
                 owner,
                 renewed,
@@ -279,10 +280,12 @@ impl Checkpointer for InMemory {
             None => threads.create(id),
         };
         if !thread.has_content {
-            (thread.has_content, thread.status) = (true, Status::Done);
+            thread.has_content = true;
+            thread.status = Status::Done;
         }
         if is_changed {
-            (thread.metadata, thread.updated_at) = (merged, SystemTime::now());
+            thread.metadata = merged;
+            thread.updated_at = SystemTime::now();
         }
         Ok(Some(thread.info(id, thread.reported_status())))
     }

@@ -50,12 +50,12 @@ pub(crate) struct Pool {
     retry_for: Duration,
 }
 
-struct Failure {
+struct AttemptError {
     error: StorageError,
     is_transient: bool,
 }
 
-impl Failure {
+impl AttemptError {
     fn timeout(of_what: &str) -> Self {
         Self {
             error: StorageError::Unreachable(format!("timed out {of_what}")),
@@ -64,7 +64,7 @@ impl Failure {
     }
 }
 
-impl From<PoolError> for Failure {
+impl From<PoolError> for AttemptError {
     fn from(error: PoolError) -> Self {
         match error {
             PoolError::Backend(error) => Self {
@@ -162,21 +162,22 @@ impl Pool {
         }
     }
 
-    async fn attempt<W: Work>(&self, work: &W, is_retry: bool) -> Result<W::Output, Failure> {
+    async fn attempt<W: Work>(&self, work: &W, is_retry: bool) -> Result<W::Output, AttemptError> {
         let client = self.connections.get().await?;
         let failure =
             match tokio::time::timeout(self.statement_timeout, work.run(&client, is_retry)).await {
                 Ok(Ok(output)) => return Ok(output),
-                Ok(Err(error)) => Failure {
+                Ok(Err(error)) => AttemptError {
                     error: explain(&error),
                     is_transient: is_transient(&error),
                 },
                 Err(_) => {
                     // Setting the server's `statement_timeout` would be session state, which poolers do not keep.
-                    let (token, tls) = (client.cancel_token(), self.tls.clone());
+                    let token = client.cancel_token();
+                    let tls = self.tls.clone();
                     let cancel = async move { token.cancel_query(tls).await };
                     tokio::spawn(tokio::time::timeout(self.statement_timeout, cancel));
-                    Failure::timeout("waiting for Postgres to answer")
+                    AttemptError::timeout("waiting for Postgres to answer")
                 }
             };
         // The connection may be broken, busy, or inside a failed transaction.

@@ -36,7 +36,9 @@ pub(crate) fn parse(
         url.split_at(url[host..].find('?').map_or(url.len(), |mark| host + mark));
 
     // tokio-postgres knows neither `sslrootcert` nor the verifying modes.
-    let (mut mode, mut root_file, mut others) = (None, None, Vec::new());
+    let mut mode = None;
+    let mut root_file = None;
+    let mut others = Vec::new();
     for parameter in parameters
         .trim_start_matches('?')
         .split('&')

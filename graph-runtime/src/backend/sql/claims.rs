@@ -41,10 +41,10 @@ pub(in crate::backend) async fn claim<D: Database>(
         }
         statements.push(head_statement::<D>(thread));
         match StoredHead::read(database.write(statements).await?)? {
-            Some(stored) if stored.entry.owner == Some(owner) => {
+            Some(stored) if stored.thread_row.owner == Some(owner) => {
                 return Ok(Claim::Granted(stored.into_head(false)));
             }
-            Some(stored) if let Some(rival) = stored.entry.live_owner() => {
+            Some(stored) if let Some(rival) = stored.thread_row.live_owner() => {
                 return Ok(Claim::Busy(rival));
             }
             // The owner that was in the way left between the statements.
@@ -52,7 +52,7 @@ pub(in crate::backend) async fn claim<D: Database>(
                 if create
                     || stored
                         .as_ref()
-                        .is_some_and(|stored| stored.entry.has_content) => {}
+                        .is_some_and(|stored| stored.thread_row.has_content) => {}
             _ => return Ok(Claim::Missing),
         }
     }
@@ -73,7 +73,8 @@ pub(in crate::backend) async fn renew(
             .iter()
             .map(|&(thread, owner)| (statement.bind(thread), statement.bind(owner)))
             .unzip();
-        let (ids, owners) = (ids.join(","), owners.join(","));
+        let ids = ids.join(",");
+        let owners = owners.join(",");
         statement.push(&format!(
             " WHERE id IN ({ids}) AND owner IN ({owners}) RETURNING owner, cancel_requested"
         ));

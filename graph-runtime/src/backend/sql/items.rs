@@ -103,7 +103,8 @@ pub(in crate::backend) async fn put<D: Database>(
              WHERE namespace = $1 AND key = $2 AND version = {expected} AND {LIVE} RETURNING 1"
         )
     } else {
-        let (names, values) = (list(|name, _| name.into()), list(|_, value| value.into()));
+        let names = list(|name, _| name.into());
+        let values = list(|_, value| value.into());
         let expired = "graph_items.expires_at <= graph_now()";
         let replaceable = if write.condition == Condition::Absent {
             expired

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::threads::{ENTRY_COLUMNS, Entry};
+use super::threads::{THREAD_COLUMNS, ThreadRow};
 use super::{Database, Row, Statement};
 use crate::checkpoint::{Metadata, StorageError, ThreadInfo, When, check_thread_id, merge_labels};
 
@@ -32,7 +32,7 @@ struct Labelled {
 impl Labelled {
     fn statement(thread: &str) -> Statement {
         let sql = format!(
-            "SELECT {ENTRY_COLUMNS}, metadata, label_token FROM graph_threads WHERE id = $1 AND has_content = 1"
+            "SELECT {THREAD_COLUMNS}, metadata, label_token FROM graph_threads WHERE id = $1 AND has_content = 1"
         );
         Statement::new(sql, [thread.into()])
     }
@@ -41,7 +41,7 @@ impl Labelled {
         let Some(row) = rows.first_mut() else {
             return Ok(None);
         };
-        let info = Entry::read(row)?.into_reported();
+        let info = ThreadRow::read(row)?.into_reported();
         Ok(Some(Self {
             info,
             text: row.text()?,

@@ -35,7 +35,8 @@ pub(super) fn successor(bytes: &[u8]) -> Vec<u8> {
 }
 
 pub(super) fn decode(encoded: &[u8]) -> Result<Namespace, StorageError> {
-    let (mut labels, mut label) = (Vec::new(), Vec::new());
+    let mut labels = Vec::new();
+    let mut label = Vec::new();
     let mut bytes = encoded.iter().copied();
     while let Some(byte) = bytes.next() {
         match byte {
@@ -66,7 +67,8 @@ pub(in crate::backend) async fn namespaces(
         first("> hops.found"),
     );
     let wanted = query.offset.saturating_add(query.limit);
-    let (mut found, mut from) = (Vec::<Namespace>::new(), encode(&query.prefix));
+    let mut found = Vec::<Namespace>::new();
+    let mut from = encode(&query.prefix);
     while found.len() < wanted {
         let end = end_of(&query.prefix);
         let statement = Statement::new(

@@ -45,7 +45,7 @@ pub(in crate::backend) fn record(row: &mut Row) -> Result<RunRecord, StorageErro
         status: status(row)?,
         created_at: row.time()?,
         updated_at: row.time()?,
-        about: row.bytes()?,
+        info: row.bytes()?,
         outcome: row.optional(Row::bytes)?.unwrap_or_default(),
     })
 }
@@ -75,8 +75,8 @@ impl<H: OnDatabase> RunLog for H {
         let NewRun {
             id,
             thread,
-            about,
-            order,
+            info,
+            spec,
             queues,
         } = run;
         let token = uuid::Uuid::new_v4().as_u128();
@@ -89,8 +89,8 @@ impl<H: OnDatabase> RunLog for H {
         let mut insert = naming(sql, &thread, &id)?;
         insert.parameters.extend([
             token.into(),
-            Cell::Bytes(about),
-            Cell::Bytes(order),
+            Cell::Bytes(info),
+            Cell::Bytes(spec),
             queues.into(),
         ]);
         let select = naming(
@@ -126,7 +126,7 @@ impl<H: OnDatabase> RunLog for H {
             .transpose()
     }
 
-    async fn order(&self, thread: &str, id: &str) -> Result<Option<Bytes>, StorageError> {
+    async fn spec(&self, thread: &str, id: &str) -> Result<Option<Bytes>, StorageError> {
         let sql = format!("SELECT work FROM graph_runs WHERE {NAMED} AND work IS NOT NULL");
         self.database()
             .read(naming(sql, thread, id)?)

@@ -77,7 +77,8 @@ async fn in_order<D: Database>(database: &D, search: &Search) -> Result<Vec<Item
             }
         }
         let Some(next) = next else { break };
-        (from, batch) = (next, (batch * 4).min(ROWS_PER_BATCH));
+        from = next;
+        batch = (batch * 4).min(ROWS_PER_BATCH);
     }
     found.truncate(search.limit);
     Ok(found)
@@ -99,10 +100,8 @@ async fn closest<D: Database>(
     };
     loop {
         let vector = (D::DIALECT.encode_vectors)(&[query.to_vec()]);
-        let (start, end) = (
-            namespace::encode(&search.prefix),
-            namespace::end_of(&search.prefix),
-        );
+        let start = namespace::encode(&search.prefix);
+        let end = namespace::end_of(&search.prefix);
         let mut statement = Statement::new(
             "",
             [
@@ -113,7 +112,8 @@ async fn closest<D: Database>(
                 batch.into(),
             ],
         );
-        let (hints, similarity) = (hints::<D>(&mut statement, search), D::DIALECT.similarity);
+        let hints = hints::<D>(&mut statement, search);
+        let similarity = D::DIALECT.similarity;
         statement.push(&format!(
             "SELECT dimensions, {ITEM_COLUMNS}, CASE WHEN dimensions = $2 THEN {similarity} ELSE 2.0 END AS score
              FROM graph_items

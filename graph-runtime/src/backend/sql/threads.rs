@@ -16,7 +16,7 @@ use crate::checkpoint::{
 /// The rest of a query's metadata is checked as the rows are read.
 const MAX_TAGS_IN_QUERY: usize = 8;
 
-pub(super) const ENTRY_COLUMNS: &str =
+pub(super) const THREAD_COLUMNS: &str =
     "id, status, metadata, created_at, updated_at, has_content, owner, expires_at - graph_now()";
 const LIVE: &str = "(owner IS NOT NULL AND expires_at > graph_now())";
 /// Spelt as in the partial index that it selects.
@@ -34,14 +34,14 @@ pub(in crate::backend) fn status_name(status: Status) -> &'static str {
 }
 
 /// A row of `graph_threads`. Its status is the stored one.
-pub(super) struct Entry {
+pub(super) struct ThreadRow {
     info: ThreadInfo,
     pub(super) has_content: bool,
     pub(super) owner: Option<Owner>,
     lease_left: i64,
 }
 
-impl Entry {
+impl ThreadRow {
     pub(super) fn read(row: &mut Row) -> Result<Self, StorageError> {
         let id = row.text()?;
         let status = serde_json::from_value(Value::String(row.text()?)).map_err(damaged)?;
@@ -79,21 +79,19 @@ impl Entry {
 }
 
 pub(super) struct StoredHead {
-    pub(super) entry: Entry,
+    pub(super) thread_row: ThreadRow,
     last_step: Option<Record>,
     notes: Vec<Record>,
 }
 
 /// One statement, so that it sees one moment.
 pub(super) fn head_statement<D: Database>(thread: &str) -> Statement {
-    let (last_step, no_entry) = (
-        D::DIALECT.last_step,
-        "NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL",
-    );
+    let last_step = D::DIALECT.last_step;
+    let no_thread = "NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL";
     let sql = format!(
-        "SELECT 0, {ENTRY_COLUMNS}, NULL, NULL FROM graph_threads WHERE id = $1
-         UNION ALL SELECT 1, {no_entry}, number, bytes FROM ({last_step}) AS step
-         UNION ALL SELECT 2, {no_entry}, number, bytes FROM graph_notes
+        "SELECT 0, {THREAD_COLUMNS}, NULL, NULL FROM graph_threads WHERE id = $1
+         UNION ALL SELECT 1, {no_thread}, number, bytes FROM ({last_step}) AS step
+         UNION ALL SELECT 2, {no_thread}, number, bytes FROM graph_notes
              WHERE thread = (SELECT key FROM graph_threads WHERE id = $1)"
     );
     Statement::new(sql, [thread.into()])
@@ -108,17 +106,19 @@ fn record(mut row: Row) -> Result<Record, StorageError> {
 
 impl StoredHead {
     pub(super) fn read(rows: Vec<Row>) -> Result<Option<Self>, StorageError> {
-        let (mut entry, mut last_step, mut notes) = (None, None, Vec::new());
+        let mut thread_row = None;
+        let mut last_step = None;
+        let mut notes = Vec::new();
         for mut row in rows {
             match row.int()? {
-                0 => entry = Some(Entry::read(&mut row)?),
+                0 => thread_row = Some(ThreadRow::read(&mut row)?),
                 1 => last_step = Some(record(row.keep_last(2))?),
                 _ => notes.push(record(row.keep_last(2))?),
             }
         }
         notes.sort_unstable_by_key(|note| note.number);
-        Ok(entry.map(|entry| Self {
-            entry,
+        Ok(thread_row.map(|thread_row| Self {
+            thread_row,
             last_step,
             notes,
         }))
@@ -126,7 +126,7 @@ impl StoredHead {
 
     pub(super) fn into_head(self, has_live_claim: bool) -> Head {
         Head {
-            info: self.entry.into_info(has_live_claim),
+            info: self.thread_row.into_info(has_live_claim),
             last_step: self.last_step,
             notes: self.notes,
         }
@@ -140,9 +140,9 @@ pub(in crate::backend) async fn head<D: Database>(
     check_thread_id(thread)?;
     let stored = StoredHead::read(database.read(head_statement::<D>(thread)).await?)?;
     Ok(stored
-        .filter(|stored| stored.entry.has_content)
+        .filter(|stored| stored.thread_row.has_content)
         .map(|stored| {
-            let has_live_claim = stored.entry.live_owner().is_some();
+            let has_live_claim = stored.thread_row.live_owner().is_some();
             stored.into_head(has_live_claim)
         }))
 }
@@ -153,13 +153,13 @@ pub(in crate::backend) async fn info(
 ) -> Result<Option<ThreadInfo>, StorageError> {
     check_thread_id(thread)?;
     let sql =
-        format!("SELECT {ENTRY_COLUMNS} FROM graph_threads WHERE id = $1 AND has_content = 1");
+        format!("SELECT {THREAD_COLUMNS} FROM graph_threads WHERE id = $1 AND has_content = 1");
     let mut rows = database.read(Statement::new(sql, [thread.into()])).await?;
     Ok(rows
         .first_mut()
-        .map(Entry::read)
+        .map(ThreadRow::read)
         .transpose()?
-        .map(Entry::into_reported))
+        .map(ThreadRow::into_reported))
 }
 
 pub(in crate::backend) async fn steps<D: Database>(
@@ -168,7 +168,8 @@ pub(in crate::backend) async fn steps<D: Database>(
     numbers: RangeInclusive<u64>,
 ) -> Result<Vec<Record>, StorageError> {
     check_thread_id(thread)?;
-    let (first, last) = (*numbers.start(), MAX_STEP_NUMBER.min(*numbers.end()));
+    let first = *numbers.start();
+    let last = MAX_STEP_NUMBER.min(*numbers.end());
     if first > last {
         return Ok(Vec::new());
     }
@@ -186,7 +187,9 @@ pub(in crate::backend) async fn threads(
     query: &ThreadQuery,
 ) -> Result<ThreadPage, StorageError> {
     let bound = paging::upper_bound(query)?;
-    let (mut matches, mut below, mut batch) = (Vec::new(), bound, query.limit.saturating_add(1));
+    let mut matches = Vec::new();
+    let mut below = bound;
+    let mut batch = query.limit.saturating_add(1);
     while matches.len() <= query.limit {
         let rows = database
             .read(listing_statement(query, below, batch))
@@ -194,7 +197,7 @@ pub(in crate::backend) async fn threads(
         let is_last = rows.len() < batch;
         for mut row in rows {
             below = row.int()?;
-            let info = Entry::read(&mut row)?.into_reported();
+            let info = ThreadRow::read(&mut row)?.into_reported();
             if query.matches(info.status, &info.metadata) {
                 matches.push((below, info));
             }
@@ -209,7 +212,7 @@ pub(in crate::backend) async fn threads(
 
 fn listing_statement(query: &ThreadQuery, below: i64, limit: usize) -> Statement {
     let mut statement = Statement::new(
-        format!("SELECT key, {ENTRY_COLUMNS} FROM graph_threads"),
+        format!("SELECT key, {THREAD_COLUMNS} FROM graph_threads"),
         [below.into()],
     );
     let mut order = "key";

@@ -36,7 +36,7 @@ pub(super) struct Pending {
     serials: Serials,
 }
 
-struct Entry {
+struct OwnedThread {
     key: i64,
     status: String,
     has_content: bool,
@@ -84,29 +84,29 @@ impl Pending {
     }
 
     pub(super) fn apply(&self, connection: &Connection) -> rusqlite::Result<Standing> {
-        let Some(entry) = self.owned_entry(connection)? else {
+        let Some(owned) = self.owned_thread(connection)? else {
             self.serials.forget(self.owner);
             return Ok(Standing::Lost);
         };
         if !self.serials.advance(self.owner, self.serial) {
             return Ok(Standing::Overtaken);
         }
-        self.write_records(connection, entry.key)?;
-        self.write_entry(connection, &entry)?;
+        self.write_records(connection, owned.key)?;
+        self.write_thread(connection, &owned)?;
         if self.commit.release {
             self.serials.forget(self.owner);
         }
-        Ok(if entry.cancel_requested {
+        Ok(if owned.cancel_requested {
             Standing::CancelRequested
         } else {
             Standing::Held
         })
     }
 
-    fn owned_entry(&self, connection: &Connection) -> rusqlite::Result<Option<Entry>> {
+    fn owned_thread(&self, connection: &Connection) -> rusqlite::Result<Option<OwnedThread>> {
         let sql = "SELECT key, status, has_content, cancel_requested FROM graph_threads WHERE id = ? AND owner = ?";
         let read = |row: &rusqlite::Row<'_>| {
-            Ok(Entry {
+            Ok(OwnedThread {
                 key: row.get(0)?,
                 status: row.get(1)?,
                 has_content: row.get(2)?,
@@ -159,21 +159,21 @@ impl Pending {
         Ok(())
     }
 
-    fn write_entry(&self, connection: &Connection, entry: &Entry) -> rusqlite::Result<()> {
+    fn write_thread(&self, connection: &Connection, owned: &OwnedThread) -> rusqlite::Result<()> {
         let commit = &self.commit;
-        let has_content = entry.has_content || commit.has_content();
+        let has_content = owned.has_content || commit.has_content();
         if commit.release && !has_content {
             return execute(
                 connection,
                 "DELETE FROM graph_threads WHERE key = ?",
-                [entry.key],
+                [owned.key],
             );
         }
         let status = commit
             .status
-            .map_or(&*entry.status, |status| sql::status_name(status));
-        let updated_at = (commit.always_touches() || status != entry.status).then(now);
-        if !commit.release && updated_at.is_none() && has_content == entry.has_content {
+            .map_or(&*owned.status, |status| sql::status_name(status));
+        let updated_at = (commit.always_touches() || status != owned.status).then(now);
+        if !commit.release && updated_at.is_none() && has_content == owned.has_content {
             return Ok(());
         }
         let sql = "UPDATE graph_threads
@@ -182,7 +182,7 @@ impl Pending {
         execute(
             connection,
             sql,
-            params![status, has_content, updated_at, commit.release, entry.key],
+            params![status, has_content, updated_at, commit.release, owned.key],
         )
     }
 }

@@ -19,8 +19,8 @@ const LONGEST_DELAY: Duration = Duration::from_secs(5);
 /// Between two sweeps for expired items, and two attempts at a log that a reader holds.
 const INTERVAL: Duration = Duration::from_secs(1);
 /// A checkpoint waits for the reads that are under way, and all writes wait with it.
-const PATIENCE: Duration = Duration::from_secs(1);
-const BRIEF_PATIENCE: Duration = Duration::from_millis(50);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(1);
+const SHORT_BUSY_TIMEOUT: Duration = Duration::from_millis(50);
 /// Older versions of SQLite may leave a copy of a row behind when they move it to another page.
 const FIRST_THOROUGH_SQLITE: i32 = 3_055_000;
 
@@ -32,7 +32,7 @@ pub(super) struct Eraser {
     writes: Option<(Instant, Instant)>,
     /// When the next item expires, or a checkpoint is to be tried again.
     alarm: Option<Instant>,
-    /// Whether a reader has outlasted our patience, so that each further delete need not wait for it again.
+    /// Whether a reader has outlasted the timeout, so that each further delete need not wait for it again.
     is_held_up: bool,
 }
 
@@ -58,7 +58,7 @@ impl Eraser {
             alarm: None,
             is_held_up: false,
         };
-        eraser.erase(connection, BRIEF_PATIENCE);
+        eraser.erase(connection, SHORT_BUSY_TIMEOUT);
         Ok(eraser)
     }
 
@@ -83,7 +83,7 @@ impl Eraser {
 
     pub(super) fn erase_if_due(&mut self, connection: &mut Connection) {
         if self.due().is_some_and(|due| due <= Instant::now()) {
-            self.erase(connection, BRIEF_PATIENCE);
+            self.erase(connection, SHORT_BUSY_TIMEOUT);
         }
     }
 
@@ -91,9 +91,9 @@ impl Eraser {
         self.erase(
             connection,
             if self.is_held_up {
-                BRIEF_PATIENCE
+                SHORT_BUSY_TIMEOUT
             } else {
-                PATIENCE
+                BUSY_TIMEOUT
             },
         );
     }
@@ -110,16 +110,16 @@ impl Eraser {
     }
 
     /// A failure is not a caller's, whose write stands. The next write leads to another attempt.
-    fn erase(&mut self, connection: &mut Connection, patience: Duration) {
+    fn erase(&mut self, connection: &mut Connection, timeout: Duration) {
         let next_expiry = remove_expired(connection).unwrap_or_else(|error| {
             tracing::warn!(%error, "could not remove expired store items");
             None
         });
         self.take_delete();
-        let was_busy = empty_log(connection, patience)
+        let was_busy = empty_log(connection, timeout)
             .inspect_err(|error| tracing::warn!(%error, "could not erase deleted data from the SQLite files"))
             .is_ok_and(|is_empty| !is_empty);
-        self.is_held_up = was_busy && (self.is_held_up || patience == PATIENCE);
+        self.is_held_up = was_busy && (self.is_held_up || timeout == BUSY_TIMEOUT);
         let wait = if was_busy {
             Some(INTERVAL)
         } else {
@@ -148,18 +148,16 @@ fn remove_expired(connection: &Connection) -> rusqlite::Result<Option<Duration>>
     Ok(millis_left()?.map(|left| Duration::from_millis(left.max(0).unsigned_abs())))
 }
 
-/// Returns false if another connection was in the way for longer than `patience`.
-fn empty_log(connection: &mut Connection, patience: Duration) -> rusqlite::Result<bool> {
+/// Returns false if another connection was in the way for longer than `timeout`.
+fn empty_log(connection: &mut Connection, timeout: Duration) -> rusqlite::Result<bool> {
     let started = Instant::now();
-    connection.busy_timeout(patience)?;
+    connection.busy_timeout(timeout)?;
     let outcome = loop {
         match connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| {
             row.get::<_, bool>(0)
         }) {
             // SQLite does not wait for another connection's checkpoint.
-            Ok(true) if started.elapsed() < patience => {
-                std::thread::sleep(Duration::from_millis(1))
-            }
+            Ok(true) if started.elapsed() < timeout => std::thread::sleep(Duration::from_millis(1)),
             is_busy => break is_busy.map(|is_busy| !is_busy),
         }
     };

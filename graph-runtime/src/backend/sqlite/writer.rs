@@ -40,14 +40,14 @@ trait Job: Send {
     fn answer(self: Box<Self>, outcome: Result<(), StorageError>);
 }
 
-struct Call<T, F> {
+struct WriteJob<T, F> {
     durability: Durability,
     work: F,
     output: Option<T>,
     caller: oneshot::Sender<Result<T, StorageError>>,
 }
 
-impl<T: Send, F: Fn(&Connection) -> rusqlite::Result<T> + Send> Job for Call<T, F> {
+impl<T: Send, F: Fn(&Connection) -> rusqlite::Result<T> + Send> Job for WriteJob<T, F> {
     fn durability(&self) -> Durability {
         self.durability
     }
@@ -98,7 +98,7 @@ impl Writer {
     ) -> Result<T, StorageError> {
         let (caller, answer) = oneshot::channel();
         let (jobs, _) = self.running.as_ref().ok_or_else(stopped)?;
-        jobs.send(Box::new(Call {
+        jobs.send(Box::new(WriteJob {
             durability,
             work,
             output: None,

@@ -11,8 +11,8 @@ fn new_run(thread: &str, id: &str, queues: bool) -> NewRun {
     NewRun {
         id: id.into(),
         thread: thread.into(),
-        about: "about".into(),
-        order: id.to_owned().into(),
+        info: "about".into(),
+        spec: id.to_owned().into(),
         queues,
     }
 }
@@ -41,7 +41,7 @@ async fn a_run_is_kept_until_it_ends(log: &impl RunLog, thread: &str) {
         panic!("not new")
     };
     assert_eq!(
-        (run.status, &run.about[..], &run.outcome[..]),
+        (run.status, &run.info[..], &run.outcome[..]),
         (Pending, &b"about"[..], &b""[..])
     );
     assert_eq!(
@@ -54,7 +54,7 @@ async fn a_run_is_kept_until_it_ends(log: &impl RunLog, thread: &str) {
     );
     assert_eq!(log.run(thread, "a").await.unwrap(), Some(run));
     assert_eq!(log.run("other", "a").await.unwrap(), None);
-    assert_eq!(log.order(thread, "a").await.unwrap().unwrap(), "a");
+    assert_eq!(log.spec(thread, "a").await.unwrap().unwrap(), "a");
 
     assert!(log.end(thread, "a", Running, Bytes::new()).await.is_err());
     assert!(log.end(thread, "a", Done, "first".into()).await.unwrap());
@@ -65,7 +65,7 @@ async fn a_run_is_kept_until_it_ends(log: &impl RunLog, thread: &str) {
     );
     let ended = log.run(thread, "a").await.unwrap().unwrap();
     assert_eq!((ended.status, &ended.outcome[..]), (Done, &b"first"[..]));
-    assert_eq!(log.order(thread, "a").await.unwrap(), None);
+    assert_eq!(log.spec(thread, "a").await.unwrap(), None);
     assert!(matches!(
         log.run(thread, "\0").await,
         Err(StorageError::Invalid(_))
@@ -73,9 +73,9 @@ async fn a_run_is_kept_until_it_ends(log: &impl RunLog, thread: &str) {
 
     log.admit(new_run(thread, "", false)).await.unwrap();
     assert_eq!(
-        log.order(thread, "").await.unwrap().unwrap(),
+        log.spec(thread, "").await.unwrap().unwrap(),
         "",
-        "an empty order is still an order"
+        "an empty spec is still a spec"
     );
 }
 

@@ -124,7 +124,8 @@ pub enum FinishReason {
 
 impl Message {
     fn new(role: Role, content: Content, tool_call_id: Option<&str>, is_error: bool) -> Self {
-        let (id, tool_call_id) = (fresh_id(), tool_call_id.map(Into::into));
+        let id = fresh_id();
+        let tool_call_id = tool_call_id.map(Into::into);
         Message(Arc::new(Fields {
             id,
             role,

@@ -47,7 +47,8 @@ pub struct Endpoint {
 impl Endpoint {
     /// The model named `PROVIDER:MODEL`.
     pub fn new(name: impl Into<String>) -> Self {
-        let (name, max_reply_bytes) = (name.into(), 64 << 20);
+        let name = name.into();
+        let max_reply_bytes = 64 << 20;
         Endpoint {
             name,
             base_url: None,
@@ -103,7 +104,8 @@ impl Endpoint {
         if let Some(model) = super::wire::connect(self, preset, model) {
             return model;
         }
-        let (provider, feature) = (preset.name, preset.protocol.feature());
+        let provider = preset.name;
+        let feature = preset.protocol.feature();
         Err(ModelError::Config(format!(
             "`{provider}:{model}` needs graph-runtime's `{feature}` feature: turn it on in Cargo.toml"
         )))

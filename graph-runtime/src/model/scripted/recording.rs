@@ -24,10 +24,10 @@ pub struct RecordedRequest {
 #[derive(Default)]
 pub(super) struct Recording {
     histories: Vec<Vec<Message>>,
-    entries: Vec<Entry>,
+    requests: Vec<CompactRequest>,
 }
 
-struct Entry {
+struct CompactRequest {
     /// The prompt without its history.
     frame: Prompt<'static>,
     history: usize,
@@ -54,7 +54,7 @@ impl Recording {
             }
             _ => self.histories.push(history.to_vec()),
         }
-        self.entries.push(Entry {
+        self.requests.push(CompactRequest {
             frame: Prompt {
                 before: before.clone(),
                 after: after.clone(),
@@ -73,14 +73,14 @@ impl Recording {
     }
 
     pub fn requests(&self) -> Vec<RecordedRequest> {
-        let restore = |entry: &Entry| {
-            let history = &self.histories[entry.history][..entry.history_length];
-            let messages = [&entry.frame.before, history, &entry.frame.after].concat();
+        let restore = |compact: &CompactRequest| {
+            let history = &self.histories[compact.history][..compact.history_length];
+            let messages = [&compact.frame.before, history, &compact.frame.after].concat();
             RecordedRequest {
                 messages,
-                ..entry.request.clone()
+                ..compact.request.clone()
             }
         };
-        self.entries.iter().map(restore).collect()
+        self.requests.iter().map(restore).collect()
     }
 }

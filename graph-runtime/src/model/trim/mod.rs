@@ -23,7 +23,7 @@ use super::{Block, Content, Message, Role};
 #[must_use]
 pub struct Trim<C = fn(&Message) -> usize> {
     budget: usize,
-    keep: End,
+    keep: Side,
     keep_system: bool,
     cut_partway: bool,
     start_on_user: bool,
@@ -32,7 +32,7 @@ pub struct Trim<C = fn(&Message) -> usize> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum End {
+enum Side {
     First,
     Last,
 }
@@ -43,7 +43,7 @@ impl Trim {
         let count = estimate_tokens;
         Trim {
             budget,
-            keep: End::Last,
+            keep: Side::Last,
             keep_system: true,
             cut_partway: false,
             start_on_user: false,
@@ -55,7 +55,7 @@ impl Trim {
     /// Keeps the user's last message and what follows it, and then the oldest messages that fit in `budget` tokens.
     pub fn first(budget: usize) -> Self {
         Trim {
-            keep: End::First,
+            keep: Side::First,
             ..Trim::last(budget)
         }
     }
@@ -140,7 +140,7 @@ impl<C: Fn(&Message) -> usize> Trim<C> {
 
     /// The user's last message. Without one, the newest results are what the model replies to.
     fn turn_start(&self, messages: &[Message]) -> usize {
-        let ends_in_results = |group: &&[Message]| self.keep == End::Last && group.len() > 1;
+        let ends_in_results = |group: &&[Message]| self.keep == Side::Last && group.len() > 1;
         let results = || {
             groups(messages)
                 .next_back()
@@ -158,7 +158,7 @@ impl<C: Fn(&Message) -> usize> Trim<C> {
         let mut groups = groups(messages);
         let mut whole = 0;
         let mut part = None;
-        while let Some(group) = if self.keep == End::First {
+        while let Some(group) = if self.keep == Side::First {
             groups.next()
         } else {
             groups.next_back()
@@ -171,8 +171,8 @@ impl<C: Fn(&Message) -> usize> Trim<C> {
             whole += group.len();
         }
         match self.keep {
-            End::First => [&messages[..whole], part.as_slice()].concat(),
-            End::Last => [part.as_slice(), &messages[messages.len() - whole..]].concat(),
+            Side::First => [&messages[..whole], part.as_slice()].concat(),
+            Side::Last => [part.as_slice(), &messages[messages.len() - whole..]].concat(),
         }
     }
 
@@ -206,7 +206,7 @@ impl<C: Fn(&Message) -> usize> Trim<C> {
         }
         let text = message.text();
         let part_at = |cut: usize| {
-            if self.keep == End::First {
+            if self.keep == Side::First {
                 &text[..cut]
             } else {
                 &text[cut..]
@@ -220,7 +220,7 @@ impl<C: Fn(&Message) -> usize> Trim<C> {
             .map(|(at, _)| at)
             .chain([text.len()])
             .collect();
-        if self.keep == End::Last {
+        if self.keep == Side::Last {
             cuts.reverse();
         }
         let fitting =
@@ -314,7 +314,8 @@ fn joined(run: &[Message]) -> Content {
                 Some(Block::Text(last)) => last.extend([separator, text]),
                 _ => blocks.push(Block::Text([separator, text].concat())),
             }
-            (separator, has_text) = ("", true);
+            separator = "";
+            has_text = true;
         }
     }
     blocks.into()

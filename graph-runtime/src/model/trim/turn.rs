@@ -64,10 +64,8 @@ impl<C: Fn(&Message) -> usize> Trim<C> {
         if self.cost(step.messages) <= room {
             return step.messages.to_vec();
         }
-        let (mut fits, mut too_long) = (
-            step.fewest_bytes,
-            step.messages.iter().map(size).max().unwrap_or(0),
-        );
+        let mut fits = step.fewest_bytes;
+        let mut too_long = step.messages.iter().map(size).max().unwrap_or(0);
         while fits + 1 < too_long {
             let middle = fits.midpoint(too_long);
             if self.cost(&cut(step.messages, middle)) <= room {

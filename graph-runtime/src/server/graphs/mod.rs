@@ -7,7 +7,7 @@ mod view;
 
 pub(crate) use view::View;
 
-use super::runs::{Fault, Listener, Order};
+use super::runs::{Fault, Listener, RunSpec};
 use super::storage::Storage;
 use super::{Caller, Refusal};
 use crate::engine::RunTag;
@@ -56,12 +56,12 @@ where
 
 /// What a server shows that it need not.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(crate) struct Reveal {
+pub(crate) struct Exposure {
     pub keys: bool,
     pub errors: bool,
 }
 
-/// An order's request with the graph's types, which spares a run in this process a second parse.
+/// A spec's request with the graph's types, which spares a run in this process a second parse.
 pub(crate) struct Checked(Box<dyn Any + Send>);
 
 /// One attempt at a run.
@@ -69,7 +69,7 @@ pub(crate) struct Job<'a> {
     pub storage: &'a Storage,
     /// The stored id.
     pub thread: &'a str,
-    pub order: &'a Order,
+    pub spec: &'a RunSpec,
     pub checked: Option<Checked>,
     pub tag: RunTag,
     /// Without one, the run makes no events.
@@ -77,10 +77,10 @@ pub(crate) struct Job<'a> {
 }
 
 /// How a run that did not fail has ended.
-pub(crate) struct Finish {
+pub(crate) struct RunSuccess {
     pub checkpoint: CheckpointId,
     pub pause: Option<Pause>,
-    /// What `runs/wait` answers, if the order is awaited.
+    /// What `runs/wait` answers, if the run is awaited.
     pub output: Option<Bytes>,
 }
 
@@ -92,7 +92,7 @@ pub(crate) struct Edit<'a> {
     pub values: Option<&'a RawValue>,
     pub as_node: Option<&'a str>,
     pub at: Option<CheckpointId>,
-    pub reveal: Reveal,
+    pub exposure: Exposure,
     pub is_restricted: bool,
 }
 
@@ -103,19 +103,19 @@ pub(crate) trait Hosted: Send + Sync {
     fn name(&self) -> &Arc<str>;
     fn diagram(&self) -> Diagram;
     fn drawing(&self, depth: usize) -> Value;
-    fn schemas(&self, reveal: Reveal) -> Value;
+    fn schemas(&self, exposure: Exposure) -> Value;
     fn node_names(&self) -> Vec<String>;
     fn check_storable(&self) -> Result<(), RunError>;
-    /// Refuses an order that could never run.
-    fn check(&self, order: &Order) -> Result<Checked, Refusal>;
-    /// Refuses an order that replays from where its caller may not.
+    /// Refuses a spec that could never run.
+    fn check(&self, spec: &RunSpec) -> Result<Checked, Refusal>;
+    /// Refuses a run that replays from where its caller may not.
     async fn check_replay(
         &self,
         storage: &Storage,
         thread: &str,
-        order: &Order,
+        spec: &RunSpec,
     ) -> Result<(), RunError>;
-    async fn run(&self, job: Job<'_>) -> Result<Finish, Fault>;
+    async fn run(&self, job: Job<'_>) -> Result<RunSuccess, Fault>;
     async fn edit(&self, edit: Edit<'_>) -> Result<CheckpointId, Fault>;
     /// A thread's snapshots up to `at`, newest first.
     fn history(
@@ -123,7 +123,7 @@ pub(crate) trait Hosted: Send + Sync {
         storage: &Storage,
         thread: &str,
         at: Option<CheckpointId>,
-        reveal: Reveal,
+        exposure: Exposure,
     ) -> Views;
 }
 

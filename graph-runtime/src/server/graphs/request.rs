@@ -1,37 +1,37 @@
-//! Gives an order the types of its graph.
+//! Gives a run's spec the types of its graph.
 
 use super::restricted::refuse_system_messages;
 use crate::engine::{Answers, Command, Position, Request};
 use crate::server::Refusal;
-use crate::server::runs::{Action, Json, Order, answers_by_id};
-use crate::server::wire::{self, Sight};
+use crate::server::runs::{Action, Json, RunSpec, answers_by_id};
+use crate::server::wire::{self, Visibility};
 use crate::state::update::Writes;
 use crate::{Answer, Definition};
 use serde_json::Value;
 
 pub(super) fn request<G: Definition>(
-    order: &Order,
-    sight: Sight,
+    spec: &RunSpec,
+    visibility: Visibility,
 ) -> Result<Request<G::State>, Refusal> {
-    let permitted = |writes| match order.is_restricted {
+    let permitted = |writes| match spec.is_restricted {
         true => refuse_system_messages(&writes).map(|()| writes),
         false => Ok(writes),
     };
     let edit = |update: &Option<Json>| match update {
         Some(json) => permitted(
-            wire::read_edit::<G>(&json.0, sight)
+            wire::read_edit::<G>(&json.0, visibility)
                 .map_err(|error| Refusal::invalid(format_args!("command.update: {error}")))?,
         ),
         None => Ok(Writes::default()),
     };
-    Ok(Request::Command(match &order.action {
+    Ok(Request::Command(match &spec.action {
         Action::Input(json) => Command::Restart(permitted(
             wire::read_input::<G>(&json.0)
                 .map_err(|error| Refusal::invalid(format_args!("input: {error}")))?,
         )?),
         Action::Continue { update, resume } => Command::Continue {
             edit: edit(update)?,
-            answers: answers(resume.as_ref(), order.seen),
+            answers: answers(resume.as_ref(), spec.seen),
         },
         Action::End { update } => Command::End {
             edit: edit(update)?,
@@ -41,7 +41,7 @@ pub(super) fn request<G: Definition>(
                 Refusal::invalid(format_args!(
                     "the input does not fit the workers' graph `{}`, so check the name and the type that \
                      `Client::thread` was given ({error})",
-                    order.graph
+                    spec.graph
                 ))
             };
             let input = input.clone().decode().map_err(misfit)?;

@@ -3,11 +3,11 @@
 use super::request::request;
 use super::restricted::{check_for, refuse_system_messages};
 use super::view::Seen;
-use super::{Checked, Edit, Factory, Finish, Hosted, Job, Reveal, View, Views};
+use super::{Checked, Edit, Exposure, Factory, Hosted, Job, RunSuccess, View, Views};
 use crate::engine::{Archive, Ending, Request, check_breakpoints};
-use crate::server::runs::{Fault, Listener, Order};
-use crate::server::storage::{GRAPH_LABEL, Storage, own_id, users_part};
-use crate::server::wire::{self, Narrator, Sight};
+use crate::server::runs::{Fault, Listener, RunSpec};
+use crate::server::storage::{GRAPH_KEY, Storage, own_id, users_part};
+use crate::server::wire::{self, StreamEncoder, Visibility};
 use crate::server::{Caller, Refusal};
 use crate::state::StateUpdate;
 use crate::{CheckpointId, Definition, Diagram, Error, Event, Events, RunError, Store, Thread};
@@ -25,8 +25,8 @@ pub(super) struct Typed<F> {
 }
 
 impl<F: Factory> Typed<F> {
-    fn sight(reveal: Reveal) -> Sight {
-        Sight::of::<F::Graph>(reveal.keys, reveal.errors)
+    fn visibility(exposure: Exposure) -> Visibility {
+        Visibility::of::<F::Graph>(exposure.keys, exposure.errors)
     }
 
     async fn thread(
@@ -50,7 +50,7 @@ impl<F: Factory> Typed<F> {
         let thread = graph
             .hosted(storage.threads.clone(), store, step_limit)
             .thread(id);
-        let thread = thread.labelled(GRAPH_LABEL, self.name.clone());
+        let thread = thread.labelled(GRAPH_KEY, self.name.clone());
         Ok(at.into_iter().fold(thread, |thread, at| thread.at(at)))
     }
 }
@@ -69,8 +69,8 @@ impl<F: Factory> Hosted for Typed<F> {
         wire::drawing::<F::Graph>(depth)
     }
 
-    fn schemas(&self, reveal: Reveal) -> Value {
-        wire::schemas::<F::Graph>(&self.name, Self::sight(reveal))
+    fn schemas(&self, exposure: Exposure) -> Value {
+        wire::schemas::<F::Graph>(&self.name, Self::visibility(exposure))
     }
 
     fn node_names(&self) -> Vec<String> {
@@ -88,12 +88,12 @@ impl<F: Factory> Hosted for Typed<F> {
             .map_err(RunError::unstorable_type)
     }
 
-    fn check(&self, order: &Order) -> Result<Checked, Refusal> {
-        let breakpoints = order.pause_before.iter().chain(&order.pause_after);
+    fn check(&self, spec: &RunSpec) -> Result<Checked, Refusal> {
+        let breakpoints = spec.pause_before.iter().chain(&spec.pause_after);
         check_breakpoints(F::Graph::BLUEPRINT.wiring, breakpoints).map_err(Refusal::invalid)?;
         Ok(Checked(Box::new(request::<F::Graph>(
-            order,
-            Self::sight(order.reveal),
+            spec,
+            Self::visibility(spec.exposure),
         )?)))
     }
 
@@ -101,50 +101,44 @@ impl<F: Factory> Hosted for Typed<F> {
         &self,
         storage: &Storage,
         thread: &str,
-        order: &Order,
+        spec: &RunSpec,
     ) -> Result<(), RunError> {
-        if !order.is_restricted || order.at.is_none() {
+        if !spec.is_restricted || spec.at.is_none() {
             return Ok(());
         }
-        Archive::<F::Graph>::new(storage.threads.clone(), thread.into(), order.at)
+        Archive::<F::Graph>::new(storage.threads.clone(), thread.into(), spec.at)
             .permit_replay()
             .await
     }
 
-    async fn run(&self, job: Job<'_>) -> Result<Finish, Fault> {
+    async fn run(&self, job: Job<'_>) -> Result<RunSuccess, Fault> {
         let Job {
             storage,
             thread: id,
-            order,
+            spec,
             checked,
             tag,
             listener,
         } = job;
-        let sight = Self::sight(order.reveal);
+        let visibility = Self::visibility(spec.exposure);
         let request =
             match checked.and_then(|checked| checked.0.downcast::<Request<StateOf<F>>>().ok()) {
                 Some(request) => *request,
-                None => request::<F::Graph>(order, sight)?,
+                None => request::<F::Graph>(spec, visibility)?,
             };
         let thread = self
-            .thread(
-                storage,
-                id,
-                order.caller.clone(),
-                order.at,
-                order.step_limit,
-            )
+            .thread(storage, id, spec.caller.clone(), spec.at, spec.step_limit)
             .await?;
-        let thread = thread.steered(&order.pause_before, &order.pause_after, order.saves_on_exit);
-        let thread = thread.restricted(check_for(order.is_restricted));
+        let thread = thread.steered(&spec.pause_before, &spec.pause_after, spec.saves_on_exit);
+        let thread = thread.restricted(check_for(spec.is_restricted));
         let ending = match listener {
             None => thread.perform(tag, request).await?,
             Some(listener) => {
-                let id = own_id(order.caller.identity(), id).unwrap_or(id);
-                let narrator = Narrator::<F::Graph>::new(sight, &tag.id, id, &self.name);
-                Box::pin(narrate(
+                let id = own_id(spec.caller.identity(), id).unwrap_or(id);
+                let encoder = StreamEncoder::<F::Graph>::new(visibility, &tag.id, id, &self.name);
+                Box::pin(encode_events(
                     thread.perform_aloud(tag, request),
-                    narrator,
+                    encoder,
                     listener,
                 ))
                 .await?
@@ -154,10 +148,10 @@ impl<F: Factory> Hosted for Typed<F> {
             .pause
             .as_ref()
             .map_or(&[][..], |pause| &pause.interrupts);
-        let output = order
+        let output = spec
             .is_awaited
-            .then(|| wire::output::<F::Graph>(&ending.state, interrupts, sight));
-        Ok(Finish {
+            .then(|| wire::output::<F::Graph>(&ending.state, interrupts, visibility));
+        Ok(RunSuccess {
             checkpoint: ending.id,
             pause: ending.pause,
             output: output.transpose()?,
@@ -167,7 +161,7 @@ impl<F: Factory> Hosted for Typed<F> {
     async fn edit(&self, edit: Edit<'_>) -> Result<CheckpointId, Fault> {
         let writes = edit
             .values
-            .map(|json| wire::read_edit::<F::Graph>(json, Self::sight(edit.reveal)))
+            .map(|json| wire::read_edit::<F::Graph>(json, Self::visibility(edit.exposure)))
             .transpose();
         let writes = writes.map_err(|error| Refusal::invalid(format_args!("values: {error}")))?;
         let writes = writes.unwrap_or_default();
@@ -190,9 +184,10 @@ impl<F: Factory> Hosted for Typed<F> {
         storage: &Storage,
         thread: &str,
         at: Option<CheckpointId>,
-        reveal: Reveal,
+        exposure: Exposure,
     ) -> Views {
-        let (graph, sight) = (self.name.clone(), Self::sight(reveal));
+        let graph = self.name.clone();
+        let visibility = Self::visibility(exposure);
         let history =
             Archive::<F::Graph>::new(storage.threads.clone(), thread.into(), at).history();
         history
@@ -200,16 +195,16 @@ impl<F: Factory> Hosted for Typed<F> {
                 Box::new(Seen::<F::Graph> {
                     snapshot,
                     graph: graph.clone(),
-                    sight,
+                    visibility,
                 }) as Box<dyn View>
             })
             .boxed()
     }
 }
 
-async fn narrate<G: Definition>(
+async fn encode_events<G: Definition>(
     mut events: Events<G::State, Ending<G::State>>,
-    mut narrator: Narrator<G>,
+    mut encoder: StreamEncoder<G>,
     listener: &dyn Listener,
 ) -> Result<Ending<G::State>, Fault> {
     let mut frames = Vec::new();
@@ -222,10 +217,10 @@ async fn narrate<G: Definition>(
             Event::Done(ending) => Some(ending),
             // Dropped before the wait, since a state that is held on to would be copied.
             event => {
-                narrator.tell(&event, listener.modes(), &mut frames)?;
+                encoder.encode(&event, listener.modes(), &mut frames)?;
                 #[cfg(feature = "temporal")]
-                if let Some(owed) = listener.take_backs() {
-                    narrator.take_back(&event, &mut owed.lock(), &mut frames)?;
+                if let Some(owed) = listener.retractions() {
+                    encoder.retract_lost(&event, &mut owed.lock(), &mut frames)?;
                 }
                 None
             }
@@ -236,10 +231,10 @@ async fn narrate<G: Definition>(
             ..
         }) = &ending
         {
-            narrator.paused(state, pause, listener.modes(), &mut frames)?;
+            encoder.paused(state, pause, listener.modes(), &mut frames)?;
         }
         for frame in frames.drain(..) {
-            listener.hear(frame).await;
+            listener.send(frame).await;
         }
         if let Some(ending) = ending {
             return Ok(ending);

@@ -1,6 +1,6 @@
 //! A snapshot with its types erased, ready to be written as JSON.
 
-use crate::server::wire::{self, Sight};
+use crate::server::wire::{self, Visibility};
 use crate::{Definition, Snapshot};
 use bytes::Bytes;
 use serde_json::Result;
@@ -19,20 +19,24 @@ pub(crate) trait View: Send {
 pub(super) struct Seen<G: Definition> {
     pub snapshot: Snapshot<G::State>,
     pub graph: Arc<str>,
-    pub sight: Sight,
+    pub visibility: Visibility,
 }
 
 impl<G: Definition> View for Seen<G> {
     fn state(&self, thread_id: &str) -> Result<Bytes> {
-        wire::state::<G>(thread_id, &self.graph, &self.snapshot, self.sight)
+        wire::state::<G>(thread_id, &self.graph, &self.snapshot, self.visibility)
     }
 
     fn values(&self) -> Result<Bytes> {
-        wire::values::<G>(&self.snapshot.values, &[], self.sight)
+        wire::values::<G>(&self.snapshot.values, &[], self.visibility)
     }
 
     fn streamed_values(&self) -> Result<Bytes> {
-        wire::values::<G>(&self.snapshot.values, &self.snapshot.interrupts, self.sight)
+        wire::values::<G>(
+            &self.snapshot.values,
+            &self.snapshot.interrupts,
+            self.visibility,
+        )
     }
 
     fn interrupts(&self) -> Result<Bytes> {
@@ -40,6 +44,10 @@ impl<G: Definition> View for Seen<G> {
     }
 
     fn output(&self) -> Result<Bytes> {
-        wire::output::<G>(&self.snapshot.values, &self.snapshot.interrupts, self.sight)
+        wire::output::<G>(
+            &self.snapshot.values,
+            &self.snapshot.interrupts,
+            self.visibility,
+        )
     }
 }

@@ -1,10 +1,10 @@
 //! Each graph is one assistant, whose id is the graph's name.
 
+use super::authenticated::Authenticated;
 use super::body::Body;
 use super::listing::{self, Page, Select, SortOrder};
 use super::params::{Params, Path};
 use super::reply::{self, Reply};
-use super::visit::Visit;
 use crate::checkpoint::Metadata;
 use crate::server::{Refusal, wire};
 use axum::http::HeaderName;
@@ -37,8 +37,8 @@ enum SortBy {
     UpdatedAt,
 }
 
-fn assistant(visit: &Visit, name: &str) -> Value {
-    let time = wire::time(visit.app.started_at);
+fn assistant(auth: &Authenticated, name: &str) -> Value {
+    let time = wire::time(auth.app.started_at);
     json!({
         "assistant_id": name, "graph_id": name, "name": name, "description": null, "version": 1,
         "config": {}, "context": {}, "metadata": { "created_by": "system" },
@@ -46,13 +46,8 @@ fn assistant(visit: &Visit, name: &str) -> Value {
     })
 }
 
-fn matching(visit: &Visit, search: &Search) -> Vec<Value> {
-    let mut names: Vec<&str> = visit
-        .app
-        .graphs
-        .all()
-        .map(|graph| &**graph.name())
-        .collect();
+fn matching(auth: &Authenticated, search: &Search) -> Vec<Value> {
+    let mut names: Vec<&str> = auth.app.graphs.all().map(|graph| &**graph.name()).collect();
     names.retain(|name| search.graph_id.as_ref().is_none_or(|wanted| wanted == name));
     names.retain(|name| {
         search
@@ -75,43 +70,42 @@ fn matching(visit: &Visit, search: &Search) -> Vec<Value> {
     };
     names
         .into_iter()
-        .map(|name| assistant(visit, name))
+        .map(|name| assistant(auth, name))
         .filter(has_labels)
         .collect()
 }
 
-pub(super) async fn search(visit: Visit, Body(search): Body<Search>) -> Reply {
-    let (found, offset, limit) = (
-        matching(&visit, &search),
-        search.offset.unwrap_or(0),
-        listing::limit(search.limit)?,
-    );
+pub(super) async fn search(auth: Authenticated, Body(search): Body<Search>) -> Reply {
+    let found = matching(&auth, &search);
+    let offset = search.offset.unwrap_or(0);
+    let limit = listing::limit(search.limit)?;
     let mut page = Page::new(search.select);
     found
         .iter()
         .skip(offset)
         .take(limit)
         .try_for_each(|assistant| page.push(assistant))?;
-    let (mut response, next) = (page.reply()?, offset.saturating_add(limit));
+    let mut response = page.reply()?;
+    let next = offset.saturating_add(limit);
     if next < found.len() {
         response.headers_mut().insert(NEXT_PAGE, next.into());
     }
     Ok(response)
 }
 
-pub(super) async fn count(visit: Visit, Body(search): Body<Search>) -> Reply {
-    reply::json(&matching(&visit, &search).len())
+pub(super) async fn count(auth: Authenticated, Body(search): Body<Search>) -> Reply {
+    reply::json(&matching(&auth, &search).len())
 }
 
-pub(super) async fn get(visit: Visit, path: Path, params: Params) -> Reply {
+pub(super) async fn get(auth: Authenticated, path: Path, params: Params) -> Reply {
     params.finish()?;
     reply::json(&assistant(
-        &visit,
-        visit.assistant(&path.get("assistant"))?.name(),
+        &auth,
+        auth.assistant(&path.get("assistant"))?.name(),
     ))
 }
 
-pub(super) async fn graph(visit: Visit, path: Path, mut params: Params) -> Reply {
+pub(super) async fn graph(auth: Authenticated, path: Path, mut params: Params) -> Reply {
     let depth = match params
         .list("xray")
         .pop()
@@ -125,12 +119,12 @@ pub(super) async fn graph(visit: Visit, path: Path, mut params: Params) -> Reply
             .map_err(|_| Refusal::invalid("xray: expected `true`, `false` or a depth"))?,
     };
     params.finish()?;
-    reply::json(&visit.assistant(&path.get("assistant"))?.drawing(depth))
+    reply::json(&auth.assistant(&path.get("assistant"))?.drawing(depth))
 }
 
-pub(super) async fn diagram(visit: Visit, path: Path, params: Params) -> Reply {
+pub(super) async fn diagram(auth: Authenticated, path: Path, params: Params) -> Reply {
     params.finish()?;
-    let diagram = visit.assistant(&path.get("assistant"))?.diagram();
+    let diagram = auth.assistant(&path.get("assistant"))?.diagram();
     // Laying out a large graph takes long enough to hold up other requests.
     let svg = tokio::task::spawn_blocking(move || diagram.open_subgraphs().svg())
         .await
@@ -138,11 +132,11 @@ pub(super) async fn diagram(visit: Visit, path: Path, params: Params) -> Reply {
     reply::json(&json!({ "svg": svg }))
 }
 
-pub(super) async fn schemas(visit: Visit, path: Path, params: Params) -> Reply {
+pub(super) async fn schemas(auth: Authenticated, path: Path, params: Params) -> Reply {
     params.finish()?;
     reply::json(
-        &visit
+        &auth
             .assistant(&path.get("assistant"))?
-            .schemas(visit.app.reveal),
+            .schemas(auth.app.exposure),
     )
 }

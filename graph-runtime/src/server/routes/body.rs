@@ -63,7 +63,8 @@ async fn read(request: Request, limit: usize) -> Result<Vec<u8>, Refusal> {
     if axum::body::HttpBody::size_hint(request.body()).lower() > limit as u64 {
         return Err(too_large());
     }
-    let (mut chunks, mut bytes) = (request.into_body().into_data_stream(), Vec::new());
+    let mut chunks = request.into_body().into_data_stream();
+    let mut bytes = Vec::new();
     while let Some(chunk) = chunks.next().await {
         let chunk =
             chunk.map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "the body was cut short"))?;
@@ -77,7 +78,9 @@ async fn read(request: Request, limit: usize) -> Result<Vec<u8>, Refusal> {
 
 /// The parser's own limit does not reach into values that are kept raw, and would be met only later.
 fn check_depth(json: &[u8]) -> Result<(), Refusal> {
-    let (mut depth, mut in_string, mut bytes) = (0_usize, false, json.iter());
+    let mut depth = 0_usize;
+    let mut in_string = false;
+    let mut bytes = json.iter();
     while let Some(byte) = bytes.next() {
         match (byte, in_string) {
             (b'"', _) => in_string = !in_string,

@@ -84,7 +84,8 @@ impl Page {
     }
 
     pub fn push_written(&mut self, entry: serde_json::Result<Bytes>) -> Result<(), Refusal> {
-        let (entry, fit) = (self.select.apply(entry)?, self.entries);
+        let entry = self.select.apply(entry)?;
+        let fit = self.entries;
         if fit > 0 {
             if self.json.len() + entry.len() > MAX_PAGE_BYTES {
                 return Err(Refusal::invalid(format_args!(

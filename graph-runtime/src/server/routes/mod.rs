@@ -1,13 +1,13 @@
 //! The HTTP API.
 
 mod assistants;
+mod authenticated;
 mod body;
 mod checkpoint;
 mod listing;
 mod params;
 mod reply;
 mod resume;
-mod run_reply;
 mod run_request;
 mod runs;
 mod search;
@@ -15,13 +15,14 @@ mod start;
 mod state;
 mod store;
 mod store_options;
+mod subscription;
 mod threads;
-mod visit;
 
 pub(super) use assistants::NEXT_PAGE;
 
 use super::service::App;
 use super::{Refusal, inspector};
+use authenticated::Authenticated;
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::{Method, StatusCode, Uri};
@@ -30,7 +31,6 @@ use axum::response::Response;
 use axum::routing::{get, post};
 use serde_json::json;
 use std::sync::Arc;
-use visit::Visit;
 
 pub(super) fn router<S: Clone + Send + Sync + 'static>(app: Arc<App>) -> Router<S> {
     // These hold no data, and a browser cannot add credentials to its request for a page.
@@ -88,7 +88,7 @@ pub(super) fn router<S: Clone + Send + Sync + 'static>(app: Arc<App>) -> Router<
         .route("/store/items/search", post(store::search))
         .route("/store/namespaces", post(store::namespaces))
         .merge(open.route_layer(from_fn_with_state(app.clone(), check_route)))
-        .method_not_allowed_fallback(async |_: Visit| {
+        .method_not_allowed_fallback(async |_: Authenticated| {
             Refusal::new(
                 StatusCode::METHOD_NOT_ALLOWED,
                 "this server does not support that method here",
@@ -117,7 +117,7 @@ async fn check_route(
     Ok(next.run(Request::from_parts(head, body)).await)
 }
 
-async fn info(_: Visit) -> reply::Reply {
+async fn info(_: Authenticated) -> reply::Reply {
     let flags = json!({ "assistants": true, "crons": false, "strict_resume": true });
     reply::json(
         &json!({ "version": env!("CARGO_PKG_VERSION"), "flags": flags, "host": { "kind": "self-hosted" } }),

@@ -2,8 +2,8 @@
 //!
 //! A run may wait its turn behind others. Left unbound, it would answer whatever was asked by then.
 
+use super::authenticated::{Authenticated, ThreadId};
 use super::run_request::Plan;
-use super::visit::{ThreadId, Visit};
 use crate::RunError;
 use crate::checkpoint::runs::RunStatus;
 use crate::engine::{Waiting, not_open};
@@ -23,14 +23,14 @@ const ENDED: [RunStatus; 4] = [
 /// Returns the id that the run must have, if it resumes a pause. A second request for the same pause gets the same
 /// id, so the run log admits only one of them, whichever servers they reach.
 pub(super) async fn bind(
-    visit: &Visit,
+    auth: &Authenticated,
     thread: &ThreadId,
     plan: &mut Plan,
 ) -> Result<Option<Uuid>, Fault> {
-    let Action::Continue { resume, .. } = &mut plan.order.action else {
+    let Action::Continue { resume, .. } = &mut plan.spec.action else {
         return Ok(None);
     };
-    let storage = &visit.app.storage;
+    let storage = &auth.app.storage;
     // Part of the id, so that a request can be made again after a run that changed nothing. It is read first: the
     // end of a twin must not give this request a new id while it still sees the question as open.
     let last_ended = storage
@@ -39,19 +39,19 @@ pub(super) async fn bind(
         .await?
         .pop()
         .map(|run| run.id);
-    let waiting = match Waiting::read(&*storage.threads, &thread.stored, plan.order.at).await? {
+    let waiting = match Waiting::read(&*storage.threads, &thread.stored, plan.spec.at).await? {
         Some(waiting) => waiting,
         None if plan.creates_thread => Waiting::default(),
         None => return Err(thread.not_found().into()),
     };
     // The newest checkpoint is named only to say where the caller is. It must not become a replay while the run waits.
     if waiting.is_paused {
-        plan.order.at = None;
+        plan.spec.at = None;
     }
     let answered = match resume {
-        Some(resume) => address(resume, &waiting, visit, thread).await?,
+        Some(resume) => address(resume, &waiting, auth, thread).await?,
         None => {
-            plan.order.seen = Some(waiting.position);
+            plan.spec.seen = Some(waiting.position);
             Vec::new()
         }
     };
@@ -64,7 +64,7 @@ pub(super) async fn bind(
 async fn address(
     resume: &mut Value,
     waiting: &Waiting,
-    visit: &Visit,
+    auth: &Authenticated,
     thread: &ThreadId,
 ) -> Result<Vec<String>, Fault> {
     let Some(answers) = answers_by_id(resume) else {
@@ -81,7 +81,7 @@ async fn address(
     let open: HashSet<_> = waiting.questions.iter().collect();
     if let Some(id) = answers.keys().find(|id| !open.contains(id)) {
         return Err(
-            not_open(&*visit.app.storage.threads, &thread.stored, id.clone())
+            not_open(&*auth.app.storage.threads, &thread.stored, id.clone())
                 .await?
                 .into(),
         );

@@ -1,18 +1,18 @@
 //! The body of a request for a run.
 
+use super::authenticated::Authenticated;
 use super::body::Unsupported;
 use super::checkpoint::{Checkpoint, chosen, configured};
-use super::visit::Visit;
 use crate::checkpoint::Metadata;
 use crate::server::graphs::Hosted;
-use crate::server::runs::{About, Action, Json, Order, Strategy};
+use crate::server::runs::{Action, Json, RunInfo, RunSpec, Strategy};
 use crate::server::wire::Modes;
 use crate::server::{Caller, Refusal};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-const MAX_LABEL_BYTES: usize = 1 << 20;
+const MAX_METADATA_BYTES: usize = 1 << 20;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -113,7 +113,7 @@ enum OnCompletion {
 
 /// How the caller takes the run's result.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Manner {
+pub(super) enum ResponseMode {
     Background,
     Stream,
     Wait,
@@ -121,8 +121,8 @@ pub(super) enum Manner {
 
 /// A request, divided between the log and the route.
 pub(super) struct Plan {
-    pub order: Order,
-    pub about: About,
+    pub spec: RunSpec,
+    pub info: RunInfo,
     pub modes: Modes,
     pub creates_thread: bool,
     pub cancels_on_disconnect: bool,
@@ -131,14 +131,14 @@ pub(super) struct Plan {
 impl RunRequest {
     pub fn plan(
         self,
-        visit: &Visit,
+        auth: &Authenticated,
         graph: &dyn Hosted,
-        manner: Manner,
+        response_mode: ResponseMode,
         has_thread: bool,
     ) -> Result<Plan, Refusal> {
-        let deletes_thread = self.deletes_thread(manner, has_thread)?;
+        let deletes_thread = self.deletes_thread(response_mode, has_thread)?;
         let cancels_on_disconnect = self.on_disconnect == Some(OnDisconnect::Cancel);
-        if manner == Manner::Background && cancels_on_disconnect {
+        if response_mode == ResponseMode::Background && cancels_on_disconnect {
             return Err(Refusal::invalid(
                 "on_disconnect: a background run has no connection to lose",
             ));
@@ -176,12 +176,13 @@ impl RunRequest {
             .map(|asked| asked == Durability::Exit)
             .or(self.checkpoint_during.map(|during| !during));
         // Nobody reads a thread that is known only to a caller who waits, unless the run is taken up after a crash.
-        let steps_are_of_no_use =
-            deletes_thread && manner != Manner::Background && !visit.app.storage.is_durable;
-        let order = Order {
+        let steps_are_of_no_use = deletes_thread
+            && response_mode != ResponseMode::Background
+            && !auth.app.storage.is_durable;
+        let spec = RunSpec {
             graph: graph.name().clone(),
             caller: Caller {
-                identity: visit.identity.clone(),
+                identity: auth.identity.clone(),
                 config,
             },
             action: action(self.input, self.command)?,
@@ -190,18 +191,18 @@ impl RunRequest {
             pause_after: nodes(self.interrupt_after),
             saves_on_exit: asks_for_exit.unwrap_or(steps_are_of_no_use),
             step_limit: recursion_limit,
-            reveal: visit.app.reveal,
+            exposure: auth.app.exposure,
             binds_thread: false,
-            is_awaited: manner == Manner::Wait,
+            is_awaited: response_mode == ResponseMode::Wait,
             deletes_thread,
             kept: (self.stream_resumable == Some(true)).then_some(modes),
-            is_restricted: !visit.is_operator,
+            is_restricted: !auth.is_operator,
             seen: None,
         };
-        if !order.pause_before.is_empty() || !order.pause_after.is_empty() {
-            visit.require_operator("set breakpoints (`interrupt_before`, `interrupt_after`)")?;
+        if !spec.pause_before.is_empty() || !spec.pause_after.is_empty() {
+            auth.require_operator("set breakpoints (`interrupt_before`, `interrupt_after`)")?;
         }
-        let about = About {
+        let info = RunInfo {
             graph: graph.name().clone(),
             strategy: self.multitask_strategy.unwrap_or_default(),
             modes: Some(modes),
@@ -211,19 +212,23 @@ impl RunRequest {
                 .flatten()
                 .collect(),
             tags: tags.unwrap_or_default(),
-            queue: visit.app.runner.queue(),
+            queue: auth.app.runner.queue(),
             answers: None,
         };
         Ok(Plan {
-            order,
-            about,
+            spec,
+            info,
             modes,
             creates_thread: !has_thread || self.if_not_exists == Some(IfNotExists::Create),
             cancels_on_disconnect,
         })
     }
 
-    fn deletes_thread(&self, manner: Manner, has_thread: bool) -> Result<bool, Refusal> {
+    fn deletes_thread(
+        &self,
+        response_mode: ResponseMode,
+        has_thread: bool,
+    ) -> Result<bool, Refusal> {
         let deletes = match (has_thread, self.on_completion) {
             (true, Some(OnCompletion::Delete)) => {
                 return Err(Refusal::invalid(
@@ -232,7 +237,7 @@ impl RunRequest {
             }
             (true, _) | (false, Some(OnCompletion::Keep)) => false,
             // A background run's result could not be fetched from a thread that was gone.
-            (false, asked) => asked.is_some() || manner != Manner::Background,
+            (false, asked) => asked.is_some() || response_mode != ResponseMode::Background,
         };
         if deletes && self.stream_resumable == Some(true) {
             return Err(Refusal::invalid(
@@ -244,11 +249,11 @@ impl RunRequest {
 }
 
 impl Plan {
-    pub fn encoded_about(&self) -> Result<bytes::Bytes, Refusal> {
-        match self.about.encode()? {
-            about if about.len() <= MAX_LABEL_BYTES => Ok(about),
+    pub fn encoded_info(&self) -> Result<bytes::Bytes, Refusal> {
+        match self.info.encode()? {
+            info if info.len() <= MAX_METADATA_BYTES => Ok(info),
             _ => Err(Refusal::invalid(format_args!(
-                "a run's metadata and tags take at most {MAX_LABEL_BYTES} bytes"
+                "a run's metadata and tags take at most {MAX_METADATA_BYTES} bytes"
             ))),
         }
     }

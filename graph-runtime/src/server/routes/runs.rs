@@ -1,14 +1,14 @@
 //! Lists, follows, cancels and forgets runs that have been accepted.
 
+use super::authenticated::{Authenticated, ThreadId};
 use super::listing::{self, Page};
 use super::params::{Params, Path};
 use super::reply::{self, Reply};
-use super::run_reply::Following;
 use super::run_request::stream_modes;
-use super::visit::{ThreadId, Visit};
+use super::subscription::Subscription;
 use crate::checkpoint::runs::{RunRecord, RunStatus};
 use crate::server::Refusal;
-use crate::server::runs::{About, Outcome, Watch};
+use crate::server::runs::{RunInfo, StoredOutcome, Watch};
 use crate::server::service::App;
 use crate::server::wire::{self, Modes};
 use axum::http::{HeaderMap, StatusCode};
@@ -33,19 +33,19 @@ pub(super) fn status_name(status: RunStatus) -> &'static str {
 }
 
 pub(super) fn describe(thread: &str, run: &RunRecord) -> Value {
-    let about = About::decode(&run.about);
+    let info = RunInfo::decode(&run.info);
     json!({
-        "run_id": run.id, "thread_id": thread, "assistant_id": about.graph, "status": status_name(run.status),
+        "run_id": run.id, "thread_id": thread, "assistant_id": info.graph, "status": status_name(run.status),
         "created_at": wire::time(run.created_at), "updated_at": wire::time(run.updated_at),
-        "metadata": about.metadata, "kwargs": { "config": { "tags": about.tags } },
-        "multitask_strategy": about.strategy, "cancel_reason": null,
-        "error": Outcome::decode(&run.outcome).and_then(|outcome| outcome.failure),
+        "metadata": info.metadata, "kwargs": { "config": { "tags": info.tags } },
+        "multitask_strategy": info.strategy, "cancel_reason": null,
+        "error": StoredOutcome::decode(&run.outcome).and_then(|outcome| outcome.failure),
     })
 }
 
-async fn find(visit: &Visit, path: &Path) -> Result<(ThreadId, RunRecord), Refusal> {
-    let thread = visit.thread_id(path.get("thread"))?;
-    let run = visit
+async fn find(auth: &Authenticated, path: &Path) -> Result<(ThreadId, RunRecord), Refusal> {
+    let thread = auth.thread_id(path.get("thread"))?;
+    let run = auth
         .app
         .storage
         .runs
@@ -57,18 +57,14 @@ async fn find(visit: &Visit, path: &Path) -> Result<(ThreadId, RunRecord), Refus
     ))
 }
 
-pub(super) async fn list(visit: Visit, path: Path, mut params: Params) -> Reply {
-    let (limit, offset) = (
-        listing::limit(params.one("limit")?)?,
-        params.one("offset")?.unwrap_or(0),
-    );
-    let (status, mut page) = (
-        params.one::<String>("status")?,
-        Page::new(params.list("select").into()),
-    );
+pub(super) async fn list(auth: Authenticated, path: Path, mut params: Params) -> Reply {
+    let limit = listing::limit(params.one("limit")?)?;
+    let offset = params.one("offset")?.unwrap_or(0);
+    let status = params.one::<String>("status")?;
+    let mut page = Page::new(params.list("select").into());
     params.finish()?;
-    let thread = visit.thread_id(path.get("thread"))?;
-    visit.thread(&thread).await?;
+    let thread = auth.thread_id(path.get("thread"))?;
+    auth.thread(&thread).await?;
     let statuses: Vec<_> = STATUSES
         .iter()
         .filter(|(_, name)| Some(*name) == status.as_deref())
@@ -84,7 +80,7 @@ pub(super) async fn list(visit: Visit, path: Path, mut params: Params) -> Reply 
         }
         _ => {}
     }
-    let runs = visit
+    let runs = auth
         .app
         .storage
         .runs
@@ -95,20 +91,19 @@ pub(super) async fn list(visit: Visit, path: Path, mut params: Params) -> Reply 
     page.reply()
 }
 
-pub(super) async fn get(visit: Visit, path: Path, params: Params) -> Reply {
+pub(super) async fn get(auth: Authenticated, path: Path, params: Params) -> Reply {
     params.finish()?;
-    let (thread, run) = find(&visit, &path).await?;
+    let (thread, run) = find(&auth, &path).await?;
     reply::json(&describe(&thread.own, &run))
 }
 
-pub(super) async fn delete(visit: Visit, path: Path, params: Params) -> Reply {
+pub(super) async fn delete(auth: Authenticated, path: Path, params: Params) -> Reply {
     params.finish()?;
-    let (_, run) = find(&visit, &path).await?;
+    let (_, run) = find(&auth, &path).await?;
     if run.status.is_unfinished() {
         return Err(Refusal::conflict("the run has not ended: cancel it first"));
     }
-    visit
-        .app
+    auth.app
         .storage
         .runs
         .forget(&run.thread, Some(&run.id))
@@ -117,17 +112,17 @@ pub(super) async fn delete(visit: Visit, path: Path, params: Params) -> Reply {
 }
 
 async fn follow(
-    visit: Visit,
+    auth: Authenticated,
     path: &Path,
     mut params: Params,
-) -> Result<(Following, RunRecord), Refusal> {
+) -> Result<(Subscription, RunRecord), Refusal> {
     let cancels_on_disconnect = params.flag("cancel_on_disconnect")?;
     params.finish()?;
-    let slot = visit.app.slots.take(&visit.identity)?;
-    let (thread, run) = find(&visit, path).await?;
+    let slot = auth.app.slots.take(&auth.identity)?;
+    let (thread, run) = find(&auth, path).await?;
     Ok((
-        Following {
-            visit,
+        Subscription {
+            auth,
             thread,
             run: run.id.clone(),
             cancels_on_disconnect,
@@ -138,24 +133,22 @@ async fn follow(
     ))
 }
 
-pub(super) async fn join(visit: Visit, path: Path, params: Params) -> Reply {
-    let runner = visit.app.runner.clone();
-    let (following, run) = follow(visit, &path, params).await?;
-    following
+pub(super) async fn join(auth: Authenticated, path: Path, params: Params) -> Reply {
+    let runner = auth.app.runner.clone();
+    let (subscription, run) = follow(auth, &path, params).await?;
+    subscription
         .wait(runner.watch(&run.thread, &run.id, Watch::END).await?)
         .await
 }
 
 pub(super) async fn join_stream(
-    visit: Visit,
+    auth: Authenticated,
     path: Path,
     headers: HeaderMap,
     mut params: Params,
 ) -> Reply {
-    let (asked, with_subgraphs) = (
-        stream_modes(&params.list("stream_mode"))?,
-        params.flag("stream_subgraphs")?,
-    );
+    let asked = stream_modes(&params.list("stream_mode"))?;
+    let with_subgraphs = params.flag("stream_subgraphs")?;
     let last_event = headers
         .get("last-event-id")
         .map(|id| id.to_str().ok().and_then(|id| id.parse::<i64>().ok()));
@@ -164,9 +157,9 @@ pub(super) async fn join_stream(
             id.ok_or_else(|| Refusal::invalid("Last-Event-ID: expected an event's id, or -1"))
         })
         .transpose()?;
-    let runner = visit.app.runner.clone();
-    let (following, run) = follow(visit, &path, params).await?;
-    let own = About::decode(&run.about).modes.unwrap_or(Modes::VALUES);
+    let runner = auth.app.runner.clone();
+    let (subscription, run) = follow(auth, &path, params).await?;
+    let own = RunInfo::decode(&run.info).modes.unwrap_or(Modes::VALUES);
     let subgraphs = if with_subgraphs || own.include(Modes::SUBGRAPHS) {
         Modes::SUBGRAPHS
     } else {
@@ -177,7 +170,7 @@ pub(super) async fn join_stream(
         after: last_event.map(|id| id.max(0).unsigned_abs()),
     };
     let items = runner.watch(&run.thread, &run.id, reader).await?;
-    following.stream(
+    subscription.stream(
         items,
         reader.modes,
         false,
@@ -185,7 +178,7 @@ pub(super) async fn join_stream(
     )
 }
 
-pub(super) async fn cancel(visit: Visit, path: Path, mut params: Params) -> Reply {
+pub(super) async fn cancel(auth: Authenticated, path: Path, mut params: Params) -> Reply {
     // A cancel is quick, so it is always waited for.
     params.flag("wait")?;
     if let Some(action) = params
@@ -195,9 +188,9 @@ pub(super) async fn cancel(visit: Visit, path: Path, mut params: Params) -> Repl
         return Err(Refusal::unsupported(format_args!("the action `{action}`")));
     }
     params.finish()?;
-    let (_, run) = find(&visit, &path).await?;
+    let (_, run) = find(&auth, &path).await?;
     if run.status.is_unfinished() {
-        visit.app.runner.cancel(&run.thread, &run.id).await?;
+        auth.app.runner.cancel(&run.thread, &run.id).await?;
     }
     Ok(StatusCode::NO_CONTENT.into_response())
 }

@@ -1,13 +1,13 @@
 //! Lists and counts the caller's threads.
 
+use super::authenticated::Authenticated;
 use super::body::{Body, Unsupported};
 use super::listing::{self, Page, Select, SortOrder};
 use super::reply::{self, Reply};
 use super::threads::{ThreadStatus, describe};
-use super::visit::Visit;
 use crate::checkpoint::{Metadata, Status, ThreadInfo, ThreadQuery};
 use crate::server::Refusal;
-use crate::server::storage::{OWNER_LABEL, own_id};
+use crate::server::storage::{OWNER_KEY, own_id};
 use serde::Deserialize;
 use std::collections::HashSet;
 
@@ -46,12 +46,13 @@ enum SortBy {
 
 /// Hands `take` each matching thread, newest first, until it returns false.
 async fn scan(
-    visit: &Visit,
+    auth: &Authenticated,
     search: &Search,
     first_page: usize,
     mut take: impl FnMut(ThreadInfo, ThreadStatus) -> bool,
 ) -> Result<(), Refusal> {
-    let (storage, identity) = (&visit.app.storage, visit.identity.as_deref());
+    let storage = &auth.app.storage;
+    let identity = auth.identity.as_deref();
     let with_runs: HashSet<String> = storage
         .runs
         .unfinished()
@@ -62,16 +63,16 @@ async fn scan(
     let mut query = ThreadQuery::new().limit(first_page.clamp(1, SCAN_PAGE));
     query.metadata = search.metadata.clone().unwrap_or_default();
     if let Some(user) = identity
-        && *query.metadata.entry(OWNER_LABEL).or_insert(user.into()) != user
+        && *query.metadata.entry(OWNER_KEY).or_insert(user.into()) != user
     {
         return Ok(());
     }
-    let labels = query.clone();
+    let filter = query.clone();
     let mut offer = |thread: ThreadInfo| {
         let status = ThreadStatus::of(&thread, with_runs.contains(&thread.id));
         let matches = own_id(identity, &thread.id).is_some()
             && search.status.is_none_or(|wanted| wanted == status)
-            && labels.matches(thread.status, &thread.metadata);
+            && filter.matches(thread.status, &thread.metadata);
         !matches || take(thread, status)
     };
     query.status = match search.status {
@@ -80,7 +81,7 @@ async fn scan(
         Some(ThreadStatus::Error) => Some(Status::Failed),
         Some(ThreadStatus::Idle) | None => None,
     };
-    let Some(ids) = named(visit, search, &query, &with_runs).await? else {
+    let Some(ids) = named(auth, search, &query, &with_runs).await? else {
         loop {
             let page = storage.threads.threads(&query).await?;
             match page
@@ -106,7 +107,7 @@ async fn scan(
 
 /// The stored ids of all threads that could match, where the backend's listing would not find them.
 async fn named(
-    visit: &Visit,
+    auth: &Authenticated,
     search: &Search,
     query: &ThreadQuery,
     with_runs: &HashSet<String>,
@@ -117,11 +118,11 @@ async fn named(
         ))),
         (Some(ids), _) => ids
             .iter()
-            .map(|id| Ok(visit.thread_id(id.clone())?.stored))
+            .map(|id| Ok(auth.thread_id(id.clone())?.stored))
             .collect::<Result<_, _>>()
             .map(Some),
         (None, Some(ThreadStatus::Busy)) => {
-            let claimed = visit
+            let claimed = auth
                 .app
                 .storage
                 .threads
@@ -130,7 +131,7 @@ async fn named(
                 .threads;
             let own = with_runs
                 .iter()
-                .filter(|id| own_id(visit.identity.as_deref(), id).is_some());
+                .filter(|id| own_id(auth.identity.as_deref(), id).is_some());
             Ok(Some(
                 own.cloned()
                     .chain(claimed.into_iter().map(|thread| thread.id))
@@ -141,12 +142,11 @@ async fn named(
     }
 }
 
-pub(super) async fn search(visit: Visit, Body(search): Body<Search>) -> Reply {
-    let (offset, limit) = (search.offset.unwrap_or(0), listing::limit(search.limit)?);
-    let (by, order) = (
-        search.sort_by.unwrap_or_default(),
-        search.sort_order.unwrap_or_default(),
-    );
+pub(super) async fn search(auth: Authenticated, Body(search): Body<Search>) -> Reply {
+    let offset = search.offset.unwrap_or(0);
+    let limit = listing::limit(search.limit)?;
+    let by = search.sort_by.unwrap_or_default();
+    let order = search.sort_order.unwrap_or_default();
     let is_stored_order = (by, order) == (SortBy::CreatedAt, SortOrder::Desc);
     let needed = if is_stored_order {
         offset.saturating_add(limit)
@@ -154,7 +154,7 @@ pub(super) async fn search(visit: Visit, Body(search): Body<Search>) -> Reply {
         usize::MAX
     };
     let mut found = Vec::new();
-    scan(&visit, &search, needed, |thread, status| {
+    scan(&auth, &search, needed, |thread, status| {
         found.push((thread, status));
         found.len() < needed.min(MAX_SORTED + 1)
     })
@@ -177,18 +177,18 @@ pub(super) async fn search(visit: Visit, Body(search): Body<Search>) -> Reply {
     let with_state = search.select.wants("values") || search.select.wants("interrupts");
     let mut page = Page::new(search.select);
     for (thread, status) in found.iter().skip(offset).take(limit) {
-        let id = own_id(visit.identity.as_deref(), &thread.id).unwrap_or_default();
-        page.push_written(describe(&visit, id, thread, *status, with_state).await?)?;
+        let id = own_id(auth.identity.as_deref(), &thread.id).unwrap_or_default();
+        page.push_written(describe(&auth, id, thread, *status, with_state).await?)?;
     }
     page.reply()
 }
 
-pub(super) async fn count(visit: Visit, Body(search): Body<Search>) -> Reply {
+pub(super) async fn count(auth: Authenticated, Body(search): Body<Search>) -> Reply {
     if search.limit.or(search.offset).is_some() {
         return Err(Refusal::unsupported("counting a page (`limit`, `offset`)"));
     }
     let mut count = 0_u64;
-    scan(&visit, &search, SCAN_PAGE, |_, _| {
+    scan(&auth, &search, SCAN_PAGE, |_, _| {
         count += 1;
         true
     })

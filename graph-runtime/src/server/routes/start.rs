@@ -1,55 +1,71 @@
 //! Accepts a run: in the background, streamed, or waited for.
 
+use super::authenticated::{Authenticated, ThreadId};
 use super::body::Body;
 use super::params::Path;
 use super::reply::{self, Reply};
-use super::run_reply::Following;
-use super::run_request::{Manner, Plan, RunRequest};
-use super::visit::{ThreadId, Visit};
+use super::run_request::{Plan, ResponseMode, RunRequest};
+use super::subscription::Subscription;
 use super::{resume, runs, state};
 use crate::checkpoint::Status;
 use crate::checkpoint::runs::{Admission, NewRun, RunRecord};
 use crate::server::Refusal;
-use crate::server::runs::{About, Action, Admitted, Fault, Items, Strategy, Watch};
-use crate::server::storage::{graph_labels, needs_binding};
+use crate::server::runs::{Action, Admitted, Fault, RunInfo, RunStream, Strategy, Watch};
+use crate::server::storage::{graph_metadata, needs_binding};
 use crate::server::wire::Modes;
 use bytes::Bytes;
 use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
 use uuid::Uuid;
 
-pub(super) async fn background(visit: Visit, path: Path, Body(request): Body<RunRequest>) -> Reply {
+pub(super) async fn background(
+    auth: Authenticated,
+    path: Path,
+    Body(request): Body<RunRequest>,
+) -> Reply {
     let Accepted {
-        following, record, ..
-    } = accept_whole(visit, path, request, Manner::Background).await?;
-    following.locate(reply::json(&runs::describe(
-        &following.thread.own,
+        subscription,
+        record,
+        ..
+    } = accept_whole(auth, path, request, ResponseMode::Background).await?;
+    subscription.locate(reply::json(&runs::describe(
+        &subscription.thread.own,
         &record,
     ))?)
 }
 
-pub(super) async fn stream(visit: Visit, path: Path, Body(request): Body<RunRequest>) -> Reply {
+pub(super) async fn stream(
+    auth: Authenticated,
+    path: Path,
+    Body(request): Body<RunRequest>,
+) -> Reply {
     let Accepted {
-        following,
+        subscription,
         items,
         modes,
         is_resumable,
         ..
-    } = accept_whole(visit, path, request, Manner::Stream).await?;
-    following.stream(items, modes, is_resumable, true)
+    } = accept_whole(auth, path, request, ResponseMode::Stream).await?;
+    subscription.stream(items, modes, is_resumable, true)
 }
 
-pub(super) async fn wait(visit: Visit, path: Path, Body(request): Body<RunRequest>) -> Reply {
+pub(super) async fn wait(
+    auth: Authenticated,
+    path: Path,
+    Body(request): Body<RunRequest>,
+) -> Reply {
     let Accepted {
-        following, items, ..
-    } = accept_whole(visit, path, request, Manner::Wait).await?;
-    following.wait(items).await
+        subscription,
+        items,
+        ..
+    } = accept_whole(auth, path, request, ResponseMode::Wait).await?;
+    subscription.wait(items).await
 }
 
 struct Accepted {
-    following: Following,
+    subscription: Subscription,
     record: RunRecord,
-    items: Items,
+    items: RunStream,
     modes: Modes,
     is_resumable: bool,
 }
@@ -57,10 +73,10 @@ struct Accepted {
 /// A client that leaves drops its handler. A run that was in the log by then and had no runner would block its
 /// thread.
 async fn accept_whole(
-    visit: Visit,
+    auth: Authenticated,
     path: Path,
     request: RunRequest,
-    manner: Manner,
+    response_mode: ResponseMode,
 ) -> Result<Accepted, Refusal> {
     struct SeenThrough(Option<BoxFuture<'static, Result<Accepted, Refusal>>>);
 
@@ -78,10 +94,10 @@ async fn accept_whole(
     let accepted = guard
         .0
         .insert(Box::pin(accept(
-            visit,
+            auth,
             path.optional("thread"),
             request,
-            manner,
+            response_mode,
         )))
         .await;
     guard.0 = None;
@@ -89,33 +105,35 @@ async fn accept_whole(
 }
 
 async fn accept(
-    visit: Visit,
+    auth: Authenticated,
     thread: Option<String>,
     request: RunRequest,
-    manner: Manner,
+    response_mode: ResponseMode,
 ) -> Result<Accepted, Refusal> {
-    let (app, graph) = (&visit.app, visit.assistant(&request.assistant_id)?);
-    let slot = app.slots.take(&visit.identity)?;
-    let mut plan = request.plan(&visit, &**graph, manner, thread.is_some())?;
-    let (mut checked, about) = (graph.check(&plan.order)?, plan.encoded_about()?);
-    let thread = visit.thread_id(thread.unwrap_or_else(|| Uuid::now_v7().to_string()))?;
+    let app = &auth.app;
+    let graph = auth.assistant(&request.assistant_id)?;
+    let slot = app.slots.take(&auth.identity)?;
+    let mut plan = request.plan(&auth, &**graph, response_mode, thread.is_some())?;
+    let mut checked = graph.check(&plan.spec)?;
+    let info = plan.encoded_info()?;
+    let thread = auth.thread_id(thread.unwrap_or_else(|| Uuid::now_v7().to_string()))?;
     let mut id = None;
-    if let Action::Continue { .. } = plan.order.action {
-        let refusal = |fault: Fault| fault.into_refusal(app.reveal.errors);
-        id = Box::pin(resume::bind(&visit, &thread, &mut plan))
+    if let Action::Continue { .. } = plan.spec.action {
+        let refusal = |fault: Fault| fault.into_refusal(app.exposure.errors);
+        id = Box::pin(resume::bind(&auth, &thread, &mut plan))
             .await
             .map_err(refusal)?;
         graph
-            .check_replay(&app.storage, &thread.stored, &plan.order)
+            .check_replay(&app.storage, &thread.stored, &plan.spec)
             .await
             .map_err(|error| refusal(error.into()))?;
-        checked = graph.check(&plan.order)?;
+        checked = graph.check(&plan.spec)?;
     }
-    make_way(&visit, &thread, &mut plan).await?;
+    make_way(&auth, &thread, &mut plan).await?;
 
     let Plan {
-        order,
-        about: About { strategy, .. },
+        spec,
+        info: RunInfo { strategy, .. },
         modes,
         cancels_on_disconnect,
         ..
@@ -123,9 +141,9 @@ async fn accept(
     let run = NewRun {
         id: id.unwrap_or_else(Uuid::now_v7).to_string(),
         thread: thread.stored.clone(),
-        about,
-        order: if app.storage.is_durable {
-            order.encode()?
+        info,
+        spec: if app.storage.is_durable {
+            spec.encode()?
         } else {
             Bytes::new()
         },
@@ -136,27 +154,28 @@ async fn accept(
         Admission::Known(_) => return Err(resume::already_resumed()),
         Admission::Busy => return Err(Refusal::busy()),
     };
-    let reader = match manner {
-        Manner::Background => None,
-        Manner::Stream => Some(Watch { modes, after: None }),
-        Manner::Wait => Some(Watch::END),
+    let reader = match response_mode {
+        ResponseMode::Background => None,
+        ResponseMode::Stream => Some(Watch { modes, after: None }),
+        ResponseMode::Wait => Some(Watch::END),
     };
-    let (is_resumable, deletes_thread) = (order.kept.is_some(), order.deletes_thread);
+    let is_resumable = spec.kept.is_some();
+    let deletes_thread = spec.deletes_thread;
     let admitted = Admitted {
         record: record.clone(),
-        order,
+        spec,
         checked,
         slot: slot.clone(),
     };
-    slot.give_way().await;
+    slot.yield_if_busy().await;
     let items = app
         .runner
         .clone()
         .start(admitted, reader)
         .await?
         .unwrap_or_else(|| futures_util::stream::empty().boxed());
-    let following = Following {
-        visit,
+    let subscription = Subscription {
+        auth,
         thread,
         run: record.id.clone(),
         cancels_on_disconnect,
@@ -166,12 +185,12 @@ async fn accept(
     // Only now, so that of two such runs the later one wins. The run is accepted, whatever comes of this.
     if strategy == Strategy::Interrupt
         && let Err(error) =
-            runs::cancel_all(&following.visit.app, &record.thread, Some(&record.id)).await
+            runs::cancel_all(&subscription.auth.app, &record.thread, Some(&record.id)).await
     {
         tracing::warn!(run = record.id, %error, "a run waits behind those that it was to interrupt");
     }
     Ok(Accepted {
-        following,
+        subscription,
         record,
         items,
         modes,
@@ -180,24 +199,24 @@ async fn accept(
 }
 
 /// Sees that the thread exists, is this graph's, and can take the run.
-async fn make_way(visit: &Visit, id: &ThreadId, plan: &mut Plan) -> Result<(), Refusal> {
-    let thread = match visit.app.storage.threads.info(&id.stored).await? {
+async fn make_way(auth: &Authenticated, id: &ThreadId, plan: &mut Plan) -> Result<(), Refusal> {
+    let thread = match auth.app.storage.threads.info(&id.stored).await? {
         Some(thread) => thread,
         None if !plan.creates_thread => return Err(id.not_found()),
-        None => match visit
-            .make_thread(id, graph_labels(&plan.order.graph))
+        None => match auth
+            .make_thread(id, graph_metadata(&plan.spec.graph))
             .await?
         {
             Some(_) => return Ok(()),
-            None => visit.thread(id).await?,
+            None => auth.thread(id).await?,
         },
     };
-    plan.order.binds_thread = needs_binding(&thread, &plan.order.graph)?;
-    match plan.about.strategy {
+    plan.spec.binds_thread = needs_binding(&thread, &plan.spec.graph)?;
+    match plan.info.strategy {
         Strategy::Reject if thread.status == Status::Running => Err(Refusal::busy()),
         // A run that cannot start must not cost the others theirs.
-        Strategy::Interrupt if plan.order.at.is_some() => {
-            state::view(visit, &thread, plan.order.at).await.map(drop)
+        Strategy::Interrupt if plan.spec.at.is_some() => {
+            state::view(auth, &thread, plan.spec.at).await.map(drop)
         }
         _ => Ok(()),
     }

@@ -1,11 +1,11 @@
 //! Reads and edits a thread's state, and reads its history.
 
+use super::authenticated::{Authenticated, ThreadId};
 use super::body::{Body, Unsupported};
 use super::checkpoint::{Checkpoint, chosen, configured};
 use super::listing::{self, Page, Select};
 use super::params::{Params, Path};
 use super::reply::{self, Reply};
-use super::visit::{ThreadId, Visit};
 use crate::checkpoint::{Metadata, ThreadInfo};
 use crate::server::graphs::{Edit, View, Views};
 use crate::server::runs::Fault;
@@ -17,12 +17,12 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-pub(super) fn views(visit: &Visit, thread: &ThreadInfo, at: Option<CheckpointId>) -> Views {
-    match visit
+pub(super) fn views(auth: &Authenticated, thread: &ThreadInfo, at: Option<CheckpointId>) -> Views {
+    match auth
         .graph(thread)
         .filter(|_| at != Some(CheckpointId::BLANK))
     {
-        Some(graph) => graph.history(&visit.app.storage, &thread.id, at, visit.app.reveal),
+        Some(graph) => graph.history(&auth.app.storage, &thread.id, at, auth.app.exposure),
         None => match graph_of(thread).filter(|_| at != Some(CheckpointId::BLANK)) {
             Some(graph) => stream::iter([Err(RunError::UnknownGraph {
                 graph: graph.into(),
@@ -34,26 +34,26 @@ pub(super) fn views(visit: &Visit, thread: &ThreadInfo, at: Option<CheckpointId>
 }
 
 /// `None` at the start of the thread, and on one that has no steps.
-async fn next(visit: &Visit, views: &mut Views) -> Result<Option<Box<dyn View>>, Refusal> {
+async fn next(auth: &Authenticated, views: &mut Views) -> Result<Option<Box<dyn View>>, Refusal> {
     match views.next().await.transpose() {
         Err(RunError::ThreadNotFound { .. }) => Ok(None),
         Err(RunError::UnknownGraph { graph }) => Err(Refusal::conflict(format_args!(
             "the thread belongs to the graph `{graph}`, which this server lacks"
         ))),
-        view => view.map_err(|error| Fault::from(error).into_refusal(visit.app.reveal.errors)),
+        view => view.map_err(|error| Fault::from(error).into_refusal(auth.app.exposure.errors)),
     }
 }
 
 pub(super) async fn view(
-    visit: &Visit,
+    auth: &Authenticated,
     thread: &ThreadInfo,
     at: Option<CheckpointId>,
 ) -> Result<Option<Box<dyn View>>, Refusal> {
-    next(visit, &mut views(visit, thread, at)).await
+    next(auth, &mut views(auth, thread, at)).await
 }
 
 async fn state(
-    visit: &Visit,
+    auth: &Authenticated,
     path: &Path,
     at: Option<CheckpointId>,
     subgraphs: bool,
@@ -64,8 +64,8 @@ async fn state(
             "reading the states of subgraphs (`subgraphs`)",
         ));
     }
-    let id = visit.thread_id(path.get("thread"))?;
-    let state = match (view(visit, &visit.thread(&id).await?, at).await?, at) {
+    let id = auth.thread_id(path.get("thread"))?;
+    let state = match (view(auth, &auth.thread(&id).await?, at).await?, at) {
         (Some(view), _) => view.state(&id.own),
         (None, Some(at)) if at != CheckpointId::BLANK => {
             return Err(Refusal::not_found(format_args!(
@@ -86,11 +86,12 @@ fn blank_state(id: &ThreadId, at: Option<CheckpointId>) -> Value {
     })
 }
 
-pub(super) async fn get(visit: Visit, path: Path, mut params: Params) -> Reply {
-    let (subgraphs, select) = (params.flag("subgraphs")?, params.list("select"));
+pub(super) async fn get(auth: Authenticated, path: Path, mut params: Params) -> Reply {
+    let subgraphs = params.flag("subgraphs")?;
+    let select = params.list("select");
     params.finish()?;
     state(
-        &visit,
+        &auth,
         &path,
         chosen(None, path.optional("checkpoint"))?,
         subgraphs,
@@ -108,9 +109,9 @@ pub(super) struct At {
     select: Select,
 }
 
-pub(super) async fn at_checkpoint(visit: Visit, path: Path, Body(at): Body<At>) -> Reply {
+pub(super) async fn at_checkpoint(auth: Authenticated, path: Path, Body(at): Body<At>) -> Reply {
     state(
-        &visit,
+        &auth,
         &path,
         chosen(at.checkpoint, None)?,
         at.subgraphs.unwrap_or(false),
@@ -128,17 +129,18 @@ pub(super) struct Update {
     checkpoint_id: Option<String>,
 }
 
-pub(super) async fn update(visit: Visit, path: Path, Body(update): Body<Update>) -> Reply {
-    let (id, app) = (visit.thread_id(path.get("thread"))?, &visit.app);
+pub(super) async fn update(auth: Authenticated, path: Path, Body(update): Body<Update>) -> Reply {
+    let id = auth.thread_id(path.get("thread"))?;
+    let app = &auth.app;
     if update.as_node.is_some() {
-        visit.require_operator("edit a thread as a node (`as_node`)")?;
+        auth.require_operator("edit a thread as a node (`as_node`)")?;
     }
     let unbound = || {
         Refusal::conflict(
             "the thread has no assistant yet: run it first, or create it with a `graph_id`",
         )
     };
-    let graph = visit.graph(&visit.thread(&id).await?).ok_or_else(unbound)?;
+    let graph = auth.graph(&auth.thread(&id).await?).ok_or_else(unbound)?;
     if !app.storage.unfinished_runs(&id.stored, 1).await?.is_empty() {
         return Err(Refusal::busy());
     }
@@ -146,19 +148,19 @@ pub(super) async fn update(visit: Visit, path: Path, Body(update): Body<Update>)
         storage: &app.storage,
         thread: &id.stored,
         caller: Caller {
-            identity: visit.identity.clone(),
+            identity: auth.identity.clone(),
             config: Metadata::new(),
         },
         values: update.values.as_deref(),
         as_node: update.as_node.as_deref(),
         at: chosen(update.checkpoint, update.checkpoint_id)?,
-        reveal: app.reveal,
-        is_restricted: !visit.is_operator,
+        exposure: app.exposure,
+        is_restricted: !auth.is_operator,
     };
     let made = graph
         .edit(edit)
         .await
-        .map_err(|fault| fault.into_refusal(app.reveal.errors))?;
+        .map_err(|fault| fault.into_refusal(app.exposure.errors))?;
     // The Python SDK reads `checkpoint`, and the JS one `configurable`.
     let checkpoint = wire::checkpoint(&id.own, made);
     reply::json(
@@ -189,11 +191,13 @@ enum Before {
     Checkpoint(Checkpoint),
 }
 
-pub(super) async fn history(visit: Visit, path: Path, Body(history): Body<History>) -> Reply {
-    let (id, limit) = (
-        visit.thread_id(path.get("thread"))?,
-        listing::limit(history.limit)?,
-    );
+pub(super) async fn history(
+    auth: Authenticated,
+    path: Path,
+    Body(history): Body<History>,
+) -> Reply {
+    let id = auth.thread_id(path.get("thread"))?;
+    let limit = listing::limit(history.limit)?;
     let before = match history.before {
         Some(Before::Id(id)) => chosen(None, Some(id))?,
         Some(Before::Config { configurable }) => configured(&configurable)?,
@@ -204,13 +208,13 @@ pub(super) async fn history(visit: Visit, path: Path, Body(history): Body<Histor
         .into_iter()
         .chain(chosen(history.checkpoint, None)?)
         .min();
-    let mut views = views(&visit, &visit.thread(&id).await?, from);
+    let mut views = views(&auth, &auth.thread(&id).await?, from);
     if before.is_some() && before == from {
-        next(&visit, &mut views).await?;
+        next(&auth, &mut views).await?;
     }
     let mut page = Page::new(history.select);
     for _ in 0..limit {
-        let Some(view) = next(&visit, &mut views).await? else {
+        let Some(view) = next(&auth, &mut views).await? else {
             break;
         };
         page.push_written(view.state(&id.own))?;

@@ -1,11 +1,11 @@
 //! The caller's store.
 
+use super::authenticated::Authenticated;
 use super::body::Body;
 use super::listing::{self, Page, Select};
 use super::params::Params;
 use super::reply::{self, Reply};
 use super::store_options::{Index, filters};
-use super::visit::Visit;
 use crate::server::storage::users_part;
 use crate::server::{Refusal, wire};
 use crate::store::{Item, Namespace, NamespaceQuery, Put, Search, Store, StoreError};
@@ -20,8 +20,8 @@ const MAX_OFFSET: usize = 100_000;
 /// Joins the labels of a namespace in a query.
 const SEPARATOR: char = '.';
 
-fn store_of(visit: &Visit) -> Store {
-    users_part(&visit.app.storage.store, visit.identity.as_deref())
+fn store_of(auth: &Authenticated) -> Store {
+    users_part(&auth.app.storage.store, auth.identity.as_deref())
 }
 
 impl From<StoreError> for Refusal {
@@ -78,7 +78,7 @@ fn offset(asked: Option<usize>) -> Result<usize, Refusal> {
 }
 
 /// A missing item is a null, as the SDKs expect.
-pub(super) async fn get(visit: Visit, mut params: Params) -> Reply {
+pub(super) async fn get(auth: Authenticated, mut params: Params) -> Reply {
     let namespace = params.one::<String>("namespace")?;
     let key = params
         .one::<String>("key")?
@@ -89,7 +89,7 @@ pub(super) async fn get(visit: Visit, mut params: Params) -> Reply {
         .iter()
         .flat_map(|joined| joined.split(SEPARATOR))
         .collect();
-    let item = store_of(&visit).get(namespace, &key).await?;
+    let item = store_of(&auth).get(namespace, &key).await?;
     reply::json(&item.as_ref().map(|item| describe(item, false)))
 }
 
@@ -104,7 +104,7 @@ pub(super) struct NewItem {
     ttl: Option<f64>,
 }
 
-pub(super) async fn put(visit: Visit, Body(item): Body<NewItem>) -> Reply {
+pub(super) async fn put(auth: Authenticated, Body(item): Body<NewItem>) -> Reply {
     // No query could name such an item again.
     if item
         .namespace
@@ -128,7 +128,7 @@ pub(super) async fn put(visit: Visit, Body(item): Body<NewItem>) -> Reply {
         options = options
             .expires_in(Duration::try_from_secs_f64(minutes * 60.0).unwrap_or(Duration::MAX));
     }
-    store_of(&visit)
+    store_of(&auth)
         .put_with(item.namespace, &item.key, &item.value, options)
         .await?;
     Ok(StatusCode::NO_CONTENT.into_response())
@@ -141,8 +141,8 @@ pub(super) struct Address {
     key: String,
 }
 
-pub(super) async fn delete(visit: Visit, Body(item): Body<Address>) -> Reply {
-    store_of(&visit)
+pub(super) async fn delete(auth: Authenticated, Body(item): Body<Address>) -> Reply {
+    store_of(&auth)
         .delete(item.namespace.unwrap_or_default(), &item.key)
         .await?;
     Ok(StatusCode::NO_CONTENT.into_response())
@@ -159,7 +159,7 @@ pub(super) struct ItemSearch {
     refresh_ttl: Option<bool>,
 }
 
-pub(super) async fn search(visit: Visit, Body(asked): Body<ItemSearch>) -> Reply {
+pub(super) async fn search(auth: Authenticated, Body(asked): Body<ItemSearch>) -> Reply {
     refuse_refresh(asked.refresh_ttl == Some(true))?;
     let mut search = Search::under(asked.namespace_prefix.unwrap_or_default())
         .offset(offset(asked.offset)?)
@@ -169,7 +169,7 @@ pub(super) async fn search(visit: Visit, Body(asked): Body<ItemSearch>) -> Reply
         search = search.similar_to(text);
     }
     let mut page = Page::new(Select::default());
-    for item in store_of(&visit).search(search).await? {
+    for item in store_of(&auth).search(search).await? {
         page.push(&describe(&item, true))?;
     }
     page.reply_as("items")
@@ -185,7 +185,7 @@ pub(super) struct NamespaceSearch {
     offset: Option<usize>,
 }
 
-pub(super) async fn namespaces(visit: Visit, Body(asked): Body<NamespaceSearch>) -> Reply {
+pub(super) async fn namespaces(auth: Authenticated, Body(asked): Body<NamespaceSearch>) -> Reply {
     fn pattern(labels: &Option<Vec<String>>) -> impl Iterator<Item = Option<&str>> {
         labels
             .iter()
@@ -197,5 +197,5 @@ pub(super) async fn namespaces(visit: Visit, Body(asked): Body<NamespaceSearch>)
         .offset(offset(asked.offset)?)
         .limit(listing::limit(asked.limit.or(Some(DEFAULT_NAMESPACES)))?);
     query.depth = asked.max_depth;
-    reply::json(&json!({ "namespaces": store_of(&visit).namespaces(query).await? }))
+    reply::json(&json!({ "namespaces": store_of(&auth).namespaces(query).await? }))
 }

@@ -1,15 +1,13 @@
-//! Makes, reads, labels and deletes one thread.
+//! Makes, reads, updates and deletes one thread.
 
+use super::authenticated::{Authenticated, ThreadId};
 use super::body::{Body, Unsupported};
 use super::params::{Params, Path};
 use super::reply::{self, Reply};
-use super::visit::{ThreadId, Visit};
 use crate::RunError;
 use crate::checkpoint::{Metadata, Status, StorageError, ThreadInfo, When};
 use crate::server::graphs::View;
-use crate::server::storage::{
-    GRAPH_LABEL, OWNER_LABEL, graph_labels, graph_of, other_graphs_thread,
-};
+use crate::server::storage::{GRAPH_KEY, OWNER_KEY, graph_metadata, graph_of, other_graphs_thread};
 use crate::server::{Refusal, wire};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
@@ -55,14 +53,14 @@ struct ThreadJson<'a, Time> {
 
 /// A state that does not fit its graph, or is damaged, is left out, so that the thread can still be listed and deleted.
 pub(super) async fn describe(
-    visit: &Visit,
+    auth: &Authenticated,
     own_id: &str,
     thread: &ThreadInfo,
     status: ThreadStatus,
     with_state: bool,
 ) -> Result<serde_json::Result<Bytes>, Refusal> {
     let view = match if with_state {
-        super::state::views(visit, thread, None).next().await
+        super::state::views(auth, thread, None).next().await
     } else {
         None
     } {
@@ -96,18 +94,18 @@ fn write(
     wire::with_values(values.as_deref().unwrap_or(b"null"), &thread)
 }
 
-async fn answer(visit: &Visit, id: &ThreadId) -> Reply {
+async fn answer(auth: &Authenticated, id: &ThreadId) -> Reply {
     // Runs first: one that ended between the two reads would otherwise leave a stale status.
-    let has_runs = !visit
+    let has_runs = !auth
         .app
         .storage
         .unfinished_runs(&id.stored, 1)
         .await?
         .is_empty();
-    let thread = visit.thread(id).await?;
+    let thread = auth.thread(id).await?;
     reply::written(
         describe(
-            visit,
+            auth,
             &id.own,
             &thread,
             ThreadStatus::of(&thread, has_runs),
@@ -117,8 +115,8 @@ async fn answer(visit: &Visit, id: &ThreadId) -> Reply {
     )
 }
 
-fn check_owner(visit: &Visit, labels: &Metadata) -> Result<(), Refusal> {
-    match (labels.get(OWNER_LABEL), visit.identity.as_deref()) {
+fn check_owner(auth: &Authenticated, metadata: &Metadata) -> Result<(), Refusal> {
+    match (metadata.get(OWNER_KEY), auth.identity.as_deref()) {
         (Some(owner), Some(user)) if owner != user => {
             Err(Refusal::invalid("metadata.owner: the server sets this"))
         }
@@ -145,23 +143,23 @@ enum IfExists {
     DoNothing,
 }
 
-pub(super) async fn create(visit: Visit, Body(create): Body<Create>) -> Reply {
-    let id = visit.thread_id(
+pub(super) async fn create(auth: Authenticated, Body(create): Body<Create>) -> Reply {
+    let id = auth.thread_id(
         create
             .thread_id
             .unwrap_or_else(|| uuid::Uuid::now_v7().to_string()),
     )?;
-    let mut labels = create.metadata.unwrap_or_default();
-    check_owner(&visit, &labels)?;
-    match labels.get(GRAPH_LABEL) {
+    let mut metadata = create.metadata.unwrap_or_default();
+    check_owner(&auth, &metadata)?;
+    match metadata.get(GRAPH_KEY) {
         None | Some(Value::Null) => {}
-        Some(name) => labels.extend(graph_labels(
-            visit.assistant(name.as_str().unwrap_or_default())?.name(),
+        Some(name) => metadata.extend(graph_metadata(
+            auth.assistant(name.as_str().unwrap_or_default())?.name(),
         )),
     }
-    match (visit.make_thread(&id, labels).await?, create.if_exists) {
+    match (auth.make_thread(&id, metadata).await?, create.if_exists) {
         (Some(thread), _) => reply::written(write(&id.own, &thread, ThreadStatus::Idle, None)),
-        (None, Some(IfExists::DoNothing)) => answer(&visit, &id).await,
+        (None, Some(IfExists::DoNothing)) => answer(&auth, &id).await,
         (None, _) => Err(Refusal::conflict(format_args!(
             "thread `{}` exists already",
             id.own
@@ -169,9 +167,9 @@ pub(super) async fn create(visit: Visit, Body(create): Body<Create>) -> Reply {
     }
 }
 
-pub(super) async fn get(visit: Visit, path: Path, params: Params) -> Reply {
+pub(super) async fn get(auth: Authenticated, path: Path, params: Params) -> Reply {
     params.finish()?;
-    answer(&visit, &visit.thread_id(path.get("thread"))?).await
+    answer(&auth, &auth.thread_id(path.get("thread"))?).await
 }
 
 #[derive(Deserialize)]
@@ -183,17 +181,17 @@ pub(super) struct Patch {
 }
 
 pub(super) async fn update(
-    visit: Visit,
+    auth: Authenticated,
     path: Path,
     headers: HeaderMap,
     Body(patch): Body<Patch>,
 ) -> Reply {
-    let id = visit.thread_id(path.get("thread"))?;
-    let mut labels = patch.metadata.unwrap_or_default();
-    check_owner(&visit, &labels)?;
+    let id = auth.thread_id(path.get("thread"))?;
+    let mut metadata = patch.metadata.unwrap_or_default();
+    check_owner(&auth, &metadata)?;
     // Read through another graph, the thread could show keys that its own keeps private.
-    if let Some(wanted) = labels.remove(GRAPH_LABEL) {
-        match graph_of(&visit.thread(&id).await?) {
+    if let Some(wanted) = metadata.remove(GRAPH_KEY) {
+        match graph_of(&auth.thread(&id).await?) {
             current if current == wanted.as_str() => {}
             Some(current) => return Err(other_graphs_thread(current)),
             None => {
@@ -203,11 +201,10 @@ pub(super) async fn update(
             }
         }
     }
-    visit
-        .app
+    auth.app
         .storage
         .threads
-        .label(&id.stored, &labels, When::IfPresent)
+        .label(&id.stored, &metadata, When::IfPresent)
         .await?
         .ok_or_else(|| id.not_found())?;
     if headers
@@ -216,14 +213,14 @@ pub(super) async fn update(
     {
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
-    answer(&visit, &id).await
+    answer(&auth, &id).await
 }
 
-pub(super) async fn delete(visit: Visit, path: Path, params: Params) -> Reply {
+pub(super) async fn delete(auth: Authenticated, path: Path, params: Params) -> Reply {
     params.finish()?;
-    let id = visit.thread_id(path.get("thread"))?;
-    visit.thread(&id).await?;
-    super::runs::cancel_all(&visit.app, &id.stored, None).await?;
-    visit.app.storage.delete_thread(&id.stored).await?;
+    let id = auth.thread_id(path.get("thread"))?;
+    auth.thread(&id).await?;
+    super::runs::cancel_all(&auth.app, &id.stored, None).await?;
+    auth.app.storage.delete_thread(&id.stored).await?;
     Ok(StatusCode::NO_CONTENT.into_response())
 }

@@ -1,11 +1,11 @@
 //! One try at a run, from taking its turn to writing its outcome.
 
-use super::{End, Fault, Listener, Order, Outcome};
+use super::{Fault, Listener, RunEnd, RunSpec, StoredOutcome};
 use crate::checkpoint::runs::{RunStatus, Turn};
 use crate::checkpoint::{StorageError, When, released};
 use crate::engine::{Fence, RunTag};
-use crate::server::graphs::{Checked, Finish, Hosted, Job};
-use crate::server::storage::{Storage, graph_labels, needs_binding};
+use crate::server::graphs::{Checked, Hosted, Job, RunSuccess};
+use crate::server::storage::{Storage, graph_metadata, needs_binding};
 use crate::{Error, RunError};
 use futures_util::FutureExt;
 use serde_json::Value;
@@ -23,7 +23,7 @@ pub(crate) struct Attempt<'a> {
     pub graph: &'a dyn Hosted,
     pub thread: &'a str,
     pub run: &'a str,
-    pub order: &'a Order,
+    pub spec: &'a RunSpec,
     pub listener: Option<&'a dyn Listener>,
     /// Once set, the attempt ends at the next step boundary.
     pub stop: &'a Arc<AtomicBool>,
@@ -31,7 +31,7 @@ pub(crate) struct Attempt<'a> {
 
 pub(crate) enum Attempted {
     /// The log has the run's end, from this attempt or another.
-    Ended(End),
+    Ended(RunEnd),
     /// An earlier run on the thread is unfinished.
     Queued,
     /// Someone else has claimed the thread: perhaps an earlier attempt, dead or alive.
@@ -66,13 +66,13 @@ impl Attempt<'_> {
     /// Another process may have cancelled the run before it had a claim to take away. And a run that crashes its
     /// process would otherwise do so at every start.
     fn fence(&self, takes_over: bool) -> Fence {
-        let (runs, thread, id) = (
-            self.storage.runs.clone(),
-            self.thread.to_owned(),
-            self.run.to_owned(),
-        );
+        let runs = self.storage.runs.clone();
+        let thread = self.thread.to_owned();
+        let id = self.run.to_owned();
         Arc::new(move || {
-            let (runs, thread, id) = (runs.clone(), thread.clone(), id.clone());
+            let runs = runs.clone();
+            let thread = thread.clone();
+            let id = id.clone();
             Box::pin(async move {
                 let losses = match takes_over {
                     true => runs.count_loss(&thread, &id).await?,
@@ -96,11 +96,11 @@ impl Attempt<'_> {
     /// Ends the run, if that is what the result of [`run_graph`](Self::run_graph) calls for.
     pub async fn settle(
         &self,
-        result: Result<Finish, Fault>,
+        result: Result<RunSuccess, Fault>,
         detail: Option<Value>,
     ) -> Result<Attempted, StorageError> {
         let (status, outcome, output) = match result {
-            Ok(Finish {
+            Ok(RunSuccess {
                 checkpoint,
                 pause,
                 output,
@@ -112,9 +112,9 @@ impl Attempt<'_> {
                 };
                 (
                     status,
-                    Outcome {
+                    StoredOutcome {
                         checkpoint: Some(checkpoint),
-                        ..Outcome::default()
+                        ..StoredOutcome::default()
                     },
                     output,
                 )
@@ -127,23 +127,23 @@ impl Attempt<'_> {
                 return Err(error);
             }
             Err(Fault::Run(RunError::Cancelled { .. })) => {
-                (RunStatus::Cancelled, Outcome::default(), None)
+                (RunStatus::Cancelled, StoredOutcome::default(), None)
             }
             Err(fault) => {
-                let failure = fault.into_failure(self.run, self.order.reveal.errors);
+                let failure = fault.into_failure(self.run, self.spec.exposure.errors);
                 (
                     RunStatus::Failed,
-                    Outcome {
+                    StoredOutcome {
                         failure: Some(failure),
-                        ..Outcome::default()
+                        ..StoredOutcome::default()
                     },
                     None,
                 )
             }
         };
-        self.end(End {
+        self.end(RunEnd {
             status,
-            outcome: Outcome { detail, ..outcome },
+            outcome: StoredOutcome { detail, ..outcome },
             output,
         })
         .await
@@ -151,7 +151,7 @@ impl Attempt<'_> {
     }
 
     /// Returns the end that counts, which is the first.
-    pub async fn end(&self, end: End) -> Result<End, StorageError> {
+    pub async fn end(&self, end: RunEnd) -> Result<RunEnd, StorageError> {
         let is_first = self
             .storage
             .runs
@@ -164,8 +164,8 @@ impl Attempt<'_> {
         }
     }
 
-    async fn logged_end(&self) -> Result<End, StorageError> {
-        Ok(End::of(
+    async fn logged_end(&self) -> Result<RunEnd, StorageError> {
+        Ok(RunEnd::of(
             self.storage.runs.run(self.thread, self.run).await?.as_ref(),
         ))
     }
@@ -175,25 +175,25 @@ impl Attempt<'_> {
         &self,
         tag: RunTag,
         mut checked: Option<Checked>,
-    ) -> Result<Finish, Fault> {
+    ) -> Result<RunSuccess, Fault> {
         let Self {
             storage,
             graph,
             thread,
-            order,
+            spec,
             listener,
             ..
         } = *self;
-        if order.binds_thread {
-            // An order that was meant for another graph must not tie the thread to this one.
-            checked = Some(checked.map_or_else(|| graph.check(order), Ok)?);
+        if spec.binds_thread {
+            // A run that was meant for another graph must not tie the thread to this one.
+            checked = Some(checked.map_or_else(|| graph.check(spec), Ok)?);
             Box::pin(self.bind_thread()).await?;
         }
         // The `Serialize` of a user's type runs here, outside any node.
         let run = AssertUnwindSafe(graph.run(Job {
             storage,
             thread,
-            order,
+            spec,
             checked,
             tag,
             listener,
@@ -213,12 +213,13 @@ impl Attempt<'_> {
     /// Done in the run's own turn, so that two graphs cannot both take the thread. One could otherwise show what
     /// the other keeps private.
     async fn bind_thread(&self) -> Result<(), Fault> {
-        let (threads, name) = (&self.storage.threads, &*self.order.graph);
+        let threads = &self.storage.threads;
+        let name = &*self.spec.graph;
         if let Some(thread) = threads.info(self.thread).await?
             && needs_binding(&thread, name)?
         {
             threads
-                .label(self.thread, &graph_labels(name), When::IfPresent)
+                .label(self.thread, &graph_metadata(name), When::IfPresent)
                 .await?;
         }
         Ok(())

@@ -29,12 +29,12 @@ impl From<StorageError> for Fault {
 
 /// An error in the form that the SDKs raise.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Failure {
+pub(crate) struct ErrorBody {
     pub error: String,
     pub message: String,
 }
 
-impl Failure {
+impl ErrorBody {
     pub fn new(error: &str, message: impl Display) -> Self {
         Self {
             error: error.into(),
@@ -101,9 +101,9 @@ impl Fault {
     }
 
     /// For a run, which has been accepted and so can no longer be refused.
-    pub fn into_failure(self, run: &str, reveals: bool) -> Failure {
+    pub fn into_failure(self, run: &str, exposes_errors: bool) -> ErrorBody {
         if let Some((error, refusal)) = self.for_caller() {
-            return Failure::new(error, refusal);
+            return ErrorBody::new(error, refusal);
         }
         log_cause("run", run, &self);
         let task = if let Self::Run(error) = &self {
@@ -117,12 +117,12 @@ impl Fault {
             "InternalError"
         };
         match task {
-            _ if reveals => Failure::new(error, &self),
-            Some(task) => Failure::new(
+            _ if exposes_errors => ErrorBody::new(error, &self),
+            Some(task) => ErrorBody::new(
                 error,
                 format_args!("node `{task}` failed; the log has the cause under run {run}"),
             ),
-            None => Failure::new(
+            None => ErrorBody::new(
                 error,
                 format_args!("the run failed; the log has the cause under run {run}"),
             ),
@@ -130,7 +130,7 @@ impl Fault {
     }
 
     /// For a read or an edit.
-    pub fn into_refusal(self, reveals: bool) -> Refusal {
+    pub fn into_refusal(self, exposes_errors: bool) -> Refusal {
         let edit = match &self {
             Self::Run(RunError::State { source, .. }) => invalid_update(source),
             Self::Run(error @ RunError::Conflict { .. }) => Some(Refusal::conflict(error)),
@@ -138,7 +138,9 @@ impl Fault {
         };
         match (edit.or(self.for_caller().map(|(_, refusal)| refusal)), self) {
             (Some(refusal), _) => refusal,
-            (None, fault) if reveals => Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, fault),
+            (None, fault) if exposes_errors => {
+                Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, fault)
+            }
             (None, Self::Run(RunError::Storage(error))) => error.into(),
             (None, fault) => Refusal::internal(fault),
         }

@@ -1,22 +1,22 @@
 //! Runs that outlive their requests.
 //!
-//! A route puts an [`Order`] in the run log, and hands the run to a [`Runner`]. Wherever it then runs, it does
+//! A route puts a [`RunSpec`] in the run log, and hands the run to a [`Runner`]. Wherever it then runs, it does
 //! so by [`Attempt`]s.
 
 mod attempt;
+mod broadcast;
 mod fault;
-mod feed;
 mod local;
-mod order;
 mod slots;
+mod spec;
 
 #[cfg(feature = "temporal")]
 pub(crate) use attempt::MAX_LOSSES;
 pub(crate) use attempt::{Attempt, Attempted};
-pub(crate) use fault::{Failure, Fault};
+pub(crate) use fault::{ErrorBody, Fault};
 pub(crate) use local::Local;
-pub(crate) use order::{About, Action, Json, Order, Outcome, Strategy, answers_by_id};
 pub(crate) use slots::{Slot, Slots};
+pub(crate) use spec::{Action, Json, RunInfo, RunSpec, StoredOutcome, Strategy, answers_by_id};
 
 use super::Refusal;
 use super::graphs::Checked;
@@ -35,11 +35,11 @@ pub(crate) trait Listener: Send + Sync {
     fn modes(&self) -> Modes;
 
     /// The run waits for this.
-    async fn hear(&self, frame: Frame);
+    async fn send(&self, frame: Frame);
 
     /// Only for a listener whose readers outlast this process.
     #[cfg(feature = "temporal")]
-    fn take_backs(&self) -> Option<&parking_lot::Mutex<super::wire::TakeBacks>> {
+    fn retractions(&self) -> Option<&parking_lot::Mutex<super::wire::Retractions>> {
         None
     }
 }
@@ -47,7 +47,7 @@ pub(crate) trait Listener: Send + Sync {
 /// A run that has just entered the log.
 pub(crate) struct Admitted {
     pub record: RunRecord,
-    pub order: Order,
+    pub spec: RunSpec,
     pub checked: Checked,
     /// Counts against the server's limits for as long as it is held.
     pub slot: Arc<Slot>,
@@ -68,32 +68,32 @@ impl Watch {
     };
 }
 
-/// What a reader is told. [`Item::End`] comes last, unless the reader was too slow and has been dropped.
-pub(crate) enum Item {
+/// What a reader is told. [`StreamItem::End`] comes last, unless the reader was too slow and has been dropped.
+pub(crate) enum StreamItem {
     /// It has an id if the run keeps its events.
     Frame(Option<u64>, Frame),
     /// Events that were to be replayed are no longer kept.
     Gap,
-    End(End),
+    End(RunEnd),
 }
 
-pub(crate) type Items = BoxStream<'static, Item>;
+pub(crate) type RunStream = BoxStream<'static, StreamItem>;
 
-/// The last that a reader hears of a run.
+/// The last that a reader gets of a run.
 #[derive(Clone)]
-pub(crate) struct End {
+pub(crate) struct RunEnd {
     /// Unfinished if the run is to go on elsewhere or later, and the outcome's failure then says why.
     pub status: RunStatus,
-    pub outcome: Outcome,
+    pub outcome: StoredOutcome,
     /// Spares the reader a look at the outcome's checkpoint.
     pub output: Option<Bytes>,
 }
 
-impl End {
+impl RunEnd {
     /// As the log has it. A run that it has forgotten was cancelled with its thread.
     pub fn of(record: Option<&RunRecord>) -> Self {
         let outcome = record
-            .and_then(|record| Outcome::decode(&record.outcome))
+            .and_then(|record| StoredOutcome::decode(&record.outcome))
             .unwrap_or_default();
         Self {
             status: record.map_or(RunStatus::Cancelled, |record| record.status),
@@ -107,15 +107,15 @@ impl End {
     }
 
     pub fn for_now(error: &str, reason: &str) -> Self {
-        let failure = Failure::new(
+        let failure = ErrorBody::new(
             error,
             format_args!("{reason}; the run has been accepted and will go on, so join it later"),
         );
         Self {
             status: RunStatus::Running,
-            outcome: Outcome {
+            outcome: StoredOutcome {
                 failure: Some(failure),
-                ..Outcome::default()
+                ..StoredOutcome::default()
             },
             output: None,
         }
@@ -135,14 +135,14 @@ pub(crate) trait Runner: Send + Sync {
         self: Arc<Self>,
         run: Admitted,
         reader: Option<Watch>,
-    ) -> Result<Option<Items>, Refusal>;
+    ) -> Result<Option<RunStream>, Refusal>;
 
     async fn watch(
         self: Arc<Self>,
         thread: &str,
         run: &str,
         reader: Watch,
-    ) -> Result<Items, Refusal>;
+    ) -> Result<RunStream, Refusal>;
 
     /// Returns when the run has ended, in whatever way.
     async fn cancel(&self, thread: &str, run: &str) -> Result<(), Refusal>;

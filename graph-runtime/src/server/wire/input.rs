@@ -1,6 +1,6 @@
 //! Reads a run's input, or an edit, into writes.
 
-use super::Sight;
+use super::Visibility;
 use super::keys::OVERWRITE;
 use crate::json::check_integers;
 use crate::model::{Message, MessageEdit};
@@ -30,9 +30,9 @@ pub(crate) fn read_input<G: Definition>(json: &RawValue) -> Result<Writes<G::Sta
 
 pub(crate) fn read_edit<G: Definition>(
     json: &RawValue,
-    sight: Sight,
+    visibility: Visibility,
 ) -> Result<Writes<G::State>, BadInput> {
-    read(json, "state", &|key| sight.shows(key))
+    read(json, "state", &|key| visibility.shows(key))
 }
 
 fn read<S: State>(
@@ -137,7 +137,8 @@ fn read_write<S: State>(
     name: &str,
     json: &str,
 ) -> Result<S::Write, String> {
-    let (setter, mut track) = (setter.json(), Track::new());
+    let setter = setter.json();
+    let mut track = Track::new();
     let write = if is_message_list(setter.takes()) && json.starts_with(['{', '"']) {
         setter.read(&format!("[{json}]"), &mut track)
     } else {
@@ -195,9 +196,7 @@ fn overwritten(json: &str) -> Option<&str> {
 
 /// The position would count from the start of one value, which the caller cannot know.
 fn without_position(error: &serde_json::Error) -> String {
-    let (text, position) = (
-        error.to_string(),
-        format!(" at line {} column {}", error.line(), error.column()),
-    );
+    let text = error.to_string();
+    let position = format!(" at line {} column {}", error.line(), error.column());
     text.strip_suffix(&position).unwrap_or(&text).into()
 }

@@ -1,6 +1,6 @@
 //! Writes states and updates.
 
-use super::{Sight, one_line, to_bytes};
+use super::{Visibility, one_line, to_bytes};
 use crate::state::json::Part;
 use crate::{Definition, Interrupt};
 use bytes::Bytes;
@@ -15,11 +15,11 @@ pub(super) const OVERWRITE: &str = "__overwrite__";
 pub(crate) fn values<G: Definition>(
     state: &G::State,
     interrupts: &[Interrupt],
-    sight: Sight,
+    visibility: Visibility,
 ) -> Result<Bytes> {
     one_line(|out| {
         write_values(
-            Part::of_state(state).filter(|part| sight.shows(part.key)),
+            Part::of_state(state).filter(|part| visibility.shows(part.key)),
             interrupts,
             out,
         )
@@ -30,9 +30,10 @@ pub(crate) fn values<G: Definition>(
 pub(crate) fn output<G: Definition>(
     state: &G::State,
     interrupts: &[Interrupt],
-    sight: Sight,
+    visibility: Visibility,
 ) -> Result<Bytes> {
-    let is_output = |part: &Part| G::BLUEPRINT.output.has(part.key.slot) && sight.shows(part.key);
+    let is_output =
+        |part: &Part| G::BLUEPRINT.output.has(part.key.slot) && visibility.shows(part.key);
     one_line(|out| write_values(Part::of_state(state).filter(is_output), interrupts, out))
 }
 

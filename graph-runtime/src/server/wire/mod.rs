@@ -1,24 +1,24 @@
 //! The JSON that the LangGraph SDKs send and expect.
 
 mod drawing;
+mod encoder;
 mod input;
 mod keys;
 mod modes;
-mod narrator;
 mod schemas;
-mod sight;
 mod snapshot;
+mod visibility;
 
 pub(crate) use drawing::drawing;
+#[cfg(feature = "temporal")]
+pub(crate) use encoder::Retractions;
+pub(crate) use encoder::StreamEncoder;
 pub(crate) use input::{read_edit, read_input};
 pub(crate) use keys::{output, values, with_values};
 pub(crate) use modes::{Frame, Modes};
-pub(crate) use narrator::Narrator;
-#[cfg(feature = "temporal")]
-pub(crate) use narrator::TakeBacks;
 pub(crate) use schemas::schemas;
-pub(crate) use sight::Sight;
 pub(crate) use snapshot::{checkpoint, checkpoint_id, interrupts_by_task, state, time};
+pub(crate) use visibility::Visibility;
 
 use bytes::Bytes;
 use serde::Serialize;

@@ -1,6 +1,6 @@
 //! The JSON Schemas of a graph's input, output and state.
 
-use super::Sight;
+use super::Visibility;
 use super::input::is_message_list;
 use crate::model::Message;
 use crate::server::shapes::Shapes;
@@ -11,9 +11,9 @@ use schemars::generate::{Contract, SchemaSettings};
 use serde_json::{Map, Value, json};
 use std::any::TypeId;
 
-pub(crate) fn schemas<G: Definition>(graph_id: &str, sight: Sight) -> Value {
+pub(crate) fn schemas<G: Definition>(graph_id: &str, visibility: Visibility) -> Value {
     let of = |contract, has: &dyn Fn(&KeyInfo) -> bool| {
-        object::<G::State>(contract, &|key| sight.shows(key) && has(key))
+        object::<G::State>(contract, &|key| visibility.shows(key) && has(key))
     };
     json!({
         "graph_id": graph_id,

@@ -1,7 +1,7 @@
 //! A snapshot, as the SDKs' `ThreadState`.
 
 use super::keys::{Question, Spliced, Update, questions};
-use super::{Sight, values, with_values};
+use super::{Visibility, values, with_values};
 use crate::state::State;
 use crate::state::json::Part;
 use crate::state::stored::StoredWrites;
@@ -19,7 +19,7 @@ pub(crate) fn state<G: Definition>(
     thread_id: &str,
     graph_id: &str,
     snapshot: &Snapshot<G::State>,
-    sight: Sight,
+    visibility: Visibility,
 ) -> serde_json::Result<Bytes> {
     let source = match snapshot.origin {
         Origin::Input => "input",
@@ -33,7 +33,7 @@ pub(crate) fn state<G: Definition>(
         .or((snapshot.origin == Origin::Input).then_some(CheckpointId::BLANK));
     let mut tasks = tasks(snapshot);
     for (task, progress) in tasks.iter_mut().zip(&snapshot.tasks) {
-        task.result = result::<G::State>(&progress.writes, sight);
+        task.result = result::<G::State>(&progress.writes, visibility);
     }
     let rest = ThreadState {
         next: snapshot.next.iter().map(|node| node_name(node)).collect(),
@@ -55,7 +55,7 @@ pub(crate) fn state<G: Definition>(
             duration_ms: snapshot.took.map(|took| took.as_micros() as f64 / 1000.0),
         },
     };
-    with_values(&values::<G>(&snapshot.values, &[], sight)?, &rest)
+    with_values(&values::<G>(&snapshot.values, &[], visibility)?, &rest)
 }
 
 /// The open questions, under the ids of the tasks that asked them.
@@ -178,7 +178,7 @@ fn tasks<S>(snapshot: &Snapshot<S>) -> Vec<Task<'_>> {
 
 /// The visible keys that a task has written so far. Writes that no longer fit the state do not hide the rest of
 /// it: the run that goes on from here reports them.
-fn result<S: State>(stored: &[StoredWrites], sight: Sight) -> Option<Box<RawValue>> {
+fn result<S: State>(stored: &[StoredWrites], visibility: Visibility) -> Option<Box<RawValue>> {
     if stored.is_empty() {
         return None;
     }
@@ -188,7 +188,7 @@ fn result<S: State>(stored: &[StoredWrites], sight: Sight) -> Option<Box<RawValu
     }
     let update = Update::new(
         Part::of_writes(&writes)
-            .filter(|part| sight.shows(part.key))
+            .filter(|part| visibility.shows(part.key))
             .collect(),
     );
     to_raw_value(&Spliced(|json: &mut Vec<u8>| update.write_object(json))).ok()

@@ -255,7 +255,8 @@ impl<G: Definition> RemoteThread<G> {
 
     /// Cancels the thread's runs, and removes it with all its history. False if it did not exist.
     pub async fn delete(&self) -> Result<bool, RunError> {
-        let (storage, thread) = (&self.client.storage, self.stored_id());
+        let storage = &self.client.storage;
+        let thread = self.stored_id();
         for run in storage.unfinished_runs(&thread, usize::MAX).await? {
             self.run(run.id).cancel().await?;
         }

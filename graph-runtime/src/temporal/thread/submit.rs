@@ -4,7 +4,7 @@ use super::{Options, RemoteRun, RemoteThread};
 use crate::checkpoint::Status;
 use crate::checkpoint::runs::{Admission, NewRun};
 use crate::engine::check_breakpoints;
-use crate::server::runs::{About, Action, Order, Strategy};
+use crate::server::runs::{Action, RunInfo, RunSpec, Strategy};
 use crate::server::storage::needs_binding;
 use crate::state::stored::StoredWrites;
 use crate::state::update::Writes;
@@ -22,7 +22,8 @@ impl<G: Definition> RemoteThread<G> {
             ..
         } = &self.options;
         check_breakpoints(G::BLUEPRINT.wiring, pause_before.iter().chain(pause_after))?;
-        let (client, thread) = (&self.client, self.stored_id());
+        let client = &self.client;
+        let thread = self.stored_id();
         let id = request_id
             .clone()
             .unwrap_or_else(|| uuid::Uuid::now_v7().to_string());
@@ -39,14 +40,14 @@ impl<G: Definition> RemoteThread<G> {
             Err(error) => return Err(error),
         };
         if let Some(run) = client.postgres.dispatch(&thread, &id).await? {
-            let about = About::decode(&run.record.about);
-            if about.answers != answers {
+            let info = RunInfo::decode(&run.record.info);
+            if info.answers != answers {
                 let source = Error::msg(format_args!(
                     "the request id `{id}` names another call on this thread; give each `invoke` and `resume` its own"
                 ));
                 return Err(RunError::Setup { source });
             }
-            if run.record.status.is_unfinished() && about.queue == Some(client.queue()) {
+            if run.record.status.is_unfinished() && info.queue == Some(client.queue()) {
                 client.hand_over(run, is_new).await;
             }
         }
@@ -70,7 +71,7 @@ impl<G: Definition> RemoteThread<G> {
             )
             .await?;
         let answers = answered(&action);
-        let order = Order {
+        let spec = RunSpec {
             graph: self.graph.clone(),
             caller,
             action,
@@ -79,7 +80,7 @@ impl<G: Definition> RemoteThread<G> {
             pause_after,
             saves_on_exit: false,
             step_limit: None,
-            reveal: Default::default(),
+            exposure: Default::default(),
             binds_thread,
             is_awaited: false,
             deletes_thread: false,
@@ -92,21 +93,21 @@ impl<G: Definition> RemoteThread<G> {
         } else {
             Strategy::Reject
         };
-        let about = About {
+        let info = RunInfo {
             graph: self.graph.clone(),
             strategy,
             queue: Some(self.client.queue()),
             answers,
-            ..About::default()
+            ..RunInfo::default()
         };
         let run = NewRun {
             id: id.into(),
             thread: thread.into(),
-            about: about.encode()?,
-            order: order.encode()?,
+            info: info.encode()?,
+            spec: spec.encode()?,
             queues,
         };
-        drop(order);
+        drop(spec);
         match self.client.storage.runs.admit(run).await? {
             Admission::New(_) => Ok(true),
             Admission::Known(_) => Ok(false),
@@ -116,9 +117,11 @@ impl<G: Definition> RemoteThread<G> {
         }
     }
 
-    /// Labels a new thread as a server would, so that servers can show it. Tells whether it has no graph yet.
+    /// Gives a new thread the metadata that a server would, so that servers can show it.
+    /// Tells whether it has no graph yet.
     async fn prepare(&self, thread: &str, creates: bool) -> Result<bool, RunError> {
-        let (storage, identity) = (&self.client.storage, self.options.caller.identity());
+        let storage = &self.client.storage;
+        let identity = self.options.caller.identity();
         let info = match storage.threads.info(thread).await? {
             // The worker names its graph, since the name given here may be one that no worker has.
             None if creates => {

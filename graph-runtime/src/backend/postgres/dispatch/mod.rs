@@ -1,8 +1,8 @@
 //! The part of the run log that only Temporal's workers and their clients use.
 
-mod news;
+mod frames;
 
-pub(crate) use news::{Batch, News, Question};
+pub(crate) use frames::{Batch, Notification, PollRequest};
 
 use std::time::Duration;
 
@@ -25,10 +25,10 @@ const IS_DUE: &str = "graph_now() >= coalesce(audited_at + least(2 * (audited_at
 pub(crate) struct Dispatch {
     pub record: RunRecord,
     pub key: i64,
-    /// Tells this run from any other that had, or will have, its name or its key.
-    pub token: u128,
-    /// How many attempts have got to work on it.
-    pub shift: u64,
+    /// Tells this run from any other that had, or will have, its name or its key. Its column is `token`.
+    pub unique_id: u128,
+    /// How many attempts have got to work on it. Its column is `shift`.
+    pub epoch: u64,
     /// How many of those were lost since the thread's last step.
     pub losses: u64,
     /// Whether anyone has a live claim on its thread.
@@ -38,20 +38,21 @@ pub(crate) struct Dispatch {
     pub last_frame: u64,
 }
 
-/// One attempt's right to act for a run, which lasts until the next shift begins or the run ends.
+/// One attempt's right to act for a run, which lasts until the next attempt begins or the run ends.
 #[derive(Clone, Copy)]
-pub(crate) struct Shift {
+pub(crate) struct FencingToken {
     pub run: i64,
-    pub number: u64,
+    pub epoch: u64,
 }
 
-/// What a shift finds when it begins.
-pub(crate) struct Briefing {
-    pub shift: Shift,
+/// What an attempt finds when it begins.
+pub(crate) struct AttemptStart {
+    pub token: FencingToken,
     pub watched: u8,
     pub is_resumable: bool,
     pub last_frame: u64,
-    pub take_backs: Option<Bytes>,
+    /// Its column is `take_backs`.
+    pub retractions: Option<Bytes>,
 }
 
 fn select(condition: &str) -> String {
@@ -66,8 +67,8 @@ fn dispatch(row: &mut Row) -> Result<Dispatch, StorageError> {
     Ok(Dispatch {
         record: record(row)?,
         key: row.int()?,
-        token: row.token()?,
-        shift: row.count()?,
+        unique_id: row.token()?,
+        epoch: row.count()?,
         losses: row.count()?,
         is_held: row.int()? != 0,
         is_cancelled: row.int()? != 0,
@@ -107,10 +108,10 @@ impl Postgres {
     }
 
     /// It counts as lost until it is [handed back](Self::hand_back). `None` if the run is no longer as it was seen.
-    pub(crate) async fn begin_shift(
+    pub(crate) async fn begin_attempt(
         &self,
         seen: &Dispatch,
-    ) -> Result<Option<Briefing>, StorageError> {
+    ) -> Result<Option<AttemptStart>, StorageError> {
         let sql = format!(
             "UPDATE graph_runs AS run SET shift = shift + 1, losses = $3 + 1, stuck_at = {LAST_STEP}
              WHERE key = $1 AND shift = $2 AND is_cancelled = 0 AND {UNFINISHED}
@@ -118,47 +119,51 @@ impl Postgres {
         );
         let statement = Statement::new(
             sql,
-            [seen.key.into(), seen.shift.into(), seen.losses.into()],
+            [seen.key.into(), seen.epoch.into(), seen.losses.into()],
         );
-        let briefing = |row: &mut Row| {
-            Ok(Briefing {
-                shift: Shift {
+        let start = |row: &mut Row| {
+            Ok(AttemptStart {
+                token: FencingToken {
                     run: seen.key,
-                    number: row.count()?,
+                    epoch: row.count()?,
                 },
                 watched: row.int()? as u8,
                 is_resumable: row.int()? != 0,
                 last_frame: row.count()?,
-                take_backs: row.optional(Row::bytes)?,
+                retractions: row.optional(Row::bytes)?,
             })
         };
         self.database
             .write(vec![statement])
             .await?
             .first_mut()
-            .map(briefing)
+            .map(start)
             .transpose()
     }
 
-    pub(crate) async fn is_current(&self, shift: Shift) -> Result<bool, StorageError> {
+    pub(crate) async fn is_current(&self, token: FencingToken) -> Result<bool, StorageError> {
         let sql = format!(
             "SELECT 1 FROM graph_runs WHERE key = $1 AND shift = $2 AND is_cancelled = 0 AND {UNFINISHED}"
         );
         Ok(!self
             .database
-            .read(Statement::new(sql, [shift.run.into(), shift.number.into()]))
+            .read(Statement::new(sql, [token.run.into(), token.epoch.into()]))
             .await?
             .is_empty())
     }
 
-    /// Puts the count of losses back to what it was before the shift.
-    pub(crate) async fn hand_back(&self, shift: Shift, losses: u64) -> Result<(), StorageError> {
+    /// Puts the count of losses back to what it was before the attempt.
+    pub(crate) async fn hand_back(
+        &self,
+        token: FencingToken,
+        losses: u64,
+    ) -> Result<(), StorageError> {
         let sql = "UPDATE graph_runs SET losses = $3 WHERE key = $1 AND shift = $2";
-        let statement = Statement::new(sql, [shift.run.into(), shift.number.into(), losses.into()]);
+        let statement = Statement::new(sql, [token.run.into(), token.epoch.into(), losses.into()]);
         self.database.write(vec![statement]).await.map(drop)
     }
 
-    /// After this no shift can begin or claim the thread. False if the run is not unfinished.
+    /// After this no attempt can begin or claim the thread. False if the run is not unfinished.
     pub(crate) async fn mark_cancelled(
         &self,
         thread: &str,

@@ -6,7 +6,7 @@ mod read;
 mod write;
 
 pub(crate) use read::read;
-pub(crate) use write::{Accounts, write, write_edit};
+pub(crate) use write::{ReplyMetadata, write, write_edit};
 
 use crate::json::wire;
 

@@ -36,7 +36,8 @@ impl<'de> Visitor<'de> for MessageVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut pair: A) -> Result<MessageEdit, A::Error> {
-        let (role, content) = (pair.next_element()?, pair.next_element()?);
+        let role = pair.next_element()?;
+        let content = pair.next_element()?;
         if content.is_none() || pair.next_element::<IgnoredAny>()?.is_some() {
             return Err(de::Error::custom(
                 "a message that is a list must be a [role, content] pair",
@@ -74,10 +75,10 @@ struct Form {
     name: Option<CompactString>,
     tool_call_id: Option<CompactString>,
     status: Option<CompactString>,
-    tool_calls: Option<Vec<Call>>,
-    invalid_tool_calls: Option<Vec<Call>>,
+    tool_calls: Option<Vec<ReceivedCall>>,
+    invalid_tool_calls: Option<Vec<ReceivedCall>>,
     additional_kwargs: Option<Extras>,
-    response_metadata: Option<Ending>,
+    response_metadata: Option<ReceivedMetadata>,
     usage_metadata: Value,
 }
 
@@ -93,15 +94,15 @@ struct Extras {
 }
 
 #[derive(Deserialize)]
-struct Ending {
+struct ReceivedMetadata {
     finish_reason: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(try_from = "Value")]
-struct Call(ToolCall);
+struct ReceivedCall(ToolCall);
 
-impl TryFrom<Value> for Call {
+impl TryFrom<Value> for ReceivedCall {
     type Error = &'static str;
 
     fn try_from(call: Value) -> Result<Self, Self::Error> {
@@ -177,7 +178,7 @@ impl Form {
             usage: usage(&self.usage_metadata),
             finish: self
                 .response_metadata
-                .and_then(|ending| ending.finish_reason)
+                .and_then(|metadata| metadata.finish_reason)
                 .map(finish),
         }))))
     }

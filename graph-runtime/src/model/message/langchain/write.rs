@@ -33,11 +33,11 @@ pub(crate) fn write<S: Serializer>(message: &Message, serializer: S) -> Result<S
     map.serialize_entry("name", &message.name())?;
     map.serialize_entry("content", &content::Sent(message.blocks()))?;
     map.serialize_entry("additional_kwargs", &Extras::of(message.blocks()))?;
-    Accounts(message).add_to(&mut map)?;
+    ReplyMetadata(message).add_to(&mut map)?;
     if message.role() == Role::Assistant || message.has_tool_calls() {
-        let calls = message.tool_calls().map(Call::of);
+        let calls = message.tool_calls().map(SentCall::of);
         let (valid, invalid): (Vec<_>, Vec<_>) =
-            calls.partition(|call| matches!(call, Call::ToolCall { .. }));
+            calls.partition(|call| matches!(call, SentCall::ToolCall { .. }));
         map.serialize_entry("tool_calls", &valid)?;
         map.serialize_entry("invalid_tool_calls", &invalid)?;
     }
@@ -79,7 +79,7 @@ impl<'a> Extras<'a> {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Call<'a> {
+enum SentCall<'a> {
     ToolCall {
         id: &'a str,
         name: &'a str,
@@ -93,9 +93,10 @@ enum Call<'a> {
     },
 }
 
-impl<'a> Call<'a> {
+impl<'a> SentCall<'a> {
     fn of(call: &'a ToolCall) -> Self {
-        let (id, name) = (call.id(), call.name());
+        let id = call.id();
+        let name = call.name();
         match call.parse_arguments() {
             Ok(args) => Self::ToolCall { id, name, args },
             Err(error) => Self::InvalidToolCall {
@@ -109,10 +110,10 @@ impl<'a> Call<'a> {
 }
 
 /// Why a reply ended and what it cost.
-pub(crate) struct Accounts<'a>(pub &'a Message);
+pub(crate) struct ReplyMetadata<'a>(pub &'a Message);
 
 #[derive(Serialize)]
-struct Ending<'a> {
+struct SentMetadata<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     finish_reason: Option<&'a str>,
 }
@@ -136,7 +137,7 @@ struct OutputDetails {
     reasoning: u64,
 }
 
-impl Accounts<'_> {
+impl ReplyMetadata<'_> {
     fn add_to<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         let finish_reason = self.0.finish_reason().map(|reason| match reason {
             FinishReason::Stop => "stop",
@@ -144,7 +145,7 @@ impl Accounts<'_> {
             FinishReason::Length => "length",
             FinishReason::Other(reason) => reason,
         });
-        map.serialize_entry("response_metadata", &Ending { finish_reason })?;
+        map.serialize_entry("response_metadata", &SentMetadata { finish_reason })?;
         let cost = self.0.usage().map(|usage| Cost {
             input_tokens: usage.input,
             output_tokens: usage.output,
@@ -163,7 +164,7 @@ impl Accounts<'_> {
     }
 }
 
-impl Serialize for Accounts<'_> {
+impl Serialize for ReplyMetadata<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
         self.add_to(&mut map)?;

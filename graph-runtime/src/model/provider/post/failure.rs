@@ -57,7 +57,8 @@ pub(super) fn from_status(status: StatusCode, headers: &HeaderMap, body: &[u8]) 
         None if body.is_empty() => status.to_string(),
         None => String::from_utf8_lossy(body).into_owned(),
     };
-    let (status, retry_after) = (status.as_u16(), retry_after(headers));
+    let status = status.as_u16();
+    let retry_after = retry_after(headers);
     let error = classify(status, error, message.clone(), retry_after);
     match (header(headers, "x-should-retry"), error.is_transient()) {
         (Some("true"), false) => ModelError::Unavailable {

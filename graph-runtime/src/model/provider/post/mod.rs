@@ -43,18 +43,18 @@ pub(super) fn scrub(error: ModelError, secrets: &Secrets) -> ModelError {
 
 /// Makes a call whose reply comes whole: within the timeout, with retries, and with no secret in its error.
 #[cfg(any(feature = "openai", feature = "tavily"))]
-pub(crate) async fn patiently<T, F: Future<Output = Result<T, ModelError>>>(
-    patience: &crate::model::attempts::Patience,
+pub(crate) async fn with_retries<T, F: Future<Output = Result<T, ModelError>>>(
+    retry_policy: &crate::model::attempts::RetryPolicy,
     secrets: &Secrets,
     exchange: impl Fn() -> F,
 ) -> Result<T, ModelError> {
     let attempt = || async {
-        let reply = tokio::time::timeout(patience.timeout, exchange()).await;
+        let reply = tokio::time::timeout(retry_policy.timeout, exchange()).await;
         reply
-            .unwrap_or(Err(ModelError::Timeout(patience.timeout)))
+            .unwrap_or(Err(ModelError::Timeout(retry_policy.timeout)))
             .map_err(|error| scrub(error, secrets))
     };
-    patience.retry(attempt).await
+    retry_policy.retry(attempt).await
 }
 
 /// The body of a reply.

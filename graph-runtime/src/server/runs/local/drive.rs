@@ -1,11 +1,13 @@
 //! A run's task: attempts until the run ends, is cancelled, or the server stops.
 
-use super::{Live, Local, POLL};
+use super::{ActiveRun, Local, POLL};
 use crate::backoff::Backoff;
 use crate::checkpoint::runs::RunStatus;
 use crate::checkpoint::{StorageError, released, settled};
 use crate::server::graphs::Checked;
-use crate::server::runs::{Attempt, Attempted, End, Failure, Listener, Order, Outcome, Slot};
+use crate::server::runs::{
+    Attempt, Attempted, ErrorBody, Listener, RunEnd, RunSpec, Slot, StoredOutcome,
+};
 use futures_util::FutureExt;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -20,23 +22,24 @@ const STORAGE_TRIES: u32 = 8;
 impl Local {
     pub(super) fn spawn(
         self: Arc<Self>,
-        run: Arc<Live>,
-        order: Order,
+        run: Arc<ActiveRun>,
+        spec: RunSpec,
         checked: Option<Checked>,
         slot: Option<Arc<Slot>>,
     ) {
-        let (tasks, is_awaited) = (self.tasks.clone(), order.is_awaited);
+        let tasks = self.tasks.clone();
+        let is_awaited = spec.is_awaited;
         let mut task = Box::pin(tasks.track_future(async move {
             let end = self
-                .drive(&run, &order, checked)
+                .drive(&run, &spec, checked)
                 .await
                 .unwrap_or_else(|error| {
                     tracing::error!(run = run.id, %error, "a run is left unfinished");
-                    End::for_now("StorageError", "the database cannot be reached")
+                    RunEnd::for_now("StorageError", "the database cannot be reached")
                 });
-            // Before the readers hear of the end, since their next request may follow at once.
+            // Before the readers learn of the end, since their next request may follow at once.
             drop(slot);
-            if run.is_adopted && order.deletes_thread && !end.status.is_unfinished() {
+            if run.is_adopted && spec.deletes_thread && !end.status.is_unfinished() {
                 self.delete_soon(&run.thread);
             }
             self.leave(&run, end);
@@ -50,7 +53,8 @@ impl Local {
     /// The request that would have deleted the thread went with its server. If that is alive after all, it has
     /// time to read the result first.
     fn delete_soon(&self, thread: &str) {
-        let (storage, thread) = (self.storage.clone(), thread.to_owned());
+        let storage = self.storage.clone();
+        let thread = thread.to_owned();
         self.tasks.spawn(async move {
             tokio::time::sleep(2 * POLL).await;
             if let Err(error) = storage.delete_thread(&thread).await {
@@ -61,21 +65,21 @@ impl Local {
 
     async fn drive(
         &self,
-        run: &Live,
-        order: &Order,
+        run: &ActiveRun,
+        spec: &RunSpec,
         checked: Option<Checked>,
-    ) -> Result<End, StorageError> {
+    ) -> Result<RunEnd, StorageError> {
         let graph = self
             .graphs
-            .get(&order.graph)
+            .get(&spec.graph)
             .expect("only runs of known graphs are started or adopted");
-        let listener = (!order.is_awaited).then_some(&run.feed as &dyn Listener);
+        let listener = (!spec.is_awaited).then_some(&run.broadcast as &dyn Listener);
         let attempt = Attempt {
             storage: &self.storage,
             graph: &**graph,
             thread: &run.thread,
             run: &run.id,
-            order,
+            spec,
             listener,
             stop: &self.stop,
         };
@@ -87,7 +91,7 @@ impl Local {
             Ok(None) => (RunStatus::Cancelled, None),
             Err(_) => (
                 RunStatus::Failed,
-                Some(Failure::new("InternalError", "the run panicked")),
+                Some(ErrorBody::new("InternalError", "the run panicked")),
             ),
         };
         // A dropped attempt saves its finished tasks and frees the thread in the background.
@@ -97,20 +101,20 @@ impl Local {
             // The grace is over, so a task that blocks is not waited for.
             settled(&run.thread).await;
             if self.storage.is_durable {
-                return Ok(End::for_shutdown());
+                return Ok(RunEnd::for_shutdown());
             }
-            failure = Some(Failure::new(
+            failure = Some(ErrorBody::new(
                 "ServerShuttingDown",
                 "the server is shutting down, and the run is lost with it",
             ));
             status = RunStatus::Failed;
         }
         attempt
-            .end(End {
+            .end(RunEnd {
                 status,
-                outcome: Outcome {
+                outcome: StoredOutcome {
                     failure,
-                    ..Outcome::default()
+                    ..StoredOutcome::default()
                 },
                 output: None,
             })
@@ -120,18 +124,18 @@ impl Local {
     /// `None` if the run was cancelled, or the server stopped first.
     async fn attempt_until_ended(
         &self,
-        run: &Live,
+        run: &ActiveRun,
         attempt: &Attempt<'_>,
         mut checked: Option<Checked>,
-    ) -> Option<Result<End, StorageError>> {
+    ) -> Option<Result<RunEnd, StorageError>> {
         let mut retries = 0;
         let mut errors = 0;
         while !self.stop.load(Relaxed) && !run.is_cancelled.load(Relaxed) {
-            let mut was_nudged = false;
+            let mut was_woken = false;
             let attempted = tokio::select! {
                 biased;
                 attempted = attempt.make(&mut checked) => attempted,
-                () = self.must_drop(run, &mut was_nudged) => return None,
+                () = self.must_drop(run, &mut was_woken) => return None,
                 () = self.cancelled_elsewhere(run), if self.storage.is_durable => return None,
             };
             errors = if attempted.is_err() { errors + 1 } else { 0 };
@@ -139,20 +143,20 @@ impl Local {
                 Ok(Attempted::Ended(end)) => return Some(Ok(end)),
                 Err(error) if errors == STORAGE_TRIES => return Some(Err(error)),
                 Ok(Attempted::Stopped) => return None,
-                // Its turn brings a nudge, unless the run before it is another process's.
+                // It is woken when its turn comes, unless the run before it is another process's.
                 Ok(Attempted::Queued) => POLL * self.place_in_line(run).min(LONGEST_WAIT_IN_POLLS),
                 Ok(Attempted::Busy) | Err(_) => BACKOFF.delay(retries),
             };
             retries += 1;
-            if !was_nudged {
-                tokio::time::timeout(delay, run.nudge.notified()).await.ok();
+            if !was_woken {
+                tokio::time::timeout(delay, run.wake.notified()).await.ok();
             }
         }
         None
     }
 
     /// From 1, among the thread's runs in this process.
-    fn place_in_line(&self, run: &Live) -> u32 {
+    fn place_in_line(&self, run: &ActiveRun) -> u32 {
         let live = self.live.lock();
         let ahead = live
             .get(&run.thread)
@@ -164,7 +168,7 @@ impl Local {
 
     /// A cancel from another process takes the claim away and then ends the run, so it misses a claim made in between.
     /// That can only be at the start of an attempt.
-    async fn cancelled_elsewhere(&self, run: &Live) {
+    async fn cancelled_elsewhere(&self, run: &ActiveRun) {
         tokio::time::sleep(POLL).await;
         match self.storage.runs.run(&run.thread, &run.id).await {
             Ok(Some(record)) if record.status == RunStatus::Cancelled => {
@@ -174,10 +178,10 @@ impl Local {
         }
     }
 
-    async fn must_drop(&self, run: &Live, was_nudged: &mut bool) {
+    async fn must_drop(&self, run: &ActiveRun, was_woken: &mut bool) {
         while !run.is_cancelled.load(Relaxed) && !self.is_overdue.load(Relaxed) {
-            run.nudge.notified().await;
-            *was_nudged = true;
+            run.wake.notified().await;
+            *was_woken = true;
         }
     }
 }

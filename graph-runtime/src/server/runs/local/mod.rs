@@ -3,8 +3,8 @@
 mod drive;
 mod recover;
 
-use super::feed::Feed;
-use super::{Admitted, End, Item, Items, Runner, Watch};
+use super::broadcast::Broadcast;
+use super::{Admitted, RunEnd, RunStream, Runner, StreamItem, Watch};
 use crate::checkpoint::runs::{RunRecord, RunStatus};
 use crate::checkpoint::{self, StorageError};
 use crate::server::Refusal;
@@ -31,8 +31,8 @@ pub(crate) struct Local {
     storage: Storage,
     graphs: Graphs,
     /// By thread.
-    live: Mutex<HashMap<String, SmallVec<[Arc<Live>; 1]>>>,
-    ended: quick_cache::sync::Cache<(String, String), Arc<Live>, KeptBytes>,
+    live: Mutex<HashMap<String, SmallVec<[Arc<ActiveRun>; 1]>>>,
+    ended: quick_cache::sync::Cache<(String, String), Arc<ActiveRun>, KeptBytes>,
     tasks: TaskTracker,
     /// The server is shutting down.
     stop: Arc<AtomicBool>,
@@ -41,7 +41,7 @@ pub(crate) struct Local {
 }
 
 /// A run that has a task here.
-struct Live {
+struct ActiveRun {
     id: String,
     thread: String,
     created_at: SystemTime,
@@ -49,16 +49,16 @@ struct Live {
     is_adopted: bool,
     is_cancelled: AtomicBool,
     /// Has the task look again at its flags, and at its place in the queue.
-    nudge: Notify,
-    feed: Feed,
+    wake: Notify,
+    broadcast: Broadcast,
 }
 
 #[derive(Clone)]
 struct KeptBytes;
 
-impl quick_cache::Weighter<(String, String), Arc<Live>> for KeptBytes {
-    fn weight(&self, _: &(String, String), run: &Arc<Live>) -> u64 {
-        (run.feed.kept_bytes().unwrap_or(0) + size_of::<Live>()) as u64
+impl quick_cache::Weighter<(String, String), Arc<ActiveRun>> for KeptBytes {
+    fn weight(&self, _: &(String, String), run: &Arc<ActiveRun>) -> u64 {
+        (run.broadcast.kept_bytes().unwrap_or(0) + size_of::<ActiveRun>()) as u64
     }
 }
 
@@ -80,7 +80,7 @@ impl Local {
         Ok(local)
     }
 
-    fn find(&self, thread: &str, id: &str) -> Option<Arc<Live>> {
+    fn find(&self, thread: &str, id: &str) -> Option<Arc<ActiveRun>> {
         self.live
             .lock()
             .get(thread)?
@@ -89,21 +89,21 @@ impl Local {
             .cloned()
     }
 
-    fn enter(&self, record: RunRecord, feed: Feed, is_adopted: bool) -> Arc<Live> {
+    fn enter(&self, record: RunRecord, broadcast: Broadcast, is_adopted: bool) -> Arc<ActiveRun> {
         let RunRecord {
             id,
             thread,
             created_at,
             ..
         } = record;
-        let run = Arc::new(Live {
+        let run = Arc::new(ActiveRun {
             id,
             thread,
             created_at,
             is_adopted,
             is_cancelled: AtomicBool::new(false),
-            nudge: Notify::new(),
-            feed,
+            wake: Notify::new(),
+            broadcast,
         });
         self.live
             .lock()
@@ -113,8 +113,8 @@ impl Local {
         run
     }
 
-    fn leave(&self, run: &Arc<Live>, end: End) {
-        if run.feed.kept_bytes().is_some() && !end.status.is_unfinished() {
+    fn leave(&self, run: &Arc<ActiveRun>, end: RunEnd) {
+        if run.broadcast.kept_bytes().is_some() && !end.status.is_unfinished() {
             self.ended
                 .insert((run.thread.clone(), run.id.clone()), run.clone());
         }
@@ -126,24 +126,24 @@ impl Local {
                 Some(first) => line
                     .iter()
                     .filter(|other| other.created_at == first)
-                    .for_each(|next| next.nudge.notify_one()),
+                    .for_each(|next| next.wake.notify_one()),
                 None => _ = live.remove(&run.thread),
             }
         }
         drop(live);
-        run.feed.end(end);
+        run.broadcast.end(end);
     }
 
-    fn nudge_all(&self) {
+    fn wake_all(&self) {
         self.live
             .lock()
             .values()
             .flatten()
-            .for_each(|run| run.nudge.notify_one());
+            .for_each(|run| run.wake.notify_one());
     }
 
     /// The end of a run that another process has.
-    async fn end_elsewhere(self: Arc<Self>, thread: String, id: String) -> End {
+    async fn end_elsewhere(self: Arc<Self>, thread: String, id: String) -> RunEnd {
         while !self.stop.load(Relaxed) {
             tokio::time::sleep(POLL / 4).await;
             match self.storage.runs.run(&thread, &id).await {
@@ -152,13 +152,13 @@ impl Local {
                         .as_ref()
                         .is_none_or(|record| !record.status.is_unfinished()) =>
                 {
-                    return End::of(record.as_ref());
+                    return RunEnd::of(record.as_ref());
                 }
                 Ok(_) => {}
                 Err(error) => tracing::warn!(run = id, %error, "could not read a run"),
             }
         }
-        End::for_shutdown()
+        RunEnd::for_shutdown()
     }
 }
 
@@ -168,16 +168,16 @@ impl Runner for Local {
         self: Arc<Self>,
         run: Admitted,
         reader: Option<Watch>,
-    ) -> Result<Option<Items>, Refusal> {
+    ) -> Result<Option<RunStream>, Refusal> {
         let Admitted {
             record,
-            order,
+            spec,
             checked,
             slot,
         } = run;
-        let live = self.enter(record, Feed::new(order.kept), false);
-        let items = reader.map(|reader| live.feed.read(reader));
-        self.spawn(live, order, Some(checked), Some(slot));
+        let live = self.enter(record, Broadcast::new(spec.kept), false);
+        let items = reader.map(|reader| live.broadcast.read(reader));
+        self.spawn(live, spec, Some(checked), Some(slot));
         Ok(items)
     }
 
@@ -186,27 +186,30 @@ impl Runner for Local {
         thread: &str,
         id: &str,
         reader: Watch,
-    ) -> Result<Items, Refusal> {
+    ) -> Result<RunStream, Refusal> {
         if let Some(run) = self
             .find(thread, id)
             .or_else(|| self.ended.get(&(thread.into(), id.into())))
         {
-            return Ok(run.feed.read(reader));
+            return Ok(run.broadcast.read(reader));
         }
         let record = self.storage.runs.run(thread, id).await?;
-        let missed = stream::iter(reader.after.map(|_| Item::Gap));
+        let missed = stream::iter(reader.after.map(|_| StreamItem::Gap));
         Ok(match record {
             Some(record) if record.status.is_unfinished() => missed
-                .chain(stream::once(self.end_elsewhere(record.thread, record.id)).map(Item::End))
+                .chain(
+                    stream::once(self.end_elsewhere(record.thread, record.id)).map(StreamItem::End),
+                )
                 .boxed(),
             record => missed
-                .chain(stream::iter([Item::End(End::of(record.as_ref()))]))
+                .chain(stream::iter([StreamItem::End(RunEnd::of(record.as_ref()))]))
                 .boxed(),
         })
     }
 
     async fn cancel(&self, thread: &str, id: &str) -> Result<(), Refusal> {
-        let (run, Storage { runs, threads, .. }) = (self.find(thread, id), &self.storage);
+        let run = self.find(thread, id);
+        let Storage { runs, threads, .. } = &self.storage;
         if run.as_ref().is_none_or(|run| run.is_adopted) {
             if runs
                 .run(thread, id)
@@ -220,8 +223,8 @@ impl Runner for Local {
         }
         if let Some(run) = run {
             run.is_cancelled.store(true, Relaxed);
-            run.nudge.notify_one();
-            run.feed.read(Watch::END).count().await;
+            run.wake.notify_one();
+            run.broadcast.read(Watch::END).count().await;
         }
         Ok(())
     }
@@ -229,13 +232,13 @@ impl Runner for Local {
     async fn shut_down(&self, grace: Duration) {
         self.stop.store(true, Relaxed);
         self.tasks.close();
-        self.nudge_all();
+        self.wake_all();
         if tokio::time::timeout(grace, self.tasks.wait())
             .await
             .is_err()
         {
             self.is_overdue.store(true, Relaxed);
-            self.nudge_all();
+            self.wake_all();
             self.tasks.wait().await;
         }
     }

@@ -3,8 +3,8 @@
 use super::Local;
 use crate::checkpoint::runs::OpenRun;
 use crate::checkpoint::{Status, StorageError};
-use crate::server::runs::feed::Feed;
-use crate::server::runs::{About, Order};
+use crate::server::runs::broadcast::Broadcast;
+use crate::server::runs::{RunInfo, RunSpec};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -52,25 +52,25 @@ impl Local {
         let Some(record) = self.storage.runs.run(&run.thread, &run.id).await? else {
             return Ok(());
         };
-        let about = About::decode(&record.about);
-        if about.queue.is_some() || self.graphs.get(&about.graph).is_none() {
+        let info = RunInfo::decode(&record.info);
+        if info.queue.is_some() || self.graphs.get(&info.graph).is_none() {
             return Ok(());
         }
         match self
             .storage
             .runs
-            .order(&record.thread, &record.id)
+            .spec(&record.thread, &record.id)
             .await?
-            .map(|bytes| Order::decode(&bytes))
+            .map(|bytes| RunSpec::decode(&bytes))
         {
             // Nobody waits for it here. Its events are not kept either, since their ids would start over.
-            Some(Ok(order)) if self.graphs.get(&order.graph).is_some() => {
-                let run = self.enter(record, Feed::new(None), true);
+            Some(Ok(spec)) if self.graphs.get(&spec.graph).is_some() => {
+                let run = self.enter(record, Broadcast::new(None), true);
                 self.clone().spawn(
                     run,
-                    Order {
+                    RunSpec {
                         is_awaited: false,
-                        ..order
+                        ..spec
                     },
                     None,
                     None,

@@ -225,7 +225,8 @@ impl<'p> Reply<'p> {
             .enumerate()
             .map(|(index, json)| Partial::start(index, json))
             .collect::<Result<_, _>>()?;
-        (self.stop_reason, self.stop_details) = (stop_reason, stop_details);
+        self.stop_reason = stop_reason;
+        self.stop_details = stop_details;
         self.count(usage);
         Ok(())
     }

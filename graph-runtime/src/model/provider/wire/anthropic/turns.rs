@@ -17,7 +17,7 @@ pub(super) fn turns<'a>(provider: &str, messages: &'a Prompt<'_>) -> Vec<Turn<'a
     if opens_with_assistant(messages) {
         turns.push(Turn {
             role: Role::User,
-            content: smallvec![Part::Text {
+            content: smallvec![ContentBlock::Text {
                 text: OMITTED_OPENING
             }],
         });
@@ -35,9 +35,9 @@ pub(super) fn turns<'a>(provider: &str, messages: &'a Prompt<'_>) -> Vec<Turn<'a
                 let mut content: Vec<_> = message.blocks().iter().filter_map(visible).collect();
                 // The API rejects a failure that says nothing.
                 if message.is_error() && content.is_empty() {
-                    content.push(Part::Text { text: "Error" });
+                    content.push(ContentBlock::Text { text: "Error" });
                 }
-                let result = Part::ToolResult {
+                let result = ContentBlock::ToolResult {
                     tool_use_id: call_ids.of_result(message),
                     content,
                     is_error: message.is_error(),
@@ -47,7 +47,7 @@ pub(super) fn turns<'a>(provider: &str, messages: &'a Prompt<'_>) -> Vec<Turn<'a
             Role::Assistant => {
                 let parts = replayable(message).iter().filter_map(|block| match block {
                     Block::Text(_) => visible(block),
-                    Block::ToolCall(call) => Some(Part::ToolUse {
+                    Block::ToolCall(call) => Some(ContentBlock::ToolUse {
                         id: call_ids.of_call(call),
                         name: call.name(),
                         input: valid_arguments(call),
@@ -56,8 +56,8 @@ pub(super) fn turns<'a>(provider: &str, messages: &'a Prompt<'_>) -> Vec<Turn<'a
                         .provider_data
                         .as_ref()?
                         .json_for(provider)
-                        .map(Part::Kept),
-                    Block::Provider(data) => data.json_for(provider).map(Part::Kept),
+                        .map(ContentBlock::Kept),
+                    Block::Provider(data) => data.json_for(provider).map(ContentBlock::Kept),
                     Block::Image(_) => None,
                 });
                 extend(&mut turns, Role::Assistant, parts);
@@ -68,7 +68,11 @@ pub(super) fn turns<'a>(provider: &str, messages: &'a Prompt<'_>) -> Vec<Turn<'a
 }
 
 /// Joins the last turn if it has the same role: the results of parallel calls must share one.
-fn extend<'a>(turns: &mut Vec<Turn<'a>>, role: Role, parts: impl IntoIterator<Item = Part<'a>>) {
+fn extend<'a>(
+    turns: &mut Vec<Turn<'a>>,
+    role: Role,
+    parts: impl IntoIterator<Item = ContentBlock<'a>>,
+) {
     for part in parts {
         match turns.last_mut() {
             Some(last) if last.role == role => last.content.push(part),
@@ -81,13 +85,13 @@ fn extend<'a>(turns: &mut Vec<Turn<'a>>, role: Role, parts: impl IntoIterator<It
 }
 
 /// An image, or text unless it is blank, which the API rejects.
-fn visible(block: &Block) -> Option<Part<'_>> {
+fn visible(block: &Block) -> Option<ContentBlock<'_>> {
     match block {
-        Block::Text(text) if !text.trim().is_empty() => Some(Part::Text { text }),
-        Block::Image(Image::Url(url)) => Some(Part::Image {
+        Block::Text(text) if !text.trim().is_empty() => Some(ContentBlock::Text { text }),
+        Block::Image(Image::Url(url)) => Some(ContentBlock::Image {
             source: Source::Url { url },
         }),
-        Block::Image(Image::Data { media_type, base64 }) => Some(Part::Image {
+        Block::Image(Image::Data { media_type, base64 }) => Some(ContentBlock::Image {
             source: Source::Base64 {
                 media_type,
                 data: base64,
@@ -101,19 +105,22 @@ fn visible(block: &Block) -> Option<Part<'_>> {
 pub(super) struct Turn<'a> {
     role: Role,
     #[serde(serialize_with = "text_or_parts")]
-    content: SmallVec<[Part<'a>; 1]>,
+    content: SmallVec<[ContentBlock<'a>; 1]>,
 }
 
-fn text_or_parts<S: Serializer>(parts: &[Part<'_>], serializer: S) -> Result<S::Ok, S::Error> {
+fn text_or_parts<S: Serializer>(
+    parts: &[ContentBlock<'_>],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     match parts {
-        [Part::Text { text }] => serializer.serialize_str(text),
+        [ContentBlock::Text { text }] => serializer.serialize_str(text),
         parts => parts.serialize(serializer),
     }
 }
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Part<'a> {
+enum ContentBlock<'a> {
     Text {
         text: &'a str,
     },
@@ -128,7 +135,7 @@ enum Part<'a> {
     ToolResult {
         tool_use_id: Cow<'a, str>,
         #[serde(skip_serializing_if = "Vec::is_empty")]
-        content: Vec<Part<'a>>,
+        content: Vec<ContentBlock<'a>>,
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         is_error: bool,
     },

@@ -9,9 +9,9 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::attempts::Patience;
+use crate::model::attempts::RetryPolicy;
 use crate::model::provider::post::failure;
-use crate::model::provider::post::{Incoming, patiently};
+use crate::model::provider::post::{Incoming, with_retries};
 use crate::model::provider::preset::{Dialect, Preset, Protocol};
 use crate::model::provider::wire::body::encode;
 use crate::model::provider::wire::json::{parse, utf8};
@@ -35,7 +35,7 @@ use crate::store::Embedder;
 #[must_use]
 pub struct Embeddings {
     target: Arc<Target>,
-    patience: Patience,
+    retry_policy: RetryPolicy,
 }
 
 #[derive(Serialize)]
@@ -75,22 +75,22 @@ impl Embeddings {
         let target = Arc::new(Target::new(endpoint, preset, model, "embeddings")?);
         Ok(Embeddings {
             target,
-            patience: Patience {
+            retry_policy: RetryPolicy {
                 timeout: Duration::from_secs(60),
-                ..Patience::default()
+                ..RetryPolicy::default()
             },
         })
     }
 
     /// Sets how long one batch may take. The default is a minute.
     pub fn with_timeout(mut self, timeout: Duration) -> Self {
-        self.patience.timeout = timeout;
+        self.retry_policy.timeout = timeout;
         self
     }
 
     /// Sets how often a batch's [transient](ModelError::is_transient) failure is retried. The default is twice.
     pub fn with_retries(mut self, retries: u32) -> Self {
-        self.patience.retries = retries;
+        self.retry_policy.retries = retries;
         self
     }
 
@@ -143,8 +143,10 @@ impl Embedder for Embeddings {
         };
         let mut vectors = Vec::with_capacity(texts.len());
         for batch in texts.chunks(batch_size) {
-            let rows =
-                patiently(&self.patience, &self.target.secrets, || self.attempt(batch)).await?;
+            let rows = with_retries(&self.retry_policy, &self.target.secrets, || {
+                self.attempt(batch)
+            })
+            .await?;
             vectors.extend(rows.into_iter().map(|row| row.embedding));
         }
         Ok(vectors)

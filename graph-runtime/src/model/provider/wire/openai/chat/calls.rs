@@ -32,9 +32,9 @@ struct Function<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Calls(Vec<Call>);
+pub(super) struct Calls(Vec<PartialCall>);
 
-struct Call {
+struct PartialCall {
     index: Option<i64>,
     /// The server's id, which may be empty or the same as another call's.
     given_id: String,
@@ -55,7 +55,9 @@ impl Calls {
         pieces: Option<&mut Pieces>,
     ) -> Result<(), ModelError> {
         let Function { name, arguments } = fragment.function.unwrap_or_default();
-        let (index, id, name) = (fragment.index, or_empty(fragment.id), or_empty(name));
+        let index = fragment.index;
+        let id = or_empty(fragment.id);
+        let name = or_empty(name);
         let arguments = match arguments.map(RawValue::get) {
             Some(quoted) if quoted.starts_with('"') => parse::<Text<'_>>(quoted)?.0,
             // Some servers send the object itself in place of its text.
@@ -123,8 +125,10 @@ impl Calls {
 
     fn open(&mut self, index: Option<i64>) -> Result<usize, ModelError> {
         check_room_for_block(self.0.len())?;
-        let (id, given_id, arguments) = (fresh_id().as_str().into(), String::new(), String::new());
-        self.0.push(Call {
+        let id = fresh_id().as_str().into();
+        let given_id = String::new();
+        let arguments = String::new();
+        self.0.push(PartialCall {
             index,
             given_id,
             id,
@@ -138,15 +142,16 @@ impl Calls {
 
     pub fn into_blocks(self) -> impl Iterator<Item = Block> {
         self.0.into_iter().map(
-            |Call {
+            |PartialCall {
                  id,
                  name,
                  arguments,
                  extra_content,
                  ..
              }| {
-                let (id, name, provider_data) =
-                    ((*id).into(), (*name).into(), extra_content.map(Box::new));
+                let id = (*id).into();
+                let name = (*name).into();
+                let provider_data = extra_content.map(Box::new);
                 Block::ToolCall(ToolCall {
                     id,
                     name,

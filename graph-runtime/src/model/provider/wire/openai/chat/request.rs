@@ -26,7 +26,7 @@ const UNSIGNED_CALL: &str =
 #[derive(Serialize)]
 struct Body<'a> {
     model: &'a str,
-    messages: Vec<Entry<'a>>,
+    messages: Vec<ChatMessage<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     enable_thinking: Option<bool>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -110,7 +110,7 @@ fn tool_choice(dialect: Dialect, choice: &ToolChoice) -> Option<Value> {
     }
 }
 
-fn turns<'a>(target: &Target, messages: &'a Prompt<'_>) -> Vec<Entry<'a>> {
+fn turns<'a>(target: &Target, messages: &'a Prompt<'_>) -> Vec<ChatMessage<'a>> {
     let mut turns = Vec::with_capacity(messages.len() + 1);
     let mut needs_opening = target.dialect == Dialect::Gemini && opens_with_assistant(messages);
     // A result can hold only text, and nothing may come between results, so their images follow as the user's.
@@ -121,9 +121,9 @@ fn turns<'a>(target: &Target, messages: &'a Prompt<'_>) -> Vec<Entry<'a>> {
             turns.push(Turn::new(Role::User, TextOrParts::Text(OMITTED_OPENING.into())).into());
         }
         match message.role() {
-            _ if let Some(plain) = Plain::of(message) => turns.push(Entry::Plain(plain)),
-            Role::System | Role::User => turns.push(spoken(message).into()),
-            Role::Assistant => turns.extend(assistant(target, message).map(Entry::from)),
+            _ if let Some(plain) = Plain::of(message) => turns.push(ChatMessage::Plain(plain)),
+            Role::System | Role::User => turns.push(user_or_system(message).into()),
+            Role::Assistant => turns.extend(assistant(target, message).map(ChatMessage::from)),
             Role::Tool => {
                 let content = TextOrParts::Text(result_text(message));
                 turns.push(
@@ -139,7 +139,7 @@ fn turns<'a>(target: &Target, messages: &'a Prompt<'_>) -> Vec<Entry<'a>> {
                         message.tool_call_id().unwrap_or_default()
                     )
                     .into();
-                    result_images.extend([Part::Text { text }, Part::image(image)]);
+                    result_images.extend([ContentPart::Text { text }, ContentPart::image(image)]);
                 }
                 if !result_images.is_empty()
                     && messages.peek().is_none_or(|next| next.role() != Role::Tool)
@@ -158,13 +158,15 @@ fn turns<'a>(target: &Target, messages: &'a Prompt<'_>) -> Vec<Entry<'a>> {
     turns
 }
 
-fn spoken(message: &Message) -> Turn<'_> {
+fn user_or_system(message: &Message) -> Turn<'_> {
     let content = if images(message).next().is_none() {
         TextOrParts::Text(message.text())
     } else {
         let parts = message.blocks().iter().filter_map(|block| match block {
-            Block::Image(image) => Some(Part::image(image)),
-            _ => block.as_text().map(|text| Part::Text { text: text.into() }),
+            Block::Image(image) => Some(ContentPart::image(image)),
+            _ => block
+                .as_text()
+                .map(|text| ContentPart::Text { text: text.into() }),
         });
         TextOrParts::Parts(parts.collect())
     };
@@ -186,7 +188,7 @@ fn assistant<'a>(target: &Target, message: &'a Message) -> Option<Turn<'a>> {
             .provider_data()
             .and_then(|data| data.json_for(&target.provider));
         let must_be_signed = target.dialect == Dialect::Gemini && turn.tool_calls.is_empty();
-        turn.tool_calls.push(Call {
+        turn.tool_calls.push(SentCall {
             id: call.id(),
             function: CalledFunction {
                 name: call.name(),
@@ -218,7 +220,8 @@ fn assistant<'a>(target: &Target, message: &'a Message) -> Option<Turn<'a>> {
             } else {
                 &mut turn.reasoning_content
             };
-            (*field, turn.reasoning_details) = (&reasoning.text, details);
+            *field = &reasoning.text;
+            turn.reasoning_details = details;
         }
     }
     Some(turn)
@@ -235,27 +238,27 @@ fn speaker(message: &Message) -> Option<String> {
 
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Entry<'a> {
+enum ChatMessage<'a> {
     Plain(Plain<'a>),
     Full(Box<Turn<'a>>),
 }
 
-impl<'a> From<Turn<'a>> for Entry<'a> {
+impl<'a> From<Turn<'a>> for ChatMessage<'a> {
     fn from(turn: Turn<'a>) -> Self {
-        Entry::Full(Box::new(turn))
+        ChatMessage::Full(Box::new(turn))
     }
 }
 
 #[derive(Serialize)]
 struct Turn<'a> {
     role: Role,
-    content: Option<TextOrParts<'a, Part<'a>>>,
+    content: Option<TextOrParts<'a, ContentPart<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tool_call_id: Option<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    tool_calls: Vec<Call<'a>>,
+    tool_calls: Vec<SentCall<'a>>,
     #[serde(skip_serializing_if = "str::is_empty")]
     reasoning_content: &'a str,
     #[serde(skip_serializing_if = "str::is_empty")]
@@ -265,7 +268,7 @@ struct Turn<'a> {
 }
 
 impl<'a> Turn<'a> {
-    fn new(role: Role, content: TextOrParts<'a, Part<'a>>) -> Self {
+    fn new(role: Role, content: TextOrParts<'a, ContentPart<'a>>) -> Self {
         Turn {
             role,
             content: Some(content),
@@ -281,14 +284,14 @@ impl<'a> Turn<'a> {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Part<'a> {
+enum ContentPart<'a> {
     Text { text: Cow<'a, str> },
     ImageUrl { image_url: ImageUrl<'a> },
 }
 
-impl<'a> Part<'a> {
+impl<'a> ContentPart<'a> {
     fn image(url: &'a Image) -> Self {
-        Part::ImageUrl {
+        ContentPart::ImageUrl {
             image_url: ImageUrl { url },
         }
     }
@@ -302,7 +305,7 @@ struct ImageUrl<'a> {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "function")]
-struct Call<'a> {
+struct SentCall<'a> {
     id: &'a str,
     function: CalledFunction<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -51,13 +51,13 @@ struct FunctionCall<'a> {
 #[derive(Deserialize)]
 struct Written<'a> {
     #[serde(borrow)]
-    content: Option<Vec<Part<'a>>>,
-    summary: Option<Vec<Part<'a>>>,
+    content: Option<Vec<OutputPart<'a>>>,
+    summary: Option<Vec<OutputPart<'a>>>,
     encrypted_content: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
-struct Part<'a> {
+struct OutputPart<'a> {
     #[serde(borrow)]
     text: Option<Text<'a>>,
     refusal: Option<String>,

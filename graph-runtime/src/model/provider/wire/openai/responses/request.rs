@@ -20,7 +20,7 @@ use crate::model::{
 #[derive(Serialize)]
 struct Body<'a> {
     model: &'a str,
-    input: Vec<Item<'a>>,
+    input: Vec<InputItem<'a>>,
     store: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Tool<'a>>,
@@ -69,21 +69,21 @@ fn tool_choice(request: &Request<'_>) -> Option<Value> {
     }
 }
 
-fn items<'a>(provider: &str, messages: &'a Prompt<'_>) -> Vec<Item<'a>> {
+fn items<'a>(provider: &str, messages: &'a Prompt<'_>) -> Vec<InputItem<'a>> {
     let mut items = Vec::with_capacity(messages.len());
     let mut call_ids = CallIds::for_history(messages);
     for message in messages.iter() {
         match message.role() {
             // llama.cpp takes the assistant's turn only with its type.
             Role::System | Role::User if let Some(plain) = Plain::of(message) => {
-                items.push(Item::Plain(plain))
+                items.push(InputItem::Plain(plain))
             }
             Role::Assistant => push_assistant(&mut items, provider, message, &mut call_ids),
-            Role::Tool => items.push(Item::FunctionCallOutput {
+            Role::Tool => items.push(InputItem::FunctionCallOutput {
                 call_id: call_ids.of_result(message),
                 output: content(message),
             }),
-            role => items.push(Item::Message {
+            role => items.push(InputItem::Message {
                 role,
                 content: content(message),
                 id: None,
@@ -95,21 +95,21 @@ fn items<'a>(provider: &str, messages: &'a Prompt<'_>) -> Vec<Item<'a>> {
     items
 }
 
-fn content(message: &Message) -> TextOrParts<'_, Part<'_>> {
+fn content(message: &Message) -> TextOrParts<'_, ContentPart<'_>> {
     if images(message).next().is_none() {
         return TextOrParts::Text(result_text(message));
     }
     let parts = message.blocks().iter().filter_map(|block| match block {
-        Block::Image(image_url) => Some(Part::InputImage {
+        Block::Image(image_url) => Some(ContentPart::InputImage {
             image_url,
             detail: "auto",
         }),
-        _ => block.as_text().map(|text| Part::InputText { text }),
+        _ => block.as_text().map(|text| ContentPart::InputText { text }),
     });
     TextOrParts::Parts(
         message
             .is_error()
-            .then_some(Part::InputText { text: "Error:" })
+            .then_some(ContentPart::InputText { text: "Error:" })
             .into_iter()
             .chain(parts)
             .collect(),
@@ -117,7 +117,7 @@ fn content(message: &Message) -> TextOrParts<'_, Part<'_>> {
 }
 
 fn push_assistant<'a>(
-    items: &mut Vec<Item<'a>>,
+    items: &mut Vec<InputItem<'a>>,
     provider: &str,
     message: &'a Message,
     call_ids: &mut CallIds<'a>,
@@ -133,7 +133,7 @@ fn push_assistant<'a>(
             Block::Reasoning(reasoning) => {
                 let kept = ours(reasoning.provider_data.as_ref());
                 follows_reasoning |= kept.is_some();
-                items.extend(kept.map(Item::Kept));
+                items.extend(kept.map(InputItem::Kept));
             }
             Block::Provider(data) => match ours(Some(data)).map(|json| (json, label_of(json))) {
                 Some((
@@ -142,19 +142,19 @@ fn push_assistant<'a>(
                         kind: "message", ..
                     },
                 )) => label = next,
-                kept => items.extend(kept.map(|(json, _)| Item::Kept(json))),
+                kept => items.extend(kept.map(|(json, _)| InputItem::Kept(json))),
             },
             Block::Text(text) => {
                 let Label { id, phase, .. } = std::mem::take(&mut label);
                 let id = id.filter(|_| follows_reasoning);
                 let content = match id {
-                    Some(_) => TextOrParts::Parts(vec![Part::OutputText {
+                    Some(_) => TextOrParts::Parts(vec![ContentPart::OutputText {
                         text,
                         annotations: [],
                     }]),
                     None => TextOrParts::Text(text.into()),
                 };
-                items.push(Item::Message {
+                items.push(InputItem::Message {
                     role: Role::Assistant,
                     content,
                     id,
@@ -162,7 +162,7 @@ fn push_assistant<'a>(
                     phase,
                 });
             }
-            Block::ToolCall(call) => items.push(Item::FunctionCall {
+            Block::ToolCall(call) => items.push(InputItem::FunctionCall {
                 id: ours(call.provider_data())
                     .filter(|_| follows_reasoning)
                     .and_then(|json| label_of(json).id),
@@ -177,10 +177,10 @@ fn push_assistant<'a>(
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Item<'a> {
+enum InputItem<'a> {
     Message {
         role: Role,
-        content: TextOrParts<'a, Part<'a>>,
+        content: TextOrParts<'a, ContentPart<'a>>,
         #[serde(skip_serializing_if = "Option::is_none")]
         id: Option<&'a str>,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -197,7 +197,7 @@ enum Item<'a> {
     },
     FunctionCallOutput {
         call_id: Cow<'a, str>,
-        output: TextOrParts<'a, Part<'a>>,
+        output: TextOrParts<'a, ContentPart<'a>>,
     },
     #[serde(untagged)]
     Kept(&'a RawValue),
@@ -207,7 +207,7 @@ enum Item<'a> {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Part<'a> {
+enum ContentPart<'a> {
     InputText {
         text: &'a str,
     },

@@ -1,6 +1,6 @@
 //! The `tasks` mode: an event when a task starts, and one with its result.
 
-use super::{Audience, Names, Run};
+use super::{FrameSink, Names, RunIds};
 use crate::server::wire::Modes;
 use crate::server::wire::keys::{Question, Spliced, Update, questions};
 use crate::server::wire::snapshot::{Empty, Text, share};
@@ -22,19 +22,19 @@ struct Report<'a, Stage> {
 
 /// Clients know a start by these fields. A node's input is the state, which the `values` mode sends.
 #[derive(Serialize)]
-struct Start {
+struct TaskStart {
     input: (),
     triggers: [(); 0],
 }
 
 #[derive(Serialize)]
-struct End<'a, Writes> {
+struct TaskResult<'a, Writes> {
     error: Option<&'a str>,
     result: Writes,
     interrupts: Vec<Question<'a>>,
 }
 
-fn report(run: &Run, task: &Task, stage: impl Serialize, out: &mut Audience<'_>) -> Result<()> {
+fn report(run: &RunIds, task: &Task, stage: impl Serialize, out: &mut FrameSink<'_>) -> Result<()> {
     out.add(Modes::TASKS, run, &task.path, |json| {
         let Names { id, namespace } = Names::of_task(run, task);
         serde_json::to_writer(
@@ -50,11 +50,11 @@ fn report(run: &Run, task: &Task, stage: impl Serialize, out: &mut Audience<'_>)
     })
 }
 
-pub(super) fn started(run: &Run, task: &Task, out: &mut Audience<'_>) -> Result<()> {
+pub(super) fn started(run: &RunIds, task: &Task, out: &mut FrameSink<'_>) -> Result<()> {
     report(
         run,
         task,
-        Start {
+        TaskStart {
             input: (),
             triggers: [],
         },
@@ -63,16 +63,16 @@ pub(super) fn started(run: &Run, task: &Task, out: &mut Audience<'_>) -> Result<
 }
 
 pub(super) fn finished(
-    run: &Run,
+    run: &RunIds,
     task: &Task,
     update: &Update<'_>,
-    out: &mut Audience<'_>,
+    out: &mut FrameSink<'_>,
 ) -> Result<()> {
     let result = Spliced(|json: &mut Vec<u8>| update.write_object(json));
     report(
         run,
         task,
-        End {
+        TaskResult {
             error: None,
             result,
             interrupts: Vec::new(),
@@ -81,11 +81,16 @@ pub(super) fn finished(
     )
 }
 
-pub(super) fn failed(run: &Run, task: &Task, error: &str, out: &mut Audience<'_>) -> Result<()> {
+pub(super) fn failed(
+    run: &RunIds,
+    task: &Task,
+    error: &str,
+    out: &mut FrameSink<'_>,
+) -> Result<()> {
     report(
         run,
         task,
-        End {
+        TaskResult {
             error: Some(error),
             result: Empty {},
             interrupts: Vec::new(),
@@ -96,10 +101,10 @@ pub(super) fn failed(run: &Run, task: &Task, error: &str, out: &mut Audience<'_>
 
 /// A subgraph's task has the questions of the tasks inside it, and ends after them.
 pub(super) fn paused(
-    run: &Run,
+    run: &RunIds,
     tasks: Vec<Task>,
     interrupts: &[Interrupt],
-    out: &mut Audience<'_>,
+    out: &mut FrameSink<'_>,
 ) -> Result<()> {
     let mut by_depth: BTreeMap<usize, Vec<Task>> = BTreeMap::new();
     for task in tasks {
@@ -122,7 +127,7 @@ pub(super) fn paused(
             report(
                 run,
                 task,
-                End {
+                TaskResult {
                     error: None,
                     result: Empty {},
                     interrupts: questions(asked),

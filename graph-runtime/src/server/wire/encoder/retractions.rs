@@ -1,6 +1,6 @@
-//! Takes back the tokens of a task that runs again, after the process that first ran it was lost.
+//! Retracts the tokens of a task that runs again, after the process that first ran it was lost.
 
-use super::{Audience, Names, Narrator, messages};
+use super::{FrameSink, Names, StreamEncoder, messages};
 use crate::server::wire::{Frame, Modes};
 use crate::{Definition, Event, Path, Task};
 use serde::{Deserialize, Serialize};
@@ -19,14 +19,14 @@ pub(crate) struct Uncommitted {
 }
 
 /// Passed from each attempt at a run to the next.
-pub(crate) struct TakeBacks {
+pub(crate) struct Retractions {
     shown: Shown,
     /// False for a run that starts over when it is lost.
     commits_steps: bool,
     has_changed: bool,
 }
 
-impl TakeBacks {
+impl Retractions {
     pub fn new(shown: Shown, commits_steps: bool) -> Self {
         Self {
             shown,
@@ -41,13 +41,13 @@ impl TakeBacks {
     }
 }
 
-impl<G: Definition> Narrator<G> {
-    /// Follows [`tell`](Self::tell), with the frames that it made. A task that had finished does not start again,
+impl<G: Definition> StreamEncoder<G> {
+    /// Follows [`encode`](Self::encode), with the frames that it made. A task that had finished does not start again,
     /// so its messages stay.
-    pub fn take_back<O>(
+    pub fn retract_lost<O>(
         &self,
         event: &Event<G::State, O>,
-        owed: &mut TakeBacks,
+        owed: &mut Retractions,
         frames: &mut Vec<Frame>,
     ) -> Result<()> {
         let id_of = |task| Names::of_task(&self.run, task).id.as_u128();
@@ -64,7 +64,7 @@ impl<G: Definition> Narrator<G> {
                         &self.run,
                         task,
                         &token.message_id,
-                        &mut Audience {
+                        &mut FrameSink {
                             wanted: Modes::all(),
                             frames: removal,
                         },
@@ -100,10 +100,8 @@ impl<G: Definition> Narrator<G> {
             Event::SubgraphValues { path, step, .. } if owed.commits_steps => (path, *step),
             _ => return Ok(()),
         };
-        let (graph, before) = (
-            Names::of_graph(&self.run, path).id.as_u128(),
-            owed.shown.len(),
-        );
+        let graph = Names::of_graph(&self.run, path).id.as_u128();
+        let before = owed.shown.len();
         owed.shown.retain(|_, task| {
             !task
                 .steps

@@ -15,7 +15,7 @@ use crate::model::{FinishReason, Message, ToolCall};
 
 /// How many documents the model may create.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Room {
+pub(super) enum Capacity {
     None,
     AtMostOne,
     ExactlyOne,
@@ -29,13 +29,13 @@ pub(super) struct Rules<T> {
 }
 
 /// A valid document.
-pub(super) struct Entry<T> {
+pub(super) struct ValidDocument<T> {
     pub id: String,
     pub change: Change,
     pub content: Fitted<T>,
 }
 
-impl<T> Entry<T> {
+impl<T> ValidDocument<T> {
     pub fn into_document(self) -> Document<T> {
         Document {
             id: self.id,
@@ -45,10 +45,10 @@ impl<T> Entry<T> {
     }
 }
 
-impl<T: Serialize + DeserializeOwned> Entry<T> {
+impl<T: Serialize + DeserializeOwned> ValidDocument<T> {
     pub fn of(id: String, document: &impl Serialize) -> Result<Self, ExtractError> {
         match to_json(document).and_then(|json| fit(&json)) {
-            Ok(content) => Ok(Entry {
+            Ok(content) => Ok(ValidDocument {
                 id,
                 change: Change::Unchanged,
                 content,
@@ -64,15 +64,15 @@ impl<T: Serialize + DeserializeOwned> Entry<T> {
 struct Draft<T> {
     /// The id that the model knows it by.
     id: String,
-    original: Option<Entry<T>>,
+    original: Option<ValidDocument<T>>,
     view: View,
     /// What `view` reads as, if it differs from the original; or what the model has yet to put right.
-    verdict: Result<Option<Fitted<T>>, String>,
+    validated: Result<Option<Fitted<T>>, String>,
 }
 
 impl<T: Serialize + DeserializeOwned> Draft<T> {
     fn judge(&mut self, rules: &Rules<T>) {
-        self.verdict = self.read(rules).map_err(|reason| {
+        self.validated = self.read(rules).map_err(|reason| {
             format!(
                 "{reason}. Repair it with {PATCH}. It now reads {}",
                 self.view.shown
@@ -97,15 +97,19 @@ impl<T: Serialize + DeserializeOwned> Draft<T> {
     }
 }
 
-pub(super) struct Desk<T> {
+pub(super) struct Workspace<T> {
     drafts: Vec<Draft<T>>,
-    room: Room,
+    capacity: Capacity,
     created: usize,
     rules: Rules<T>,
 }
 
-impl<T: Serialize + DeserializeOwned> Desk<T> {
-    pub fn new(entries: Vec<Entry<T>>, room: Room, rules: Rules<T>) -> Result<Self, ExtractError> {
+impl<T: Serialize + DeserializeOwned> Workspace<T> {
+    pub fn new(
+        entries: Vec<ValidDocument<T>>,
+        capacity: Capacity,
+        rules: Rules<T>,
+    ) -> Result<Self, ExtractError> {
         let mut ids = HashSet::new();
         if let Some(id) = entries
             .iter()
@@ -116,15 +120,15 @@ impl<T: Serialize + DeserializeOwned> Desk<T> {
                 "two documents have the id `{id}`"
             )));
         }
-        let draft = |entry: Entry<T>| Draft {
+        let draft = |entry: ValidDocument<T>| Draft {
             id: entry.id.clone(),
             view: View::of(&rules.schema, &entry.content),
             original: Some(entry),
-            verdict: Ok(None),
+            validated: Ok(None),
         };
-        Ok(Desk {
+        Ok(Workspace {
             drafts: entries.into_iter().map(draft).collect(),
-            room,
+            capacity,
             created: 0,
             rules,
         })
@@ -140,7 +144,8 @@ impl<T: Serialize + DeserializeOwned> Desk<T> {
 
     /// Carries out a reply's calls. Returns a result for each, and all that is wrong afterwards.
     pub fn take(&mut self, reply: &Message) -> (Vec<Message>, Vec<String>) {
-        let (mut results, mut problems) = (Vec::new(), Vec::new());
+        let mut results = Vec::new();
+        let mut problems = Vec::new();
         // A patch that failed is not made good by another that the model wrote before it knew.
         let mut failed_patches = Vec::new();
         for call in reply.tool_calls() {
@@ -158,15 +163,15 @@ impl<T: Serialize + DeserializeOwned> Desk<T> {
         }
         for (id, reason) in failed_patches {
             if let Some(draft) = self.drafts.iter_mut().find(|draft| draft.id == id) {
-                draft.verdict = Err(format!(
+                draft.validated = Err(format!(
                     "{reason}. Send those patches again. It now reads {}",
                     draft.view.shown
                 ));
             }
         }
-        for Draft { id, verdict, .. } in &self.drafts {
+        for Draft { id, validated, .. } in &self.drafts {
             problems.extend(
-                verdict
+                validated
                     .as_ref()
                     .err()
                     .map(|reason| format!("document `{id}`: {reason}")),
@@ -178,7 +183,7 @@ impl<T: Serialize + DeserializeOwned> Desk<T> {
             );
         } else if results.is_empty() {
             problems.push("the reply called no tool".into());
-        } else if self.room == Room::ExactlyOne && self.drafts.is_empty() {
+        } else if self.capacity == Capacity::ExactlyOne && self.drafts.is_empty() {
             problems.push(format!("there is no document yet; call {CREATE}"));
         }
         (results, problems)
@@ -190,7 +195,7 @@ impl<T: Serialize + DeserializeOwned> Desk<T> {
         failed: &mut Vec<(String, String)>,
     ) -> Result<String, String> {
         match call.name() {
-            CREATE if self.room != Room::None => {
+            CREATE if self.capacity != Capacity::None => {
                 let Create { document } =
                     call.parse_arguments().map_err(|error| error.to_string())?;
                 self.create(document)
@@ -213,10 +218,10 @@ impl<T: Serialize + DeserializeOwned> Desk<T> {
         {
             return Ok(format!("It exists already, with the id `{}`.", twin.id));
         }
-        if self.room != Room::Any
+        if self.capacity != Capacity::Any
             && let Some(only) = self.drafts.first()
         {
-            if only.verdict.is_ok() {
+            if only.validated.is_ok() {
                 return Err(format!(
                     "there is only one document; change `{}` with {PATCH}",
                     only.id
@@ -235,7 +240,7 @@ impl<T: Serialize + DeserializeOwned> Desk<T> {
             id: id.clone(),
             original: None,
             view: View::new(json),
-            verdict: Ok(None),
+            validated: Ok(None),
         };
         draft.judge(&self.rules);
         self.drafts.push(draft);
@@ -263,14 +268,14 @@ impl<T: Serialize + DeserializeOwned> Desk<T> {
     }
 
     /// The documents, once [`take`](Self::take) has found nothing wrong.
-    pub fn finish(self) -> Vec<Entry<T>> {
-        let entry = |draft: Draft<T>| match (draft.verdict.ok().flatten(), draft.original) {
-            (Some(content), Some(_)) => Some(Entry {
+    pub fn finish(self) -> Vec<ValidDocument<T>> {
+        let entry = |draft: Draft<T>| match (draft.validated.ok().flatten(), draft.original) {
+            (Some(content), Some(_)) => Some(ValidDocument {
                 id: draft.id,
                 change: Change::Updated,
                 content,
             }),
-            (Some(content), None) => Some(Entry {
+            (Some(content), None) => Some(ValidDocument {
                 id: uuid::Uuid::now_v7().to_string(),
                 change: Change::Inserted,
                 content,

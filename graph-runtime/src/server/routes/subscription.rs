@@ -1,13 +1,13 @@
 //! Follows a run for one client: to its result, or as server-sent events.
 
+use super::authenticated::{Authenticated, ThreadId};
 use super::reply::{self, Reply};
-use super::visit::{ThreadId, Visit};
 use super::{runs, state};
 use crate::CheckpointId;
 use crate::checkpoint::runs::RunStatus;
 use crate::server::Refusal;
 use crate::server::graphs::View;
-use crate::server::runs::{End, Failure, Item, Items, Slot, Watch};
+use crate::server::runs::{ErrorBody, RunEnd, RunStream, Slot, StreamItem, Watch};
 use crate::server::storage::path_segment;
 use crate::server::wire::{Frame, Modes};
 use axum::body::Body;
@@ -27,8 +27,8 @@ const HEADERS_AFTER: Duration = Duration::from_millis(250);
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
 /// Lives as long as the client's response.
-pub(super) struct Following {
-    pub visit: Visit,
+pub(super) struct Subscription {
+    pub auth: Authenticated,
     pub thread: ThreadId,
     pub run: String,
     pub cancels_on_disconnect: bool,
@@ -36,7 +36,7 @@ pub(super) struct Following {
     pub slot: Arc<Slot>,
 }
 
-impl Following {
+impl Subscription {
     fn path(&self) -> String {
         [
             "/threads/",
@@ -52,12 +52,12 @@ impl Following {
     }
 
     /// A run that fails is a 200 all the same: the SDKs repeat a request that gets a 5xx, and would run it twice.
-    pub async fn wait(mut self, mut items: Items) -> Reply {
+    pub async fn wait(mut self, mut items: RunStream) -> Reply {
         let path = self.path();
         let body = match tokio::time::timeout(HEADERS_AFTER, next_end(&mut items)).await {
             Ok(end) => {
                 let result = self.result(end).await;
-                self.slot.give_way().await;
+                self.slot.yield_if_busy().await;
                 Body::from(result)
             }
             Err(_) => Body::from_stream(stream::unfold(Some((self, items)), |waiting| async {
@@ -73,13 +73,13 @@ impl Following {
         with_path(reply::json_body(body), header::CONTENT_LOCATION, path)
     }
 
-    async fn result(&mut self, end: End) -> Bytes {
+    async fn result(&mut self, end: RunEnd) -> Bytes {
         self.cancels_on_disconnect = false;
         let result = match (end.output, end.outcome.failure) {
             (Some(output), _) => Ok(output),
             (None, Some(failure)) => Err(failure),
             _ if end.status == RunStatus::Cancelled => {
-                Err(Failure::new("CancelledError", "the run was cancelled"))
+                Err(ErrorBody::new("CancelledError", "the run was cancelled"))
             }
             _ => Box::pin(self.read(end.outcome.checkpoint, |view| view.output())).await,
         };
@@ -91,25 +91,30 @@ impl Following {
         &self,
         at: Option<CheckpointId>,
         write: fn(&dyn View) -> serde_json::Result<Bytes>,
-    ) -> Result<Bytes, Failure> {
+    ) -> Result<Bytes, ErrorBody> {
         let read = async {
-            let view =
-                state::view(&self.visit, &self.visit.thread(&self.thread).await?, at).await?;
+            let view = state::view(&self.auth, &self.auth.thread(&self.thread).await?, at).await?;
             write(&*view.ok_or_else(|| self.thread.not_found())?).map_err(Refusal::internal)
         };
         read.await
-            .map_err(|refusal| Failure::new("ResultUnavailable", refusal))
+            .map_err(|refusal| ErrorBody::new("ResultUnavailable", refusal))
     }
 
     /// `is_first` is false for a reader that reconnects, and has had the `metadata` event.
-    pub fn stream(self, items: Items, modes: Modes, is_resumable: bool, is_first: bool) -> Reply {
+    pub fn stream(
+        self,
+        items: RunStream,
+        modes: Modes,
+        is_resumable: bool,
+        is_first: bool,
+    ) -> Reply {
         let path = self.path();
         let metadata = json!({ "run_id": self.run, "thread_id": self.thread.own, "attempt": 1 });
         let metadata = is_first.then(|| event("metadata", metadata.to_string().as_bytes()));
         // A client that loses the connection before the run's first event needs an id to come back with.
         let metadata = metadata.map(|event| if is_resumable { event.id("0") } else { event });
         let reading = Reading {
-            following: self,
+            subscription: self,
             items,
             lacks_values: modes.include(Modes::VALUES),
         };
@@ -130,8 +135,8 @@ impl Following {
 }
 
 struct Reading {
-    following: Following,
-    items: Items,
+    subscription: Subscription,
+    items: RunStream,
     /// The reader wants the state and has not been sent it.
     lacks_values: bool,
 }
@@ -139,7 +144,7 @@ struct Reading {
 impl Reading {
     async fn next(mut self) -> ([Option<Event>; 2], Option<Self>) {
         let event = match self.items.next().await {
-            Some(Item::Frame(
+            Some(StreamItem::Frame(
                 id,
                 Frame {
                     event: name, data, ..
@@ -149,8 +154,8 @@ impl Reading {
                 id.into_iter()
                     .fold(event(&name, &data), |event, id| event.id(id.to_string()))
             }
-            Some(Item::Gap) => event("gap", br#"{"reason":"expired"}"#),
-            Some(Item::End(end)) => return (Box::pin(self.close(end)).await, None),
+            Some(StreamItem::Gap) => event("gap", br#"{"reason":"expired"}"#),
+            Some(StreamItem::End(end)) => return (Box::pin(self.close(end)).await, None),
             None => return ([Some(error(&too_slow())), None], None),
         };
         ([Some(event), None], Some(self))
@@ -158,15 +163,18 @@ impl Reading {
 
     async fn close(
         mut self,
-        End {
+        RunEnd {
             status, outcome, ..
-        }: End,
+        }: RunEnd,
     ) -> [Option<Event>; 2] {
-        self.following.cancels_on_disconnect = false;
+        self.subscription.cancels_on_disconnect = false;
         let last = match (outcome.failure, outcome.checkpoint) {
             (Some(failure), _) => Some(error(&failure)),
             (None, at @ Some(_)) if self.lacks_values => {
-                let values = self.following.read(at, |view| view.streamed_values()).await;
+                let values = self
+                    .subscription
+                    .read(at, |view| view.streamed_values())
+                    .await;
                 Some(
                     values
                         .map_or_else(|failure| error(&failure), |values| event("values", &values)),
@@ -174,7 +182,7 @@ impl Reading {
             }
             (None, _) => None,
         };
-        let end = json!({ "run_id": self.following.run, "status": runs::status_name(status) });
+        let end = json!({ "run_id": self.subscription.run, "status": runs::status_name(status) });
         [
             last,
             (!status.is_unfinished()).then(|| event("end", end.to_string().as_bytes())),
@@ -189,24 +197,24 @@ fn event(name: &str, json: &[u8]) -> Event {
         .data(String::from_utf8_lossy(json))
 }
 
-fn error(failure: &Failure) -> Event {
+fn error(failure: &ErrorBody) -> Event {
     event("error", json!(failure).to_string().as_bytes())
 }
 
-fn too_slow() -> Failure {
-    Failure::new(
+fn too_slow() -> ErrorBody {
+    ErrorBody::new(
         "ReaderTooSlow",
         "this stream was not read, so the run went on without it; join the run again",
     )
 }
 
-async fn next_end(items: &mut Items) -> End {
+async fn next_end(items: &mut RunStream) -> RunEnd {
     while let Some(item) = items.next().await {
-        if let Item::End(end) = item {
+        if let StreamItem::End(end) = item {
             return end;
         }
     }
-    End::for_now("RunUnavailable", "the run could not be followed")
+    RunEnd::for_now("RunUnavailable", "the run could not be followed")
 }
 
 fn with_path(mut response: Response, name: header::HeaderName, path: String) -> Reply {
@@ -217,7 +225,7 @@ fn with_path(mut response: Response, name: header::HeaderName, path: String) -> 
     Ok(response)
 }
 
-impl Drop for Following {
+impl Drop for Subscription {
     fn drop(&mut self) {
         let Self {
             cancels_on_disconnect,
@@ -228,11 +236,9 @@ impl Drop for Following {
         let Some(Ok(runtime)) = has_work.then(tokio::runtime::Handle::try_current) else {
             return;
         };
-        let (app, thread, run) = (
-            self.visit.app.clone(),
-            std::mem::take(&mut self.thread.stored),
-            std::mem::take(&mut self.run),
-        );
+        let app = self.auth.app.clone();
+        let thread = std::mem::take(&mut self.thread.stored);
+        let run = std::mem::take(&mut self.run);
         runtime.spawn(async move {
             let tidy = async {
                 if cancels_on_disconnect {

@@ -1,11 +1,11 @@
-//! Writes one shift's frames to Postgres, in batches. A run that nobody watches writes none.
+//! Writes one attempt's frames to Postgres, in batches. A run that nobody watches writes none.
 
 use super::poller::RETRY;
 use crate::Postgres;
-use crate::backend::postgres::dispatch::{Batch, Briefing, Shift};
+use crate::backend::postgres::dispatch::{AttemptStart, Batch, FencingToken};
 use crate::checkpoint::StorageError;
-use crate::server::runs::{Listener, Order};
-use crate::server::wire::{Frame, Modes, TakeBacks};
+use crate::server::runs::{Listener, RunSpec};
+use crate::server::wire::{Frame, Modes, Retractions};
 use crate::state::codec;
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -35,46 +35,46 @@ pub(super) struct Frames {
 
 type Queued = (Frame, OwnedSemaphorePermit);
 
-pub(super) struct Relay {
+pub(super) struct Publisher {
     modes: AtomicU8,
-    take_backs: Arc<Mutex<TakeBacks>>,
+    retractions: Arc<Mutex<Retractions>>,
     room: Arc<Semaphore>,
     queue: mpsc::UnboundedSender<Queued>,
     /// A task of its own, so that a node which blocks does not hold back what came before it.
     _writer: AbortOnDropHandle<()>,
 }
 
-impl Relay {
-    pub fn start(postgres: Postgres, briefing: Briefing, order: &Order) -> Self {
-        let Briefing {
-            shift,
+impl Publisher {
+    pub fn start(postgres: Postgres, start: AttemptStart, spec: &RunSpec) -> Self {
+        let AttemptStart {
+            token,
             watched,
             is_resumable,
             last_frame,
-            take_backs,
-        } = briefing;
-        let inherited = take_backs.and_then(|bytes| codec::decode(&bytes).ok());
-        let take_backs = Arc::new(Mutex::new(TakeBacks::new(
+            retractions,
+        } = start;
+        let inherited = retractions.and_then(|bytes| codec::decode(&bytes).ok());
+        let retractions = Arc::new(Mutex::new(Retractions::new(
             inherited.unwrap_or_default(),
-            !order.saves_on_exit,
+            !spec.saves_on_exit,
         )));
         let (queue, frames) = mpsc::unbounded_channel();
         let writer = Writer {
             postgres,
-            shift,
+            token,
             lifetime: if is_resumable {
                 RESUMABLE_LIFETIME
             } else {
                 LIFETIME
             },
-            take_backs: take_backs.clone(),
+            retractions: retractions.clone(),
             last_frame,
             mark: last_frame,
             bytes_since_mark: 0,
         };
         Self {
             modes: watched.into(),
-            take_backs,
+            retractions,
             room: Arc::new(Semaphore::new(BACKLOG_BYTES)),
             queue,
             _writer: AbortOnDropHandle::new(tokio::spawn(writer.run(frames))),
@@ -85,35 +85,35 @@ impl Relay {
         self.modes.store(bits, Relaxed);
     }
 
-    /// Returns when all that was heard is written.
+    /// Returns when all that was sent is written.
     pub async fn finish(&self) {
         let _all = self.room.acquire_many(BACKLOG_BYTES as u32).await;
     }
 }
 
 #[async_trait]
-impl Listener for Relay {
+impl Listener for Publisher {
     fn modes(&self) -> Modes {
         Modes::from_bits_retain(self.modes.load(Relaxed))
     }
 
-    async fn hear(&self, frame: Frame) {
+    async fn send(&self, frame: Frame) {
         let weight = (frame.data.len() + size_of::<Queued>()).min(BACKLOG_BYTES);
         if let Ok(room) = self.room.clone().acquire_many_owned(weight as u32).await {
             self.queue.send((frame, room)).ok();
         }
     }
 
-    fn take_backs(&self) -> Option<&Mutex<TakeBacks>> {
-        Some(&self.take_backs)
+    fn retractions(&self) -> Option<&Mutex<Retractions>> {
+        Some(&self.retractions)
     }
 }
 
 struct Writer {
     postgres: Postgres,
-    shift: Shift,
+    token: FencingToken,
     lifetime: Duration,
-    take_backs: Arc<Mutex<TakeBacks>>,
+    retractions: Arc<Mutex<Retractions>>,
     last_frame: u64,
     /// The frames up to this one are dropped once enough has been written after it.
     mark: u64,
@@ -145,8 +145,8 @@ impl Writer {
         let after = self.last_frame;
         self.last_frame += frames.len() as u64;
         let bytes = encode(&Frames { after, frames })?;
-        let take_backs = self
-            .take_backs
+        let retractions = self
+            .retractions
             .lock()
             .take_changed()
             .map(encode)
@@ -154,17 +154,19 @@ impl Writer {
         self.bytes_since_mark += bytes.len();
         let mut drop_through = 0;
         if self.bytes_since_mark > KEPT_BYTES {
-            (drop_through, self.mark, self.bytes_since_mark) = (self.mark, self.last_frame, 0);
+            drop_through = self.mark;
+            self.mark = self.last_frame;
+            self.bytes_since_mark = 0;
         }
         let batch = Batch {
             bytes,
             last_frame: self.last_frame,
             lifetime: self.lifetime,
             drop_through,
-            take_backs,
+            retractions,
         };
         loop {
-            match self.postgres.append_frames(self.shift, &batch).await {
+            match self.postgres.append_frames(self.token, &batch).await {
                 Err(StorageError::Unreachable(_)) => tokio::time::sleep(RETRY).await,
                 result => return result,
             }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 const MAX_THREAD_ID_BYTES: usize = 256;
 
-pub(super) struct Visit {
+pub(super) struct Authenticated {
     pub app: Arc<App>,
     pub identity: Option<Arc<str>>,
     /// True for everyone on a server without an auth hook, which answers only its own machine.
@@ -25,7 +25,7 @@ pub(super) struct ThreadId {
     pub stored: String,
 }
 
-impl FromRequestParts<Arc<App>> for Visit {
+impl FromRequestParts<Arc<App>> for Authenticated {
     type Rejection = Refusal;
 
     async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self, Refusal> {
@@ -42,7 +42,7 @@ impl FromRequestParts<Arc<App>> for Visit {
     }
 }
 
-impl Visit {
+impl Authenticated {
     pub fn require_operator(&self, action: &str) -> Result<(), Refusal> {
         if self.is_operator {
             Ok(())
@@ -79,12 +79,12 @@ impl Visit {
     pub async fn make_thread(
         &self,
         id: &ThreadId,
-        labels: Metadata,
+        metadata: Metadata,
     ) -> Result<Option<ThreadInfo>, Refusal> {
         Ok(self
             .app
             .storage
-            .make_thread(&id.stored, self.identity.as_deref(), labels)
+            .make_thread(&id.stored, self.identity.as_deref(), metadata)
             .await?)
     }
 

@@ -2,13 +2,13 @@
 
 use super::Client;
 use super::poller::Poller;
-use super::workflow::{RunName, Ticket, Verdict};
+use super::workflow::{AttemptInput, AttemptResult, RunName};
 use crate::RunError;
 use crate::backend::postgres::dispatch::Dispatch;
 use crate::checkpoint::StorageError;
 use crate::checkpoint::runs::Turn;
 use crate::server::graphs::Graphs;
-use crate::server::runs::{About, MAX_LOSSES};
+use crate::server::runs::{MAX_LOSSES, RunInfo};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 const SUSPECT_LOSSES: u64 = 3;
 
 /// All that a worker's attempts share.
-pub(super) struct Crew {
+pub(super) struct WorkerState {
     pub client: Client,
     pub graphs: Graphs,
     pub poller: Arc<Poller>,
@@ -33,7 +33,7 @@ pub(super) struct Crew {
 
 /// Why Temporal should offer the run again. The text is shown in its list of pending activities.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Setback {
+pub(super) enum RetryableError {
     #[error("the thread is claimed by another attempt or a local call")]
     Held,
     #[error("another attempt has taken over")]
@@ -44,11 +44,15 @@ pub(super) enum Setback {
     Storage(#[from] StorageError),
 }
 
-impl Crew {
-    pub async fn attempt(self: Arc<Self>, ticket: Ticket) -> Result<Verdict, Setback> {
-        let (client, RunName { thread, id }) = (&self.client, &ticket.run);
+impl WorkerState {
+    pub async fn attempt(
+        self: Arc<Self>,
+        input: AttemptInput,
+    ) -> Result<AttemptResult, RetryableError> {
+        let client = &self.client;
+        let RunName { thread, id } = &input.run;
         if self.stop.load(Relaxed) {
-            return Ok(Verdict::HandedBack);
+            return Ok(AttemptResult::HandedBack);
         }
         let run = client.postgres.dispatch(thread, id).await?;
         let Some(run) = run.filter(|run| run.record.status.is_unfinished()) else {
@@ -56,11 +60,11 @@ impl Crew {
         };
         if run.is_cancelled {
             client.end_as_cancelled(&run).await?;
-            return Ok(Verdict::Over);
+            return Ok(AttemptResult::Over);
         }
-        let name = About::decode(&run.record.about).graph;
+        let name = RunInfo::decode(&run.record.info).graph;
         let Some(graph) = self.graphs.get(&name) else {
-            return match ticket.is_last_offer() && !run.is_held {
+            return match input.is_last_offer() && !run.is_held {
                 true => {
                     self.give_up(
                         &run,
@@ -70,18 +74,18 @@ impl Crew {
                     )
                     .await
                 }
-                false => Ok(Verdict::Refused),
+                false => Ok(AttemptResult::Refused),
             };
         };
         let asked = Instant::now();
         let first_since = match client.storage.runs.begin(thread, id).await? {
             Turn::First => Some(asked),
             Turn::Again => None,
-            Turn::NotYet => return Ok(Verdict::NotYet),
+            Turn::NotYet => return Ok(AttemptResult::NotYet),
             Turn::Over => return self.over(thread).await,
         };
         if run.is_held {
-            return Err(Setback::Held);
+            return Err(RetryableError::Held);
         }
         if run.losses >= MAX_LOSSES {
             return self
@@ -95,18 +99,22 @@ impl Crew {
                 .await;
         }
         let permit = (run.losses >= SUSPECT_LOSSES).then(|| self.suspects.try_acquire());
-        let _permit = permit.transpose().map_err(|_| Setback::Suspect)?;
-        self.work_shift(&ticket, &run, &**graph, first_since).await
+        let _permit = permit.transpose().map_err(|_| RetryableError::Suspect)?;
+        self.run_attempt(&input, &run, &**graph, first_since).await
     }
 
     /// Whoever ended the run may have died before waking the next.
-    pub async fn over(&self, thread: &str) -> Result<Verdict, Setback> {
+    pub async fn over(&self, thread: &str) -> Result<AttemptResult, RetryableError> {
         self.client.wake_next(thread).await?;
-        Ok(Verdict::Over)
+        Ok(AttemptResult::Over)
     }
 
-    pub async fn give_up(&self, run: &Dispatch, error: RunError) -> Result<Verdict, Setback> {
+    pub async fn give_up(
+        &self,
+        run: &Dispatch,
+        error: RunError,
+    ) -> Result<AttemptResult, RetryableError> {
         self.client.fail(run, error).await?;
-        Ok(Verdict::Over)
+        Ok(AttemptResult::Over)
     }
 }

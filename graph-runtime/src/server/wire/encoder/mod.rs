@@ -3,39 +3,39 @@
 mod messages;
 mod place;
 #[cfg(feature = "temporal")]
-mod take_backs;
+mod retractions;
 mod tasks;
 
 #[cfg(feature = "temporal")]
-pub(crate) use take_backs::TakeBacks;
+pub(crate) use retractions::Retractions;
 
 use super::keys::{Update, questions, wrap, write_values};
-use super::{Frame, Modes, Sight, one_line};
+use super::{Frame, Modes, Visibility, one_line};
 use crate::state::json::Part;
 use crate::{Definition, Event, Path, Pause, StateUpdate, Task, TaskEnd};
 use messages::Messages;
-use place::{Names, Run};
+use place::{Names, RunIds};
 use serde_json::Result;
 use std::marker::PhantomData;
 
-pub(crate) struct Narrator<G> {
-    sight: Sight,
-    run: Run,
+pub(crate) struct StreamEncoder<G> {
+    visibility: Visibility,
+    run: RunIds,
     messages: Messages,
     /// Their results wait for their questions, which only the end of the run brings.
     paused: Vec<Task>,
     graph: PhantomData<fn() -> G>,
 }
 
-impl<G: Definition> Narrator<G> {
-    pub fn new(sight: Sight, run_id: &str, thread_id: &str, graph_id: &str) -> Self {
-        let run = Run {
+impl<G: Definition> StreamEncoder<G> {
+    pub fn new(visibility: Visibility, run_id: &str, thread_id: &str, graph_id: &str) -> Self {
+        let run = RunIds {
             id: run_id.into(),
             thread_id: thread_id.into(),
             graph_id: graph_id.into(),
         };
         Self {
-            sight,
+            visibility,
             run,
             messages: Messages::default(),
             paused: Vec::new(),
@@ -44,7 +44,7 @@ impl<G: Definition> Narrator<G> {
     }
 
     /// Adds the frames of `event` that any reader may want. `wanted` is all readers' modes together.
-    pub fn tell<O>(
+    pub fn encode<O>(
         &mut self,
         event: &Event<G::State, O>,
         wanted: Modes,
@@ -53,7 +53,7 @@ impl<G: Definition> Narrator<G> {
         if wanted.is_empty() {
             return Ok(());
         }
-        let out = &mut Audience {
+        let out = &mut FrameSink {
             wanted,
             frames: out,
         };
@@ -72,7 +72,8 @@ impl<G: Definition> Narrator<G> {
                 })
             }
             Event::Token { task, token }
-                if out.wants(Modes::MESSAGES, &task.path) && self.sight.hears::<G>(task) =>
+                if out.wants(Modes::MESSAGES, &task.path)
+                    && self.visibility.shows_tokens::<G>(task) =>
             {
                 self.messages.token(&self.run, task, token, out)
             }
@@ -84,7 +85,7 @@ impl<G: Definition> Narrator<G> {
                 task,
                 end: TaskEnd::Failed(error),
             } => {
-                let text = if self.sight.reveals_errors {
+                let text = if self.visibility.exposes_errors {
                     format!("{error:#}")
                 } else {
                     "the node failed".into()
@@ -98,7 +99,7 @@ impl<G: Definition> Narrator<G> {
                 self.paused.push(task.clone());
                 Ok(())
             }
-            // A task that finishes has its result told with its update.
+            // A task that finishes has its result sent with its update.
             Event::Ended {
                 end: TaskEnd::Finished,
                 ..
@@ -117,13 +118,11 @@ impl<G: Definition> Narrator<G> {
         wanted: Modes,
         out: &mut Vec<Frame>,
     ) -> Result<()> {
-        let (out, root) = (
-            &mut Audience {
-                wanted,
-                frames: out,
-            },
-            &Path::default(),
-        );
+        let out = &mut FrameSink {
+            wanted,
+            frames: out,
+        };
+        let root = &Path::default();
         tasks::paused(
             &self.run,
             std::mem::take(&mut self.paused),
@@ -138,19 +137,19 @@ impl<G: Definition> Narrator<G> {
         if pause.interrupts.is_empty() {
             return Ok(());
         }
-        let visible = Part::of_state(state).filter(|part| self.sight.shows(part.key));
+        let visible = Part::of_state(state).filter(|part| self.visibility.shows(part.key));
         out.add(Modes::VALUES, &self.run, root, |json| {
             write_values(visible, &pause.interrupts, json)
         })
     }
 
     fn visible<'a>(&self, path: &Path, mut parts: Vec<Part<'a>>) -> Vec<Part<'a>> {
-        let sight = self.sight.inside(path);
-        parts.retain(|part| sight.shows(part.key));
+        let visibility = self.visibility.inside(path);
+        parts.retain(|part| visibility.shows(part.key));
         parts
     }
 
-    fn values(&mut self, path: &Path, parts: Vec<Part<'_>>, out: &mut Audience<'_>) -> Result<()> {
+    fn values(&mut self, path: &Path, parts: Vec<Part<'_>>, out: &mut FrameSink<'_>) -> Result<()> {
         let parts = self.visible(path, parts);
         if path.is_empty() && out.wants(Modes::MESSAGES, path) {
             self.messages.begin_with(&parts);
@@ -160,7 +159,7 @@ impl<G: Definition> Narrator<G> {
         })
     }
 
-    fn update(&mut self, task: &Task, parts: Vec<Part<'_>>, out: &mut Audience<'_>) -> Result<()> {
+    fn update(&mut self, task: &Task, parts: Vec<Part<'_>>, out: &mut FrameSink<'_>) -> Result<()> {
         let update = Update::new(self.visible(&task.path, parts));
         if out.wants(Modes::MESSAGES, &task.path) {
             self.messages.returned(&self.run, task, &update, out)?;
@@ -172,12 +171,12 @@ impl<G: Definition> Narrator<G> {
     }
 }
 
-struct Audience<'a> {
+struct FrameSink<'a> {
     wanted: Modes,
     frames: &'a mut Vec<Frame>,
 }
 
-impl Audience<'_> {
+impl FrameSink<'_> {
     fn wants(&self, mode: Modes, path: &Path) -> bool {
         self.wanted.include(needs(mode, path))
     }
@@ -186,7 +185,7 @@ impl Audience<'_> {
     fn add(
         &mut self,
         mode: Modes,
-        run: &Run,
+        run: &RunIds,
         path: &Path,
         write: impl FnOnce(&mut Vec<u8>) -> Result<()>,
     ) -> Result<()> {

@@ -1,21 +1,21 @@
-//! One worker's time with a run: it drives the engine until the run ends, or has to be let go.
+//! One worker's attempt at a run: it drives the engine until the run ends, or has to be let go.
 
-use super::crew::{Crew, Setback};
 use super::detail::Detail;
-use super::relay::Relay;
-use super::workflow::{Ticket, Verdict};
+use super::publisher::Publisher;
+use super::worker_state::{RetryableError, WorkerState};
+use super::workflow::{AttemptInput, AttemptResult};
 use crate::RunError;
-use crate::backend::postgres::dispatch::{Dispatch, Question, Shift};
+use crate::backend::postgres::dispatch::{Dispatch, FencingToken, PollRequest};
 use crate::checkpoint::{StorageError, released, settled};
 use crate::engine::{Fence, RunTag};
 use crate::server::graphs::Hosted;
-use crate::server::runs::{Attempt, Attempted, Fault, Listener, Order};
+use crate::server::runs::{Attempt, Attempted, Fault, Listener, RunSpec};
 use futures_util::FutureExt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// How long a worker that is overdue still tries to pass on a run's last frames.
-const LAST_WORDS: Duration = Duration::from_secs(1);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Why the engine was dropped in the middle of a step.
 enum Interruption {
@@ -24,48 +24,50 @@ enum Interruption {
     Overdue,
 }
 
-impl Crew {
-    pub async fn work_shift(
+impl WorkerState {
+    pub async fn run_attempt(
         &self,
-        ticket: &Ticket,
+        input: &AttemptInput,
         run: &Dispatch,
         graph: &dyn Hosted,
         first_since: Option<Instant>,
-    ) -> Result<Verdict, Setback> {
-        let (client, thread, id) = (&self.client, &*run.record.thread, &*run.record.id);
-        let order = match client
+    ) -> Result<AttemptResult, RetryableError> {
+        let client = &self.client;
+        let thread = &*run.record.thread;
+        let id = &*run.record.id;
+        let spec = match client
             .storage
             .runs
-            .order(thread, id)
+            .spec(thread, id)
             .await?
-            .map(|bytes| Order::decode(&bytes))
+            .map(|bytes| RunSpec::decode(&bytes))
         {
             // Whoever waits for the output reads it from the checkpoint.
-            Some(Ok(order)) => Order {
+            Some(Ok(spec)) => RunSpec {
                 is_awaited: false,
-                ..order
+                ..spec
             },
-            Some(Err(error)) if ticket.is_last_offer() => {
+            Some(Err(error)) if input.is_last_offer() => {
                 return self.give_up(run, error.into()).await;
             }
             // A later release may have written it, and its workers may be on their way.
-            Some(Err(_)) => return Ok(Verdict::Refused),
+            Some(Err(_)) => return Ok(AttemptResult::Refused),
             None => return self.over(thread).await,
         };
-        let briefing = client
+        let start = client
             .postgres
-            .begin_shift(run)
+            .begin_attempt(run)
             .await?
-            .ok_or(Setback::Superseded)?;
-        let shift = briefing.shift;
-        let relay = Relay::start(client.postgres.clone(), briefing, &order);
-        let listener = Some(&relay as &dyn Listener);
+            .ok_or(RetryableError::Superseded)?;
+        let token = start.token;
+        let publisher = Publisher::start(client.postgres.clone(), start, &spec);
+        let listener = Some(&publisher as &dyn Listener);
         let attempt = Attempt {
             storage: &client.storage,
             graph,
             thread,
             run: id,
-            order: &order,
+            spec: &spec,
             listener,
             stop: &self.stop,
         };
@@ -73,12 +75,12 @@ impl Crew {
             id: id.into(),
             first_since,
             stop: self.stop.clone(),
-            fence: Some(self.fence(shift)),
+            fence: Some(self.fence(token)),
         };
 
         let result = tokio::select! {
             biased;
-            interruption = self.interruption(shift, &relay) => Err(interruption),
+            interruption = self.interruption(token, &publisher) => Err(interruption),
             () = self.overdue.cancelled() => Err(Ok(Interruption::Overdue)),
             result = attempt.run_graph(tag, None) => Ok(result),
         };
@@ -89,13 +91,13 @@ impl Crew {
         }
         // Readers stop at the run's end, so its frames come first.
         tokio::select! {
-            () = relay.finish() => {}
-            () = self.overdue.cancelled().then(|()| tokio::time::sleep(LAST_WORDS)) => {}
+            () = publisher.finish() => {}
+            () = self.overdue.cancelled().then(|()| tokio::time::sleep(FLUSH_TIMEOUT)) => {}
         }
 
         let result = match result {
             Ok(Err(Fault::Run(RunError::Storage(StorageError::ClaimLost)))) => {
-                return Err(Setback::Superseded);
+                return Err(RetryableError::Superseded);
             }
             Ok(result) => result,
             Err(interruption) => match interruption? {
@@ -107,29 +109,29 @@ impl Crew {
                     thread: thread.into(),
                 }
                 .into()),
-                Interruption::Superseded => return Err(Setback::Superseded),
+                Interruption::Superseded => return Err(RetryableError::Superseded),
             },
         };
         let detail = result
             .as_ref()
-            .map_or_else(|fault| Some(Detail::of_fault(fault)), Detail::of_finish);
-        let verdict = match attempt.settle(result, detail).await? {
+            .map_or_else(|fault| Some(Detail::of_fault(fault)), Detail::of_success);
+        let result = match attempt.settle(result, detail).await? {
             Attempted::Ended(_) => return self.over(thread).await,
-            Attempted::Stopped => Ok(Verdict::HandedBack),
-            Attempted::Busy | Attempted::Queued => Err(Setback::Held),
+            Attempted::Stopped => Ok(AttemptResult::HandedBack),
+            Attempted::Busy | Attempted::Queued => Err(RetryableError::Held),
         };
-        client.postgres.hand_back(shift, run.losses).await?;
-        verdict
+        client.postgres.hand_back(token, run.losses).await?;
+        result
     }
 
     /// A worker that froze before it claimed the thread may find it free when it wakes, and its run long over.
-    fn fence(&self, shift: Shift) -> Fence {
+    fn fence(&self, token: FencingToken) -> Fence {
         let postgres = self.client.postgres.clone();
         Arc::new(move || {
             let postgres = postgres.clone();
             async move {
                 postgres
-                    .is_current(shift)
+                    .is_current(token)
                     .await?
                     .then_some(())
                     .ok_or(StorageError::ClaimLost.into())
@@ -141,28 +143,30 @@ impl Crew {
     /// Passes on what readers ask for, until there is a reason to stop.
     async fn interruption(
         &self,
-        shift: Shift,
-        relay: &Relay,
+        token: FencingToken,
+        publisher: &Publisher,
     ) -> Result<Interruption, StorageError> {
         loop {
-            let expected = Some((shift.number, relay.modes().bits()));
-            let news = self
+            let expected = Some((token.epoch, publisher.modes().bits()));
+            let notification = self
                 .poller
-                .ask(Question {
-                    run: shift.run,
+                .wait_for(PollRequest {
+                    run: token.run,
                     after_frame: None,
                     expected,
                 })
                 .await?;
-            if news.shift != shift.number
-                || news.status.is_none_or(|status| !status.is_unfinished())
+            if notification.epoch != token.epoch
+                || notification
+                    .status
+                    .is_none_or(|status| !status.is_unfinished())
             {
                 return Ok(Interruption::Superseded);
             }
-            if news.is_cancelled {
+            if notification.is_cancelled {
                 return Ok(Interruption::Cancelled);
             }
-            relay.set_modes(news.watched);
+            publisher.set_modes(notification.watched);
         }
     }
 }

@@ -6,26 +6,26 @@ use crate::state::key_set::KeySet;
 use crate::{Definition, Path, Task};
 
 #[derive(Clone, Copy)]
-pub(crate) struct Sight {
+pub(crate) struct Visibility {
     /// `None` if no key is hidden.
     visible: Option<[&'static KeySet; 2]>,
-    pub(super) reveals_errors: bool,
+    pub(super) exposes_errors: bool,
 }
 
-impl Sight {
-    pub(crate) fn of<G: Definition>(reveals_private_keys: bool, reveals_errors: bool) -> Self {
+impl Visibility {
+    pub(crate) fn of<G: Definition>(exposes_private_keys: bool, exposes_errors: bool) -> Self {
         let strict = Self {
             visible: Some([&G::BLUEPRINT.input, &G::BLUEPRINT.output]),
-            reveals_errors,
+            exposes_errors,
         };
-        let hides_none = reveals_private_keys
+        let hides_none = exposes_private_keys
             || G::State::SCHEMA
                 .stored_keys()
                 .all(|key| strict.shows(key.info()));
         if hides_none {
             Self {
                 visible: None,
-                reveals_errors,
+                exposes_errors,
             }
         } else {
             strict
@@ -39,7 +39,7 @@ impl Sight {
                 .is_none_or(|sets| sets.iter().any(|set| set.has(key.slot)))
     }
 
-    /// The sight of the subgraph at `path`. Any key of another state may hold what a hidden key held.
+    /// What is visible of the subgraph at `path`. Any key of another state may hold what a hidden key held.
     pub(super) fn inside(self, path: &Path) -> Self {
         let shares_state = path
             .outwards()
@@ -58,7 +58,7 @@ impl Sight {
     }
 
     /// Whether what a model says in this task may end up in a visible key.
-    pub(super) fn hears<G: Definition>(&self, task: &Task) -> bool {
+    pub(super) fn shows_tokens<G: Definition>(&self, task: &Task) -> bool {
         if self.visible.is_none() {
             return true;
         }

@@ -1,8 +1,8 @@
 //! The `messages-tuple` mode: a model's tokens, and whole the messages that were not streamed.
 
-use super::{Audience, Names, Run};
+use super::{FrameSink, Names, RunIds};
 use crate::json::wire;
-use crate::model::langchain::Accounts;
+use crate::model::langchain::ReplyMetadata;
 use crate::model::{Message, MessageEdit};
 use crate::server::wire::Modes;
 use crate::server::wire::keys::Update;
@@ -22,11 +22,11 @@ use std::sync::Arc;
 pub(super) struct Messages {
     /// The hashes of the ids that the thread had when the run began. `None` until its state is seen.
     old: Option<HashSet<u64>>,
-    told: HashMap<CompactString, Told>,
+    sent: HashMap<CompactString, SentMessage>,
 }
 
 #[derive(Default)]
-struct Told {
+struct SentMessage {
     /// Whether readers who do not follow subgraphs have had it too.
     to_all: bool,
     /// From its first token until a node returns it.
@@ -48,7 +48,7 @@ struct Chunk<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     chunk_position: Option<&'static str>,
     #[serde(flatten)]
-    accounts: Option<Accounts<'a>>,
+    reply_metadata: Option<ReplyMetadata<'a>>,
 }
 
 #[derive(Default, Serialize)]
@@ -85,34 +85,32 @@ impl Messages {
         self.old.get_or_insert_with(|| {
             let messages = state.iter().flat_map(|part| messages_in(part.value));
             messages
-                .map(|message| self.told.hasher().hash_one(message.id()))
+                .map(|message| self.sent.hasher().hash_one(message.id()))
                 .collect()
         });
     }
 
     pub fn token(
         &mut self,
-        run: &Run,
+        run: &RunIds,
         task: &Task,
         token: &Token,
-        out: &mut Audience<'_>,
+        out: &mut FrameSink<'_>,
     ) -> Result<()> {
-        let told = self.told.entry((*token.message_id).into()).or_default();
-        told.to_all |= task.path.is_empty();
-        let Streaming { metadata, calls } = match &mut told.streaming {
+        let sent = self.sent.entry((*token.message_id).into()).or_default();
+        sent.to_all |= task.path.is_empty();
+        let Streaming { metadata, calls } = match &mut sent.streaming {
             Some(streaming) => streaming,
             none => none.insert(Streaming {
                 metadata: metadata(run, task)?,
                 calls: HashMap::new(),
             }),
         };
-        let (mut chunk, call) = (
-            Chunk {
-                id: &token.message_id,
-                ..Chunk::default()
-            },
-            &mut None,
-        );
+        let mut chunk = Chunk {
+            id: &token.message_id,
+            ..Chunk::default()
+        };
+        let call = &mut None;
         match &token.kind {
             TokenKind::Text => chunk.content = &token.text,
             TokenKind::Reasoning => chunk.additional_kwargs.reasoning_content = Some(&token.text),
@@ -142,12 +140,12 @@ impl Messages {
 
     pub fn retract(
         &mut self,
-        run: &Run,
+        run: &RunIds,
         task: &Task,
         id: &str,
-        out: &mut Audience<'_>,
+        out: &mut FrameSink<'_>,
     ) -> Result<()> {
-        match self.told.remove(id) {
+        match self.sent.remove(id) {
             Some(_) => remove(run, task, id, out),
             None => Ok(()),
         }
@@ -155,10 +153,10 @@ impl Messages {
 
     pub fn returned(
         &mut self,
-        run: &Run,
+        run: &RunIds,
         task: &Task,
         update: &Update<'_>,
-        out: &mut Audience<'_>,
+        out: &mut FrameSink<'_>,
     ) -> Result<()> {
         // A replaced list is mostly old messages, and a resumed run may not have seen which.
         let knows_old = self.old.is_some();
@@ -169,7 +167,7 @@ impl Messages {
             if self
                 .old
                 .as_ref()
-                .is_none_or(|old| !old.contains(&self.told.hasher().hash_one(message.id())))
+                .is_none_or(|old| !old.contains(&self.sent.hasher().hash_one(message.id())))
             {
                 self.whole(run, task, message, out)?;
             }
@@ -179,16 +177,16 @@ impl Messages {
 
     fn whole(
         &mut self,
-        run: &Run,
+        run: &RunIds,
         task: &Task,
         message: &Message,
-        out: &mut Audience<'_>,
+        out: &mut FrameSink<'_>,
     ) -> Result<()> {
         let at_root = task.path.is_empty();
-        let Some(told) = self.told.get_mut(message.id()) else {
-            self.told.insert(
+        let Some(sent) = self.sent.get_mut(message.id()) else {
+            self.sent.insert(
                 message.id().into(),
-                Told {
+                SentMessage {
                     to_all: at_root,
                     streaming: None,
                 },
@@ -197,23 +195,24 @@ impl Messages {
         };
         // The last chunk must reach the same readers as the tokens did.
         if let Some(Streaming { metadata, .. }) =
-            told.streaming.take().filter(|_| told.to_all == at_root)
+            sent.streaming.take().filter(|_| sent.to_all == at_root)
         {
-            let (chunk_position, accounts) = (Some("last"), Some(Accounts(message)));
+            let chunk_position = Some("last");
+            let reply_metadata = Some(ReplyMetadata(message));
             send(
                 run,
                 task,
                 &Chunk {
                     id: message.id(),
                     chunk_position,
-                    accounts,
+                    reply_metadata,
                     ..Chunk::default()
                 },
                 &metadata,
                 out,
             )?;
         }
-        if at_root && !std::mem::replace(&mut told.to_all, true) {
+        if at_root && !std::mem::replace(&mut sent.to_all, true) {
             let start = out.frames.len();
             send(run, task, message, &metadata(run, task)?, out)?;
             out.frames[start..]
@@ -225,7 +224,7 @@ impl Messages {
 }
 
 /// A removal is what takes a message off the screen in the SDKs' front ends.
-pub(super) fn remove(run: &Run, task: &Task, id: &str, out: &mut Audience<'_>) -> Result<()> {
+pub(super) fn remove(run: &RunIds, task: &Task, id: &str, out: &mut FrameSink<'_>) -> Result<()> {
     send(
         run,
         task,
@@ -236,18 +235,18 @@ pub(super) fn remove(run: &Run, task: &Task, id: &str, out: &mut Audience<'_>) -
 }
 
 fn send(
-    run: &Run,
+    run: &RunIds,
     task: &Task,
     message: &impl Serialize,
     metadata: &RawValue,
-    out: &mut Audience<'_>,
+    out: &mut FrameSink<'_>,
 ) -> Result<()> {
     out.add(Modes::MESSAGES, run, &task.path, |json| {
         wire::write(json, &(message, metadata))
     })
 }
 
-fn metadata(run: &Run, task: &Task) -> Result<Box<RawValue>> {
+fn metadata(run: &RunIds, task: &Task) -> Result<Box<RawValue>> {
     let Names { id, mut namespace } = Names::of_task(run, task);
     namespace.push(format!("{}:{id}", task.node));
     let namespace = &namespace.join("|");

@@ -4,7 +4,7 @@ use crate::{Path, Task};
 use compact_str::CompactString;
 use uuid::Uuid;
 
-pub(super) struct Run {
+pub(super) struct RunIds {
     pub id: Box<str>,
     pub thread_id: Box<str>,
     pub graph_id: CompactString,
@@ -19,7 +19,7 @@ pub(super) struct Names {
 }
 
 impl Names {
-    pub fn of_graph(run: &Run, path: &Path) -> Self {
+    pub fn of_graph(run: &RunIds, path: &Path) -> Self {
         let id = Uuid::try_parse(&run.id)
             .unwrap_or_else(|_| Uuid::new_v5(&Uuid::NAMESPACE_OID, run.id.as_bytes()));
         let mut names = Self {
@@ -38,7 +38,7 @@ impl Names {
         names
     }
 
-    pub fn of_task(run: &Run, task: &Task) -> Self {
+    pub fn of_task(run: &RunIds, task: &Task) -> Self {
         let graph = Self::of_graph(run, &task.path);
         Self {
             id: inner_id(graph.id, task.step, task.index),

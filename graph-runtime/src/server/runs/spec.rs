@@ -1,11 +1,11 @@
-//! What the run log holds of a run: the order, what it is about, and its outcome.
+//! What the run log holds of a run: its spec, what is listed of it, and its outcome.
 
-use super::Failure;
+use super::ErrorBody;
 use crate::CheckpointId;
 use crate::checkpoint::StorageError;
 use crate::engine::Position;
 use crate::server::Caller;
-use crate::server::graphs::Reveal;
+use crate::server::graphs::Exposure;
 use crate::server::wire::Modes;
 use crate::state::codec;
 use crate::state::stored::StoredWrites;
@@ -17,10 +17,10 @@ use std::sync::Arc;
 
 /// All that it takes to run a run, in any process. The log drops it when the run ends.
 ///
-/// A release must not run an order that it only half understands, so skip a new field while it has its default.
+/// A release must not run a spec that it only half understands, so skip a new field while it has its default.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Order {
+pub(crate) struct RunSpec {
     pub graph: Arc<str>,
     #[serde(with = "StoredCaller")]
     pub caller: Caller,
@@ -30,7 +30,8 @@ pub(crate) struct Order {
     pub pause_after: Vec<String>,
     pub saves_on_exit: bool,
     pub step_limit: Option<u64>,
-    pub reveal: Reveal,
+    #[serde(rename = "reveal")]
+    pub exposure: Exposure,
     /// The thread named no graph when the run was accepted.
     pub binds_thread: bool,
     /// Its starter waits for the output, and reads no events.
@@ -99,7 +100,7 @@ impl<'de> Deserialize<'de> for Json {
 
 /// What is listed of a run for as long as its thread exists. The config is not, since it may hold keys.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct About {
+pub(crate) struct RunInfo {
     pub graph: Arc<str>,
     pub strategy: Strategy,
     /// What a reader that names no modes gets.
@@ -127,12 +128,12 @@ pub(crate) enum Strategy {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Outcome {
+pub(crate) struct StoredOutcome {
     /// Where a run that finished or paused has left its thread.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checkpoint: Option<CheckpointId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub failure: Option<Failure>,
+    pub failure: Option<ErrorBody>,
     /// What a worker adds for typed clients. It is never sent over HTTP.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<Value>,
@@ -145,19 +146,18 @@ fn encode(value: &impl Serialize) -> Result<Bytes, StorageError> {
     Ok(bytes.into())
 }
 
-impl Order {
+impl RunSpec {
     pub fn encode(&self) -> Result<Bytes, StorageError> {
         encode(self)
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, StorageError> {
-        codec::decode(bytes).map_err(|error| {
-            StorageError::Damaged(format!("a run's order cannot be read: {error}"))
-        })
+        codec::decode(bytes)
+            .map_err(|error| StorageError::Damaged(format!("a run's spec cannot be read: {error}")))
     }
 }
 
-impl About {
+impl RunInfo {
     pub fn encode(&self) -> Result<Bytes, StorageError> {
         encode(self)
     }
@@ -168,7 +168,7 @@ impl About {
     }
 }
 
-impl Outcome {
+impl StoredOutcome {
     pub fn encode(&self) -> Result<Bytes, StorageError> {
         encode(self)
     }

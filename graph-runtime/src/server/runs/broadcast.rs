@@ -1,6 +1,6 @@
 //! Hands one run's events to its readers, each at its own pace.
 
-use super::{End, Item, Items, Listener, Watch};
+use super::{Listener, RunEnd, RunStream, StreamItem, Watch};
 use crate::server::wire::{Frame, Modes};
 use async_trait::async_trait;
 use futures_util::StreamExt;
@@ -15,17 +15,17 @@ use tokio::sync::Notify;
 /// How far a reader may fall behind before the run waits for it.
 const BACKLOG_BYTES: usize = 1 << 20;
 /// How long the run waits for a reader that takes nothing, besides the time to send what it took last.
-const PATIENCE: Duration = Duration::from_secs(5);
+const SLOW_READER_TIMEOUT: Duration = Duration::from_secs(5);
 const SLOWEST_BYTES_PER_SECOND: f64 = 100_000.0;
 /// How much of a resumable run can be replayed.
 const KEPT_BYTES: usize = 4 << 20;
 
-pub(super) struct Feed(Mutex<Inner>);
+pub(super) struct Broadcast(Mutex<Inner>);
 
 struct Inner {
-    readers: SmallVec<[Arc<Reader>; 1]>,
+    readers: SmallVec<[Arc<Subscriber>; 1]>,
     kept: Option<Kept>,
-    end: Option<End>,
+    end: Option<RunEnd>,
 }
 
 struct Kept {
@@ -36,7 +36,7 @@ struct Kept {
     bytes: usize,
 }
 
-struct Reader {
+struct Subscriber {
     modes: Modes,
     queue: Mutex<Queue>,
     took: Notify,
@@ -44,7 +44,7 @@ struct Reader {
 
 #[derive(Default)]
 struct Queue {
-    items: VecDeque<Item>,
+    items: VecDeque<StreamItem>,
     bytes: usize,
     last_taken_bytes: usize,
     is_closed: bool,
@@ -52,10 +52,10 @@ struct Queue {
 }
 
 fn weight(frame: &Frame) -> usize {
-    frame.data.len() + size_of::<Item>()
+    frame.data.len() + size_of::<StreamItem>()
 }
 
-impl Feed {
+impl Broadcast {
     pub fn new(kept: Option<Modes>) -> Self {
         let kept = kept.map(|modes| Kept {
             modes,
@@ -70,13 +70,13 @@ impl Feed {
         }))
     }
 
-    /// `None` if the feed keeps nothing.
+    /// `None` if the broadcast keeps nothing.
     pub fn kept_bytes(&self) -> Option<usize> {
         self.0.lock().kept.as_ref().map(|kept| kept.bytes)
     }
 
-    pub fn read(&self, Watch { modes, after }: Watch) -> Items {
-        let reader = Arc::new(Reader {
+    pub fn read(&self, Watch { modes, after }: Watch) -> RunStream {
+        let reader = Arc::new(Subscriber {
             modes,
             queue: Mutex::default(),
             took: Notify::new(),
@@ -84,11 +84,11 @@ impl Feed {
         let mut inner = self.0.lock();
         match (after, &inner.kept) {
             (Some(after), Some(kept)) => kept.replay(after, &reader),
-            (Some(_), None) => _ = reader.push(Item::Gap),
+            (Some(_), None) => _ = reader.push(StreamItem::Gap),
             (None, _) => {}
         }
         match &inner.end {
-            Some(end) => _ = reader.push(Item::End(end.clone())),
+            Some(end) => _ = reader.push(StreamItem::End(end.clone())),
             None => {
                 inner
                     .readers
@@ -96,18 +96,18 @@ impl Feed {
                 inner.readers.push(reader.clone());
             }
         }
-        let reading = Reading(reader);
+        let reading = Receiver(reader);
         futures_util::stream::poll_fn(move |cx| reading.poll(cx)).boxed()
     }
 
     /// Only the first end counts.
-    pub fn end(&self, end: End) {
+    pub fn end(&self, end: RunEnd) {
         let mut inner = self.0.lock();
         inner
             .readers
             .drain(..)
-            .for_each(|reader| _ = reader.push(Item::End(end.clone())));
-        inner.end.get_or_insert(End {
+            .for_each(|reader| _ = reader.push(StreamItem::End(end.clone())));
+        inner.end.get_or_insert(RunEnd {
             output: None,
             ..end
         });
@@ -115,7 +115,7 @@ impl Feed {
 }
 
 #[async_trait]
-impl Listener for Feed {
+impl Listener for Broadcast {
     fn modes(&self) -> Modes {
         let mut inner = self.0.lock();
         inner
@@ -131,7 +131,7 @@ impl Listener for Feed {
             .fold(kept, |modes, reader| modes | reader.modes)
     }
 
-    async fn hear(&self, frame: Frame) {
+    async fn send(&self, frame: Frame) {
         let behind: Vec<_> = {
             let mut inner = self.0.lock();
             let id = inner.kept.as_mut().and_then(|kept| kept.keep(&frame));
@@ -140,7 +140,7 @@ impl Listener for Feed {
                 .iter()
                 .filter(|reader| reader.modes.include(frame.needs));
             readers
-                .filter(|reader| reader.push(Item::Frame(id, frame.clone())))
+                .filter(|reader| reader.push(StreamItem::Frame(id, frame.clone())))
                 .cloned()
                 .collect()
         };
@@ -157,36 +157,37 @@ impl Kept {
         while self.bytes > KEPT_BYTES
             && let Some(oldest) = self.frames.pop_front()
         {
-            (self.bytes, self.dropped) = (self.bytes - weight(&oldest), self.dropped + 1);
+            self.bytes -= weight(&oldest);
+            self.dropped += 1;
         }
         self.frames.push_back(frame.clone());
         Some(self.dropped + self.frames.len() as u64)
     }
 
-    fn replay(&self, after: u64, reader: &Reader) {
+    fn replay(&self, after: u64, reader: &Subscriber) {
         if !(self.dropped..=self.dropped + self.frames.len() as u64).contains(&after) {
-            reader.push(Item::Gap);
+            reader.push(StreamItem::Gap);
         }
         let frames = (self.dropped + 1..).zip(&self.frames);
         for (id, frame) in
             frames.filter(|(id, frame)| *id > after && reader.modes.include(frame.needs))
         {
-            reader.push(Item::Frame(Some(id), frame.clone()));
+            reader.push(StreamItem::Frame(Some(id), frame.clone()));
         }
     }
 }
 
-impl Reader {
+impl Subscriber {
     /// Returns whether the reader is now too far behind.
-    fn push(&self, item: Item) -> bool {
+    fn push(&self, item: StreamItem) -> bool {
         let mut queue = self.queue.lock();
         if queue.is_closed {
             return false;
         }
         match &item {
-            Item::Frame(_, frame) => queue.bytes += weight(frame),
-            Item::End(_) => queue.is_closed = true,
-            Item::Gap => {}
+            StreamItem::Frame(_, frame) => queue.bytes += weight(frame),
+            StreamItem::End(_) => queue.is_closed = true,
+            StreamItem::Gap => {}
         }
         queue.items.push_back(item);
         queue.waker.take().into_iter().for_each(Waker::wake);
@@ -204,7 +205,7 @@ impl Reader {
                 }
                 Duration::from_secs_f64(queue.last_taken_bytes as f64 / SLOWEST_BYTES_PER_SECOND)
             };
-            if tokio::time::timeout(PATIENCE + sending, took)
+            if tokio::time::timeout(SLOW_READER_TIMEOUT + sending, took)
                 .await
                 .is_err()
             {
@@ -226,17 +227,17 @@ impl Reader {
     }
 }
 
-struct Reading(Arc<Reader>);
+struct Receiver(Arc<Subscriber>);
 
-impl Reading {
-    fn poll(&self, cx: &mut Context<'_>) -> Poll<Option<Item>> {
+impl Receiver {
+    fn poll(&self, cx: &mut Context<'_>) -> Poll<Option<StreamItem>> {
         let mut queue = self.0.queue.lock();
         let item = queue.items.pop_front();
         match &item {
-            Some(Item::Frame(_, frame)) => {
+            Some(StreamItem::Frame(_, frame)) => {
                 let was_behind = queue.bytes > BACKLOG_BYTES;
-                (queue.bytes, queue.last_taken_bytes) =
-                    (queue.bytes - weight(frame), frame.data.len());
+                queue.bytes -= weight(frame);
+                queue.last_taken_bytes = frame.data.len();
                 if was_behind {
                     self.0.took.notify_waiters();
                 }
@@ -251,7 +252,7 @@ impl Reading {
     }
 }
 
-impl Drop for Reading {
+impl Drop for Receiver {
     fn drop(&mut self) {
         self.0.close();
     }

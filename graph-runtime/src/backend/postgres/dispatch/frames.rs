@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use super::{Postgres, Shift};
+use super::{FencingToken, Postgres};
 use crate::backend::sql::runs::{UNFINISHED, status};
 use crate::backend::sql::{Cell, Database, Row, Statement};
 use crate::checkpoint::StorageError;
@@ -21,25 +21,25 @@ pub(crate) struct Batch {
     /// The run's batches up to this frame are deleted.
     pub drop_through: u64,
     /// `None` leaves them as they are.
-    pub take_backs: Option<Bytes>,
+    pub retractions: Option<Bytes>,
 }
 
-/// What would be news of a run, besides its end.
+/// What to report of a run, besides its end.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Question {
+pub(crate) struct PollRequest {
     pub run: i64,
     /// Any frame after this one.
     pub after_frame: Option<u64>,
-    /// Any other shift or watched modes than these, or a cancel.
+    /// Any other epoch or watched modes than these, or a cancel.
     pub expected: Option<(u64, u8)>,
 }
 
 #[derive(Clone)]
-pub(crate) struct News {
+pub(crate) struct Notification {
     /// `None` if the log has forgotten the run.
     pub status: Option<RunStatus>,
     pub outcome: Bytes,
-    pub shift: u64,
+    pub epoch: u64,
     pub watched: u8,
     pub is_cancelled: bool,
     pub last_frame: u64,
@@ -48,10 +48,10 @@ pub(crate) struct News {
 }
 
 impl Postgres {
-    /// Does nothing for a shift that is over. The row's lock puts it wholly before or after the next shift's start.
+    /// Does nothing for an attempt that is over. The row's lock puts it wholly before or after the next attempt's start.
     pub(crate) async fn append_frames(
         &self,
-        shift: Shift,
+        token: FencingToken,
         batch: &Batch,
     ) -> Result<(), StorageError> {
         let sql = format!(
@@ -65,10 +65,10 @@ impl Postgres {
              INSERT INTO graph_frames SELECT key, $3, graph_now() + $6, $7 FROM current ON CONFLICT DO NOTHING"
         );
         let parameters = [
-            shift.run.into(),
-            shift.number.into(),
+            token.run.into(),
+            token.epoch.into(),
             batch.last_frame.into(),
-            batch.take_backs.clone().map_or(Cell::Null, Cell::Bytes),
+            batch.retractions.clone().map_or(Cell::Null, Cell::Bytes),
             batch.drop_through.into(),
             batch.lifetime.into(),
             Cell::Bytes(batch.bytes.clone()),
@@ -88,11 +88,11 @@ impl Postgres {
             .map(drop)
     }
 
-    /// Answers the questions that have news, each with its position.
-    pub(crate) async fn news(
+    /// Answers the requests that have something to report, each with its position.
+    pub(crate) async fn poll_runs(
         &self,
-        questions: &[Question],
-    ) -> Result<Vec<(usize, News)>, StorageError> {
+        requests: &[PollRequest],
+    ) -> Result<Vec<(usize, Notification)>, StorageError> {
         let sql = format!(
             "SELECT asked.position - 1, status, outcome, shift, watched, is_cancelled, run.last_frame, batch.bytes
              FROM unnest(CAST($1 AS bigint[]), CAST($2 AS bigint[]), CAST($3 AS bigint[]), CAST($4 AS bigint[]))
@@ -112,19 +112,22 @@ impl Postgres {
              ORDER BY asked.position, batch.last_frame"
         );
         let column =
-            |number: fn(&Question) -> Option<i64>| array(questions.iter().map(number)).into();
+            |number: fn(&PollRequest) -> Option<i64>| array(requests.iter().map(number)).into();
         let parameters = [
-            column(|question| Some(question.run)),
-            column(|question| Some(question.after_frame? as i64)),
-            column(|question| Some(question.expected?.0 as i64)),
-            column(|question| Some(question.expected?.1.into())),
+            column(|request| Some(request.run)),
+            column(|request| Some(request.after_frame? as i64)),
+            column(|request| Some(request.expected?.0 as i64)),
+            column(|request| Some(request.expected?.1.into())),
         ];
-        let mut answers: Vec<(usize, News)> = Vec::new();
+        let mut answers: Vec<(usize, Notification)> = Vec::new();
         for mut row in self.database.read(Statement::new(sql, parameters)).await? {
-            let (position, news) = (row.count()? as usize, read_news(&mut row)?);
+            let position = row.count()? as usize;
+            let notification = read_notification(&mut row)?;
             match answers.last_mut() {
-                Some((last, earlier)) if *last == position => earlier.batches.extend(news.batches),
-                _ => answers.push((position, news)),
+                Some((last, earlier)) if *last == position => {
+                    earlier.batches.extend(notification.batches)
+                }
+                _ => answers.push((position, notification)),
             }
         }
         Ok(answers)
@@ -139,12 +142,12 @@ fn array(numbers: impl Iterator<Item = Option<i64>>) -> String {
     format!("{{{}}}", numbers.join(","))
 }
 
-fn read_news(row: &mut Row) -> Result<News, StorageError> {
+fn read_notification(row: &mut Row) -> Result<Notification, StorageError> {
     let number = |row: &mut Row| Ok::<_, StorageError>(row.optional(Row::count)?.unwrap_or(0));
-    Ok(News {
+    Ok(Notification {
         status: row.optional(status)?,
         outcome: row.optional(Row::bytes)?.unwrap_or_default(),
-        shift: number(row)?,
+        epoch: number(row)?,
         watched: number(row)? as u8,
         is_cancelled: number(row)? != 0,
         last_frame: number(row)?,
