@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `GRAPH_DB` | The SQLite file. The default is `server.db`. |
 //! | `GRAPH_TOKENS` | `token:user,token:user`. Each user then has threads and a store of their own. |
+//! | `GRAPH_OPERATORS` | `user,user`. These may also set breakpoints and edit as a node, as the inspector can. |
 //! | `GRAPH_ORIGIN` | Where your front end is served from, such as `http://localhost:3000`. |
 //! | `GRAPH_REVEAL` | If set, private keys and the causes of errors are shown, for debugging. |
 
@@ -15,8 +16,8 @@ mod support;
 
 use graph_runtime::model::{Request, Scripted, ScriptedReply, call, say};
 use graph_runtime::prelude::*;
-use graph_runtime::server::Server;
 use graph_runtime::server::axum::http::request::Parts;
+use graph_runtime::server::{Identity, Server};
 use std::env;
 use std::time::Duration;
 
@@ -53,7 +54,10 @@ async fn main() -> Result<()> {
             .graph("agent", async move |_| Ok(ReAct::new(agent)))
             .graph("report", async |_| Ok(report::Report::new()));
     if let Ok(tokens) = env::var("GRAPH_TOKENS") {
-        server = server.auth(async move |request| Ok(user_of(&request, &tokens)));
+        let operators = env::var("GRAPH_OPERATORS").unwrap_or_default();
+        server = server.auth_with_operators(async move |request| {
+            Ok(user_of(&request, &tokens).map(|user| identity(user, &operators)))
+        });
     }
     if let Ok(origin) = env::var("GRAPH_ORIGIN") {
         server = server.allow_origin(&origin);
@@ -75,6 +79,14 @@ fn user_of(request: &Parts, tokens: &str) -> Option<String> {
     known
         .find(|(token, _)| *token == given)
         .map(|(_, user)| user.into())
+}
+
+fn identity(user: String, operators: &str) -> Identity {
+    if operators.split_terminator(',').any(|name| name == user) {
+        Identity::operator(user)
+    } else {
+        Identity::user(user)
+    }
 }
 
 fn stand_in(request: &Request) -> ScriptedReply {

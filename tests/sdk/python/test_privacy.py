@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from example import Example, ask, data, refused, running, texts
@@ -112,3 +113,14 @@ def test_each_user_has_a_store(ada, bob):
     bob.store.delete_item(["memories"], "drink")
     assert ada.store.get_item(["memories"], "drink")["value"] == {"is": "tea"}
     assert ada.store.list_namespaces()["namespaces"] == [["memories"]]
+
+
+def test_only_an_operator_sets_a_breakpoint(tmp_path: Path) -> None:
+    with Example(tmp_path, GRAPH_TOKENS="key1:ada,key2:bob", GRAPH_OPERATORS="ada") as example:
+        ada, bob = example.client("key1"), example.client("key2")
+        with refused(403):
+            bob.runs.wait(None, "agent", input=ask("Hi"), interrupt_before="*")
+
+        thread = ada.threads.create()["thread_id"]
+        ada.runs.wait(thread, "agent", input=ask("Hi"), interrupt_before="*")
+        assert ada.threads.get_state(thread)["next"]
