@@ -1,4 +1,7 @@
-//! Compiles and runs the code blocks of the manual.
+//! Compiles and runs the code blocks of the manual, and the examples in the macros' documentation.
+
+#[cfg(test)]
+mod pasting;
 
 #[allow(unused_macros)]
 macro_rules! page {
@@ -15,10 +18,7 @@ page!(
     storage = "../docs/storage.md"
 );
 page!(store = "../docs/store.md");
-page!(
-    #[cfg(feature = "sqlite")]
-    threads = "../docs/threads.md"
-);
+page!(threads = "../docs/threads.md");
 page!(models = "../docs/models.md");
 page!(state = "../docs/state.md");
 page!(graphs = "../docs/graphs.md");
@@ -40,3 +40,9 @@ page!(
     #[cfg(feature = "temporal")]
     temporal = "../docs/temporal.md"
 );
+
+page!(state_macro = "../graph-macros/src/examples/state.md");
+page!(update_macro = "../graph-macros/src/examples/update.md");
+page!(graph_macro = "../graph-macros/src/examples/graph.md");
+page!(tool_macro = "../graph-macros/src/examples/tool.md");
+page!(tools_macro = "../graph-macros/src/examples/tools.md");

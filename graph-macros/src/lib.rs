@@ -3,6 +3,9 @@
 //! Each goes through parse, check and expand. Mistakes are gathered in a report and never stop the
 //! expansion, so that independent ones show together and none causes further errors.
 
+// The examples need `graph-runtime`, which a doctest of this crate would build a second time, for the host.
+// So `not(doctest)` leaves them out here, and the workspace's root package runs them.
+
 mod cfg;
 mod graph;
 #[cfg(test)]
@@ -35,6 +38,7 @@ use proc_macro::TokenStream;
 ///
 /// For a struct `Chat`, the derive also declares the builder `ChatUpdate`, with a setter for each key and
 /// a `replace_*` setter for each key with a reducer.
+#[cfg_attr(not(doctest), doc = include_str!("examples/state.md"))]
 #[proc_macro_derive(State, attributes(reducer, state, serde, schemars))]
 pub fn derive_state(input: TokenStream) -> TokenStream {
     runtime_path::look_up();
@@ -43,8 +47,9 @@ pub fn derive_state(input: TokenStream) -> TokenStream {
 
 /// The type of an update that may set the listed keys: `Update![Chat: messages, refunded]`.
 ///
-/// As a node's return type it is what the race check goes by. The order of the keys does not matter.
-/// `Update![Chat]` lists every key and every `replace_*`.
+/// As a node's return type, it tells the race check what the node may write. The order of the keys does not
+/// matter. `Update![Chat]` lists every key and every `replace_*`.
+#[cfg_attr(not(doctest), doc = include_str!("examples/update.md"))]
 #[proc_macro]
 #[allow(non_snake_case)]
 pub fn Update(input: TokenStream) -> TokenStream {
@@ -72,6 +77,7 @@ pub fn Update(input: TokenStream) -> TokenStream {
 /// `pause_before`, `pause_after`, `replayable` and `alias(old_name)`.
 ///
 /// The declared type has `new`, `diagram` and the `with_*` methods, and dereferences to a `Graph`.
+#[cfg_attr(not(doctest), doc = include_str!("examples/graph.md"))]
 #[proc_macro]
 pub fn graph(input: TokenStream) -> TokenStream {
     runtime_path::look_up();
@@ -96,6 +102,7 @@ pub fn graph(input: TokenStream) -> TokenStream {
 /// | Any other `Serialize` | Its JSON. |
 /// | `()` | `Done.` |
 /// | `(T, Update![State: keys])`, or the update alone | `T`; the update goes to the state. |
+#[cfg_attr(not(doctest), doc = include_str!("examples/tool.md"))]
 #[proc_macro_attribute]
 pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
     runtime_path::look_up();
@@ -106,6 +113,7 @@ pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// A name is a [`#[tool]`](macro@tool) function. After `..` comes a value that implements `Tool`, or a
 /// `Vec`, array or `Option` of them, or another list.
+#[cfg_attr(not(doctest), doc = include_str!("examples/tools.md"))]
 #[proc_macro]
 pub fn tools(input: TokenStream) -> TokenStream {
     runtime_path::look_up();
