@@ -32,6 +32,8 @@
 #![warn(missing_docs)]
 // The lower layers are the same in every build, and some of what they offer is only for the server or its workers.
 #![cfg_attr(not(feature = "temporal"), allow(dead_code, unused_imports))]
+// On docs.rs, which builds with nightly, this marks each item with the features that it needs.
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 // The macros name this crate by its absolute path, also when they are used inside it.
 extern crate self as graph_runtime;

@@ -51,6 +51,11 @@ impl Model {
     }
 
     /// Returns the model's reply.
+    ///
+    /// # Errors
+    ///
+    /// A [`ModelError`], once the retries and fallbacks are used up. If every model fails, it is the first
+    /// one's. A reply that the token limit cut short is not an error: see [`Message::finish_reason`].
     pub fn invoke<'a>(
         &'a self,
         prompt: impl Into<Prompt<'a>>,

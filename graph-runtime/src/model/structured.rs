@@ -87,6 +87,11 @@ impl<T: DeserializeOwned + JsonSchema> Structured<T> {
     }
 
     /// Returns the model's answer.
+    ///
+    /// # Errors
+    ///
+    /// [`ModelError::InvalidOutput`] if the reply still does not fit after the allowed repairs, and those of
+    /// [`Model::invoke`].
     pub async fn invoke<'a>(&self, prompt: impl Into<Prompt<'a>>) -> Result<T, ModelError> {
         Ok(self.invoke_with_reply(prompt).await?.0)
     }

@@ -129,11 +129,21 @@ impl Server {
     }
 
     /// Takes up the runs that were left unfinished, and returns the service, to mount in an app of your own.
+    ///
+    /// # Errors
+    ///
+    /// [`ServeError::NeedsAuth`] if [`allow_host`](Self::allow_host) was called without an auth hook,
+    /// [`ServeError::Invalid`] for a malformed setting, and [`ServeError::Storage`] if the unfinished runs
+    /// cannot be read.
     pub async fn start(self) -> Result<Service, ServeError> {
         Service::start(self).await
     }
 
     /// Serves on `127.0.0.1` until SIGTERM or Ctrl-C, and then [shuts down](Service::shut_down).
+    ///
+    /// # Errors
+    ///
+    /// [`ServeError::Bind`] if the port is taken, and those of [`start`](Self::start).
     pub async fn serve(self, port: u16) -> Result<(), ServeError> {
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, port));
         let listener = TcpListener::bind(address)
@@ -143,6 +153,10 @@ impl Server {
     }
 
     /// [`serve`](Self::serve) on a listener of your own. Any address but loopback needs [`auth`](Self::auth).
+    ///
+    /// # Errors
+    ///
+    /// [`ServeError::NeedsAuth`] if that hook is missing, and those of [`start`](Self::start).
     pub async fn serve_on(self, listener: TcpListener) -> Result<(), ServeError> {
         let address = listener.local_addr()?;
         if !address.ip().to_canonical().is_loopback() && self.guard.identify.is_none() {

@@ -88,6 +88,10 @@ impl Store {
     }
 
     /// Reads one item.
+    ///
+    /// # Errors
+    ///
+    /// [`StoreError::WrongType`] if the item is not a `T`. A missing item is `None`, and not an error.
     pub async fn get<T: DeserializeOwned>(
         &self,
         namespace: impl Into<Namespace>,
@@ -104,6 +108,12 @@ impl Store {
     }
 
     /// Writes one item, replacing any that is there. A value that would not read back, such as NaN, is refused.
+    ///
+    /// # Errors
+    ///
+    /// [`StoreError::Unstorable`] for a value that would not read back or is past a limit,
+    /// [`StoreError::Invalid`] for a namespace or key past a limit, and [`StoreError::Embedder`] if the
+    /// embedder fails. Nothing is written in those cases.
     pub async fn put<T: Serialize + ?Sized>(
         &self,
         namespace: impl Into<Namespace>,
@@ -115,6 +125,11 @@ impl Store {
 
     /// Writes one item with a condition, an expiry or its own embedded fields. A condition that does not hold is a
     /// [`StoreError::Conflict`].
+    ///
+    /// # Errors
+    ///
+    /// Besides the conflict, those of [`put`](Self::put), and [`StoreError::NoEmbedder`] if there are fields to
+    /// embed and the store has no embedder.
     pub async fn put_with<T: Serialize + ?Sized>(
         &self,
         namespace: impl Into<Namespace>,
@@ -167,6 +182,12 @@ impl Store {
     }
 
     /// Finds one page of items. Ask for [`Value`](serde_json::Value) where they differ in type.
+    ///
+    /// # Errors
+    ///
+    /// [`StoreError::WrongType`] if any item of the page is not a `T`. A similarity search fails with
+    /// [`StoreError::NoEmbedder`] if the store has none, and with [`StoreError::OtherEmbedder`] or
+    /// [`StoreError::Dimensions`] if another model embedded the items.
     pub async fn search<T: DeserializeOwned>(
         &self,
         search: Search,

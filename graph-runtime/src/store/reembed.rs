@@ -11,6 +11,11 @@ impl Store {
     /// Each item is put again, with its value, its expiry and its choice of fields. One that does not record
     /// that choice gets the store's, or is embedded whole if it lacks those fields. An item that has no
     /// embedding gets none.
+    ///
+    /// # Errors
+    ///
+    /// [`StoreError::NoEmbedder`] if the store has none. If the embedder or the backend fails partway, the
+    /// items so far keep their new vectors, so call it again.
     pub async fn reembed(&self, prefix: impl Into<Namespace>) -> Result<usize, StoreError> {
         self.embedder()?;
         let mut count = 0;

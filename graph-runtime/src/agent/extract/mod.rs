@@ -126,6 +126,11 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
     }
 
     /// Fills in one new document.
+    ///
+    /// # Errors
+    ///
+    /// [`ExtractError::Unrepaired`] if the document is still invalid after the allowed repairs, and
+    /// [`ExtractError::Model`] if the model gives no reply.
     pub async fn extract<'a>(
         &self,
         conversation: impl Into<Prompt<'a>>,
@@ -137,6 +142,10 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
     }
 
     /// Returns `document` with whatever the conversation changes about it.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`extract`](Self::extract), and [`ExtractError::Invalid`] if `document` is past a limit.
     pub async fn update<'a>(
         &self,
         conversation: impl Into<Prompt<'a>>,
@@ -153,6 +162,10 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
 
     /// Updates a collection of `(id, document)` pairs, such as a borrowed map. Returns all of them in their
     /// order, and then the new ones.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`update`](Self::update). One invalid document fails the whole call.
     pub async fn update_all<'a, 'd>(
         &self,
         conversation: impl Into<Prompt<'a>>,

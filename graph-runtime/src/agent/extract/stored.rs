@@ -19,6 +19,11 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
     /// Updates one item of a store, or creates it. Returns `None` if there is still nothing to record.
     ///
     /// If another writer changes the item meanwhile, the extraction starts over from that version.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`update`](Self::update), and [`ExtractError::Store`] if the store fails or other writers keep
+    /// changing the item.
     pub async fn update_item<'a>(
         &self,
         conversation: impl Into<Prompt<'a>>,
@@ -43,6 +48,10 @@ impl<T: Serialize + DeserializeOwned + JsonSchema> Extractor<T> {
     ///
     /// Nothing is written until every document is valid. Each is then a write of its own; if another writer
     /// has changed one meanwhile, the extraction starts over from what is stored.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`update_item`](Self::update_item). If the store fails partway, the earlier writes stay.
     pub async fn update_items<'a>(
         &self,
         conversation: impl Into<Prompt<'a>>,

@@ -144,6 +144,11 @@ impl McpServer {
     }
 
     /// Starts or reaches the server. The connection runs on the current Tokio runtime.
+    ///
+    /// # Errors
+    ///
+    /// [`McpError::Connect`] if the server cannot be started or reached, or does not speak MCP, and
+    /// [`McpError::Timeout`] if it does not answer within the connect timeout.
     pub async fn connect(&self) -> Result<McpConnection, McpError> {
         let (server, secrets, after) = (self.name(), self.secrets(), self.connect_timeout);
         let service = match tokio::time::timeout(after, Box::pin(self.open())).await {

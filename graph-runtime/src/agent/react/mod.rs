@@ -45,6 +45,10 @@ impl AgentState {
     }
 
     /// The final answer, as the type that was given to [`Agent::with_answer`].
+    ///
+    /// # Errors
+    ///
+    /// If the turn is not over, the agent was built without `with_answer`, or the answer is not a `T`.
     pub fn answer_as<T: DeserializeOwned>(&self) -> Result<T> {
         let missing =
             "there is no final answer: the turn is not over, or the agent lacks `with_answer`";

@@ -24,6 +24,10 @@ impl SqlDatabase {
     }
 
     /// The definitions of these tables, each with a few of its rows. A name means what it would in a query.
+    ///
+    /// # Errors
+    ///
+    /// [`SqlError::NoSuchTable`] if a name matches no table or view.
     pub async fn schema(&self, tables: &[impl AsRef<str>]) -> Result<String, SqlError> {
         let mut text = String::new();
         for name in tables {

@@ -143,6 +143,11 @@ impl SqlDatabase {
     }
 
     /// Runs one query.
+    ///
+    /// # Errors
+    ///
+    /// [`SqlError::Rejected`] if the query is wrong or does more than read, and [`SqlError::TimedOut`] if it
+    /// runs too long. A result that is past a limit on rows or bytes is cut, and is not an error.
     pub async fn query(&self, sql: &str) -> Result<Rows, SqlError> {
         self.run(sql, Goal::Fetch, self.limits).await
     }

@@ -95,6 +95,10 @@ impl Tavily {
 
     /// Searches with the key in `TAVILY_API_KEY`. `.ok()` makes a tool that is there only if the key is.
     /// `TAVILY_BASE_URL`, if set, is the [base URL](Self::with_base_url).
+    ///
+    /// # Errors
+    ///
+    /// [`TavilyError::MissingKey`] if `TAVILY_API_KEY` is not set.
     pub fn from_env() -> Result<Self, TavilyError> {
         let search = variable("TAVILY_API_KEY")
             .map(Tavily::new)

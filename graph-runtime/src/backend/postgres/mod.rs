@@ -41,6 +41,12 @@ impl Postgres {
     ///
     /// Unless the server is on this machine or `sslmode` says otherwise, TLS is required and the server's certificate
     /// is verified, against `sslrootcert` or the system's roots.
+    ///
+    /// # Errors
+    ///
+    /// [`StorageError::Invalid`] for a malformed URL, [`StorageError::Unreachable`] if the server cannot be
+    /// reached or refuses the login, and [`StorageError::NewerSchema`] if a later release made the tables. It
+    /// tries to connect only once.
     pub async fn connect(url: impl AsRef<str>) -> Result<Self, StorageError> {
         Self::connect_with(url, PostgresOptions::new()).await
     }

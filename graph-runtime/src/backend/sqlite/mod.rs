@@ -59,6 +59,12 @@ struct Readers {
 
 impl Sqlite {
     /// Opens the file, and creates it or its tables if they are missing. A new file is private to the user.
+    ///
+    /// # Errors
+    ///
+    /// [`StorageError::Unreachable`] if the file cannot be opened. [`StorageError::NotADatabase`] if it is
+    /// something else, and [`StorageError::NewerSchema`] if a later release wrote it; the file is then left as
+    /// it was.
     pub async fn open(path: impl AsRef<Path>) -> Result<Self, StorageError> {
         let path = connection::resolve(path.as_ref())?;
         let writer = Writer::start(path.clone()).await?;

@@ -93,6 +93,10 @@ impl ToolCall {
     }
 
     /// Reads the arguments; blank ones count as `{}`. The error's text is meant to go back to the model.
+    ///
+    /// # Errors
+    ///
+    /// If the arguments are not JSON, do not fit `T`, or were cut short by the token limit.
     pub fn parse_arguments<'a, T: Deserialize<'a>>(&'a self) -> Result<T, ArgumentsError> {
         if self.cut_short {
             return Err(ArgumentsError::CutShort);

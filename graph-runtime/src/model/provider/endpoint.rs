@@ -98,6 +98,11 @@ impl Endpoint {
     }
 
     /// Returns the chat model. Nothing is sent yet, and all models on one Tokio runtime share connections.
+    ///
+    /// # Errors
+    ///
+    /// [`ModelError::Config`] if the name or a setting is malformed, or the provider's feature is off.
+    /// [`ModelError::MissingKey`] if the provider needs a key and there is none.
     pub fn model(&self) -> Result<Model, ModelError> {
         let (preset, model) = Preset::parse(&self.name)?;
         #[cfg(any(feature = "openai", feature = "anthropic"))]
@@ -131,12 +136,20 @@ impl fmt::Debug for Endpoint {
 impl Model {
     /// The model named `PROVIDER:MODEL`, such as `anthropic:claude-sonnet-5-5`, with its key from the
     /// provider's usual variable. [`Endpoint`] lists the providers.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Endpoint::model`].
     pub fn from_name(name: &str) -> Result<Model, ModelError> {
         Endpoint::new(name).model()
     }
 
     /// The model that `GRAPH_MODEL` names, or `None` if that is not set. `GRAPH_MODEL_URL` and
     /// `GRAPH_MODEL_KEY`, if set, give its base URL and key.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Endpoint::model`], if `GRAPH_MODEL` is set.
     pub fn from_env() -> Result<Option<Model>, ModelError> {
         let endpoint = |name| Endpoint {
             base_url: variable("GRAPH_MODEL_URL"),
