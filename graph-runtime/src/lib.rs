@@ -42,6 +42,7 @@ pub mod agent;
 mod backend;
 mod backoff;
 pub mod checkpoint;
+mod draw;
 #[allow(missing_docs, reason = "much of it is public only for generated code")]
 mod engine;
 mod error;
@@ -72,11 +73,12 @@ pub use backend::InMemory;
 pub use backend::Sqlite;
 #[cfg(feature = "postgres")]
 pub use backend::{Postgres, PostgresOptions};
+pub use draw::Diagram;
 pub use engine::{
-    Answer, Cache, CheckpointId, Context, Custom, Definition, Diagram, Emitting, Event, Events,
-    Graph, HasCheckpointer, History, Interrupt, Kinds, Origin, Outcome, Path, Pause, RunError,
-    Saved, Snapshot, SubgraphUpdate, SubgraphValues, Task, TaskEnd, Thread, Token, TokenKind,
-    Unreadable, Unsaved,
+    Answer, Cache, CheckpointId, Context, Custom, Definition, Emitting, Event, Events, Graph,
+    HasCheckpointer, History, Interrupt, Kinds, Origin, Outcome, Path, Pause, RunError, Saved,
+    Snapshot, SubgraphUpdate, SubgraphValues, Task, TaskEnd, Thread, Token, TokenKind, Unreadable,
+    Unsaved,
 };
 pub use error::{Error, Panicked, Result, TimedOut};
 pub use graph_macros::{State, Update, graph, tool, tools};

@@ -2,7 +2,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::engine::draw::picture::{Kind, Stroke};
+use crate::draw::picture::{Kind, Stroke};
 
 /// The number of cells that `text` covers in a terminal.
 pub(crate) fn columns(text: &str) -> i32 {

@@ -1,7 +1,7 @@
 //! A picture as sized blocks, and links that all point down the page.
 
 use super::{Form, Scene, columns};
-use crate::engine::draw::picture::{END, Edge, Kind, Node, Picture, START, Stroke};
+use crate::draw::picture::{END, Edge, Kind, Node, Picture, START, Stroke};
 
 /// The reach of a point on the frame, which stands for a whole side of it.
 const ANYWHERE: i32 = i32::MAX / 2;

@@ -1,7 +1,7 @@
 //! A picture as a list of its edges, for a graph that is too tangled to lay out.
 
 use super::{Point, Scene, Shape, columns};
-use crate::engine::draw::picture::{Kind, Picture};
+use crate::draw::picture::{Kind, Picture};
 
 pub(super) fn scene(picture: &Picture) -> Scene {
     let mut lines = vec![(

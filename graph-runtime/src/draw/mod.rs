@@ -14,7 +14,7 @@ mod theme;
 use std::fmt;
 
 use self::picture::Picture;
-use super::wiring::Wiring;
+use crate::engine::wiring::Wiring;
 
 /// A picture of a graph, as terminal text, SVG, Mermaid or DOT. It displays as text.
 ///
