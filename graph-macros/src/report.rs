@@ -50,6 +50,7 @@ pub(crate) fn options(
 }
 
 /// The known word that `word` is most likely a slip for.
+#[cfg(feature = "suggestions")]
 pub(crate) fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let distance =
         |other: &str| strsim::damerau_levenshtein(&word.to_lowercase(), &other.to_lowercase());
@@ -58,6 +59,12 @@ pub(crate) fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) 
     near.filter(|(distance, _)| *distance <= tolerated)
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, other)| other)
+}
+
+/// With no measure of likeness, only the word itself is close.
+#[cfg(not(feature = "suggestions"))]
+pub(crate) fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    known.into_iter().find(|other| *other == word)
 }
 
 /// An error for a word that is not one of `known`.

@@ -38,6 +38,7 @@
 // The macros name this crate by its absolute path, also when they are used inside it.
 extern crate self as graph_runtime;
 
+#[cfg(feature = "agent")]
 pub mod agent;
 mod backend;
 mod backoff;
@@ -55,6 +56,7 @@ mod few;
 ))]
 mod http;
 mod json;
+#[cfg(feature = "agent")]
 pub mod model;
 #[cfg(feature = "server")]
 pub mod server;
@@ -81,27 +83,39 @@ pub use engine::{
     Unsaved,
 };
 pub use error::{Error, Panicked, Result, TimedOut};
-pub use graph_macros::{State, Update, graph, tool, tools};
+pub use graph_macros::{State, Update, graph};
+#[cfg(feature = "agent")]
+pub use graph_macros::{tool, tools};
 pub use state::{State, StateUpdate};
 pub use store::Store;
 
 // For the types of tools' arguments and results, in a crate that does not depend on these itself.
+#[cfg(feature = "agent")]
 #[doc(no_inline)]
-pub use {schemars, serde, serde_json};
+pub use schemars;
+#[doc(no_inline)]
+pub use {serde, serde_json};
 
 /// The names that most programs need.
 pub mod prelude {
+    #[cfg(feature = "agent")]
     pub use crate::agent::{
         Agent, AgentState, Approval, ApprovalRequest, NewMessages, ReAct, Tool, ToolNode,
         has_tool_calls,
     };
+    #[cfg(feature = "agent")]
     pub use crate::model::{Message, MessageEdit, Model, Prompt, Role, ToolChoice, Trim};
     pub use crate::{
         Answer, Context, Error, Event, InMemory, Interrupt, Kinds, Outcome, Result, RunError,
-        Saved, State, StateUpdate, Store, Thread, TokenKind, Update, graph, tool, tools,
+        Saved, State, StateUpdate, Store, Thread, TokenKind, Update, graph,
     };
+    #[cfg(feature = "agent")]
+    pub use crate::{tool, tools};
+    #[cfg(feature = "agent")]
     #[doc(no_inline)]
-    pub use {schemars::JsonSchema, serde::Deserialize, serde::Serialize, serde_json::json};
+    pub use schemars::JsonSchema;
+    #[doc(no_inline)]
+    pub use {serde::Deserialize, serde::Serialize, serde_json::json};
 
     // What the macros go through in a crate that has them only by a re-export.
     #[doc(hidden)]

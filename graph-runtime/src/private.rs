@@ -55,11 +55,13 @@ pub mod subgraph {
     };
 }
 
+#[cfg(feature = "agent")]
 pub mod tool {
     pub use crate::agent::function::*;
 }
 
 pub mod reducers {
+    #[cfg(feature = "agent")]
     pub use crate::model::reducer::MessageList;
     pub use crate::state::reducer::{Appendable, Mergeable, Overwrite, Summable};
 }

@@ -1,22 +1,24 @@
 //! Pictures of a graph, all made offline.
 //!
 //! A [`Picture`] says what to show. Mermaid and DOT leave the placing to their readers; text and SVG
-//! paint the same [`layout`].
+//! paint the same `layout`, which needs the `draw` feature.
 
 mod dot;
+#[cfg(feature = "draw")]
 mod layout;
 mod mermaid;
 mod picture;
+#[cfg(feature = "draw")]
 mod svg;
+#[cfg(feature = "draw")]
 mod text;
 mod theme;
-
-use std::fmt;
 
 use self::picture::Picture;
 use crate::engine::wiring::Wiring;
 
 /// A picture of a graph, as terminal text, SVG, Mermaid or DOT. It displays as text.
+/// Text and SVG need the `draw` feature, which is on by default.
 ///
 /// Conditional edges are dashed and carry their arm's pattern. Sends, joins, error edges, deferred nodes,
 /// breakpoints and subgraphs are named as such.
@@ -69,6 +71,7 @@ impl Diagram {
     }
 
     /// A self-contained SVG image. A graph too tangled to lay out quickly is shown as a list of its edges.
+    #[cfg(feature = "draw")]
     #[must_use]
     pub fn svg(&self) -> String {
         let picture = self.picture();
@@ -81,6 +84,7 @@ impl Diagram {
 
     /// Lines of box-drawing characters, with no newline after the last. A graph too tangled to lay out
     /// quickly is shown as a list of its edges.
+    #[cfg(feature = "draw")]
     #[must_use]
     pub fn text(&self) -> String {
         text::paint(&layout::scene(&self.picture()))
@@ -91,8 +95,9 @@ impl Diagram {
     }
 }
 
-impl fmt::Display for Diagram {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+#[cfg(feature = "draw")]
+impl std::fmt::Display for Diagram {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.text())
     }
 }

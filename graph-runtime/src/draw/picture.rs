@@ -20,6 +20,7 @@ pub(super) struct Picture {
 
 pub(super) struct Node {
     /// As in `research/search`, for a node inside a subgraph. Empty for `START`, `END` and joins.
+    #[cfg_attr(not(feature = "draw"), expect(dead_code, reason = "only SVG shows it"))]
     pub(super) path: String,
     pub(super) caption: String,
     pub(super) kind: Kind,

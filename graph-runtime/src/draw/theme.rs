@@ -3,6 +3,7 @@
 use super::picture::{Kind, Role};
 
 pub(super) const INK: &str = "#1e293b";
+#[cfg(feature = "draw")]
 pub(super) const PAPER: &str = "#ffffff";
 /// The inside of an opened subgraph.
 pub(super) const FRAME: &str = "#faf8ff";

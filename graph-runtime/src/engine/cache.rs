@@ -5,10 +5,12 @@ use super::adapt::Callable;
 use super::blueprint::Done;
 use crate::state::State;
 use crate::state::reducer::Reissue;
+use hashlink::LruCache;
+use parking_lot::Mutex;
 use std::any::{Any, TypeId};
 use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::Instant;
 
@@ -19,8 +21,7 @@ use tokio::time::Instant;
 #[derive(Clone)]
 pub struct Cache {
     capacity: usize,
-    /// Made on first use, so that building a graph stays cheap.
-    entries: Arc<OnceLock<quick_cache::sync::Cache<Address, Entry>>>,
+    entries: Arc<Mutex<LruCache<Address, Entry>>>,
 }
 
 impl Cache {
@@ -29,22 +30,17 @@ impl Cache {
         Self::with_capacity(10_000)
     }
 
-    /// A cache of up to this many results. Those used least make room for new ones.
+    /// A cache of up to this many results. Those used least recently make room for new ones.
     pub fn with_capacity(results: usize) -> Self {
         Self {
             capacity: results,
-            entries: Arc::default(),
+            entries: Arc::new(Mutex::new(LruCache::new(results))),
         }
     }
 
     /// Forgets every result.
     pub fn clear(&self) {
-        self.entries().clear();
-    }
-
-    fn entries(&self) -> &quick_cache::sync::Cache<Address, Entry> {
-        self.entries
-            .get_or_init(|| quick_cache::sync::Cache::new(self.capacity))
+        self.entries.lock().clear();
     }
 
     pub(super) fn get<S: State>(
@@ -53,17 +49,15 @@ impl Cache {
         ttl: Option<Duration>,
         state: &S,
     ) -> Option<Done<S>> {
-        let entry = self
-            .entries()
-            .get(address)
-            .filter(|entry| ttl.is_none_or(|ttl| entry.made.elapsed() < ttl))?;
+        let entry = self.entries.lock().get(address).cloned();
+        let entry = entry.filter(|entry| ttl.is_none_or(|ttl| entry.made.elapsed() < ttl))?;
         entry.result.downcast_ref::<Reusable<S>>()?.reissue(state)
     }
 
     /// `state` is the one that the task saw.
     pub(super) fn put<S: State>(&self, address: Address, done: Done<S>, state: &S) {
         let result = Arc::new(Reusable::new(done, state));
-        self.entries().insert(
+        self.entries.lock().insert(
             address,
             Entry {
                 made: Instant::now(),

@@ -143,8 +143,7 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub(super) fn text(&mut self, len: u64) -> Result<&'a str, CodecError> {
-        simdutf8::basic::from_utf8(self.bytes(len)?)
-            .map_err(|_| CodecError::damaged("text is not UTF-8"))
+        std::str::from_utf8(self.bytes(len)?).map_err(|_| CodecError::damaged("text is not UTF-8"))
     }
 
     /// Reads one whole item, however deep, without recursion.
