@@ -29,7 +29,8 @@ pub(crate) fn reexported(name: &str) -> String {
 
 /// `ty`, or if it does not implement the trait `check`, one error and a type that silences all others.
 pub(crate) fn checked(ty: &impl ToTokens, check: &str, span: Span) -> TokenStream {
-    let (rt, check) = (runtime(span), Ident::new(check, span));
+    let rt = runtime(span);
+    let check = Ident::new(check, span);
     quote_spanned!(span=> #rt::Checked<{ <#ty as #rt::#check>::OK }, #ty>)
 }
 
@@ -69,7 +70,9 @@ pub(crate) fn replace_self(tokens: TokenStream, with: &Ident) -> TokenStream {
 
 /// Tokens as people write them. `to_string` puts spaces around `::`, and differs between compilers.
 pub(crate) fn as_written(tokens: TokenStream) -> String {
-    let (mut text, mut after_value, mut glued) = (String::new(), false, true);
+    let mut text = String::new();
+    let mut after_value = false;
+    let mut glued = true;
     let mut operator = String::new();
     for token in tokens {
         let (piece, hugs_left, hugs_right, is_value) = match token {

@@ -38,7 +38,8 @@ pub(crate) fn expand(input: TokenStream) -> TokenStream {
         Ok(update) => update_type(&update.state, update.keys.as_deref()),
         // A bare error would stand for `()`, and the function's body would then not fit it.
         Err(error) => {
-            let (rt, error) = (runtime(Span::call_site()), error.into_compile_error());
+            let rt = runtime(Span::call_site());
+            let error = error.into_compile_error();
             quote!(#rt::Checked<{ #error }, ()>)
         }
     }
@@ -61,16 +62,15 @@ fn balanced(state: &impl ToTokens, keys: &[&Ident]) -> TokenStream {
     match keys {
         [] => quote!(()),
         _ if keys.len() <= LONGEST_ALIAS => {
-            let (rt, list) = (
-                runtime(Span::call_site()),
-                format_ident!("Keys{}", keys.len()),
-            );
+            let rt = runtime(Span::call_site());
+            let list = format_ident!("Keys{}", keys.len());
             let handles = keys.iter().map(|key| key_handle(state, key));
             quote!(#rt::lists::#list<#state, #({ #handles.info.id }),*>)
         }
         _ => {
             let (left, right) = keys.split_at(keys.len() / 2);
-            let (left, right) = (balanced(state, left), balanced(state, right));
+            let left = balanced(state, left);
+            let right = balanced(state, right);
             quote!((#left, #right))
         }
     }
@@ -85,6 +85,7 @@ pub(crate) fn key_handle(state: &impl ToTokens, key: &Ident) -> TokenStream {
 
 /// A path with the items `Marker` and `Value`.
 pub(crate) fn key_types(state: &impl ToTokens, key: &Ident) -> TokenStream {
-    let (rt, handle) = (runtime(Span::call_site()), key_handle(state, key));
+    let rt = runtime(Span::call_site());
+    let handle = key_handle(state, key);
     quote!(<#state as #rt::KeyAt<{ #handle.info.id }>>)
 }

@@ -3,10 +3,10 @@
 pub use crate as api;
 pub use crate::engine::adapt::*;
 pub use crate::engine::blueprint::{Arms, Blueprint, Node, Payload, Policy, Types};
+pub use crate::engine::check::bounds::*;
 pub use crate::engine::check::{
-    HasNode, Inquiry, IsBroken, Suspect, Verdict, WritesOf, WritesOfSound,
+    ConcurrentNode, Finding, HasNode, IsBroken, RaceCheck, WritesOf, WritesOfValid,
 };
-pub use crate::engine::gate::*;
 pub use crate::engine::{CachePolicy, Retry, wiring};
 #[cfg(feature = "server")]
 pub use crate::server::shapes::{Shape, Shapes, WithShape, WithoutShape, shape_of, shape_of_field};

@@ -95,12 +95,10 @@ async fn invoked(subject: &dyn Subject, seed: i64) -> Result<Run> {
 }
 
 async fn streamed(subject: &dyn Subject, seed: i64) -> Result<Run> {
-    let (mut events, mut started) = (
-        subject
-            .stream(Tally::update().seed(seed))
-            .only(Kinds::TASKS),
-        Vec::new(),
-    );
+    let mut events = subject
+        .stream(Tally::update().seed(seed))
+        .only(Kinds::TASKS);
+    let mut started = Vec::new();
     while let Some(event) = events.next().await {
         match event? {
             Event::Started { task, .. } => started.push((task.step, task.node)),
@@ -124,7 +122,8 @@ async fn on_thread(
     id: &str,
     open: impl AsyncFn() -> Result<Backend>,
 ) -> Result<Run> {
-    let (finished, mut pauses) = (Finished::default(), Vec::new());
+    let finished = Finished::default();
+    let mut pauses = Vec::new();
     let mut turn = Turn::Input(Tally::update().seed(seed));
     loop {
         let pause = match subject.turn(&finished, open().await?, id, turn).await? {
@@ -138,7 +137,8 @@ async fn on_thread(
             }
             Outcome::Paused(pause) => pause,
         };
-        let (mut asked, mut answers) = (Vec::new(), Vec::new());
+        let mut asked = Vec::new();
+        let mut answers = Vec::new();
         for interrupt in &pause.interrupts {
             let Question { node, value } = Question::deserialize(&interrupt.question)?;
             asked.push((node, value));
@@ -153,13 +153,16 @@ async fn on_thread(
 /// `subjects` are in the order of the cases.
 #[tokio::main]
 pub async fn all(subjects: &[&dyn Subject]) {
-    let (cases, memory) = (case::load(), Backend::Memory(InMemory::new()));
+    let cases = case::load();
+    let memory = Backend::Memory(InMemory::new());
     #[cfg(feature = "sqlite")]
     let folder = tempfile::tempdir().unwrap();
-    let (mut runs, mut failures) = (0, 0);
+    let mut runs = 0;
+    let mut failures = 0;
     for (case, &subject) in cases.iter().zip(subjects) {
         for recorded in &case.runs {
-            let (seed, id) = (recorded.seed, runs.to_string());
+            let seed = recorded.seed;
+            let id = runs.to_string();
             let mut compare = |way: &str, ours: Result<Run>| {
                 if ours.as_ref().ok() != Some(recorded) {
                     eprintln!(

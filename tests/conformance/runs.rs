@@ -4,11 +4,10 @@ use std::process::Command;
 
 #[test]
 fn every_case_compiles_and_runs_as_recorded() {
-    let (cases, project) = (case::load(), Scratch::new("conformance-runs"));
-    let (mut main, mut subjects) = (
-        ["case", "replay", "state"].map(source::shared).concat(),
-        String::new(),
-    );
+    let cases = case::load();
+    let project = Scratch::new("conformance-runs");
+    let mut main = ["case", "replay", "state"].map(source::shared).concat();
+    let mut subjects = String::new();
     for (number, case) in cases.iter().enumerate() {
         project.write(
             &format!("case{number}.rs"),

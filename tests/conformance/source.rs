@@ -4,7 +4,8 @@ use crate::case::{Case, Node};
 
 /// A module that declares the graph `Case`. `writes` gives the plain keys that a node sets.
 pub fn module(case: &Case, writes: impl Fn(&Node) -> Vec<String>) -> String {
-    let (mut functions, mut statements) = (String::new(), Vec::new());
+    let mut functions = String::new();
+    let mut statements = Vec::new();
     for (index, node) in case.nodes.iter().enumerate() {
         let name = &node.name;
         functions += &function(case, node, index, &writes(node));

@@ -139,7 +139,8 @@ mod ctrl_c {
         }
 
         fn read_until(&mut self, end: &str) -> String {
-            let (mut read, mut byte) = (Vec::new(), [0]);
+            let mut read = Vec::new();
+            let mut byte = [0];
             while !read.ends_with(end.as_bytes()) {
                 let count = self.0.stdout.as_mut().unwrap().read(&mut byte).unwrap();
                 assert_eq!(

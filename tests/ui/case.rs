@@ -27,7 +27,8 @@ pub fn all() -> Vec<Case> {
 }
 
 fn read(name: &str, source: String) -> Case {
-    let (mut phrases, mut twin) = (Vec::new(), String::new());
+    let mut phrases = Vec::new();
+    let mut twin = String::new();
     for line in source.lines() {
         match line
             .trim()

@@ -40,10 +40,8 @@ fn the_output_matches_its_snapshots() {
     let project = project(PACKAGE);
     project.write("src/lib.rs", "");
     project.write("tests/ui/common.rs", include_str!("common.rs"));
-    let (cases, copies) = (
-        Path::new("tests/ui/fail"),
-        project.folder().join("tests/ui/fail"),
-    );
+    let cases = Path::new("tests/ui/fail");
+    let copies = project.folder().join("tests/ui/fail");
     copy_files(cases, &copies);
     let mut test = project.command(std::env::current_exe().unwrap());
     test.env("CARGO_PKG_NAME", PACKAGE)
@@ -64,7 +62,8 @@ fn copy_files(from: &Path, to: &Path) {
 
 #[test]
 fn each_mistake_gives_one_clear_error() {
-    let (cases, project) = (case::all(), project("ui-mistakes"));
+    let cases = case::all();
+    let project = project("ui-mistakes");
     cases
         .iter()
         .for_each(|case| _ = project.write(&format!("src/bin/{}.rs", case.name), &case.source));
@@ -77,10 +76,8 @@ fn each_mistake_gives_one_clear_error() {
     for line in String::from_utf8(output.stdout).unwrap().lines() {
         let line: serde_json::Value = serde_json::from_str(line).unwrap();
         if line["message"]["level"] == "error" {
-            let (case, text) = (
-                line["target"]["name"].as_str(),
-                line["message"]["rendered"].as_str(),
-            );
+            let case = line["target"]["name"].as_str();
+            let text = line["message"]["rendered"].as_str();
             let shown = errors.entry(case.unwrap().into()).or_default();
             // Cargo, too, shows a text only once.
             if !shown.iter().any(|earlier| Some(&**earlier) == text) {
@@ -135,7 +132,8 @@ fn fault(case: &Case, errors: &[String], is_strict: bool) -> Option<String> {
 
 #[test]
 fn each_case_compiles_once_it_is_fixed() {
-    let (project, mut root) = (project("ui-twins"), String::from("#![allow(unused)]\n"));
+    let project = project("ui-twins");
+    let mut root = String::from("#![allow(unused)]\n");
     for Case { name, twin, .. } in case::all() {
         project.write(&format!("src/twins/{name}.rs"), twin);
         root += &format!("#[path = \"twins/{name}.rs\"]\nmod {name};\n");

@@ -62,12 +62,12 @@ pub(super) struct Options {
 
 /// `a -> [b, c] -> match ..`
 pub(super) struct Chain {
-    pub links: Vec<Vec<Stop>>,
-    pub last: Option<Match<Stop>>,
+    pub links: Vec<Vec<Endpoint>>,
+    pub last: Option<Match<Endpoint>>,
 }
 
 /// A name in an edge, with the `send(..)` before it if there is one.
-pub(super) struct Stop {
+pub(super) struct Endpoint {
     pub name: Ident,
     pub send: Option<Box<Expr>>,
 }

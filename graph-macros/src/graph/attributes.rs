@@ -31,10 +31,8 @@ const UNITS: [(&str, f64); 4] = [("ms", 1e-3), ("s", 1.0), ("m", 60.0), ("h", 36
 
 impl Options {
     pub(super) fn read(&mut self, attribute: &Attribute) -> syn::Result<()> {
-        let (name, span) = (
-            attribute.path().to_token_stream().to_string(),
-            attribute.path().span(),
-        );
+        let name = attribute.path().to_token_stream().to_string();
+        let span = attribute.path().span();
         let usage = |example: &'static str| {
             let problem = format!("cannot read this `{name}` attribute");
             move |error: syn::Error| {
@@ -151,7 +149,8 @@ fn retry(attribute: &Attribute) -> syn::Result<Vec<(Ident, TokenStream)>> {
 }
 
 fn cache(attribute: &Attribute) -> syn::Result<(Expr, Option<TokenStream>)> {
-    let (mut key, mut ttl) = (None, None);
+    let mut key = None;
+    let mut ttl = None;
     if let Meta::List(_) = attribute.meta {
         options(attribute, "cache(key = f)", |meta| {
             match &*meta.path.to_token_stream().to_string() {
@@ -192,6 +191,7 @@ fn duration(written: Expr) -> syn::Result<TokenStream> {
         let help = "write a number with its unit and no quotes, such as `250ms`, `30s`, `5m` or `1h`, or a constant `Duration`";
         return Err(mistake(lit.span(), "this is not a duration", help));
     };
-    let (seconds, nanos) = (time.as_secs(), time.subsec_nanos());
+    let seconds = time.as_secs();
+    let nanos = time.subsec_nanos();
     Ok(quote!(::core::time::Duration::new(#seconds, #nanos)))
 }

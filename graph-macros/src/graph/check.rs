@@ -1,6 +1,6 @@
 //! Finds the parts of a graph that could never run, or never stop.
 
-use super::analysis::{Analysis, Starved};
+use super::analysis::{Analysis, UnsatisfiableJoin};
 use super::model::{Graph, Target};
 use crate::report::{Report, listed};
 
@@ -10,27 +10,27 @@ pub(super) fn flow(graph: &mut Graph, report: &mut Report) -> Analysis {
         graph
             .nodes
             .iter_mut()
-            .for_each(|node| node.is_blamed = true);
+            .for_each(|node| node.has_error = true);
         analysis.together.clear();
         return analysis;
     }
     let was_sound = graph
         .nodes
         .iter()
-        .all(|node| !node.is_blamed || node.declared.is_none());
+        .all(|node| !node.has_error || node.declared.is_none());
     unreached(graph, &analysis.unreached, report);
     dead_ends(graph, report);
     // With edges missing or dropped, these could be consequences and not mistakes.
     if was_sound {
         analysis
-            .starved
+            .unsatisfiable_joins
             .iter()
-            .for_each(|starved| report_starved(graph, starved, report));
+            .for_each(|unsatisfiable| report_unsatisfiable_join(graph, unsatisfiable, report));
     }
     analysis
-        .endless
+        .infinite_loops
         .iter()
-        .for_each(|nodes| report_endless(graph, nodes, report));
+        .for_each(|nodes| report_infinite_loop(graph, nodes, report));
     analysis
 }
 
@@ -48,7 +48,7 @@ fn unreached(graph: &mut Graph, unreached: &[usize], report: &mut Report) {
         .flat_map(|&node| graph.successors(node))
         .for_each(|next| has_way_in[next] = true);
     let mut candidates = in_written_order(graph, unreached.iter().copied());
-    candidates.sort_by_key(|&node| (!graph.nodes[node].is_blamed, has_way_in[node]));
+    candidates.sort_by_key(|&node| (!graph.nodes[node].has_error, has_way_in[node]));
 
     let mut explained = vec![false; graph.nodes.len()];
     if graph.start.is_empty() {
@@ -65,7 +65,7 @@ fn unreached(graph: &mut Graph, unreached: &[usize], report: &mut Report) {
     }
     for root in candidates {
         let node = &graph.nodes[root];
-        if !explained[root] && !node.is_blamed {
+        if !explained[root] && !node.has_error {
             let help = format!(
                 "add an edge to it, such as `START -> {};`, or remove it",
                 node.ident
@@ -75,7 +75,7 @@ fn unreached(graph: &mut Graph, unreached: &[usize], report: &mut Report) {
                 format!("nothing reaches node `{}`", node.name),
                 help,
             );
-            graph.nodes[root].is_blamed = true;
+            graph.nodes[root].has_error = true;
         }
         let mut stack = vec![root];
         while let Some(node) = stack.pop() {
@@ -89,7 +89,7 @@ fn unreached(graph: &mut Graph, unreached: &[usize], report: &mut Report) {
 fn dead_ends(graph: &mut Graph, report: &mut Report) {
     for node in in_written_order(graph, 0..graph.nodes.len()) {
         let node = &mut graph.nodes[node];
-        if node.exits.is_empty() && !std::mem::replace(&mut node.is_blamed, true) {
+        if node.exits.is_empty() && !std::mem::replace(&mut node.has_error, true) {
             let help = format!("if the branch ends there, say so: `{} -> END;`", node.ident);
             report.add(
                 node.ident.span(),
@@ -100,9 +100,13 @@ fn dead_ends(graph: &mut Graph, report: &mut Report) {
     }
 }
 
-fn report_starved(graph: &Graph, starved: &Starved, report: &mut Report) {
-    let join = &graph.joins[starved.join];
-    let reason = match starved.apart {
+fn report_unsatisfiable_join(
+    graph: &Graph,
+    unsatisfiable: &UnsatisfiableJoin,
+    report: &mut Report,
+) {
+    let join = &graph.joins[unsatisfiable.join];
+    let reason = match unsatisfiable.apart {
         Some((one, other)) => format!(
             "no run reaches both {}",
             listed(&graph.names(&[one, other]), "and")
@@ -132,7 +136,7 @@ fn report_starved(graph: &Graph, starved: &Starved, report: &mut Report) {
     );
 }
 
-fn report_endless(graph: &Graph, nodes: &[usize], report: &mut Report) {
+fn report_infinite_loop(graph: &Graph, nodes: &[usize], report: &mut Report) {
     let Some(&first) = in_written_order(graph, nodes.iter().copied()).first() else {
         return;
     };

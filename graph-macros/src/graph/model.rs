@@ -26,7 +26,7 @@ pub(super) struct Node {
     pub exits: Exits,
     pub handler: Option<usize>,
     /// Whether an error is about this node, so that its function's shape cannot be judged.
-    pub is_blamed: bool,
+    pub has_error: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -66,7 +66,8 @@ pub(super) fn resolve(syntax: &mut Syntax, report: &mut Report) -> (Vec<Node>, N
         let terminal = closest(name.trim_matches('_'), terminals.into_iter().flatten())
             .filter(|_| used.leads_out != used.is_reached);
         let certain = closest(name, declared().filter(lacks_its_edges)).or(terminal);
-        let (similar, unwired) = (closest(name, declared()), declared().find(lacks_its_edges));
+        let similar = closest(name, declared());
+        let unwired = declared().find(lacks_its_edges);
         let help = match (certain.or(similar), unwired) {
             (Some(meant), _) if certain.is_some() => format!("did you mean `{meant}`?"),
             (Some(meant), _) => {
@@ -116,7 +117,8 @@ fn is_terminal(name: &str) -> bool {
 }
 
 fn node(ident: Ident, declared: Option<usize>, body: Body, options: Options) -> Node {
-    let (name, is_blamed) = (name_of(&ident), matches!(body, Body::Unusable));
+    let name = name_of(&ident);
+    let has_error = matches!(body, Body::Unusable);
     Node {
         ident,
         name,
@@ -126,7 +128,7 @@ fn node(ident: Ident, declared: Option<usize>, body: Body, options: Options) -> 
         role: Role::Plain,
         exits: Exits::default(),
         handler: None,
-        is_blamed,
+        has_error,
     }
 }
 
@@ -195,14 +197,19 @@ fn uses(edges: &[Chain], declarations: &[Declaration]) -> HashMap<String, Use> {
         .for_each(|handler| note(handler, false, true));
     for Chain { links, last } in edges {
         for (at, link) in links.iter().enumerate() {
-            link.iter()
-                .for_each(|stop| note(&stop.name, at + 1 < links.len() || last.is_some(), at > 0));
+            link.iter().for_each(|endpoint| {
+                note(
+                    &endpoint.name,
+                    at + 1 < links.len() || last.is_some(),
+                    at > 0,
+                )
+            });
         }
         let in_arms = last
             .iter()
             .flat_map(|routing| &routing.arms)
             .flat_map(|arm| &arm.targets);
-        in_arms.for_each(|stop| note(&stop.name, false, true));
+        in_arms.for_each(|endpoint| note(&endpoint.name, false, true));
     }
     uses
 }

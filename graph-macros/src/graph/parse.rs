@@ -66,11 +66,9 @@ pub(super) fn statements(body: TokenStream) -> Vec<TokenStream> {
 }
 
 fn header(input: ParseStream) -> syn::Result<(Header, TokenStream)> {
-    let (attributes, visibility, name) = (
-        input.call(Attribute::parse_outer)?,
-        input.parse()?,
-        input.parse()?,
-    );
+    let attributes = input.call(Attribute::parse_outer)?;
+    let visibility = input.parse()?;
+    let name = input.parse()?;
     input.parse::<Token![<]>()?;
     let state = input.parse()?;
     let has_deps = input.parse::<Option<Token![,]>>()?.is_some() && !input.peek(Token![>]);
@@ -278,7 +276,7 @@ fn key_pairs(input: ParseStream) -> syn::Result<Vec<(Ident, Ident)>> {
 
 fn chain(input: ParseStream) -> syn::Result<Chain> {
     let mut chain = Chain {
-        links: vec![stops(input)?],
+        links: vec![endpoints(input)?],
         last: None,
     };
     refuse_bare_list(input)?;
@@ -292,7 +290,7 @@ fn chain(input: ParseStream) -> syn::Result<Chain> {
                 let help = "write it as `match router { pattern => node, pattern => [a, b] }`";
                 chain.last = Some(routing(input).map_err(|error| explained(error, help))?);
             }
-            false => chain.links.push(stops(input)?),
+            false => chain.links.push(endpoints(input)?),
         }
     }
     if input.peek(Token![->]) {
@@ -318,9 +316,9 @@ fn refuse_bare_list(input: ParseStream) -> syn::Result<()> {
 }
 
 /// One name, or a list of them.
-fn stops(input: ParseStream) -> syn::Result<Vec<Stop>> {
+fn endpoints(input: ParseStream) -> syn::Result<Vec<Endpoint>> {
     if !input.peek(Bracket) {
-        return Ok(vec![stop(input)?]);
+        return Ok(vec![endpoint(input)?]);
     }
     let list;
     let brackets = bracketed!(list in input);
@@ -332,12 +330,12 @@ fn stops(input: ParseStream) -> syn::Result<Vec<Stop>> {
         ));
     }
     Ok(list
-        .parse_terminated(stop, Token![,])?
+        .parse_terminated(endpoint, Token![,])?
         .into_iter()
         .collect())
 }
 
-fn stop(input: ParseStream) -> syn::Result<Stop> {
+fn endpoint(input: ParseStream) -> syn::Result<Endpoint> {
     refuse_attribute(input)?;
     let name = |input: ParseStream| {
         let help = match input.peek(syn::LitStr) {
@@ -351,7 +349,7 @@ fn stop(input: ParseStream) -> syn::Result<Stop> {
             .map_err(|error| mistake(error.span(), "expected the name of a node", help))
     };
     if !(is_word(input, "send") && input.peek2(Paren)) {
-        return Ok(Stop {
+        return Ok(Endpoint {
             name: name(input)?,
             send: None,
         });
@@ -375,13 +373,13 @@ fn stop(input: ParseStream) -> syn::Result<Stop> {
             "write `send(f) -> worker`",
         ));
     }
-    Ok(Stop {
+    Ok(Endpoint {
         name: name(input)?,
         send,
     })
 }
 
-fn routing(input: ParseStream) -> syn::Result<Match<Stop>> {
+fn routing(input: ParseStream) -> syn::Result<Match<Endpoint>> {
     let span = input.parse::<Token![match]>()?.span;
     let each = is_word(input, "each") && !input.peek2(Brace) && !input.peek2(Token![::]);
     if each {
@@ -427,9 +425,10 @@ fn refuse_attribute(input: ParseStream) -> syn::Result<()> {
     ))
 }
 
-fn arm(input: ParseStream) -> syn::Result<Arm<Stop>> {
+fn arm(input: ParseStream) -> syn::Result<Arm<Endpoint>> {
     refuse_attribute(input)?;
-    let (start, mut pattern) = (input.span(), TokenStream::new());
+    let start = input.span();
+    let mut pattern = TokenStream::new();
     while !input.is_empty() && !input.peek(Token![=>]) {
         pattern.extend([input.parse::<TokenTree>()?]);
     }
@@ -448,10 +447,10 @@ fn arm(input: ParseStream) -> syn::Result<Arm<Stop>> {
         .peek(Bracket)
         .then(|| input.cursor().token_tree())
         .flatten();
-    let targets = stops(input)?;
+    let targets = endpoints(input)?;
     let end = list
         .map(|(list, _)| list.span())
-        .or(targets.last().map(|stop| stop.name.span()))
+        .or(targets.last().map(|endpoint| endpoint.name.span()))
         .unwrap_or(start);
     if input.peek(Token![->]) {
         return Err(mistake(

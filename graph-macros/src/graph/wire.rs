@@ -1,6 +1,6 @@
 //! Turns statements into each node's ways out, refusing edges that make no sense.
 
-use super::ast::{Arm, Body, Chain, Match, Stop, Syntax};
+use super::ast::{Arm, Body, Chain, Endpoint, Match, Syntax};
 use super::model::{Exits, Graph, Join, Role, Sender, Target};
 use super::names::{self, Named, Names};
 use crate::report::Report;
@@ -45,14 +45,14 @@ impl Wirer<'_> {
                 .iter()
                 .flat_map(|routing| &routing.arms)
                 .flat_map(|arm| &arm.targets);
-            for stop in chain
+            for endpoint in chain
                 .links
                 .iter()
                 .flatten()
                 .chain(in_arms)
-                .filter(|stop| stop.send.is_some())
+                .filter(|endpoint| endpoint.send.is_some())
             {
-                if let Named::Node(worker) = self.names.get(&stop.name) {
+                if let Named::Node(worker) = self.names.get(&endpoint.name) {
                     self.graph.nodes[worker].role = Role::Worker;
                 }
             }
@@ -118,7 +118,7 @@ impl Wirer<'_> {
         } else {
             "the error from `on_error`"
         };
-        if !std::mem::replace(&mut node.is_blamed, true) {
+        if !std::mem::replace(&mut node.has_error, true) {
             let problem = format!(
                 "`{}` takes {first}, so it cannot also be {wanted}",
                 node.name
@@ -129,9 +129,9 @@ impl Wirer<'_> {
     }
 
     fn chain(&mut self, Chain { links, last }: Chain) {
-        if let Some(stop) = links[0].iter().find(|stop| stop.send.is_some()) {
+        if let Some(endpoint) = links[0].iter().find(|endpoint| endpoint.send.is_some()) {
             self.report.add(
-                stop.name.span(),
+                endpoint.name.span(),
                 "nothing leads to this `send`",
                 "write `node -> send(f) -> worker`",
             );
@@ -141,7 +141,7 @@ impl Wirer<'_> {
             let sources = self.sources(&pair[0]);
             let targets = self.targets(&pair[1]);
             match sources[..] {
-                [] => self.excuse(&targets),
+                [] => self.mark_as_reported(&targets),
                 [source] => self.add_edges(source, targets, pair[0][0].name.span()),
                 _ => self.add_join(sources.into_iter().flatten().collect(), targets, pair),
             }
@@ -153,24 +153,24 @@ impl Wirer<'_> {
     }
 
     /// Keeps nodes whose only edge was refused from being called unreachable too.
-    fn excuse(&mut self, targets: &[Target]) {
+    fn mark_as_reported(&mut self, targets: &[Target]) {
         targets
             .iter()
             .filter_map(|target| target.node())
-            .for_each(|node| self.graph.nodes[node].is_blamed = true);
+            .for_each(|node| self.graph.nodes[node].has_error = true);
     }
 
     /// `None` stands for `START`.
-    fn sources(&mut self, stops: &[Stop]) -> Vec<Option<usize>> {
+    fn sources(&mut self, endpoints: &[Endpoint]) -> Vec<Option<usize>> {
         let mut sources = Vec::new();
-        for Stop { name, .. } in stops {
+        for Endpoint { name, .. } in endpoints {
             match self.names.get(name) {
                 Named::End => self.report.add(
                     name.span(),
                     "an edge cannot leave `END`",
                     "start it at the node before `END`",
                 ),
-                Named::Start if stops.len() > 1 => {
+                Named::Start if endpoints.len() > 1 => {
                     self.report.add(
                         name.span(),
                         "a join cannot wait for `START`",
@@ -186,14 +186,14 @@ impl Wirer<'_> {
         sources
     }
 
-    fn targets(&mut self, stops: &[Stop]) -> Vec<Target> {
-        stops
+    fn targets(&mut self, endpoints: &[Endpoint]) -> Vec<Target> {
+        endpoints
             .iter()
-            .map(|stop| self.target(stop).unwrap_or(Target::End))
+            .map(|endpoint| self.target(endpoint).unwrap_or(Target::End))
             .collect()
     }
 
-    fn target(&mut self, Stop { name, send }: &Stop) -> Option<Target> {
+    fn target(&mut self, Endpoint { name, send }: &Endpoint) -> Option<Target> {
         match (self.names.get(name), send) {
             (Named::Start, _) => self.report.add(
                 name.span(),
@@ -214,7 +214,7 @@ impl Wirer<'_> {
             }
             (Named::Node(worker), Some(function)) => {
                 let node = &mut self.graph.nodes[worker];
-                if matches!(node.body, Body::Pass) && !std::mem::replace(&mut node.is_blamed, true)
+                if matches!(node.body, Body::Pass) && !std::mem::replace(&mut node.has_error, true)
                 {
                     self.report.add(
                         name.span(),
@@ -242,12 +242,12 @@ impl Wirer<'_> {
     }
 
     fn refuse_second_way(&mut self, source: Option<usize>, span: Span, dropped: &[Target]) {
-        self.excuse(dropped);
+        self.mark_as_reported(dropped);
         if !self.told.contains(&source) {
             self.told.push(source);
             source
                 .into_iter()
-                .for_each(|node| self.graph.nodes[node].is_blamed = true);
+                .for_each(|node| self.graph.nodes[node].has_error = true);
             let name = source.map_or("START", |node| &self.graph.nodes[node].name);
             let help = "a `match` names all that follows a node; to run two things, list both in an arm: `pattern => [a, b]`";
             self.report.add(
@@ -274,11 +274,11 @@ impl Wirer<'_> {
         &mut self,
         mut sources: Vec<usize>,
         mut targets: Vec<Target>,
-        written: &[Vec<Stop>],
+        written: &[Vec<Endpoint>],
     ) {
         let span = written[0][0].name.span();
-        if let Some(stop) = written[1].iter().find(|stop| stop.send.is_some()) {
-            self.refuse_after_join(stop.name.span(), "send(..)", &targets);
+        if let Some(endpoint) = written[1].iter().find(|endpoint| endpoint.send.is_some()) {
+            self.refuse_after_join(endpoint.name.span(), "send(..)", &targets);
             targets.retain(|target| !matches!(target, Target::Send { .. }));
             targets.push(Target::End);
         }
@@ -290,10 +290,10 @@ impl Wirer<'_> {
         {
             let own = written[0]
                 .iter()
-                .find(|stop| self.names.get(&stop.name) == Named::Node(source));
+                .find(|endpoint| self.names.get(&endpoint.name) == Named::Node(source));
             self.refuse_second_way(
                 Some(source),
-                own.map_or(span, |stop| stop.name.span()),
+                own.map_or(span, |endpoint| endpoint.name.span()),
                 &targets,
             );
         }
@@ -317,10 +317,10 @@ impl Wirer<'_> {
             "put a node between them: `node joined = pass;` and `[..] -> joined -> {what}`"
         );
         self.report.add(span, "a join must lead to a node", help);
-        self.excuse(dropped);
+        self.mark_as_reported(dropped);
     }
 
-    fn add_routing(&mut self, sources: &[Option<usize>], written: Match<Stop>) {
+    fn add_routing(&mut self, sources: &[Option<usize>], written: Match<Endpoint>) {
         let Match {
             span,
             braces,
@@ -338,13 +338,13 @@ impl Wirer<'_> {
             .collect();
         let targets: Vec<Target> = arms.iter().flat_map(|arm| &arm.targets).copied().collect();
         let &[source] = sources else {
-            self.excuse(&targets);
+            self.mark_as_reported(&targets);
             if !sources.is_empty() {
                 self.refuse_after_join(span, "match ..", &targets);
                 sources
                     .iter()
                     .flatten()
-                    .for_each(|&node| self.graph.nodes[node].is_blamed = true);
+                    .for_each(|&node| self.graph.nodes[node].has_error = true);
             }
             return;
         };

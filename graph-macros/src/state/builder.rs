@@ -8,12 +8,10 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::{GenericArgument, PathArguments, Type};
 
 pub(super) fn declaration(state: &State, builder: &Ident) -> TokenStream {
-    let (
-        rt,
-        State {
-            visibility, name, ..
-        },
-    ) = (runtime(Span::call_site()), state);
+    let rt = runtime(Span::call_site());
+    let State {
+        visibility, name, ..
+    } = state;
     let doc = format!(
         "An update to a `{name}` that may set the keys `W`. Write its type as `Update![{name}: ..]`."
     );
@@ -25,7 +23,8 @@ pub(super) fn declaration(state: &State, builder: &Ident) -> TokenStream {
 }
 
 pub(super) fn implementation(state: &State, builder: &Ident, setters: &[Setter]) -> TokenStream {
-    let (rt, name) = (runtime(Span::call_site()), &state.name);
+    let rt = runtime(Span::call_site());
+    let name = &state.name;
     let markers = setters
         .iter()
         .map(|Setter { name, .. }| quote_spanned!(name.span()=> pub enum #name {}));
@@ -74,23 +73,19 @@ fn lists_trait(setter: &Setter) -> Ident {
 }
 
 fn listing(state: &State, setter: &Setter) -> TokenStream {
-    let (
-        rt,
-        name,
-        Setter {
-            id,
-            slot,
-            name: marker,
-            key,
-            ..
-        },
-    ) = (runtime(Span::call_site()), &state.name, setter);
-    let (lists, ty, overwrites, written) = (
-        lists_trait(setter),
-        &key.ty,
-        setter.reducer.is_none(),
-        name_of(marker),
-    );
+    let rt = runtime(Span::call_site());
+    let name = &state.name;
+    let Setter {
+        id,
+        slot,
+        name: marker,
+        key,
+        ..
+    } = setter;
+    let lists = lists_trait(setter);
+    let ty = &key.ty;
+    let overwrites = setter.reducer.is_none();
+    let written = name_of(marker);
     let message =
         format!("this update cannot set `{written}`, because its type does not list that key");
     let label = format!("`{written}` is not listed");
@@ -118,11 +113,13 @@ fn listing(state: &State, setter: &Setter) -> TokenStream {
 
 /// The type that says how a graph's output serializes the key, and its declaration if it needs one.
 fn form(setter: &Setter) -> (TokenStream, TokenStream) {
-    let (rt, Setter { id, key, .. }) = (runtime(Span::call_site()), setter);
+    let rt = runtime(Span::call_site());
+    let Setter { id, key, .. } = setter;
     let Some(write) = &key.serde.serialize_with else {
         return (quote!(#rt::OwnForm), quote!());
     };
-    let (form, ty) = (format_ident!("__Form{id}"), &key.ty);
+    let form = format_ident!("__Form{id}");
+    let ty = &key.ty;
     let items = quote! {
         pub enum #form {}
         impl #rt::Form<#ty> for #form {
@@ -138,12 +135,13 @@ fn method(setter: &Setter) -> TokenStream {
     let Setter {
         name, key, variant, ..
     } = setter;
-    let (ty, lists, update) = (&key.ty, lists_trait(setter), setter.update_type());
-    let (into, string) = (quote!(::core::convert::Into), quote!(::std::string::String));
-    let (iterable, collect) = (
-        quote!(::core::iter::IntoIterator),
-        quote!(::core::iter::FromIterator),
-    );
+    let ty = &key.ty;
+    let lists = lists_trait(setter);
+    let update = setter.update_type();
+    let into = quote!(::core::convert::Into);
+    let string = quote!(::std::string::String);
+    let iterable = quote!(::core::iter::IntoIterator);
+    let collect = quote!(::core::iter::FromIterator);
     let rt = runtime(Span::call_site());
     let converted_items = |item: TokenStream| {
         let value = quote!(#collect::from_iter(::core::iter::Iterator::map(#iterable::into_iter(value), #into::<#item>::into)));
@@ -188,7 +186,8 @@ fn method(setter: &Setter) -> TokenStream {
     };
     // Under a name of its own, the list leaves rustc nothing but the setter to point at.
     let span = name.span();
-    let (rt, mut lists) = (runtime(span), lists);
+    let rt = runtime(span);
+    let mut lists = lists;
     lists.set_span(span);
     let is_listed =
         quote_spanned!(span=> __Keys: #rt::Same<This = __Listed>, __Listed: #lists<__Place>);

@@ -13,7 +13,8 @@ pub(super) fn has_messages(state: &State, setters: &[Setter]) -> Option<TokenStr
         .iter()
         .find(|setter| matches!(setter.reducer, Some(Reducer::Messages)))?;
     let rt = runtime(Span::call_site());
-    let (state, model) = (&state.name, quote!(#rt::api::model));
+    let state = &state.name;
+    let model = quote!(#rt::api::model);
     // Through `Any`, so that a key of the wrong type gets the reducer's error and no other.
     Some(quote! {
         #[automatically_derived]

@@ -41,7 +41,9 @@ fn setters(state: &State) -> Vec<Setter<'_>> {
     let variant = |id: usize| format_ident!("Setter{id}");
     let mut setters = Vec::new();
     for (slot, key) in state.keys.iter().enumerate() {
-        let (id, reducer, name) = (setters.len(), key.reducer.as_ref(), generated(&key.name));
+        let id = setters.len();
+        let reducer = key.reducer.as_ref();
+        let name = generated(&key.name);
         let overwrite = variant(id + usize::from(reducer.is_some()));
         setters.push(Setter {
             id,
@@ -69,25 +71,24 @@ fn setters(state: &State) -> Vec<Setter<'_>> {
 }
 
 pub(super) fn state(state: &State) -> TokenStream {
-    let (rt, name, setters) = (runtime(Span::call_site()), &state.name, setters(state));
+    let rt = runtime(Span::call_site());
+    let name = &state.name;
+    let setters = setters(state);
     let builder = format_ident!("{}Update", name, span = Span::call_site());
     let keys = format_ident!("KeysOf{}", name, span = Span::call_site());
-    let (declaration, implementation) = (
-        builder::declaration(state, &builder),
-        builder::implementation(state, &builder, &setters),
-    );
+    let declaration = builder::declaration(state, &builder);
+    let implementation = builder::implementation(state, &builder, &setters);
     let has_messages = super::conversation::has_messages(state, &setters);
 
     let names: Vec<_> = setters.iter().map(|setter| &setter.name).collect();
     let variants: Vec<_> = setters.iter().map(|setter| &setter.variant).collect();
     let update_types = setters.iter().map(Setter::update_type);
-    let (shapes, seed) = (
-        super::shapes::shapes(state, &setters),
-        optional(seed(state)),
-    );
+    let shapes = super::shapes::shapes(state, &setters);
+    let seed = optional(seed(state));
     let ids = 0..setters.len();
     let key_types = setters.iter().map(|setter| {
-        let (ty, update) = (&setter.key.ty, setter.update_type());
+        let ty = &setter.key.ty;
+        let update = setter.update_type();
         let kind = if setter.reducer.is_some() {
             quote!(Reduces)
         } else {
@@ -101,13 +102,11 @@ pub(super) fn state(state: &State) -> TokenStream {
         .filter(|setter| setter.reducer.is_none())
         .map(|setter| &setter.name);
 
-    let (state_name, version) = (
-        name_of(name),
-        state
-            .version
-            .as_ref()
-            .map_or(quote!(0), ToTokens::to_token_stream),
-    );
+    let state_name = name_of(name);
+    let version = state
+        .version
+        .as_ref()
+        .map_or(quote!(0), ToTokens::to_token_stream);
     let [validate, migrate] =
         [&state.validate, &state.migrate].map(|function| optional(function.as_ref().map(hook)));
     let storable_keys = setters.iter().filter_map(storable_key);
@@ -192,11 +191,13 @@ pub(super) fn state(state: &State) -> TokenStream {
 fn seed(state: &State) -> Option<TokenStream> {
     let call = |function: &TokenStream| quote_spanned!(function.span()=> #function());
     let set = |key: &Key| {
-        let (field, value) = (generated(&key.name), call(key.serde.default.as_ref()?));
+        let field = generated(&key.name);
+        let value = call(key.serde.default.as_ref()?);
         Some(quote!(__state.#field = #value;))
     };
     let keys: TokenStream = state.keys.iter().filter_map(set).collect();
-    let (name, whole) = (&state.name, state.serde.default.as_ref().map(call));
+    let name = &state.name;
+    let whole = state.serde.default.as_ref().map(call);
     let whole = whole
         .or_else(|| (!keys.is_empty()).then(|| quote!(::core::default::Default::default())))?;
     Some(quote!(|| { let mut __state: #name = #whole; #keys __state }))
@@ -230,40 +231,37 @@ fn storable_key(setter: &Setter) -> Option<TokenStream> {
 }
 
 fn handle(setter: &Setter) -> TokenStream {
-    let (
-        rt,
-        Setter {
-            id,
-            slot,
-            variant,
-            overwrite,
-            key,
-            ..
-        },
-    ) = (runtime(Span::call_site()), setter);
-    let (field, serde, update) = (generated(&key.name), &key.serde, setter.update_type());
-    let (key_name, setter_name, has_reducer) = (
-        name_of(&key.name),
-        name_of(&setter.name),
-        key.reducer.is_some(),
-    );
+    let rt = runtime(Span::call_site());
+    let Setter {
+        id,
+        slot,
+        variant,
+        overwrite,
+        key,
+        ..
+    } = setter;
+    let field = generated(&key.name);
+    let serde = &key.serde;
+    let update = setter.update_type();
+    let key_name = name_of(&key.name);
+    let setter_name = name_of(&setter.name);
+    let has_reducer = key.reducer.is_some();
     let Names { stored, sent, read } = &key.names;
     let stored_as = optional((!serde.skip).then_some(stored));
     let is_left_out = serde.skip_serializing_if.as_ref().map_or(
         quote!(|_| false),
         |function| quote_spanned!(function.span()=> |__value| #function(__value)),
     );
-    let (aliases, custom_serde) = (&serde.aliases, serde.is_custom());
+    let aliases = &serde.aliases;
+    let custom_serde = serde.is_custom();
     let (reducer_name, rule) = rule(setter);
     let reducer_name = optional(reducer_name);
     let value_codec = value_codec(key);
     let update_codec = setter
         .other_update_type()
         .map_or(value_codec.clone(), probed_codec);
-    let (some, none) = (
-        quote!(::core::option::Option::Some),
-        quote!(::core::option::Option::None),
-    );
+    let some = quote!(::core::option::Option::Some);
+    let none = quote!(::core::option::Option::None);
     let extract =
         quote!(|write| match write { __Write::#variant(value) => #some(value), _ => #none });
     quote! {

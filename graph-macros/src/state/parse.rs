@@ -225,7 +225,8 @@ fn read_reducer(
     }
     let mut update_type = None;
     options(attribute, "reducer(with = your_function)", |meta| {
-        let (word, span) = (as_written(meta.path.to_token_stream()), meta.path.span());
+        let word = as_written(meta.path.to_token_stream());
+        let span = meta.path.span();
         if word == "update" {
             update_type = Some((
                 span,

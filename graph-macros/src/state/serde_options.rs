@@ -86,7 +86,8 @@ pub(super) struct Reader<'a> {
 
 impl Reader<'_> {
     pub fn on_struct(&self, attributes: &[Attribute], report: &mut Report) -> StructOptions {
-        let (mut found, mut rules) = (StructOptions::default(), Sides::default());
+        let mut found = StructOptions::default();
+        let mut rules = Sides::default();
         self.each(
             attributes,
             "serde(rename_all = \"camelCase\")",
@@ -99,7 +100,7 @@ impl Reader<'_> {
                     "expecting" => found.expecting = Some(meta.value()?.parse()?),
                     // Unknown keys are always refused, and the other two only help serde's derives to compile.
                     "deny_unknown_fields" | "bound" | "crate" => skip_value(meta)?,
-                    _ => return Err(refusal(word, meta, "a state", ON_STRUCT)),
+                    _ => return Err(unsupported_option(word, meta, "a state", ON_STRUCT)),
                 }
                 Ok(())
             },
@@ -136,7 +137,7 @@ impl Reader<'_> {
                             Some(quote_spanned!(module.span()=> #module::deserialize));
                     }
                     "bound" => skip_value(meta)?,
-                    _ => return Err(refusal(word, meta, "a key", ON_KEY)),
+                    _ => return Err(unsupported_option(word, meta, "a key", ON_KEY)),
                 }
                 Ok(())
             },
@@ -201,7 +202,12 @@ fn skip_value(meta: &ParseNestedMeta) -> syn::Result<()> {
     Ok(())
 }
 
-fn refusal(word: &str, meta: &ParseNestedMeta, place: &str, known: &[&str]) -> syn::Error {
+fn unsupported_option(
+    word: &str,
+    meta: &ParseNestedMeta,
+    place: &str,
+    known: &[&str],
+) -> syn::Error {
     const BY_KEY: &str = "it is stored and sent key by key, never as one value";
     let span = meta.path.span();
     let (reason, fix) = match word {
@@ -221,7 +227,7 @@ fn refusal(word: &str, meta: &ParseNestedMeta, place: &str, known: &[&str]) -> s
                 Some(meant) => format!("did you mean `{meant}`?"),
                 None if ON_KEY.contains(&word) => "move it to a field".into(),
                 None if ON_STRUCT.contains(&word) => "move it to the struct".into(),
-                None => format!("remove it; {}", keeping(word)),
+                None => format!("remove it; {}", ignore_hint(word)),
             };
             return mistake(
                 span,
@@ -233,11 +239,11 @@ fn refusal(word: &str, meta: &ParseNestedMeta, place: &str, known: &[&str]) -> s
     mistake(
         span,
         format!("`{word}` cannot apply to {place}: {reason}"),
-        format!("{fix}; {}", keeping(word)),
+        format!("{fix}; {}", ignore_hint(word)),
     )
 }
 
-fn keeping(word: &str) -> String {
+fn ignore_hint(word: &str) -> String {
     format!(
         "if it is only for serde's own derives, put `#[state(ignore_serde({word}))]` on the struct"
     )

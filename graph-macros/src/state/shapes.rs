@@ -42,14 +42,14 @@ pub(super) fn shapes(state: &State, setters: &[Setter]) -> TokenStream {
     let whole = match describing.is_empty() {
         true => quote!(|_| ::core::option::Option::None),
         false => {
-            let stand_in = stand_in(
+            let stub = stub(
                 &state.name,
                 quote!(
                     #[schemars(#(#describing),*)]
                     struct __Shape {}
                 ),
             );
-            quote!(|schemas| { #stand_in ::core::option::Option::Some(#rt::shape_of::<__Shape>(schemas)) })
+            quote!(|schemas| { #stub ::core::option::Option::Some(#rt::shape_of::<__Shape>(schemas)) })
         }
     };
     let expecting = crate::tokens::optional(state.serde.expecting.as_ref());
@@ -61,7 +61,9 @@ pub(super) fn shapes(state: &State, setters: &[Setter]) -> TokenStream {
 }
 
 fn of_setter(state: &Ident, setter: &Setter) -> TokenStream {
-    let (rt, key, ty) = (runtime(Span::call_site()), setter.key, setter.update_type());
+    let rt = runtime(Span::call_site());
+    let key = setter.key;
+    let ty = setter.update_type();
     // The type's own schema does not describe what `#[serde(with)]` makes of it.
     let own = match key.serde.is_custom() {
         true => quote!(|_| ::core::option::Option::None),
@@ -91,7 +93,7 @@ fn of_setter(state: &Ident, setter: &Setter) -> TokenStream {
         .any(|option| is_any(option, &["with", "schema_with"]));
     let base = (!has_base).then(|| quote!(#[schemars(schema_with = "__own_shape")]));
     let held = &key.ty;
-    let stand_in = stand_in(
+    let stub = stub(
         state,
         quote!(struct __Shape { #base #[schemars(#(#options),*)] key: #held }),
     );
@@ -101,18 +103,16 @@ fn of_setter(state: &Ident, setter: &Setter) -> TokenStream {
                 let own: #rt::Shape = #own;
                 own(schemas).unwrap_or_default()
             }
-            #stand_in
+            #stub
             #rt::shape_of_field::<__Shape>(schemas)
         }
     }
 }
 
-fn stand_in(state: &Ident, item: TokenStream) -> TokenStream {
-    let (rt, path, item) = (
-        runtime(Span::call_site()),
-        reexported("schemars"),
-        replace_self(item, state),
-    );
+fn stub(state: &Ident, item: TokenStream) -> TokenStream {
+    let rt = runtime(Span::call_site());
+    let path = reexported("schemars");
+    let item = replace_self(item, state);
     quote!(#[derive(#rt::api::schemars::JsonSchema)] #[schemars(crate = #path)] #item)
 }
 

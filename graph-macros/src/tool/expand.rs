@@ -10,13 +10,13 @@ use syn::{ItemFn, ReturnType};
 
 /// The type parameters that rustc infers where the tool is listed, and what it checks there.
 #[derive(Default)]
-struct Demands {
+struct Requirements {
     inferred: Vec<Ident>,
     bounds: Vec<TokenStream>,
     items: TokenStream,
 }
 
-impl Demands {
+impl Requirements {
     fn infer(&mut self) -> Ident {
         let parameter = format_ident!("__M{}", self.inferred.len());
         self.inferred.push(parameter.clone());
@@ -24,8 +24,9 @@ impl Demands {
     }
 }
 
-fn twin(function: &ItemFn) -> TokenStream {
-    let (visibility, name) = (&function.vis, generated(&function.sig.ident));
+fn marker_type(function: &ItemFn) -> TokenStream {
+    let visibility = &function.vis;
+    let name = generated(&function.sig.ident);
     quote! {
         #[doc(hidden)]
         #[allow(non_camel_case_types)]
@@ -34,28 +35,27 @@ fn twin(function: &ItemFn) -> TokenStream {
 }
 
 /// For a tool with mistakes, so that listing it causes no more.
-pub(super) fn stand_in(function: &ItemFn) -> TokenStream {
-    // A method's twin would be an item in an `impl`.
+pub(super) fn stub(function: &ItemFn) -> TokenStream {
+    // A method's marker type would be an item in an `impl`.
     if function.sig.receiver().is_some() {
         return TokenStream::new();
     }
-    let (twin, never) = (twin(function), quote!(::core::unreachable!()));
-    let implementation = implementation(function, &Demands::default(), [&never; 3]);
-    quote!(#twin #implementation)
+    let marker_type = marker_type(function);
+    let never = quote!(::core::unreachable!());
+    let implementation = implementation(function, &Requirements::default(), [&never; 3]);
+    quote!(#marker_type #implementation)
 }
 
 fn implementation(
     function: &ItemFn,
-    demands: &Demands,
+    requirements: &Requirements,
     [spec, check, start]: [&TokenStream; 3],
 ) -> TokenStream {
-    let (
-        rt,
-        name,
-        Demands {
-            inferred, bounds, ..
-        },
-    ) = (runtime(Span::call_site()), &function.sig.ident, demands);
+    let rt = runtime(Span::call_site());
+    let name = &function.sig.ident;
+    let Requirements {
+        inferred, bounds, ..
+    } = requirements;
     quote! {
         #[allow(unused_variables, private_bounds)]
         impl<__D: 'static, __U: #rt::api::StateUpdate, #(#inferred),*> #rt::tool::ToolFunction<__D, __U, (#(#inferred,)*)> for #name
@@ -69,12 +69,13 @@ fn implementation(
 }
 
 pub(super) fn tool(tool: &Tool, function: &ItemFn) -> TokenStream {
-    let (rt, Tool { name, docs, .. }) = (runtime(Span::call_site()), tool);
-    let mut demands = Demands::default();
-    let (fields, values) = parameters(tool, &mut demands);
+    let rt = runtime(Span::call_site());
+    let Tool { name, docs, .. } = tool;
+    let mut requirements = Requirements::default();
+    let (fields, values) = parameters(tool, &mut requirements);
     let output = match &tool.update {
         Some(update) => {
-            let writes = writes(&name.value(), update, &mut demands);
+            let writes = writes(&name.value(), update, &mut requirements);
             quote!(#rt::tool::Output { content: __done.0, writes: #writes(__done.1) })
         }
         None => quote!(#rt::tool::Output::plain(__done)),
@@ -109,10 +110,11 @@ pub(super) fn tool(tool: &Tool, function: &ItemFn) -> TokenStream {
         false => quote!(#rt::tool::Running::Blocking(|__call| #run)),
     };
     let [serde, schemars] = ["serde", "schemars"].map(reexported);
-    let (twin, items) = (twin(function), &demands.items);
-    let implementation = implementation(function, &demands, [&spec, &check, &start]);
+    let marker_type = marker_type(function);
+    let items = &requirements.items;
+    let implementation = implementation(function, &requirements, [&spec, &check, &start]);
     quote! {
-        #twin
+        #marker_type
         const _: () = {
             use #rt::tool::{IsContent as _, IsData as _, IsNothing as _};
             use #rt::{IsInfallible as _, IsResult as _};
@@ -192,20 +194,24 @@ fn field_name(position: usize, argument: &Argument) -> Ident {
 }
 
 /// The fields of the arguments' struct, and the value for each parameter.
-fn parameters(tool: &Tool, demands: &mut Demands) -> (Vec<TokenStream>, Vec<TokenStream>) {
+fn parameters(
+    tool: &Tool,
+    requirements: &mut Requirements,
+) -> (Vec<TokenStream>, Vec<TokenStream>) {
     let rt = runtime(Span::call_site());
     let mut fields = Vec::new();
     let mut value = |parameter: &Parameter| match parameter {
         Parameter::Call => quote!(&__call),
         Parameter::Lent(ty) => {
-            let kind = demands.infer();
+            let kind = requirements.infer();
             let lends = quote!(#rt::tool::Lends<#ty, __D, #kind>);
-            demands.bounds.push(quote!(__U::State: #lends));
+            requirements.bounds.push(quote!(__U::State: #lends));
             quote!(<__U::State as #lends>::lend(__state, __cx))
         }
         Parameter::Argument(argument) => {
-            let (attributes, owned, name) =
-                (&argument.attributes, &argument.owned, argument.name());
+            let attributes = &argument.attributes;
+            let owned = &argument.owned;
+            let name = argument.name();
             let field = field_name(fields.len(), argument);
             let rename =
                 (!argument.has_option("serde", "rename")).then(|| quote!(#[serde(rename = #name)]));
@@ -223,15 +229,14 @@ fn parameters(tool: &Tool, demands: &mut Demands) -> (Vec<TokenStream>, Vec<Toke
 
 /// Calls the function. Its value is the content for the model, paired with the update if there is one.
 fn work(tool: &Tool, function: &ItemFn, values: &[TokenStream]) -> TokenStream {
-    let (name, wait) = (
-        &function.sig.ident,
-        function.sig.asyncness.map(|_| quote!(.await)),
-    );
+    let name = &function.sig.ident;
+    let wait = function.sig.asyncness.map(|_| quote!(.await));
     let span = generated_at(match &function.sig.output {
         ReturnType::Type(_, returned) => returned.span(),
         ReturnType::Default => name.span(),
     });
-    let (rt, call) = (runtime(span), quote!(#name(#(#values),*) #wait));
+    let rt = runtime(span);
+    let call = quote!(#name(#(#values),*) #wait);
     let content = quote_spanned!(span=> { let form = (&result).form(); #rt::tool::ToolResult::content(result, form)? });
     let finish = match &tool.update {
         Some(UpdateType { state, keys }) => {
@@ -250,11 +255,11 @@ fn work(tool: &Tool, function: &ItemFn, values: &[TokenStream]) -> TokenStream {
     }}
 }
 
-/// Demands that the node lists each key that the tool writes. Returns the function that takes its update.
+/// Requires that the node lists each key that the tool writes. Returns the function that takes its update.
 fn writes(
     tool: &str,
     UpdateType { state, keys }: &UpdateType,
-    demands: &mut Demands,
+    requirements: &mut Requirements,
 ) -> TokenStream {
     let rt = runtime(Span::call_site());
     let listings: Vec<_> = match keys {
@@ -273,17 +278,17 @@ fn writes(
             .collect(),
     };
     for (marker, message, note) in listings {
-        let place = demands.infer();
-        let lists = format_ident!("__Lists{}", demands.inferred.len());
-        demands.items.extend(quote! {
+        let place = requirements.infer();
+        let lists = format_ident!("__Lists{}", requirements.inferred.len());
+        requirements.items.extend(quote! {
             #[diagnostic::on_unimplemented(message = #message, label = "writes a key that is not listed", note = #note)]
             pub trait #lists<Place> {}
             #[diagnostic::do_not_recommend]
             impl<__W, __Place> #lists<__Place> for __W where #marker: #rt::Within<__W, __Place> {}
         });
-        demands.bounds.push(quote!(__U::Keys: #lists<#place>));
+        requirements.bounds.push(quote!(__U::Keys: #lists<#place>));
     }
     let takes = quote!(#rt::tool::TakesUpdatesOf<#state>);
-    demands.bounds.push(quote!(__U::State: #takes));
+    requirements.bounds.push(quote!(__U::State: #takes));
     quote!(<__U::State as #takes>::take)
 }

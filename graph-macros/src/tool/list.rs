@@ -20,7 +20,8 @@ pub(crate) fn list(input: TokenStream) -> TokenStream {
             addition(&entry, &mut report).map(|addition| quote!(#(#attributes)* #addition)),
         );
     }
-    let (errors, rt) = (report.into_tokens(), runtime(Span::mixed_site()));
+    let errors = report.into_tokens();
+    let rt = runtime(Span::mixed_site());
     quote_spanned! {Span::mixed_site()=> {
         #errors
         let __tools = #rt::api::agent::Tools::default();

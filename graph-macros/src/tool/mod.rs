@@ -31,7 +31,7 @@ pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream 
     let errors = report.into_tokens();
     let code = match errors.is_empty() {
         true => expand::tool(&tool, &function),
-        false => expand::stand_in(&function),
+        false => expand::stub(&function),
     };
     quote!(#errors #function #code)
 }
@@ -43,7 +43,8 @@ fn split_by_cfg(options: &TokenStream, function: &ItemFn) -> Option<TokenStream>
         FnArg::Receiver(_) => &[],
     });
     cfg::split(attributes, |case| {
-        let (rt, mut function) = (runtime(Span::call_site()), function.clone());
+        let rt = runtime(Span::call_site());
+        let mut function = function.clone();
         let resolved = |input| match input {
             FnArg::Typed(mut input) => case
                 .resolve(&mut input.attrs)

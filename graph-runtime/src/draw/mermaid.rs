@@ -94,7 +94,8 @@ impl Display for Quoted<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         f.write_char('"')?;
         for (at, c) in self.0.char_indices() {
-            let (before, after) = (&self.0[..at], &self.0[at + c.len_utf8()..]);
+            let before = &self.0[..at];
+            let after = &self.0[at + c.len_utf8()..];
             let plain = match c {
                 // Between letters it is not emphasis.
                 '_' => {

@@ -28,10 +28,8 @@ impl Display for Svg<'_> {
             shapes,
             routes,
         } = self.scene;
-        let (width, height) = (
-            (width - 1) * COLUMN + 2 * MARGIN,
-            (height - 1) * ROW + 2 * MARGIN,
-        );
+        let width = (width - 1) * COLUMN + 2 * MARGIN;
+        let height = (height - 1) * ROW + 2 * MARGIN;
         writeln!(
             f,
             r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" role="img" font-family="ui-monospace, Menlo, 'DejaVu Sans Mono', Consolas, monospace" font-size="{FONT_SIZE}" stroke-width="1.4" xml:space="preserve">"#
@@ -147,7 +145,8 @@ fn foreground(f: &mut Formatter<'_>, shape: &Shape) -> fmt::Result {
         }
         Form::Node(kind) => outline(f, shape, theme::node(kind), 0)?,
     }
-    let (baseline, text) = (y + FONT_SIZE / 3, escaped(&shape.text));
+    let baseline = y + FONT_SIZE / 3;
+    let text = escaped(&shape.text);
     writeln!(
         f,
         r#"<text x="{x}" y="{baseline}" text-anchor="middle" fill="{}">{text}</text>"#,
@@ -156,7 +155,8 @@ fn foreground(f: &mut Formatter<'_>, shape: &Shape) -> fmt::Result {
 }
 
 fn outline(f: &mut Formatter<'_>, shape: &Shape, colours: Colours, inset: i32) -> fmt::Result {
-    let (first, last) = (pixel(shape.top_left()), pixel(shape.bottom_right()));
+    let first = pixel(shape.top_left());
+    let last = pixel(shape.bottom_right());
     let corner = Point {
         x: first.x + inset,
         y: first.y + inset,
@@ -179,7 +179,8 @@ fn rectangle(
     radius: i32,
     colours: Colours,
 ) -> fmt::Result {
-    let (Point { x, y }, Colours { fill, border }) = (corner, colours);
+    let Point { x, y } = corner;
+    let Colours { fill, border } = colours;
     writeln!(
         f,
         r#"<rect x="{x}" y="{y}" width="{width}" height="{height}" rx="{radius}" fill="{fill}" stroke="{border}"/>"#
@@ -196,17 +197,16 @@ fn line(f: &mut Formatter<'_>, route: &Route) -> fmt::Result {
         Tip::AtBorder => (1, ARROW),
         Tip::AtWord => (HALF_PILL + 1, ARROW),
     };
-    let (tip, base) = (
-        last.towards(before, short),
-        last.towards(before, short + arrow),
-    );
+    let tip = last.towards(before, short);
+    let base = last.towards(before, short + arrow);
 
     write!(f, r#"<path d="M{} {}"#, first.x, first.y)?;
     for &[from, corner, to] in points.array_windows() {
         let radius = BEND
             .min(corner.distance(from) / 2)
             .min(corner.distance(to) / 2);
-        let (enter, leave) = (corner.towards(from, radius), corner.towards(to, radius));
+        let enter = corner.towards(from, radius);
+        let leave = corner.towards(to, radius);
         write!(
             f,
             "L{} {}Q{} {} {} {}",

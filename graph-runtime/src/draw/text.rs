@@ -77,7 +77,8 @@ struct Canvas<'a> {
 
 impl<'a> Canvas<'a> {
     fn cell(&mut self, at: Point) -> &mut Cell<'a> {
-        let (row, x) = (&mut self.rows[at.y as usize], at.x as usize);
+        let row = &mut self.rows[at.y as usize];
+        let x = at.x as usize;
         if row.len() <= x {
             row.resize(x + 1, Cell::default());
         }
@@ -95,7 +96,8 @@ impl<'a> Canvas<'a> {
     }
 
     fn shape(&mut self, shape: &'a Shape) {
-        let (first, mut last) = (shape.top_left(), shape.bottom_right());
+        let first = shape.top_left();
+        let mut last = shape.bottom_right();
         if first.y < last.y {
             // Text of even width has a spare column on its right, unless an edge attaches there.
             let attached = [first.y, last.y]
@@ -116,7 +118,8 @@ impl<'a> Canvas<'a> {
                 matches!(shape.form, Form::Frame | Form::Node(Kind::Subgraph)),
             );
         }
-        let (middle, width) = (shape.text_middle(), columns(&shape.text).max(1));
+        let middle = shape.text_middle();
+        let width = columns(&shape.text).max(1);
         let start = middle.x - width / 2;
         for x in start..start + width {
             self.cell(Point { x, ..middle }).text = Some("");
@@ -144,7 +147,9 @@ impl<'a> Canvas<'a> {
 
     fn path(&mut self, points: &[Point], dashed: bool, double: bool) {
         for &[from, to] in points.array_windows() {
-            let (onward, back, length) = (side(from, to), side(to, from), from.distance(to));
+            let onward = side(from, to);
+            let back = side(to, from);
+            let length = from.distance(to);
             for step in 0..=length {
                 let sides =
                     if step < length { onward } else { 0 } | if step > 0 { back } else { 0 };

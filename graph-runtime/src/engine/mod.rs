@@ -7,7 +7,6 @@ pub(crate) mod check;
 mod context;
 mod error;
 mod events;
-pub(crate) mod gate;
 mod graph;
 mod ledger;
 mod retry;

@@ -65,7 +65,9 @@ pub(super) fn members(set: &[u64]) -> Vec<usize> {
 /// The members of `set` that `other` lacks, in ascending order.
 pub(super) fn members_outside(set: &[u64], other: &[u64]) -> Vec<usize> {
     let mut members = Vec::new();
-    let (mut at, words, shared) = (0, set.len(), other.len());
+    let mut at = 0;
+    let words = set.len();
+    let shared = other.len();
     while at < words {
         let mut word = if at < shared {
             set[at] & !other[at]

@@ -8,7 +8,8 @@ pub(super) fn breadth_first(
 ) -> Vec<usize> {
     let mut seen = vec![false; edges.len()];
     let mut order = Vec::new();
-    let (mut next, mut visited) = (roots, 0);
+    let mut next = roots;
+    let mut visited = 0;
     loop {
         for &vertex in next {
             if !seen[vertex] && enter(vertex) {

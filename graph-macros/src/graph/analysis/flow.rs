@@ -122,7 +122,7 @@ impl Flow {
 
     /// The nodes that would not run even if every join filled once each of its sources could run.
     ///
-    /// Any other node that never runs is behind a starved join, or deferred until an endless loop ends.
+    /// Any other node that never runs is behind an unsatisfiable join, or deferred until an infinite loop ends.
     pub(super) fn unreached(&self) -> Vec<usize> {
         let mut joins_of = vec![Vec::new(); self.nodes.len()];
         for (at, join) in self.joins.iter().enumerate() {

@@ -1,35 +1,35 @@
 //! Which nodes can share a step, and which parts of a graph can never run or never stop.
 //!
 //! [`rules`] restates a [`Flow`] as facts and their effects. [`search`] lists every step that those rules can
-//! reach. If its budget runs out, [`widen`] covers whatever follows the steps that it left open.
+//! reach. If its budget runs out, [`approximation`] covers whatever follows the steps that it left open.
 
+mod approximation;
 mod bits;
 mod budget;
 mod coexistence;
 mod digraph;
-mod doom;
-mod endless;
 mod flow;
+mod infinite_loops;
 mod pending_pairs;
 mod row_set;
 mod rules;
 mod search;
 mod successors;
+mod termination;
 #[cfg(test)]
 mod tests;
-mod trail;
-mod widen;
+mod trace;
 
 use budget::Budget;
 use coexistence::Coexistence;
 pub(crate) use flow::{Exits, Flow, Join, Node, Target};
 use rules::Rules;
 use search::Search;
-use trail::Ways;
+use trace::Traces;
 
 #[derive(Debug)]
 pub(crate) struct Analysis {
-    /// False when the budget ran out and the wider answer was used.
+    /// False when the budget ran out and the over-approximation was used.
     #[cfg_attr(
         not(test),
         expect(
@@ -43,12 +43,12 @@ pub(crate) struct Analysis {
     /// The same, also for deferred nodes that wait and for arrivals at joins.
     pub(crate) pending_pairs: Vec<u8>,
     /// A tree of the steps that the pairs refer to, parents before children.
-    pub(crate) trail: Vec<TrailStep>,
-    /// Nodes that can never run, apart from those that only a starved join or an endless loop holds up.
+    pub(crate) trace: Vec<TraceStep>,
+    /// Nodes that can never run, apart from those that only an unsatisfiable join or an infinite loop holds up.
     pub(crate) unreached: Vec<usize>,
-    pub(crate) starved: Vec<Starved>,
+    pub(crate) unsatisfiable_joins: Vec<UnsatisfiableJoin>,
     /// The nodes of each loop with no exit, in cycle order where there is one.
-    pub(crate) endless: Vec<Vec<usize>>,
+    pub(crate) infinite_loops: Vec<Vec<usize>>,
 }
 
 #[derive(Debug)]
@@ -56,15 +56,15 @@ pub(crate) struct Pair {
     pub(crate) first: usize,
     /// Greater than `first`.
     pub(crate) second: usize,
-    /// Where in the trail a shortest way to a step with both ends. Only the wider answer may not know.
+    /// Where in the trace a shortest path to a step with both ends. Only the over-approximation may not know.
     pub(crate) step: Option<usize>,
 }
 
 #[derive(Debug)]
-pub(crate) struct TrailStep {
+pub(crate) struct TraceStep {
     /// `None` for a step that follows `START`.
     pub(crate) parent: Option<usize>,
-    /// The nodes that run; none in a step of only ghosts.
+    /// The nodes that run; none in a step of only empty sends.
     pub(crate) nodes: Vec<usize>,
     /// Workers that the step before sent nothing to.
     pub(crate) empty_sends: Vec<usize>,
@@ -72,7 +72,7 @@ pub(crate) struct TrailStep {
 
 /// A join that can never fill, although each of its sources can run.
 #[derive(Debug)]
-pub(crate) struct Starved {
+pub(crate) struct UnsatisfiableJoin {
     pub(crate) join: usize,
     /// Two sources that never both arrive, if such a pair is known.
     pub(crate) apart: Option<(usize, usize)>,
@@ -86,27 +86,34 @@ impl Flow {
 
     fn analyse_within(&self, rules: &Rules, budget: Budget) -> Analysis {
         let search = Search::run(rules, budget);
-        let (ways, mut seen) = Ways::find(rules, &search);
+        let (traces, mut seen) = Traces::find(rules, &search);
         let mut fired = search.fired.clone();
         if !search.is_complete() {
-            let wider = widen::beyond(rules, &search);
-            seen.include(&wider.coexistence);
-            wider.fired.into_iter().for_each(|join| fired[join] = true);
+            let approximate = approximation::beyond(rules, &search);
+            seen.include(&approximate.coexistence);
+            approximate
+                .fired
+                .into_iter()
+                .for_each(|join| fired[join] = true);
         }
-        let (together, trail) = ways.pairs_and_trail(&seen);
+        let (together, trace) = traces.pairs_and_trace(&seen);
         Analysis {
             exact: search.is_complete(),
             together,
             pending_pairs: pending_pairs::table(rules, &seen),
-            trail,
+            trace,
             unreached: self.unreached(),
-            starved: starved(rules, &seen, &fired),
-            endless: endless::loops(self, rules, &search, &seen),
+            unsatisfiable_joins: unsatisfiable_joins(rules, &seen, &fired),
+            infinite_loops: infinite_loops::find(self, rules, &search, &seen),
         }
     }
 }
 
-fn starved(rules: &Rules, seen: &Coexistence, fired: &[bool]) -> Vec<Starved> {
+fn unsatisfiable_joins(
+    rules: &Rules,
+    seen: &Coexistence,
+    fired: &[bool],
+) -> Vec<UnsatisfiableJoin> {
     let joins = rules.joins.iter().enumerate();
     joins
         .filter(|(join, rule)| {
@@ -120,7 +127,7 @@ fn starved(rules: &Rules, seen: &Coexistence, fired: &[bool]) -> Vec<Starved> {
                     .find(|other| !seen.has(one.fact, other.fact))?;
                 Some((one.source, other.source))
             });
-            Starved { join, apart }
+            UnsatisfiableJoin { join, apart }
         })
         .collect()
 }

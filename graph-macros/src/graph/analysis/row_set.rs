@@ -79,7 +79,8 @@ impl RowSet {
     /// The place in the table that holds this row, or else the free one where it belongs.
     fn place_of(&self, row: &[u64]) -> usize {
         const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
-        let (mut hash, mut at) = (0_u64, 0);
+        let mut hash = 0_u64;
+        let mut at = 0;
         while at < self.key {
             hash = (hash ^ row[at]).wrapping_mul(MIX);
             hash ^= hash >> 32;
@@ -89,7 +90,8 @@ impl RowSet {
         let mut place = (hash.wrapping_mul(MIX) >> 32) as usize & mask;
         let words: &[u64] = &self.words;
         while self.table[place] != 0 {
-            let (start, mut at) = ((self.table[place] - 1) * self.width, 0);
+            let start = (self.table[place] - 1) * self.width;
+            let mut at = 0;
             while at < self.key && words[start + at] == row[at] {
                 at += 1;
             }

@@ -1,8 +1,8 @@
 //! The engine's scheduling, restated as facts that hold in a step and what each brings about in the next.
 //!
 //! A step is a set of facts: a node has a task (the fact's number is the node's), `START` is running, a worker
-//! is a ghost, a deferred node is waiting, a join's slot is filled. A *ghost* is a worker without arms that was
-//! sent nothing: it runs nothing, but follows its edges.
+//! has an empty send, a deferred node is waiting, a join's slot is filled. An *empty send* stands for a worker
+//! without arms that was sent nothing: it runs nothing, but follows its edges.
 //!
 //! A step's row of bits ends with *notes* on which sends were empty. They only explain how it came about, and
 //! take no part in telling steps apart.
@@ -14,7 +14,7 @@ pub(super) struct Rules {
     pub(super) facts: usize,
     /// The bits in a row: the facts, up to a whole word, and then the notes.
     pub(super) row_bits: usize,
-    /// For each running fact (tasks, then `START`, then ghosts), the alternatives of which it takes one.
+    /// For each running fact (tasks, then `START`, then empty sends), the alternatives of which it takes one.
     pub(super) alternatives: Vec<Vec<Alternative>>,
     pub(super) workers: Vec<Worker>,
     pub(super) deferred: Vec<Deferred>,
@@ -37,7 +37,7 @@ pub(super) struct Branch {
 pub(super) struct Worker {
     pub(super) node: usize,
     /// `None` for a worker with arms, which an empty send skips.
-    pub(super) ghost: Option<usize>,
+    pub(super) empty_send: Option<usize>,
     pub(super) note: usize,
 }
 
@@ -57,7 +57,7 @@ pub(super) struct JoinRule {
 pub(super) struct Slot {
     pub(super) fact: usize,
     pub(super) source: usize,
-    /// The running facts that can fill it: the source's task, and its ghost.
+    /// The running facts that can fill it: the source's task, and its empty send.
     pub(super) fillers: Vec<usize>,
 }
 
@@ -81,12 +81,12 @@ impl Rules {
                 .flat_map(Exits::targets)
                 .filter_map(Target::worker),
         ));
-        let mut ghost = vec![None; nodes];
+        let mut empty_send = vec![None; nodes];
         for &node in sent
             .iter()
             .filter(|&&node| flow.nodes[node].exits.arms.is_empty())
         {
-            ghost[node] = Some(new_fact());
+            empty_send[node] = Some(new_fact());
         }
         let trigger: Vec<usize> = (0..nodes)
             .map(|node| {
@@ -106,7 +106,7 @@ impl Rules {
                 Slot {
                     fact,
                     source,
-                    fillers: [source].into_iter().chain(ghost[source]).collect(),
+                    fillers: [source].into_iter().chain(empty_send[source]).collect(),
                 }
             });
             let targets = join
@@ -127,7 +127,7 @@ impl Rules {
             .zip(first_note..)
             .map(|(&node, note)| Worker {
                 node,
-                ghost: ghost[node],
+                empty_send: empty_send[node],
                 note,
             })
             .collect();
@@ -150,13 +150,13 @@ impl Rules {
             passes_empty_to: flow.passes_empty_to(),
         };
         let tasks = (0..nodes).map(|node| lowering.task(node));
-        let ghosts = workers
+        let empty_sends = workers
             .iter()
-            .filter(|worker| worker.ghost.is_some())
-            .map(|worker| lowering.ghost(worker.node));
+            .filter(|worker| worker.empty_send.is_some())
+            .map(|worker| lowering.empty_send(worker.node));
         let alternatives = tasks
             .chain([lowering.exits(&flow.start, &[])])
-            .chain(ghosts)
+            .chain(empty_sends)
             .collect();
         Self {
             nodes,
@@ -198,11 +198,11 @@ impl Rules {
     pub(super) fn fullest(&self, alternative: &Alternative) -> impl Iterator<Item = usize> {
         alternative.iter().flat_map(|branch| {
             let tasks = branch.sends.iter().map(|&worker| self.workers[worker].node);
-            let ghosts = branch
+            let empty_sends = branch
                 .empty_sends
                 .iter()
-                .filter_map(|&worker| self.workers[worker].ghost);
-            branch.facts.iter().copied().chain(tasks).chain(ghosts)
+                .filter_map(|&worker| self.workers[worker].empty_send);
+            branch.facts.iter().copied().chain(tasks).chain(empty_sends)
         })
     }
 }
@@ -232,7 +232,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn ghost(&self, node: usize) -> Vec<Alternative> {
+    fn empty_send(&self, node: usize) -> Vec<Alternative> {
         let mut targets = self.flow.nodes[node].exits.fixed.clone();
         targets.retain(|target| target.worker().is_none());
         let empty_sends = self.passes_empty_to[node]
@@ -273,8 +273,8 @@ impl Lowering<'_> {
         branch
     }
 
-    /// A worker's tasks can do all that its ghost does, unless the ghost drops a send to break a cycle. Leaving
-    /// such ghosts out changes no answer, and keeps parallel sends from multiplying the steps.
+    /// A worker's tasks can do all that its empty send does, unless that drops a send to break a cycle. Leaving
+    /// such empty sends out changes no answer, and keeps parallel sends from multiplying the steps.
     fn empty_send_matters(&self, worker: usize) -> bool {
         let exits = &self.flow.nodes[worker].exits;
         let mut sends = exits.fixed.iter().filter_map(Target::worker);

@@ -15,8 +15,8 @@ pub(super) struct Successors<'a> {
     running: Vec<u64>,
     /// Filled slots and waiting nodes, which carry over from step to step.
     lasting: Vec<u64>,
-    /// Each worker's task and ghost.
-    ghosts: Vec<(usize, usize)>,
+    /// Each worker's task and empty send.
+    empty_sends: Vec<(usize, usize)>,
     /// For each join, whether it has fired.
     pub(super) fired: Vec<bool>,
 }
@@ -38,10 +38,10 @@ impl<'a> Successors<'a> {
             joins_of,
             running: bits::of(running, 0..running),
             lasting: bits::of(rules.row_bits, running..rules.facts),
-            ghosts: rules
+            empty_sends: rules
                 .workers
                 .iter()
-                .filter_map(|worker| Some((worker.node, worker.ghost?)))
+                .filter_map(|worker| Some((worker.node, worker.empty_send?)))
                 .collect(),
             fired: vec![false; rules.joins.len()],
         }
@@ -59,8 +59,9 @@ impl<'a> Successors<'a> {
     ) -> Result<(), OverBudget> {
         let (running, mut row) = self.split(step);
         self.budget.spend(running.len())?;
-        let (mut choosers, mut certain_joins, mut open_joins) =
-            (Vec::new(), Vec::new(), Vec::new());
+        let mut choosers = Vec::new();
+        let mut certain_joins = Vec::new();
+        let mut open_joins = Vec::new();
         for fact in running {
             let outcomes = self.take_outcomes(fact)?;
             if outcomes.len() == 1 {
@@ -87,7 +88,7 @@ impl<'a> Successors<'a> {
             self.outcomes[fact] = Some(outcomes);
         }
         self.budget
-            .spend(partial.len() * (1 + (open_joins.len() + self.ghosts.len()) / 8))?;
+            .spend(partial.len() * (1 + (open_joins.len() + self.empty_sends.len()) / 8))?;
         for index in 0..partial.len() {
             row.copy_from_slice(partial.row(index));
             self.fire(&mut row, &open_joins);
@@ -143,11 +144,11 @@ impl<'a> Successors<'a> {
         }
     }
 
-    /// Drops the ghosts of workers that have tasks, and starts deferred nodes if nothing else is left.
+    /// Drops the empty sends of workers that have tasks, and starts deferred nodes if nothing else is left.
     fn settle(&self, row: &mut [u64]) {
-        for &(task, ghost) in &self.ghosts {
+        for &(task, empty_send) in &self.empty_sends {
             if bits::has(row, task) {
-                bits::remove(row, ghost);
+                bits::remove(row, empty_send);
             }
         }
         if !bits::overlap(row, &self.running) {
@@ -209,7 +210,7 @@ impl<'a> Successors<'a> {
     fn send_nothing(&self, row: &mut [u64], worker: usize) {
         let worker = &self.rules.workers[worker];
         worker
-            .ghost
+            .empty_send
             .into_iter()
             .chain([worker.note])
             .for_each(|bit| bits::insert(row, bit));

@@ -59,20 +59,20 @@ fn generic_invocation(function: &Expr, payload: Option<&TokenStream>) -> TokenSt
     }
     // rustc reports a bound that the function misses once for each span, so these tokens have the user's own.
     let span = own_span(function);
-    let (given, call) = (
-        Ident::new("call", generated_at(span)),
-        Ident::new("__call", span),
-    );
+    let given = Ident::new("call", generated_at(span));
+    let call = Ident::new("__call", span);
     let invocation = plain(&Ident::new("__function", span), &call);
     quote_spanned! {span=> {
-        let (__function, #call) = (#function, #given);
+        let __function = #function;
+        let #call = #given;
         #call.fitting(&__function).prefer_state();
         #invocation
     }}
 }
 
 fn plain(function: &impl ToTokens, call: &Ident) -> TokenStream {
-    let (span, rt) = (call.span(), runtime(call.span()));
+    let span = call.span();
+    let rt = runtime(call.span());
     let param = quote_spanned!(span=> #rt::Param::pick(#call.state, #call.cx));
     quote_spanned!(span=> #rt::Function::call(#function, #param, #param))
 }
@@ -82,7 +82,8 @@ fn with_first(function: &Expr, first: TokenStream) -> TokenStream {
     let rt = runtime(span);
     let param = quote_spanned!(span=> #rt::Param::pick(state, cx));
     quote_spanned! {span=> {
-        let (state, cx) = (call.state, call.cx);
+        let state = call.state;
+        let cx = call.cx;
         #rt::Receiver::call(#function, #first, #param, #param)
     }}
 }
@@ -99,10 +100,8 @@ fn closure(span: Span, invocation: TokenStream, finish: TokenStream) -> TokenStr
 
 fn callable(function: &Expr, payload: Option<&TokenStream>, finish: TokenStream) -> TokenStream {
     let span = span_of(function);
-    let (rt, closure) = (
-        runtime(span),
-        closure(span, generic_invocation(function, payload), finish),
-    );
+    let rt = runtime(span);
+    let closure = closure(span, generic_invocation(function, payload), finish);
     quote_spanned!(span=> #rt::Callable::<__State, __Deps, _>::new(#closure))
 }
 
@@ -143,7 +142,8 @@ fn picked_arm(routing: &Routing, choice: TokenStream) -> TokenStream {
 
 pub(super) fn node(function: &Expr, role: Role, own_choice: Option<&Routing>) -> TokenStream {
     let span = span_of(function);
-    let (rt, value) = (runtime(span), unwrapped(span));
+    let rt = runtime(span);
+    let value = unwrapped(span);
     let invocation = match role {
         Role::Plain => invocation(function, None),
         Role::Worker => with_first(function, quote_spanned!(span=> #rt::Sendable::take(call))),
@@ -170,10 +170,8 @@ pub(super) fn node(function: &Expr, role: Role, own_choice: Option<&Routing>) ->
 pub(super) fn router(routing: &Routing) -> Option<TokenStream> {
     let function = routing.router.as_ref()?;
     let span = span_of(function);
-    let (rt, arm) = (
-        runtime(span),
-        picked_arm(routing, quote_spanned!(span=> choice)),
-    );
+    let rt = runtime(span);
+    let arm = picked_arm(routing, quote_spanned!(span=> choice));
     // Arms that name `Ok` or `Err` want the `Result` itself. Otherwise its error is the router's failure.
     let names_result = |arm: &Arm<_>| matches!(arm.pattern.clone().into_iter().next(), Some(TokenTree::Ident(first)) if first == "Ok" || first == "Err");
     let choice = if !routing.each && routing.arms.iter().any(names_result) {
@@ -190,7 +188,8 @@ pub(super) fn router(routing: &Routing) -> Option<TokenStream> {
 
 pub(super) fn sender(function: &Expr, payload_type: TokenStream) -> TokenStream {
     let span = span_of(function);
-    let (rt, items) = (runtime(span), unwrapped(span));
+    let rt = runtime(span);
+    let items = unwrapped(span);
     let boxed =
         quote_spanned!(span=> |item| #rt::payload(#payload_type, item, #rt::SentAs::into_payload));
     callable(
@@ -202,7 +201,8 @@ pub(super) fn sender(function: &Expr, payload_type: TokenStream) -> TokenStream 
 
 pub(super) fn cache_key(function: &Expr, payload_type: Option<&TokenStream>) -> TokenStream {
     let span = span_of(function);
-    let (rt, key) = (runtime(span), unwrapped(span));
+    let rt = runtime(span);
+    let key = unwrapped(span);
     callable(
         function,
         payload_type,

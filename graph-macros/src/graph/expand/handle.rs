@@ -17,18 +17,15 @@ pub(super) fn declarations(header: &Header) -> TokenStream {
         state,
         ..
     } = header;
-    let (rt, name) = (runtime(Span::call_site()), generated(&header.name));
+    let rt = runtime(Span::call_site());
+    let name = generated(&header.name);
     let output = header.output.as_ref().map(|keys| {
-        let (output, doc) = (
-            output_name(header),
-            format!("What a finished run of [`{name}`] returns."),
-        );
+        let output = output_name(header);
+        let doc = format!("What a finished run of [`{name}`] returns.");
         let fields = keys.iter().map(|key| {
-            let (field, types, doc) = (
-                generated(key),
-                key_types(&super::sound_state(state), key),
-                format!("The final `{}`.", name_of(key)),
-            );
+            let field = generated(key);
+            let types = key_types(&super::checked_state(state), key);
+            let doc = format!("The final `{}`.", name_of(key));
             quote!(#[doc = #doc] pub #field: #types::Value)
         });
         quote! {
@@ -53,7 +50,8 @@ pub(super) fn output(header: &Header) -> (TokenStream, TokenStream) {
         );
         return (quote!(__State), method);
     };
-    let (output, fields) = (output_name(header), keys.iter().map(generated));
+    let output = output_name(header);
+    let fields = keys.iter().map(generated);
     let handles = keys.iter().map(|key| key_handle(&quote!(__State), key));
     let method = quote! {
         fn output(mut state: ::std::sync::Arc<__State>) -> #output {
@@ -65,7 +63,8 @@ pub(super) fn output(header: &Header) -> (TokenStream, TokenStream) {
 
 /// `storable` are the bounds under which the graph can have a checkpointer.
 pub(super) fn methods(header: &Header, storable: &TokenStream) -> TokenStream {
-    let (name, api) = (&header.name, crate::runtime_path::at(Span::call_site()));
+    let name = &header.name;
+    let api = crate::runtime_path::at(Span::call_site());
     let (parameter, deps) = if header.deps.is_some() {
         (quote!(deps: __Deps), quote!(deps))
     } else {
@@ -74,13 +73,11 @@ pub(super) fn methods(header: &Header, storable: &TokenStream) -> TokenStream {
     let default = header.deps.is_none().then(
         || quote!(impl ::core::default::Default for #name { fn default() -> Self { Self::new() } }),
     );
-    let (text, output_impls) = (
-        name_of(name),
-        header
-            .output
-            .as_ref()
-            .map(|keys| output_impls(header, keys)),
-    );
+    let text = name_of(name);
+    let output_impls = header
+        .output
+        .as_ref()
+        .map(|keys| output_impls(header, keys));
     quote! {
         impl #name {
             /// The graph, ready to run. This is cheap enough to do for each request.
@@ -148,7 +145,8 @@ pub(super) fn methods(header: &Header, storable: &TokenStream) -> TokenStream {
 
 /// `for<'a>` makes a bound that fails leave the impl out, where it would otherwise be an error.
 fn output_impls(header: &Header, keys: &[Ident]) -> TokenStream {
-    let (rt, output) = (runtime(Span::call_site()), output_name(header));
+    let rt = runtime(Span::call_site());
+    let output = output_name(header);
     let text = output.to_string();
     let handles: Vec<_> = keys
         .iter()

@@ -17,7 +17,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 
 /// The state, or if it is not a sound one, a type that silences all errors about its uses.
-fn sound_state(state: &syn::Type) -> TokenStream {
+fn checked_state(state: &syn::Type) -> TokenStream {
     let span = generated_at(state.span());
     let rt = runtime(span);
     quote_spanned!(span=> #rt::Checked<{ <#state as #rt::api::State>::IS_SOUND }, #state>)
@@ -28,20 +28,20 @@ fn node_constant(node: usize) -> Ident {
 }
 
 pub(super) fn graph(graph: &Graph, analysis: &Analysis) -> TokenStream {
-    let (rt, header) = (runtime(Span::call_site()), &graph.header);
-    let (name, state) = (&header.name, sound_state(&header.state));
+    let rt = runtime(Span::call_site());
+    let header = &graph.header;
+    let name = &header.name;
+    let state = checked_state(&header.state);
     let deps = header.deps.as_ref().map_or(quote!(()), |deps| {
         shareable(deps, generated_at(deps.span()))
     });
     let input = update_type(&quote!(__State), header.input.as_deref());
-    let storable::Demands {
+    let storable::Requirements {
         items: storable_items,
         bounds: storable,
-    } = storable::demands(graph);
-    let (declarations, methods) = (
-        handle::declarations(header),
-        handle::methods(header, &storable),
-    );
+    } = storable::requirements(graph);
+    let declarations = handle::declarations(header);
+    let methods = handle::methods(header, &storable);
     let (output_type, output) = handle::output(header);
 
     let nodes = (0..graph.nodes.len()).map(|node| nodes::node(graph, node));
@@ -79,17 +79,16 @@ pub(super) fn graph(graph: &Graph, analysis: &Analysis) -> TokenStream {
         })
         .collect();
 
-    let (wiring, races) = (wiring::wiring(graph), races::races(graph, analysis));
+    let wiring = wiring::wiring(graph);
+    let races = races::races(graph, analysis);
     let has_breakpoints = graph
         .nodes
         .iter()
         .any(|node| node.options.pause_before || node.options.pause_after);
     let replayable = (0..graph.nodes.len()).filter(|&node| graph.nodes[node].options.replayable);
     let pending_pairs = Literal::byte_string(&analysis.pending_pairs);
-    let (input_keys, output_keys) = (
-        key_set(header.input.as_deref()),
-        key_set(header.output.as_deref()),
-    );
+    let input_keys = key_set(header.input.as_deref());
+    let output_keys = key_set(header.output.as_deref());
     quote! {
         #declarations
 

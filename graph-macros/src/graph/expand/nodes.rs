@@ -8,18 +8,16 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 
 pub(super) fn node(graph: &Graph, id: usize) -> TokenStream {
-    let (rt, node, constant) = (
-        runtime(Span::call_site()),
-        &graph.nodes[id],
-        node_constant(id),
-    );
+    let rt = runtime(Span::call_site());
+    let node = &graph.nodes[id];
+    let constant = node_constant(id);
     let own_choice = node
         .exits
         .routing
         .as_ref()
         .filter(|routing| routing.router.is_none());
     let (items, body) = match &node.body {
-        Body::Function(function) if !node.is_blamed => {
+        Body::Function(function) if !node.has_error => {
             (quote!(), calls::node(function, node.role, own_choice))
         }
         Body::Subgraph { graph: child, keys } => subgraph::node(id, child, keys.as_ref()),
@@ -35,7 +33,8 @@ pub(super) fn node(graph: &Graph, id: usize) -> TokenStream {
         );
         quote_spanned!(*span=> const _: () = ::core::assert!(#constant.can_wait(), #message);)
     });
-    let (ty, bare) = (quote!(#rt::Node<__State, __Deps>), body_constant(id));
+    let ty = quote!(#rt::Node<__State, __Deps>);
+    let bare = body_constant(id);
     let definition = match (&payload, &policy) {
         (None, None) => quote!(const #constant: #ty = #body;),
         _ => quote!(const #bare: #ty = #body; const #constant: #ty = #bare #payload #policy;),
@@ -55,7 +54,7 @@ fn body_constant(node: usize) -> Ident {
 pub(super) fn payload_type(graph: &Graph, id: usize) -> Option<TokenStream> {
     let node = &graph.nodes[id];
     match &node.body {
-        _ if node.role != Role::Worker || node.is_blamed => None,
+        _ if node.role != Role::Worker || node.has_error => None,
         Body::Function(function) => {
             let span = calls::span_of(function);
             let rt = runtime(span);
@@ -67,7 +66,8 @@ pub(super) fn payload_type(graph: &Graph, id: usize) -> Option<TokenStream> {
             )
         }
         Body::Subgraph { .. } => {
-            let (rt, child) = (runtime(Span::call_site()), subgraph::alias(id));
+            let rt = runtime(Span::call_site());
+            let child = subgraph::alias(id);
             Some(quote!(#rt::Probe::<<#child as #rt::api::Definition>::Input>::NEW))
         }
         Body::Pass | Body::Unusable => None,
@@ -75,7 +75,8 @@ pub(super) fn payload_type(graph: &Graph, id: usize) -> Option<TokenStream> {
 }
 
 fn payload_kind(graph: &Graph, id: usize) -> Option<TokenStream> {
-    let (rt, node) = (runtime(Span::call_site()), &graph.nodes[id]);
+    let rt = runtime(Span::call_site());
+    let node = &graph.nodes[id];
     if node.role == Role::Handler {
         return Some(quote!(#rt::Failure));
     }
@@ -94,13 +95,11 @@ fn payload_kind(graph: &Graph, id: usize) -> Option<TokenStream> {
 }
 
 fn policy(graph: &Graph, id: usize) -> Option<TokenStream> {
-    let (
-        rt,
-        Node {
-            options, is_blamed, ..
-        },
-    ) = (runtime(Span::call_site()), &graph.nodes[id]);
-    if *is_blamed
+    let rt = runtime(Span::call_site());
+    let Node {
+        options, has_error, ..
+    } = &graph.nodes[id];
+    if *has_error
         || (options.retry.is_none() && options.timeout.is_none() && options.cache.is_none())
     {
         return None;
@@ -114,10 +113,8 @@ fn policy(graph: &Graph, id: usize) -> Option<TokenStream> {
     }));
     let timeout = optional(options.timeout.as_ref().map(|(_, limit)| limit));
     let cache = optional(options.cache.as_ref().map(|(key, ttl)| {
-        let (key, ttl) = (
-            calls::cache_key(key, payload_type(graph, id).as_ref()),
-            optional(ttl.as_ref()),
-        );
+        let key = calls::cache_key(key, payload_type(graph, id).as_ref());
+        let ttl = optional(ttl.as_ref());
         quote!(#rt::CachePolicy { key: #key, ttl: #ttl })
     }));
     Some(quote!(#rt::Policy::<__State, __Deps> { retry: #retry, timeout: #timeout, cache: #cache }))

@@ -1,7 +1,7 @@
 //! Hands rustc what it needs to finish the race check: who can meet whom, and by which steps.
 
 use super::node_constant;
-use crate::graph::analysis::{Analysis, Pair, TrailStep};
+use crate::graph::analysis::{Analysis, Pair, TraceStep};
 use crate::graph::model::{Graph, Role};
 use crate::report::listed;
 use crate::tokens::runtime;
@@ -16,10 +16,13 @@ pub(super) fn races(graph: &Graph, analysis: &Analysis) -> TokenStream {
     if groups.is_empty() {
         return TokenStream::new();
     }
-    let (trail, offsets) = trail(graph, &analysis.trail);
-    let inquiries = groups.iter().map(|group| inquiry(graph, group, &offsets));
-    let (rt, trail) = (runtime(Span::call_site()), Literal::byte_string(&trail));
-    let write_sets = groups.iter().flat_map(|group| &group.suspects).map(|&id| {
+    let (trace, offsets) = trace(graph, &analysis.trace);
+    let race_checks = groups
+        .iter()
+        .map(|group| race_check(graph, group, &offsets));
+    let rt = runtime(Span::call_site());
+    let trace = Literal::byte_string(&trace);
+    let write_sets = groups.iter().flat_map(|group| &group.nodes).map(|&id| {
         let constant = node_constant(id);
         quote! {
             impl #rt::HasNode<#id> for __Nodes { const WRITES: &'static #rt::WriteSet = &#constant.writes; }
@@ -27,11 +30,11 @@ pub(super) fn races(graph: &Graph, analysis: &Analysis) -> TokenStream {
         }
     });
     quote! {
-        use #rt::WritesOfSound as _;
+        use #rt::WritesOfValid as _;
         enum __Nodes {}
         #(#write_sets)*
-        const __TRAIL: &[::core::primitive::u8] = #trail;
-        #(#inquiries)*
+        const __TRACE: &[::core::primitive::u8] = #trace;
+        #(#race_checks)*
     }
 }
 
@@ -40,14 +43,15 @@ pub(super) fn races(graph: &Graph, analysis: &Analysis) -> TokenStream {
 #[derive(Default)]
 struct Group<'a> {
     /// In written order.
-    suspects: Vec<usize>,
+    nodes: Vec<usize>,
     pairs: Vec<&'a Pair>,
 }
 
 fn groups<'a>(graph: &Graph, analysis: &'a Analysis) -> Vec<Group<'a>> {
     let mut labels: Vec<usize> = (0..graph.nodes.len()).collect();
     for pair in &analysis.together {
-        let (kept, merged) = (labels[pair.first], labels[pair.second]);
+        let kept = labels[pair.first];
+        let merged = labels[pair.second];
         if kept != merged {
             labels
                 .iter_mut()
@@ -63,63 +67,67 @@ fn groups<'a>(graph: &Graph, analysis: &'a Analysis) -> Vec<Group<'a>> {
     labels
         .iter()
         .enumerate()
-        .for_each(|(node, &label)| groups[label].suspects.push(node));
+        .for_each(|(node, &label)| groups[label].nodes.push(node));
     let is_sent = |&node: &usize| graph.nodes[node].role == Role::Worker;
-    groups.retain(|group| !group.pairs.is_empty() || group.suspects.iter().any(is_sent));
-    groups.iter_mut().for_each(|group| {
-        group
-            .suspects
-            .sort_by_key(|&node| graph.nodes[node].declared)
-    });
+    groups.retain(|group| !group.pairs.is_empty() || group.nodes.iter().any(is_sent));
+    groups
+        .iter_mut()
+        .for_each(|group| group.nodes.sort_by_key(|&node| graph.nodes[node].declared));
     groups
 }
 
-fn inquiry(graph: &Graph, Group { suspects, pairs }: &Group, offsets: &[u32]) -> TokenStream {
+fn race_check(graph: &Graph, Group { nodes, pairs }: &Group, offsets: &[u32]) -> TokenStream {
     let mut numbers = vec![0; graph.nodes.len()];
-    suspects
+    nodes
         .iter()
         .enumerate()
         .for_each(|(number, &node)| numbers[node] = number);
 
-    let (count, words) = (suspects.len(), suspects.len().div_ceil(128));
-    let (mut partners, mut ways) = (vec![vec![0u128; words]; count], vec![Vec::new(); count]);
+    let count = nodes.len();
+    let words = nodes.len().div_ceil(128);
+    let mut partners = vec![vec![0u128; words]; count];
+    let mut trace_ends = vec![Vec::new(); count];
     for pair in pairs {
-        let (one, other) = (numbers[pair.first], numbers[pair.second]);
+        let one = numbers[pair.first];
+        let other = numbers[pair.second];
         let (earlier, later) = (one.min(other), one.max(other));
         partners[later][earlier / 128] |= 1 << (earlier % 128);
         if let Some(step) = pair.step {
-            ways[later].extend((earlier as u32).to_le_bytes());
-            ways[later].extend(offsets[step].to_le_bytes());
+            trace_ends[later].extend((earlier as u32).to_le_bytes());
+            trace_ends[later].extend(offsets[step].to_le_bytes());
         }
     }
 
     let rt = runtime(Span::call_site());
-    let entries = suspects.iter().zip(partners.iter().zip(&ways)).map(|(&id, (partners, ways))| {
-        let (node, ways) = (&graph.nodes[id], Literal::byte_string(ways));
-        let (name, is_sent) = (&node.name, node.role == Role::Worker);
-        quote!(#rt::Suspect { name: #name, writes: #rt::WritesOf::<__Nodes, #id>::SET, is_sent: #is_sent, partners: [#(#partners),*], ways: #ways })
+    let entries = nodes.iter().zip(partners.iter().zip(&trace_ends)).map(|(&id, (partners, trace_ends))| {
+        let node = &graph.nodes[id];
+        let trace_ends = Literal::byte_string(trace_ends);
+        let name = &node.name;
+        let is_sent = node.role == Role::Worker;
+        quote!(#rt::ConcurrentNode { name: #name, writes: #rt::WritesOf::<__Nodes, #id>::SET, is_sent: #is_sent, partners: [#(#partners),*], trace_ends: #trace_ends })
     });
-    let [inquiry, verdicts] =
-        ["INQUIRY", "VERDICTS"].map(|name| format_ident!("__{name}_{}", suspects[0]));
-    let errors = suspects.iter().enumerate().map(|(number, &node)| {
-        let check = quote!(#verdicts[#number].is_race());
-        let message = quote!(#inquiry.explain(#number, &#verdicts[#number]).as_str());
+    let [race_check, findings] =
+        ["RACE_CHECK", "FINDINGS"].map(|name| format_ident!("__{name}_{}", nodes[0]));
+    let errors = nodes.iter().enumerate().map(|(number, &node)| {
+        let check = quote!(#findings[#number].is_race());
+        let message = quote!(#race_check.explain(#number, &#findings[#number]).as_str());
         let panic = quote_spanned!(graph.nodes[node].ident.span()=> ::core::panic!("{}", #message));
         quote!(const _: () = if #check { #panic };)
     });
     let schema = quote!(<__State as #rt::api::State>::SCHEMA);
     quote! {
         #[allow(long_running_const_eval)]
-        const #verdicts: &[#rt::Verdict] = &#inquiry.verdicts::<#count, { #schema.keys.len() }>();
-        const #inquiry: &#rt::Inquiry<#words> =
-            &#rt::Inquiry { state: #schema.name, keys: #schema.keys, suspects: &[#(#entries),*], trail: __TRAIL };
+        const #findings: &[#rt::Finding] = &#race_check.findings::<#count, { #schema.keys.len() }>();
+        const #race_check: &#rt::RaceCheck<#words> =
+            &#rt::RaceCheck { state: #schema.name, keys: #schema.keys, nodes: &[#(#entries),*], trace: __TRACE };
         #(#errors)*
     }
 }
 
-/// The steps in the form that the runtime's `Inquiry::trail` describes, and where each begins.
-fn trail(graph: &Graph, steps: &[TrailStep]) -> (Vec<u8>, Vec<u32>) {
-    let (mut bytes, mut offsets) = (Vec::new(), Vec::new());
+/// The steps in the form that the runtime's `RaceCheck::trace` describes, and where each begins.
+fn trace(graph: &Graph, steps: &[TraceStep]) -> (Vec<u8>, Vec<u32>) {
+    let mut bytes = Vec::new();
+    let mut offsets = Vec::new();
     for step in steps {
         let text = describe(graph, step);
         let parent = step.parent.map_or(u32::MAX, |parent| offsets[parent]);
@@ -131,7 +139,7 @@ fn trail(graph: &Graph, steps: &[TrailStep]) -> (Vec<u8>, Vec<u32>) {
     (bytes, offsets)
 }
 
-fn describe(graph: &Graph, step: &TrailStep) -> String {
+fn describe(graph: &Graph, step: &TraceStep) -> String {
     let mut names = graph.names(&step.nodes);
     if names.len() > MOST_NODES_SHOWN {
         names.splice(MOST_NODES_SHOWN - 2..names.len() - 1, ["..."]);

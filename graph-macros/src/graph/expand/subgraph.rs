@@ -15,7 +15,9 @@ pub(super) fn alias(node: usize) -> Ident {
 /// The items that the node needs, and the expression for it.
 pub(super) fn node(id: usize, graph: &Type, keys: Option<&KeyMap>) -> (TokenStream, TokenStream) {
     let span = generated_at(graph.span());
-    let (rt, child, checked) = (runtime(span), alias(id), checked(graph, "IsGraph", span));
+    let rt = runtime(span);
+    let child = alias(id);
+    let checked = checked(graph, "IsGraph", span);
     let mut items = quote!(type #child = #checked;);
     let lend = quote_spanned!(span=> |lender| (&&&lender).way().lend(lender, #rt::subgraph::Provides::part));
     let Some(KeyMap { inputs, outputs }) = keys else {
@@ -27,18 +29,17 @@ pub(super) fn node(id: usize, graph: &Type, keys: Option<&KeyMap>) -> (TokenStre
     };
 
     let api = crate::runtime_path::at(Span::call_site());
-    let (parent_state, child_state) =
-        (quote!(__State), quote!(<#child as #api::Definition>::State));
+    let parent_state = quote!(__State);
+    let child_state = quote!(<#child as #api::Definition>::State);
     let mut link = |function: &str,
                     to: &Ident,
                     parent_key: &Ident,
                     child_key: &Ident,
                     side: &str| {
-        let (parent_handle, child_handle) = (
-            key_handle(&parent_state, parent_key),
-            key_handle(&child_state, child_key),
-        );
-        let (graph, list) = (as_written(graph.to_token_stream()), Ident::new(side, span));
+        let parent_handle = key_handle(&parent_state, parent_key);
+        let child_handle = key_handle(&child_state, child_key);
+        let graph = as_written(graph.to_token_stream());
+        let list = Ident::new(side, span);
         let message = format!(
             "`{}` is private to `{graph}`, which does not list it as an {side}\nhelp: add it to `{side}: [..]` there",
             name_of(child_key)
@@ -49,13 +50,14 @@ pub(super) fn node(id: usize, graph: &Type, keys: Option<&KeyMap>) -> (TokenStre
             quote_spanned!(child_key.span()=> const _: () = ::core::assert!(#is_listed, #message);),
         );
         let span = generated_at(to.span());
-        let (rt, function) = (runtime(span), Ident::new(function, span));
+        let rt = runtime(span);
+        let function = Ident::new(function, span);
         let convert = match function == "round_trip" {
             true => quote_spanned!(span=> <_ as #rt::subgraph::TakesBack<_, _, _, _, _>>::WAY),
             false => quote_spanned!(span=> #rt::subgraph::Feeds::feed),
         };
-        let (parent_keys, child_keys) =
-            (quote_spanned!(span=> parent), quote_spanned!(span=> child));
+        let parent_keys = quote_spanned!(span=> parent);
+        let child_keys = quote_spanned!(span=> child);
         quote_spanned!(span=> { let (#parent_keys, #child_keys) = (#parent_handle, #child_handle); #rt::subgraph::#function(#parent_keys, #child_keys, #convert) })
     };
     let inbound: Vec<_> = inputs

@@ -8,13 +8,20 @@ use proc_macro2::{Span, TokenStream};
 use quote::quote;
 
 pub(super) fn wiring(graph: &Graph) -> TokenStream {
-    let (rt, flow) = (runtime(Span::call_site()), graph.flow());
-    let (waits_for, passes_empty_to) = (flow.waits_for(), flow.passes_empty_to());
+    let rt = runtime(Span::call_site());
+    let flow = graph.flow();
+    let waits_for = flow.waits_for();
+    let passes_empty_to = flow.passes_empty_to();
     let nodes = graph.nodes.iter().enumerate().map(|(id, node)| {
-        let (name, options, waits_for) = (&node.name, &node.options, &waits_for[id]);
-        let (aliases, exits) = (options.aliases.iter().map(name_of), exits(&node.exits, &passes_empty_to[id]));
-        let (on_error, defer) = (optional(node.handler), options.defer.is_some());
-        let (pause_before, pause_after) = (options.pause_before, options.pause_after);
+        let name = &node.name;
+        let options = &node.options;
+        let waits_for = &waits_for[id];
+        let aliases = options.aliases.iter().map(name_of);
+        let exits = exits(&node.exits, &passes_empty_to[id]);
+        let on_error = optional(node.handler);
+        let defer = options.defer.is_some();
+        let pause_before = options.pause_before;
+        let pause_after = options.pause_after;
         let child = matches!(node.body, Body::Subgraph { .. }).then(|| subgraph::alias(id));
         let subgraph = optional(child.map(|child| quote!(<#child as #rt::api::Definition>::BLUEPRINT.wiring)));
         quote! {
@@ -25,10 +32,12 @@ pub(super) fn wiring(graph: &Graph) -> TokenStream {
         }
     });
     let joins = graph.joins.iter().map(|join| {
-        let (sources, targets) = (&join.sources, targets(&join.targets));
+        let sources = &join.sources;
+        let targets = targets(&join.targets);
         quote!(Join { sources: &[#(#sources),*], targets: #targets })
     });
-    let (name, start) = (name_of(&graph.header.name), exits(&graph.start, &[]));
+    let name = name_of(&graph.header.name);
+    let start = exits(&graph.start, &[]);
     quote! {{
         use #rt::wiring::{Arm, Exits, Join, NodeWiring, Target, Wiring};
         Wiring { name: #name, nodes: &[#(#nodes),*], start: #start, joins: &[#(#joins),*] }
@@ -41,10 +50,12 @@ fn exits(exits: &Exits, passes_empty_to: &[usize]) -> TokenStream {
         .iter()
         .flat_map(|routing| &routing.arms)
         .map(|arm| {
-            let (label, targets) = (as_written(arm.pattern.clone()), targets(&arm.targets));
+            let label = as_written(arm.pattern.clone());
+            let targets = targets(&arm.targets);
             quote!(Arm { label: #label, targets: #targets })
         });
-    let (fixed, joins) = (targets(&exits.fixed), &exits.joins);
+    let fixed = targets(&exits.fixed);
+    let joins = &exits.joins;
     let has_sends = exits
         .targets()
         .any(|target| matches!(target, Target::Send { .. }));

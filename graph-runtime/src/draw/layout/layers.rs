@@ -73,7 +73,9 @@ impl Layers {
         let mut ways = Vec::new();
         for (id, link) in sketch.links.iter().enumerate() {
             let edge = graph.edge(&name(link.upper), &name(link.lower), Some(&name(id)))?;
-            let (upper, lower, first) = (spots[link.upper], spots[link.lower], spots.len());
+            let upper = spots[link.upper];
+            let lower = spots[link.lower];
+            let first = spots.len();
             let mut label = first;
             for (point, layer) in edge.points.iter().skip(1).zip(upper.layer + 1..lower.layer) {
                 let mut half = 0;

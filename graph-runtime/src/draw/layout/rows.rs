@@ -18,7 +18,8 @@ pub(super) fn stack(sketch: Sketch<'_>, layers: &Layers) -> Scene {
         x: layers.spots[spot].x,
         y: bands[layers.spots[spot].layer].top,
     };
-    let (mut shapes, mut routes) = (Vec::new(), Vec::new());
+    let mut shapes = Vec::new();
+    let mut routes = Vec::new();
     for (link, way) in sketch.links.iter().zip(&layers.ways) {
         let mut route = route(&sketch, layers, &bands, link, way);
         if link.back && sketch.blocks[link.lower].form == Some(Form::Label) {
@@ -34,7 +35,9 @@ pub(super) fn stack(sketch: Sketch<'_>, layers: &Layers) -> Scene {
         }
     }
     for (id, block) in sketch.blocks.into_iter().enumerate() {
-        let (top, half, height) = (place(id), layers.spots[id].half, block.height);
+        let top = place(id);
+        let half = layers.spots[id].half;
+        let height = block.height;
         let form = block
             .form
             .filter(|&form| form != Form::Label || !block.text.is_empty());
@@ -72,14 +75,12 @@ fn route(
         y: top(link.upper) + sketch.blocks[link.upper].height - 1,
     }];
     for (layer, hop) in hops(layers, link, way) {
-        let (
-            Band {
-                first_track,
-                channel,
-                ..
-            },
-            mut from,
-        ) = (&bands[layer], hop.top);
+        let Band {
+            first_track,
+            channel,
+            ..
+        } = &bands[layer];
+        let mut from = hop.top;
         for (track, to) in channel.turns(hop) {
             points.extend([from, to].map(|x| Point {
                 x,
@@ -138,10 +139,8 @@ fn bands(sketch: &Sketch<'_>, layers: &Layers) -> Vec<Band> {
     }
     for (link, way) in sketch.links.iter().zip(&layers.ways) {
         hops(layers, link, way).for_each(|(layer, hop)| needs[layer].hops.push(hop));
-        let (upper, lower) = (
-            layers.spots[link.upper].layer,
-            layers.spots[link.lower].layer,
-        );
+        let upper = layers.spots[link.upper].layer;
+        let lower = layers.spots[link.lower].layer;
         needs[upper].before |= link.back;
         needs[lower - 1].after |=
             !matches!(sketch.blocks[link.lower].form, None | Some(Form::Label));

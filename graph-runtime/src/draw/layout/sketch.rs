@@ -91,7 +91,8 @@ impl<'a> Sketch<'a> {
             }
         }
 
-        let (mut entered, mut left) = (vec![false; blocks.len()], vec![false; blocks.len()]);
+        let mut entered = vec![false; blocks.len()];
+        let mut left = vec![false; blocks.len()];
         for link in &links {
             (entered[link.lower], left[link.upper]) = (true, true);
             if link.back {

@@ -35,7 +35,8 @@ pub(super) fn straighten(sketch: &Sketch<'_>, layers: &mut Layers) {
         widen_to_meet(layers, &neighbours, block, end, back);
     }
     for (&(block, end), groups) in &sides {
-        let (Spot { x, half, .. }, sized) = (layers.spots[block], &sketch.blocks[block]);
+        let Spot { x, half, .. } = layers.spots[block];
+        let sized = &sketch.blocks[block];
         if let (Some(Form::Label), (&[down], &[back])) =
             (sized.form, (&groups[0][..], &groups[1][..]))
         {
@@ -57,8 +58,10 @@ fn move_loops_outside(sketch: &Sketch<'_>, layers: &mut Layers, sides: &Sides) {
     short.sort_by_key(|&id| (spots[ways[id].label].layer, spots[ways[id].label].x));
     let mut neighbours = neighbours(spots);
     for &[first, second] in short.array_windows() {
-        let (a, b) = (&sketch.links[first], &sketch.links[second]);
-        let (left, right) = (ways[first].label, ways[second].label);
+        let a = &sketch.links[first];
+        let b = &sketch.links[second];
+        let left = ways[first].label;
+        let right = ways[second].label;
         if (a.upper, a.lower, a.back) != (b.upper, b.lower, !b.back)
             || neighbours[left][1] != Some(right)
         {
@@ -110,20 +113,18 @@ fn align(
     neighbours: &[[Option<usize>; 2]],
     id: usize,
 ) {
-    let (link, way, spots) = (
-        &sketch.links[id],
-        layers.ways[id].spots.clone(),
-        &mut layers.spots,
-    );
+    let link = &sketch.links[id];
+    let way = layers.ways[id].spots.clone();
+    let spots = &mut layers.spots;
     let mut start = way.start;
     while start < way.end {
-        let (mut least, mut most, mut end) = (i32::MIN, i32::MAX, start);
+        let mut least = i32::MIN;
+        let mut most = i32::MAX;
+        let mut end = start;
         while end < way.end {
             let (left, right) = room(spots, neighbours[end]);
-            let (from, to) = (
-                least.max(left + spots[end].half),
-                most.min(right - spots[end].half),
-            );
+            let from = least.max(left + spots[end].half);
+            let to = most.min(right - spots[end].half);
             if from > to {
                 break;
             }
@@ -195,7 +196,8 @@ fn place_ports(
             .map(|&link| layers.column_near(link, end))
             .min_by_key(|x| (x - middle).abs())
     };
-    let (least, most) = (middle - reach, middle + reach);
+    let least = middle - reach;
+    let most = middle + reach;
     // A port that is off centre is better than a lone link with a bend, or a step of one column.
     let slack = if down.len() == 1 { reach } else { reach.min(1) };
     let port = nearest(down)

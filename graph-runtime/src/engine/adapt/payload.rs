@@ -2,7 +2,7 @@
 
 use super::{Call, Param, Receiver};
 use crate::engine::blueprint::Payload;
-use crate::engine::gate::Then;
+use crate::engine::check::bounds::Then;
 use crate::state::probe::Codec;
 pub use crate::state::probe::Probe;
 use crate::state::stored::StoredWrites;

@@ -1,49 +1,50 @@
 //! Words a race for the user.
 
-use super::{Inquiry, Suspect, Text, Verdict};
+use super::{ConcurrentNode, Finding, RaceCheck, Text};
 
 const MOST_KEYS_NAMED: usize = 4;
 const MOST_OTHERS_NAMED: usize = 4;
 const MOST_STEPS_SHOWN: usize = 12;
 const AFTER_START: usize = u32::MAX as usize;
 
-impl<const WORDS: usize> Inquiry<WORDS> {
-    pub const fn explain(&self, number: usize, verdict: &Verdict) -> Text {
+impl<const WORDS: usize> RaceCheck<WORDS> {
+    pub const fn explain(&self, number: usize, finding: &Finding) -> Text {
         let mut text = Text::EMPTY;
-        let Some(rival_number) = verdict.rival else {
+        let Some(conflicting_number) = finding.conflicting else {
             return text;
         };
-        let (node, rival) = (&self.suspects[number], &self.suspects[rival_number]);
-        let key = &self.keys[verdict.keys.next(0)];
-        let several = self.name_keys(&mut text, verdict);
+        let node = &self.nodes[number];
+        let conflicting = &self.nodes[conflicting_number];
+        let key = &self.keys[finding.keys.next(0)];
+        let several = self.name_keys(&mut text, finding);
         let it = if several { "them" } else { "it" };
 
-        if rival_number == number {
+        if conflicting_number == number {
             text.push(&[
                 ": node `",
                 node.name,
                 "` is reached by `send`, so its copies run in the same step, ",
             ]);
             text.push(&["and each may write ", it]);
-            self.name_others(&mut text, number, verdict);
+            self.name_others(&mut text, number, finding);
         } else {
             text.push(&[
                 ": nodes `",
-                rival.name,
+                conflicting.name,
                 "` and `",
                 node.name,
                 "` can run in the same step, ",
             ]);
             text.push(&["and both may write ", it]);
-            self.name_others(&mut text, number, verdict);
-            self.show_way(&mut text, node, rival_number);
+            self.name_others(&mut text, number, finding);
+            self.show_trace(&mut text, node, conflicting_number);
         }
 
         if key.has_reducer {
             let replacer = if node.writes.overwritten.has(key.slot) {
                 node
             } else {
-                rival
+                conflicting
             };
             text.push(&[
                 "\nnote: `",
@@ -65,16 +66,16 @@ impl<const WORDS: usize> Inquiry<WORDS> {
             };
             text.push(&["\nhelp: give ", which[0], which[1], which[2]]);
             text.push(&[" a reducer, such as `#[reducer(append)]`, or "]);
-            match rival_number == number {
+            match conflicting_number == number {
                 true => text.push(&["write it in a later node"]),
                 false => text.push(&["let only one of them write it"]),
             }
         }
-        if node.writes.unlisted || rival.writes.unlisted {
+        if node.writes.unlisted || conflicting.writes.unlisted {
             let name = if node.writes.unlisted {
                 node.name
             } else {
-                rival.name
+                conflicting.name
             };
             text.push(&[
                 "\nhelp: `Update![",
@@ -95,9 +96,9 @@ impl<const WORDS: usize> Inquiry<WORDS> {
     }
 
     /// Whether there are several.
-    const fn name_keys(&self, text: &mut Text, verdict: &Verdict) -> bool {
-        let mut key = verdict.keys.next(0);
-        let several = verdict.keys.next(key + 1) < self.keys.len();
+    const fn name_keys(&self, text: &mut Text, finding: &Finding) -> bool {
+        let mut key = finding.keys.next(0);
+        let several = finding.keys.next(key + 1) < self.keys.len();
         text.push(&[if several {
             "race on keys "
         } else {
@@ -110,7 +111,8 @@ impl<const WORDS: usize> Inquiry<WORDS> {
                 self.keys[key].name,
                 "`",
             ]);
-            (key, count) = (verdict.keys.next(key + 1), count + 1);
+            key = finding.keys.next(key + 1);
+            count += 1;
         }
         if key < self.keys.len() {
             text.push(&[" and more"]);
@@ -119,16 +121,20 @@ impl<const WORDS: usize> Inquiry<WORDS> {
     }
 
     /// The further writers that can meet either node. They get no error of their own.
-    const fn name_others(&self, text: &mut Text, number: usize, verdict: &Verdict) {
-        let Some(rival) = verdict.rival else { return };
-        let (key, mut other, mut count) = (verdict.keys.next(0), 0, 0);
-        while other < self.suspects.len() && count <= MOST_OTHERS_NAMED {
-            let is_other = other != number && other != rival;
-            if is_other && (self.race(other, number, key) || self.race(other, rival, key)) {
+    const fn name_others(&self, text: &mut Text, number: usize, finding: &Finding) {
+        let Some(conflicting) = finding.conflicting else {
+            return;
+        };
+        let key = finding.keys.next(0);
+        let mut other = 0;
+        let mut count = 0;
+        while other < self.nodes.len() && count <= MOST_OTHERS_NAMED {
+            let is_other = other != number && other != conflicting;
+            if is_other && (self.race(other, number, key) || self.race(other, conflicting, key)) {
                 match count {
-                    0 => text.push(&["; so may `", self.suspects[other].name, "`"]),
+                    0 => text.push(&["; so may `", self.nodes[other].name, "`"]),
                     MOST_OTHERS_NAMED => text.push(&[" and more"]),
-                    _ => text.push(&[", `", self.suspects[other].name, "`"]),
+                    _ => text.push(&[", `", self.nodes[other].name, "`"]),
                 }
                 count += 1;
             }
@@ -142,21 +148,22 @@ impl<const WORDS: usize> Inquiry<WORDS> {
         } else {
             (other, one)
         };
-        let (first, second) = (self.suspects[earlier].writes, self.suspects[later].writes);
-        self.suspects[later].partners[earlier / 128] >> (earlier % 128) & 1 == 1
+        let first = self.nodes[earlier].writes;
+        let second = self.nodes[later].writes;
+        self.nodes[later].partners[earlier / 128] >> (earlier % 128) & 1 == 1
             && first.touched.has(key)
             && second.touched.has(key)
             && (first.overwritten.has(key) || second.overwritten.has(key))
     }
 
-    const fn show_way(&self, text: &mut Text, node: &Suspect<WORDS>, rival: usize) {
+    const fn show_trace(&self, text: &mut Text, node: &ConcurrentNode<WORDS>, conflicting: usize) {
         let mut at = 0;
-        while at < node.ways.len() && number_at(node.ways, at) != rival {
+        while at < node.trace_ends.len() && number_at(node.trace_ends, at) != conflicting {
             at += 8;
         }
-        if at < node.ways.len() {
+        if at < node.trace_ends.len() {
             text.push(&["\nsteps: START"]);
-            self.show_steps(text, number_at(node.ways, at + 4), MOST_STEPS_SHOWN);
+            self.show_steps(text, number_at(node.trace_ends, at + 4), MOST_STEPS_SHOWN);
         } else {
             text.push(&[
                 "\nnote: this graph has too many possible steps to list, so a wider check was used; ",
@@ -172,13 +179,13 @@ impl<const WORDS: usize> Inquiry<WORDS> {
         if most == 0 {
             return text.push(&[" -> ..."]);
         }
-        self.show_steps(text, number_at(self.trail, last), most - 1);
+        self.show_steps(text, number_at(self.trace, last), most - 1);
         text.push(&[" -> "]);
         text.push_bytes(
-            self.trail
+            self.trace
                 .split_at(last + 8)
                 .1
-                .split_at(number_at(self.trail, last + 4))
+                .split_at(number_at(self.trace, last + 4))
                 .0,
         );
     }

@@ -29,10 +29,10 @@ impl<Nodes: IsBroken<NODE, true>, const NODE: usize> WritesOf<Nodes, NODE> {
     pub const SET: &'static WriteSet = &WriteSet::NONE;
 }
 
-pub trait WritesOfSound {
+pub trait WritesOfValid {
     const SET: &'static WriteSet;
 }
 
-impl<Nodes: HasNode<NODE>, const NODE: usize> WritesOfSound for WritesOf<Nodes, NODE> {
+impl<Nodes: HasNode<NODE>, const NODE: usize> WritesOfValid for WritesOf<Nodes, NODE> {
     const SET: &'static WriteSet = Nodes::WRITES;
 }

@@ -109,7 +109,7 @@ fn recorded_graphs_have_exactly_the_recorded_pairs_and_no_mistakes() {
 }
 
 #[test]
-fn the_wider_answer_misses_no_recorded_pair_and_finds_no_mistake() {
+fn the_over_approximation_misses_no_recorded_pair_and_finds_no_mistake() {
     for Case {
         name,
         flow,

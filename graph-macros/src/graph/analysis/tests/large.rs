@@ -1,4 +1,4 @@
-//! Graphs past the budget: the wider answer finds their real pairs and no others.
+//! Graphs past the budget: the over-approximation finds their real pairs and no others.
 
 use super::to;
 use crate::graph::analysis::Target::{End, Node, Send};
@@ -33,15 +33,13 @@ fn assert_pairs(answer: &Analysis, nodes: usize, expected: impl Fn(usize, usize)
 fn parallel_retry_loops_race_only_with_each_other() {
     for (loops, length) in [(20, 2), (50, 4)] {
         let flow = retry_loops(loops, length);
-        let (branch, phase) = (
-            |node| (node - 2) / length,
-            |node| (node - 2) % length % (length - 1),
-        );
+        let branch = |node| (node - 2) / length;
+        let phase = |node| (node - 2) % length % (length - 1);
         let answer = flow.analyse();
         assert_pairs(&answer, flow.nodes.len(), |one, other| {
             one >= 2 && branch(one) != branch(other) && phase(one) == phase(other)
         });
-        assert_eq!(answer.way_to(2, 2 + length).len(), 2);
+        assert_eq!(answer.trace_to(2, 2 + length).len(), 2);
     }
 }
 
@@ -84,7 +82,8 @@ fn the_arms_of_a_hundred_parallel_branches_exclude_each_other_unless_sent() {
                 .chain(&[router + 1, 0])
                 .chain(&[router + 2, 0]);
         }
-        let (branch, is_router) = (|node| (node - 1) / 3, |node| node % 3 == 1);
+        let branch = |node| (node - 1) / 3;
+        let is_router = |node| node % 3 == 1;
         assert_pairs(&flow.analyse(), 301, |one, other| {
             one > 0 && is_router(one) == is_router(other) && (sent || branch(one) != branch(other))
         });
@@ -92,13 +91,13 @@ fn the_arms_of_a_hundred_parallel_branches_exclude_each_other_unless_sent() {
 }
 
 #[test]
-fn an_endless_loop_around_parallel_loops_is_found_by_structure() {
+fn an_infinite_loop_around_parallel_loops_is_found_by_structure() {
     let mut flow = retry_loops(20, 2);
     flow.nodes[1].exits.arms.pop();
     let answer = flow.analyse();
     assert!(!answer.exact);
     assert_eq!(
-        Vec::from_iter(answer.endless.iter().map(Vec::len)),
+        Vec::from_iter(answer.infinite_loops.iter().map(Vec::len)),
         [flow.nodes.len()]
     );
 }
@@ -113,7 +112,7 @@ fn a_small_graph_with_a_million_ways_between_its_steps_is_exact() {
     let answer = flow.analyse();
     assert!(answer.exact);
     assert_eq!(
-        answer.endless,
+        answer.infinite_loops,
         Vec::from_iter((0..10).map(|one| [one, one + 10]))
     );
 }

@@ -56,7 +56,7 @@ impl Flow {
         self.analyse_within(&Rules::new(self), Budget::of(successors))
     }
 
-    /// The exact answer, and the wider one alone.
+    /// The exact answer, and the over-approximation alone.
     fn both_answers(&self) -> [Analysis; 2] {
         let answers = [self.analyse(), self.analyse_with_budget(0)];
         assert!(answers[0].exact && !answers[1].exact);
@@ -73,23 +73,25 @@ impl Analysis {
     }
 
     fn has_no_mistakes(&self) -> bool {
-        self.unreached.is_empty() && self.starved.is_empty() && self.endless.is_empty()
+        self.unreached.is_empty()
+            && self.unsatisfiable_joins.is_empty()
+            && self.infinite_loops.is_empty()
     }
 
     /// The tasks and the empty sends of each step on the way to a pair, if one is known.
-    fn way_to(&self, first: usize, second: usize) -> Vec<(Vec<usize>, Vec<usize>)> {
+    fn trace_to(&self, first: usize, second: usize) -> Vec<(Vec<usize>, Vec<usize>)> {
         let pair = self
             .together
             .iter()
             .find(|pair| (pair.first, pair.second) == (first, second))
             .unwrap();
-        let steps = std::iter::successors(pair.step, |&step| self.trail[step].parent)
-            .map(|step| &self.trail[step]);
-        let mut way: Vec<_> = steps
+        let steps = std::iter::successors(pair.step, |&step| self.trace[step].parent)
+            .map(|step| &self.trace[step]);
+        let mut path: Vec<_> = steps
             .map(|step| (step.nodes.clone(), step.empty_sends.clone()))
             .collect();
-        way.reverse();
-        way
+        path.reverse();
+        path
     }
 }
 

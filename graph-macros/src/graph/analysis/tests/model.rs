@@ -20,7 +20,7 @@ pub(super) fn list(set: Nodes) -> Vec<usize> {
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Step {
     tasks: Nodes,
-    ghosts: Nodes,
+    empty_sends: Nodes,
     waiting: Nodes,
     arrived: Vec<Nodes>,
 }
@@ -37,7 +37,7 @@ type Outcomes = BTreeSet<Outcome>;
 /// Every reachable step, nearest first. The first stands for `START`.
 pub(super) struct Model {
     pub(super) tasks: Vec<Nodes>,
-    pub(super) ghosts: Vec<Nodes>,
+    pub(super) empty_sends: Vec<Nodes>,
     pub(super) waiting: Vec<Nodes>,
     pub(super) arrived: Vec<Vec<Nodes>>,
     pub(super) depth: Vec<usize>,
@@ -54,8 +54,10 @@ impl Model {
             arrived: vec![0; flow.joins.len()],
             ..Step::default()
         }];
-        let (mut known, mut depth, mut next, mut fired) =
-            (BTreeMap::new(), vec![0], Vec::new(), BTreeSet::new());
+        let mut known = BTreeMap::new();
+        let mut depth = vec![0];
+        let mut next = Vec::new();
+        let mut fired = BTreeSet::new();
         while let Some(step) = steps.get(next.len()).cloned() {
             let outcomes = if next.is_empty() {
                 exit_outcomes(&flow.start)
@@ -76,15 +78,13 @@ impl Model {
             next.push(successors);
         }
         let column = |field: fn(&Step) -> Nodes| steps.iter().map(field).collect();
-        let (tasks, ghosts, waiting) = (
-            column(|it| it.tasks),
-            column(|it| it.ghosts),
-            column(|it| it.waiting),
-        );
+        let tasks = column(|it| it.tasks);
+        let empty_sends = column(|it| it.empty_sends);
+        let waiting = column(|it| it.waiting);
         let arrived = steps.into_iter().map(|step| step.arrived).collect();
         Some(Self {
             tasks,
-            ghosts,
+            empty_sends,
             waiting,
             arrived,
             depth,
@@ -108,8 +108,8 @@ impl Model {
     }
 
     /// The nodes that take part in a step from which the run cannot stop.
-    pub(super) fn doomed(&self) -> Nodes {
-        let active = |step: usize| self.tasks[step] | self.ghosts[step];
+    pub(super) fn non_terminating(&self) -> Nodes {
+        let active = |step: usize| self.tasks[step] | self.empty_sends[step];
         let steps = 1..self.tasks.len();
         let mut can_stop: Vec<bool> = (0..steps.end).map(|step| active(step) == 0).collect();
         loop {
@@ -179,7 +179,7 @@ impl<'a> Engine<'a> {
         let tasks = list(step.tasks)
             .into_iter()
             .map(|node| self.task_outcomes(node));
-        let ghosts = list(step.ghosts).into_iter().map(|node| {
+        let empty_sends = list(step.empty_sends).into_iter().map(|node| {
             let triggered = plain(&self.flow.nodes[node].exits.fixed);
             [Outcome {
                 triggered,
@@ -188,7 +188,7 @@ impl<'a> Engine<'a> {
             }]
             .into()
         });
-        all_of(tasks.chain(ghosts))
+        all_of(tasks.chain(empty_sends))
     }
 
     fn task_outcomes(&self, node: usize) -> Outcomes {
@@ -227,7 +227,8 @@ impl<'a> Engine<'a> {
     }
 
     fn advance(&self, step: &Step, outcome: Outcome, fired: &mut BTreeSet<usize>) -> Step {
-        let (mut triggered, mut arrived) = (outcome.triggered, step.arrived.clone());
+        let mut triggered = outcome.triggered;
+        let mut arrived = step.arrived.clone();
         for (at, join) in self.flow.joins.iter().enumerate() {
             arrived[at] |= outcome.succeeded & set(&join.sources);
             if arrived[at] == set(&join.sources) {
@@ -242,17 +243,17 @@ impl<'a> Engine<'a> {
                 .filter(|&node| keep(node))
                 .fold(0, |set, node| set | 1 << node)
         };
-        let ghosts = only(outcome.sent_nothing & !triggered, &|node| {
+        let empty_sends = only(outcome.sent_nothing & !triggered, &|node| {
             self.flow.nodes[node].exits.arms.is_empty()
         });
         let waiting = step.waiting | only(triggered, &|node| self.flow.nodes[node].defer);
         let mut tasks = triggered & !waiting;
-        if tasks | ghosts == 0 {
+        if tasks | empty_sends == 0 {
             tasks = only(waiting, &|node| self.waits_for[node] & waiting == 0);
         }
         Step {
             tasks,
-            ghosts,
+            empty_sends,
             waiting: waiting & !tasks,
             arrived,
         }

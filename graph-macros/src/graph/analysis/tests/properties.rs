@@ -1,4 +1,4 @@
-//! On random graphs, the exact answer equals the brute-force model and the wider one errs on the safe side.
+//! On random graphs, the exact answer equals the brute-force model and the over-approximation errs on the safe side.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -15,18 +15,19 @@ struct Sample {
     model: Model,
     exact: Analysis,
     /// With no budget, and with one that runs out part of the way.
-    wider: [Analysis; 2],
+    approximate: [Analysis; 2],
 }
 
 static SAMPLES: LazyLock<Vec<Sample>> = LazyLock::new(|| {
     let sample = |seed| {
         let flow = random::flow(seed);
         let model = Model::explore(&flow, 1_000)?;
-        let wider = [0, 5 + seed as usize % 60].map(|budget| flow.analyse_with_budget(budget));
+        let approximate =
+            [0, 5 + seed as usize % 60].map(|budget| flow.analyse_with_budget(budget));
         Some(Sample {
             seed,
             exact: flow.analyse(),
-            wider,
+            approximate,
             flow,
             model,
         })
@@ -41,7 +42,7 @@ static SAMPLES: LazyLock<Vec<Sample>> = LazyLock::new(|| {
 
 impl Sample {
     fn answers(&self) -> impl Iterator<Item = &Analysis> {
-        self.wider.iter().chain([&self.exact])
+        self.approximate.iter().chain([&self.exact])
     }
 
     fn ran(&self) -> Nodes {
@@ -53,13 +54,13 @@ impl Sample {
 fn the_samples_hold_every_kind_of_graph() {
     let count = |kind: fn(&Sample) -> bool| SAMPLES.iter().filter(|sample| kind(sample)).count();
     assert!(count(|it| it.exact.has_no_mistakes() && !it.exact.together.is_empty()) > 100);
-    assert!(count(|it| !it.exact.starved.is_empty()) > 10);
-    assert!(count(|it| !it.exact.endless.is_empty()) > 100);
+    assert!(count(|it| !it.exact.unsatisfiable_joins.is_empty()) > 10);
+    assert!(count(|it| !it.exact.infinite_loops.is_empty()) > 100);
     assert!(count(|it| !it.model.fired.is_empty()) > 100);
     assert!(
         count(|it| it
             .exact
-            .trail
+            .trace
             .iter()
             .any(|step| !step.empty_sends.is_empty()))
             > 10
@@ -104,12 +105,15 @@ fn the_exact_pairs_equal_the_models() {
 }
 
 #[test]
-fn the_wider_answer_misses_no_pair() {
+fn the_over_approximation_misses_no_pair() {
     for Sample {
-        seed, exact, wider, ..
+        seed,
+        exact,
+        approximate,
+        ..
     } in SAMPLES.iter()
     {
-        for pairs in wider.iter().map(Analysis::pairs) {
+        for pairs in approximate.iter().map(Analysis::pairs) {
             assert!(
                 pairs.is_sorted() && exact.pairs().iter().all(|pair| pairs.contains(pair)),
                 "seed {seed}"
@@ -119,13 +123,13 @@ fn the_wider_answer_misses_no_pair() {
 }
 
 #[test]
-fn every_trail_is_a_real_and_shortest_way() {
+fn every_trace_is_a_real_and_shortest_path() {
     for sample @ Sample { seed, model, .. } in SAMPLES.iter() {
         let depths = model.pairs();
         for answer in sample.answers() {
-            // The model's steps that each step of the trail can stand for.
+            // The model's steps that each step of the trace can stand for.
             let mut matches: Vec<BTreeSet<usize>> = Vec::new();
-            for step in &answer.trail {
+            for step in &answer.trace {
                 let before = step
                     .parent
                     .map_or([0].into(), |parent| matches[parent].clone());
@@ -136,22 +140,26 @@ fn every_trail_is_a_real_and_shortest_way() {
             }
             assert!(matches.iter().all(|steps| !steps.is_empty()), "seed {seed}");
             let mut used: BTreeSet<usize> =
-                answer.trail.iter().filter_map(|step| step.parent).collect();
+                answer.trace.iter().filter_map(|step| step.parent).collect();
             for pair in answer
                 .together
                 .iter()
                 .filter(|pair| answer.exact || pair.step.is_some())
             {
-                let way = answer.way_to(pair.first, pair.second);
-                assert_eq!(way.len(), depths[&(pair.first, pair.second)], "seed {seed}");
-                let (last, _) = &way[way.len() - 1];
+                let path = answer.trace_to(pair.first, pair.second);
+                assert_eq!(
+                    path.len(),
+                    depths[&(pair.first, pair.second)],
+                    "seed {seed}"
+                );
+                let (last, _) = &path[path.len() - 1];
                 assert!(
                     last.contains(&pair.first) && last.contains(&pair.second),
                     "seed {seed}"
                 );
                 used.extend(pair.step);
             }
-            assert_eq!(used.len(), answer.trail.len(), "seed {seed}");
+            assert_eq!(used.len(), answer.trace.len(), "seed {seed}");
         }
     }
 }
@@ -173,17 +181,19 @@ fn a_node_never_runs_exactly_if_it_is_unreached_or_behind_another_mistake() {
             "seed {seed}"
         );
         let downstream = Engine::new(flow).downstream;
-        let starved = exact
-            .starved
+        let unsatisfiable = exact
+            .unsatisfiable_joins
             .iter()
-            .flat_map(|starved| &flow.joins[starved.join].targets);
+            .flat_map(|unsatisfiable| &flow.joins[unsatisfiable.join].targets);
         let held_up =
             list(model.waiting.iter().fold(0, |all, waiting| all | waiting) & !sample.ran());
         assert!(
-            held_up.is_empty() || !exact.endless.is_empty(),
+            held_up.is_empty() || !exact.infinite_loops.is_empty(),
             "seed {seed}"
         );
-        let blocked = starved.filter_map(|target| target.node()).chain(held_up);
+        let blocked = unsatisfiable
+            .filter_map(|target| target.node())
+            .chain(held_up);
         let excused = blocked.fold(0, |all, node| all | 1 << node | downstream[node]);
         assert_eq!(
             sample.ran() | set(&exact.unreached) | excused,
@@ -194,7 +204,7 @@ fn a_node_never_runs_exactly_if_it_is_unreached_or_behind_another_mistake() {
 }
 
 #[test]
-fn starved_joins_are_those_that_never_fire() {
+fn unsatisfiable_joins_are_those_that_never_fire() {
     for sample @ Sample {
         seed,
         flow,
@@ -203,22 +213,28 @@ fn starved_joins_are_those_that_never_fire() {
         ..
     } in SAMPLES.iter()
     {
-        let starved = (0..flow.joins.len()).filter(|join| {
+        let unsatisfiable = (0..flow.joins.len()).filter(|join| {
             !model.fired.contains(join) && set(&flow.joins[*join].sources) & !sample.ran() == 0
         });
         assert!(
-            starved.eq(exact.starved.iter().map(|starved| starved.join)),
+            unsatisfiable.eq(exact
+                .unsatisfiable_joins
+                .iter()
+                .map(|unsatisfiable| unsatisfiable.join)),
             "seed {seed}"
         );
-        for starved in sample.answers().flat_map(|answer| &answer.starved) {
-            assert!(!model.fired.contains(&starved.join), "seed {seed}");
-            if let Some((one, other)) = starved.apart {
+        for unsatisfiable in sample
+            .answers()
+            .flat_map(|answer| &answer.unsatisfiable_joins)
+        {
+            assert!(!model.fired.contains(&unsatisfiable.join), "seed {seed}");
+            if let Some((one, other)) = unsatisfiable.apart {
                 let both = set(&[one, other]);
                 assert!(
                     model
                         .arrived
                         .iter()
-                        .all(|slots| slots[starved.join] & both != both),
+                        .all(|slots| slots[unsatisfiable.join] & both != both),
                     "seed {seed}"
                 );
             }
@@ -227,7 +243,7 @@ fn starved_joins_are_those_that_never_fire() {
 }
 
 #[test]
-fn endless_loops_are_found_exactly_when_a_run_cannot_stop() {
+fn infinite_loops_are_found_exactly_when_a_run_cannot_stop() {
     for sample @ Sample {
         seed,
         flow,
@@ -236,21 +252,26 @@ fn endless_loops_are_found_exactly_when_a_run_cannot_stop() {
         ..
     } in SAMPLES.iter()
     {
-        let (doomed, downstream) = (model.doomed(), Engine::new(flow).downstream);
-        assert_eq!(exact.endless.is_empty(), doomed == 0, "seed {seed}");
+        let non_terminating = model.non_terminating();
+        let downstream = Engine::new(flow).downstream;
+        assert_eq!(
+            exact.infinite_loops.is_empty(),
+            non_terminating == 0,
+            "seed {seed}"
+        );
         for answer in sample.answers() {
-            for nodes in &answer.endless {
+            for nodes in &answer.infinite_loops {
                 assert!(
                     nodes
                         .iter()
                         .all(|&node| set(nodes) & !downstream[node] == 0),
                     "seed {seed}: not a cycle"
                 );
-                // The wider answer may also name a true loop that another mistake keeps from starting.
+                // The over-approximation may also name a true loop that another mistake keeps from starting.
                 let hidden = !answer.exact
                     && set(nodes) & sample.ran() != set(nodes)
                     && !exact.has_no_mistakes();
-                assert!(set(nodes) & doomed != 0 || hidden, "seed {seed}");
+                assert!(set(nodes) & non_terminating != 0 || hidden, "seed {seed}");
             }
         }
     }

@@ -20,7 +20,8 @@ struct Generator {
 
 pub(super) fn flow(seed: u64) -> Flow {
     let mut rng = Rng::with_seed(seed);
-    let (workers, handlers) = (rng.f64() * 0.5 - 0.1, rng.f64() * 0.3 - 0.1);
+    let workers = rng.f64() * 0.5 - 0.1;
+    let handlers = rng.f64() * 0.3 - 0.1;
     let role = |_| match rng.f64() {
         roll if roll < workers => Role::Worker,
         roll if roll > 1.0 - handlers => Role::Handler,
@@ -37,7 +38,8 @@ pub(super) fn flow(seed: u64) -> Flow {
 
 impl Generator {
     fn flow(&mut self) -> Flow {
-        let (count, deferred) = (self.roles.len(), self.rng.f64() * 0.7 - 0.2);
+        let count = self.roles.len();
+        let deferred = self.rng.f64() * 0.7 - 0.2;
         let start = self.exits(0);
         let mut nodes: Vec<Node> = (0..count)
             .map(|node| Node {

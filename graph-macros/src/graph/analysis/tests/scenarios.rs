@@ -27,7 +27,7 @@ fn deferred_nodes_on_one_cycle_run_together() {
     flow.route(0, [Node(1), End]).route(1, [Node(0), End]);
     (flow.nodes[0].defer, flow.nodes[1].defer) = (true, true);
     assert!(flow.waits_for().iter().all(Vec::is_empty));
-    assert_eq!(flow.analyse().way_to(0, 1), [(vec![0, 1], vec![])]);
+    assert_eq!(flow.analyse().trace_to(0, 1), [(vec![0, 1], vec![])]);
 }
 
 #[test]
@@ -38,13 +38,13 @@ fn an_empty_send_skips_a_match_so_a_join_fills_later_beside_another_writer() {
         .chain(&[slow1, slow2, gather])
         .chain(&[slow2, slow3, writer]);
     flow.join([gather, early], target);
-    let way = [
+    let path = [
         (vec![early, slow1], vec![worker]),
         (vec![slow2], vec![]),
         (vec![gather, slow3], vec![]),
         (vec![target, writer], vec![]),
     ];
-    assert_eq!(flow.analyse().way_to(target, writer), way);
+    assert_eq!(flow.analyse().trace_to(target, writer), path);
 
     // Without arms the worker's edge is followed either way, and the join fills in time.
     flow.nodes[worker].exits.arms.clear();
@@ -95,18 +95,18 @@ fn a_join_of_exclusive_arms_is_one_mistake() {
         .join([always, left, right], joined)
         .join([joined, always], after);
     for answer in flow.both_answers() {
-        let starved: Vec<_> = answer
-            .starved
+        let unsatisfiable: Vec<_> = answer
+            .unsatisfiable_joins
             .iter()
-            .map(|starved| (starved.join, starved.apart))
+            .map(|unsatisfiable| (unsatisfiable.join, unsatisfiable.apart))
             .collect();
-        assert_eq!(starved, [(0, Some((left, right)))]);
+        assert_eq!(unsatisfiable, [(0, Some((left, right)))]);
         assert_eq!(answer.unreached, [stray]);
     }
 }
 
 #[test]
-fn an_endless_loop_is_named_in_order_without_its_neighbours() {
+fn an_infinite_loop_is_named_in_order_without_its_neighbours() {
     let [before, a, c, b, retry, back, last] = [0, 1, 2, 3, 4, 5, 6];
     let mut flow = Flow::starting(7, [Node(before)]);
     flow.route(before, to([before, a]))
@@ -117,13 +117,13 @@ fn an_endless_loop_is_named_in_order_without_its_neighbours() {
         .nodes[last]
         .defer = true;
     for answer in flow.both_answers() {
-        assert_eq!(answer.endless, [[a, b, c]]);
+        assert_eq!(answer.infinite_loops, [[a, b, c]]);
         assert!(answer.unreached.is_empty());
     }
 }
 
 #[test]
-fn each_endless_loop_is_reported_once() {
+fn each_infinite_loop_is_reported_once() {
     let mut flow = Flow::starting(8, to([0, 4]));
     flow.chain(&[0, 1, 0])
         .chain(&[1, 2, 3, 2])
@@ -131,19 +131,22 @@ fn each_endless_loop_is_reported_once() {
         .chain(&[5, 4])
         .chain(&[6, 4]);
     for answer in flow.both_answers() {
-        assert_eq!(answer.endless, [vec![0, 1], vec![2, 3], vec![4, 5, 6]]);
+        assert_eq!(
+            answer.infinite_loops,
+            [vec![0, 1], vec![2, 3], vec![4, 5, 6]]
+        );
     }
 }
 
 #[test]
-fn a_loop_through_a_join_is_endless_unless_a_branch_can_leave() {
+fn a_loop_through_a_join_is_infinite_unless_a_branch_can_leave() {
     let [fan, quick, retry, done, joined] = [0, 1, 2, 3, 4];
     let mut flow = Flow::starting(5, [Node(fan)]);
     flow.edge(fan, to([quick, retry]))
         .route(retry, to([retry, done]));
     flow.join([quick, done], joined).chain(&[joined, fan]);
     for answer in flow.both_answers() {
-        assert_eq!(answer.endless, [[fan, quick, retry, done, joined]]);
+        assert_eq!(answer.infinite_loops, [[fan, quick, retry, done, joined]]);
     }
     flow.route(retry, [End]);
     assert!(
@@ -154,13 +157,13 @@ fn a_loop_through_a_join_is_endless_unless_a_branch_can_leave() {
 }
 
 #[test]
-fn a_loop_that_even_empty_sends_keep_going_is_endless() {
+fn a_loop_that_even_empty_sends_keep_going_is_infinite() {
     let [plan, crawl, report] = [0, 1, 2];
     let mut flow = Flow::starting(3, [Node(plan)]);
     flow.edge(plan, [Send(crawl)])
         .edge(crawl, [Send(crawl), Node(plan), Node(report)]);
     flow.route(report, [Node(report), End]);
-    assert_eq!(flow.analyse().endless, [[plan, crawl]]);
+    assert_eq!(flow.analyse().infinite_loops, [[plan, crawl]]);
 }
 
 #[test]

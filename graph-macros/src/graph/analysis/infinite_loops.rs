@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::coexistence::Coexistence;
-use super::doom::{Cause, Doom};
 use super::rules::Rules;
 use super::search::Search;
+use super::termination::{Cause, Termination};
 use super::{Flow, bits, digraph};
 
-pub(super) fn loops(
+pub(super) fn find(
     flow: &Flow,
     rules: &Rules,
     search: &Search,
@@ -46,12 +46,15 @@ fn recurring_nodes(rules: &Rules, search: &Search) -> BTreeSet<Vec<u64>> {
         steps
             .into_iter()
             .for_each(|step| bits::unite(&mut facts, search.steps.row(step)));
-        let ghosts = rules
-            .workers
-            .iter()
-            .filter(|it| it.ghost.is_some_and(|ghost| bits::has(&facts, ghost)));
+        let empty_sends = rules.workers.iter().filter(|it| {
+            it.empty_send
+                .is_some_and(|empty_send| bits::has(&facts, empty_send))
+        });
         let tasks = (0..rules.nodes).filter(|&node| bits::has(&facts, node));
-        bits::of(rules.nodes, tasks.chain(ghosts.map(|worker| worker.node)))
+        bits::of(
+            rules.nodes,
+            tasks.chain(empty_sends.map(|worker| worker.node)),
+        )
     };
     // A run that has stopped is a step that follows itself, with no node in it.
     let traps = digraph::traps(&search.successors).into_iter().map(nodes_in);
@@ -69,21 +72,23 @@ fn driving_loops(flow: &Flow, nodes: &[u64]) -> Vec<Vec<usize>> {
     digraph::traps(&digraph::reversed(&edges))
 }
 
-/// The loops that can be entered and are endless by structure, each in ascending order.
+/// The loops that can be entered and are infinite by structure, each in ascending order.
 fn structural_loops(
     flow: &Flow,
     rules: &Rules,
     edges: &[Vec<usize>],
     seen: &Coexistence,
 ) -> Vec<Vec<usize>> {
-    let doom = Doom::new(rules, edges);
-    let mut causes: Vec<Vec<Vec<Cause>>> = (0..rules.nodes).map(|node| doom.causes(node)).collect();
-    let doomed: Vec<bool> = causes.iter().map(|branches| !branches.is_empty()).collect();
+    let termination = Termination::new(rules, edges);
+    let mut causes: Vec<Vec<Vec<Cause>>> = (0..rules.nodes)
+        .map(|node| termination.causes(node))
+        .collect();
+    let non_terminating: Vec<bool> = causes.iter().map(|branches| !branches.is_empty()).collect();
     let predecessors = digraph::reversed(edges);
     let mut loops = self_sustaining(&mut causes);
     loops.retain(|members| members.iter().any(|&node| seen.can_hold(node)));
     for members in &mut loops {
-        // The nodes on the way to a join are not doomed one by one, yet they belong to the loop.
+        // The nodes on the way to a join may each terminate, yet they belong to the loop.
         let joins = members
             .iter()
             .flat_map(|&node| causes[node].iter().flatten())
@@ -94,7 +99,7 @@ fn structural_loops(
             .collect();
         let before = bits::of(
             rules.nodes,
-            digraph::breadth_first(&predecessors, &sources, |node| !doomed[node]),
+            digraph::breadth_first(&predecessors, &sources, |node| !non_terminating[node]),
         );
         let inside = |node| members.binary_search(&node).is_ok() || bits::has(&before, node);
         *members = digraph::breadth_first(edges, members, inside);

@@ -1,8 +1,8 @@
-//! The wider answer: pairs of facts, grown to a fixpoint instead of whole steps.
+//! The over-approximation: pairs of facts, grown to a fixpoint instead of whole steps.
 //!
 //! If two facts can coexist, so can their effects, unless the two actions exclude each other: two alternatives
 //! of one node; a join's firing and the holding of its slots; a deferred node's start and anything running.
-//! That covers every real step. It is wider because three facts may coexist in pairs, yet never all at once.
+//! That covers every real step. It may cover more, because three facts may coexist in pairs, yet never all at once.
 
 use super::bits;
 use super::coexistence::Coexistence;
@@ -10,14 +10,14 @@ use super::digraph;
 use super::rules::{Alternative, Deferred, Rules};
 use super::search::Search;
 
-pub(super) struct Wider {
+pub(super) struct OverApproximation {
     pub(super) coexistence: Coexistence,
     /// The joins that may fire.
     pub(super) fired: Vec<usize>,
 }
 
 /// Covers every step that can follow those that the search left open. What came before them stays exact.
-pub(super) fn beyond(rules: &Rules, search: &Search) -> Wider {
+pub(super) fn beyond(rules: &Rules, search: &Search) -> OverApproximation {
     let mut fixpoint = Fixpoint::new(rules);
     let words = rules.fact_words();
     let open =
@@ -27,7 +27,7 @@ pub(super) fn beyond(rules: &Rules, search: &Search) -> Wider {
     let fired = (0..rules.joins.len())
         .filter(|join| fixpoint.pairs.can_hold(rules.facts + join))
         .collect();
-    Wider {
+    OverApproximation {
         coexistence: fixpoint.pairs,
         fired,
     }
@@ -101,10 +101,8 @@ impl<'a> Fixpoint<'a> {
     }
 
     fn take_new_partners(&mut self, fact: usize) -> Vec<usize> {
-        let (partners, followed) = (
-            self.pairs.partners(fact),
-            self.followed[fact].as_mut_slice(),
-        );
+        let partners = self.pairs.partners(fact);
+        let followed = self.followed[fact].as_mut_slice();
         if partners == followed {
             return Vec::new();
         }
@@ -167,7 +165,8 @@ impl<'a> Fixpoint<'a> {
 
     /// Works out what a join's firing can coexist with, follows the new pairs, and tells whether it had any.
     fn follow_join(&mut self, join: usize) -> bool {
-        let (rules, firing) = (self.rules, self.rules.facts + join);
+        let rules = self.rules;
+        let firing = self.rules.facts + join;
         let stale = std::mem::take(&mut self.stale[join]);
         if stale && let Some(partners) = self.firing_partners(join) {
             self.pairs.pair(firing, &partners);
@@ -230,7 +229,8 @@ impl<'a> Fixpoint<'a> {
 
     fn effects_of_all(&self, facts: &[usize]) -> Vec<u64> {
         let mut all = bits::empty(self.size);
-        let (set, effects) = (all.as_mut_slice(), self.effects.as_slice());
+        let set = all.as_mut_slice();
+        let effects = self.effects.as_slice();
         for &fact in facts {
             for &effect in &effects[fact] {
                 bits::insert(set, effect);
@@ -254,10 +254,10 @@ fn effects_of<'a>(
     let mut effects = bits::empty(rules.facts);
     for alternative in alternatives {
         let sends = alternative.iter().flat_map(|branch| &branch.sends);
-        let ghosts = sends.filter_map(|&worker| rules.workers[worker].ghost);
+        let empty_sends = sends.filter_map(|&worker| rules.workers[worker].empty_send);
         rules
             .fullest(alternative)
-            .chain(ghosts)
+            .chain(empty_sends)
             .for_each(|effect| bits::insert(&mut effects, effect));
     }
     effects

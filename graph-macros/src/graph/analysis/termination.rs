@@ -1,28 +1,28 @@
 //! Nodes after which a run certainly never stops, judged by structure alone.
 //!
-//! A greatest fixpoint: every node starts out doomed, and is cleared once one of its branches leads to no doomed
-//! node. A branch leads through a join only if it fills every slot on each run that stops, so a cleared node
+//! A greatest fixpoint: every node starts out non-terminating, and is cleared once one of its branches leads to no
+//! such node. A branch leads through a join only if it fills every slot on each run that stops, so a cleared node
 //! keeps the set of slots that it is sure to fill.
 
 use super::rules::{Branch, Rules};
 use super::{bits, digraph};
 
-pub(super) struct Doom<'a> {
+pub(super) struct Termination<'a> {
     rules: &'a Rules,
     /// For each node, the slots that a run fills from there on if it stops; `None` if it cannot stop.
     fills: Vec<Option<Vec<u64>>>,
 }
 
-/// A doomed node that a branch is sure to trigger.
+/// A non-terminating node that a branch is sure to trigger.
 pub(super) struct Cause {
     pub(super) node: usize,
     /// The join that triggers it, unless the branch does so itself.
     pub(super) join: Option<usize>,
 }
 
-impl<'a> Doom<'a> {
+impl<'a> Termination<'a> {
     pub(super) fn new(rules: &'a Rules, edges: &[Vec<usize>]) -> Self {
-        let mut doom = Self {
+        let mut termination = Self {
             rules,
             fills: vec![None; rules.nodes],
         };
@@ -31,17 +31,17 @@ impl<'a> Doom<'a> {
         while changed {
             changed = false;
             for &node in &order {
-                let fills = doom.sure_fills(node);
-                changed |= fills != doom.fills[node];
-                doom.fills[node] = fills;
+                let fills = termination.sure_fills(node);
+                changed |= fills != termination.fills[node];
+                termination.fills[node] = fills;
             }
             // The way to an exit may run along back edges, which the opposite order crosses in one sweep.
             order.reverse();
         }
-        doom
+        termination
     }
 
-    /// For each branch of a doomed node, why it is doomed. Any other node has no entries.
+    /// For each branch of a non-terminating node, why it is non-terminating. Any other node has no entries.
     pub(super) fn causes(&self, node: usize) -> Vec<Vec<Cause>> {
         let branches = self.branches(node).filter(|_| self.fills[node].is_none());
         branches.map(|branch| self.follow(branch).1).collect()
@@ -62,9 +62,10 @@ impl<'a> Doom<'a> {
         })
     }
 
-    /// The slots that a branch is sure to fill, and the doomed nodes that it is sure to trigger.
+    /// The slots that a branch is sure to fill, and the non-terminating nodes that it is sure to trigger.
     fn follow(&self, branch: &Branch) -> (Vec<u64>, Vec<Cause>) {
-        let (mut fills, mut causes) = (bits::empty(self.rules.facts), Vec::new());
+        let mut fills = bits::empty(self.rules.facts);
+        let mut causes = Vec::new();
         let mut pending = vec![(branch.facts.as_slice(), None)];
         let mut fired = vec![false; self.rules.joins.len()];
         while !pending.is_empty() {

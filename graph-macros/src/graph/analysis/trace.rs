@@ -1,21 +1,21 @@
-//! The shortest way to each pair of nodes that the search saw in one step.
+//! The shortest trace to each pair of nodes that the search saw in one step.
 
 use super::coexistence::Coexistence;
 use super::rules::Rules;
 use super::search::Search;
-use super::{Pair, TrailStep, bits};
+use super::{Pair, TraceStep, bits};
 
-/// `START`'s step, which holds no node and is no part of a trail.
+/// `START`'s step, which holds no node and is no part of a trace.
 const START: usize = 0;
 
-pub(super) struct Ways<'a> {
+pub(super) struct Traces<'a> {
     rules: &'a Rules,
     search: &'a Search,
     /// For each pair of nodes, the first step with both, or `START` if there is none.
     first_step: Vec<usize>,
 }
 
-impl<'a> Ways<'a> {
+impl<'a> Traces<'a> {
     /// Also returns all the pairs of facts that the search saw.
     pub(super) fn find(rules: &'a Rules, search: &'a Search) -> (Self, Coexistence) {
         let mut first_step = vec![START; cell(0, rules.nodes)];
@@ -37,8 +37,9 @@ impl<'a> Ways<'a> {
         )
     }
 
-    pub(super) fn pairs_and_trail(&self, coexistence: &Coexistence) -> (Vec<Pair>, Vec<TrailStep>) {
-        let (mut pairs, mut trail) = (Vec::new(), Vec::new());
+    pub(super) fn pairs_and_trace(&self, coexistence: &Coexistence) -> (Vec<Pair>, Vec<TraceStep>) {
+        let mut pairs = Vec::new();
+        let mut trace = Vec::new();
         let mut places = vec![None; self.search.steps.len()];
         let mut later_nodes = bits::of(self.rules.nodes, 0..self.rules.nodes);
         for first in 0..self.rules.nodes {
@@ -48,7 +49,7 @@ impl<'a> Ways<'a> {
             for second in bits::members(&partners) {
                 let step = self.first_step[cell(first, second)];
                 if step != START && places[step].is_none() {
-                    self.extend(&mut trail, &mut places, step);
+                    self.extend(&mut trace, &mut places, step);
                 }
                 pairs.push(Pair {
                     first,
@@ -57,14 +58,14 @@ impl<'a> Ways<'a> {
                 });
             }
         }
-        (pairs, trail)
+        (pairs, trace)
     }
 
-    /// Adds the part of the way to `last` that the trail lacks, and records each step's place in it.
-    fn extend(&self, trail: &mut Vec<TrailStep>, places: &mut [Option<usize>], last: usize) {
+    /// Adds the part of the way to `last` that the trace lacks, and records each step's place in it.
+    fn extend(&self, trace: &mut Vec<TraceStep>, places: &mut [Option<usize>], last: usize) {
         let parents = &self.search.parents;
-        let way = std::iter::successors(Some(last), |&step| Some(parents[step]));
-        let missing: Vec<usize> = way
+        let path = std::iter::successors(Some(last), |&step| Some(parents[step]));
+        let missing: Vec<usize> = path
             .take_while(|&step| step != START && places[step].is_none())
             .collect();
         for step in missing.into_iter().rev() {
@@ -75,8 +76,8 @@ impl<'a> Ways<'a> {
                 .filter(|worker| bits::has(row, worker.note) && !bits::has(row, worker.node))
                 .map(|worker| worker.node)
                 .collect();
-            places[step] = Some(trail.len());
-            trail.push(TrailStep {
+            places[step] = Some(trace.len());
+            trace.push(TraceStep {
                 parent: places[parents[step]],
                 nodes,
                 empty_sends,

@@ -2,15 +2,15 @@
 
 /// `Checked<{ <T as IsSync>::OK }, T>` is `T`. If the constant does not compile, rustc reports that once
 /// and says nothing about any use of the type.
-pub type Checked<const OK: bool, T> = <Gate<OK> as Through<T>>::Type;
+pub type Checked<const OK: bool, T> = <Condition<OK> as Require<T>>::Type;
 
-pub struct Gate<const OK: bool>;
+pub struct Condition<const OK: bool>;
 
-pub trait Through<T> {
+pub trait Require<T> {
     type Type;
 }
 
-impl<T> Through<T> for Gate<true> {
+impl<T> Require<T> for Condition<true> {
     type Type = T;
 }
 
@@ -23,7 +23,7 @@ impl<S, T> Then<T> for S {
     type Type = T;
 }
 
-/// `S::Update<Keys>`. A list whose keys could not be looked up has said so, and `S` is not blamed again.
+/// `S::Update<Keys>`. A list whose keys could not be looked up has said so, and `S` is not reported again.
 pub type UpdateOf<S, Keys> = <<Keys as Then<S>>::Type as crate::State>::Update<Keys>;
 
 // rustc's own errors for these two name the field at fault.
@@ -74,7 +74,7 @@ pub trait IsGraph {
 }
 
 #[diagnostic::do_not_recommend]
-impl<G: super::Definition> IsGraph for G {}
+impl<G: crate::Definition> IsGraph for G {}
 
 /// A state, or a graph, whose keys are all [`IsStorableKey`]. The macros implement it.
 pub trait IsStorable {}
