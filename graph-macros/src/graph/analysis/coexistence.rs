@@ -56,10 +56,12 @@ impl Coexistence {
         }
     }
 
+    /// Adds the pairs of `other`, but not those with facts that only it has, such as the firing of a join.
     pub(super) fn include(&mut self, other: &Self) {
-        self.rows
-            .iter_mut()
-            .zip(&other.rows)
-            .for_each(|(row, more)| bits::unite(row, more));
+        let own_facts = bits::of(self.rows.len(), 0..self.rows.len());
+        for (row, more) in self.rows.iter_mut().zip(&other.rows) {
+            bits::unite(row, more);
+            bits::intersect(row, &own_facts);
+        }
     }
 }
