@@ -42,7 +42,7 @@ pub struct Run {
     pub seed: i64,
     pub steps: Vec<Vec<String>>,
     pub pauses: Vec<Vec<(String, i64)>>,
-    pub r#final: crate::state::Tally,
+    pub r#final: super::state::Tally,
 }
 
 pub fn load() -> Vec<Case> {

@@ -1,5 +1,5 @@
+use super::{case, source};
 use crate::scratch::{SERDE, Scratch};
-use crate::{case, source};
 
 #[test]
 fn every_race_is_refused_with_both_nodes_named() {

@@ -1,7 +1,7 @@
 //! The generated program's `main`: repeats each recorded run in every way that a graph can be run.
 
-use crate::case::{self, Run};
-use crate::state::{Finished, Question, Tally};
+use super::case::{self, Run};
+use super::state::{Finished, Question, Tally};
 use graph_runtime::prelude::*;
 use graph_runtime::{Definition, Events, Graph};
 use serde::Deserialize;

@@ -1,5 +1,5 @@
+use super::{case, source};
 use crate::scratch::{Scratch, succeed};
-use crate::{case, source};
 use std::process::Command;
 
 #[test]
@@ -41,16 +41,9 @@ fn every_case_compiles_and_runs_as_recorded() {
 fn rustc_with_our_dependencies() -> Command {
     let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()));
     rustc.args(["--edition=2024", "--cap-lints=allow"]);
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args([
-        "build",
-        "--offline",
-        "--test=conformance",
-        "--message-format=json",
-        "--no-default-features",
-    ]);
+    let mut cargo = crate::cargo_build();
+    cargo.args(["--lib", "--message-format=json"]);
     if cfg!(feature = "sqlite") {
-        cargo.arg("--features=default");
         rustc.arg("--cfg=feature=\"sqlite\"");
     }
     for line in succeed(&mut cargo).lines() {

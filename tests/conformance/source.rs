@@ -1,6 +1,6 @@
 //! Writes a case as a user would: a function for each node, and a `graph!` block.
 
-use crate::case::{Case, Node};
+use super::case::{Case, Node};
 
 /// A module that declares the graph `Case`. `writes` gives the plain keys that a node sets.
 pub fn module(case: &Case, writes: impl Fn(&Node) -> Vec<String>) -> String {
@@ -50,7 +50,7 @@ pub fn module(case: &Case, writes: impl Fn(&Node) -> Vec<String>) -> String {
     );
     let statements = statements.join("\n    ");
     format!(
-        "use crate::state::*;\nuse graph_runtime::prelude::*;\n\n{functions}\
+        "use super::state::*;\nuse graph_runtime::prelude::*;\n\n{functions}\
          graph! {{ pub Case<Tally, Finished> {{\n    {statements}\n}} }}\n"
     )
 }

@@ -1,4 +1,4 @@
-use crate::program::{assert_shows, example, run};
+use super::program::{assert_shows, example, run};
 
 /// Starts the program once for each input, on one database.
 fn sessions<const N: usize>(inputs: [&str; N]) -> [String; N] {

@@ -1,4 +1,4 @@
-use crate::program::{assert_shows, example, run};
+use super::program::{assert_shows, example, run};
 
 fn on_file(content: impl AsRef<[u8]>) -> Result<String, String> {
     let file = tempfile::NamedTempFile::new().unwrap();

@@ -1,4 +1,4 @@
-use crate::program::{assert_shows, example, run};
+use super::program::{assert_shows, example, run};
 
 #[test]
 fn map_reduce_writes_a_headline_for_each_subtopic_and_picks_one() {

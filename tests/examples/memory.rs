@@ -1,4 +1,4 @@
-use crate::program::{assert_shows, example, run};
+use super::program::{assert_shows, example, run};
 
 #[test]
 fn memory_recalls_a_user_in_a_new_thread_and_shows_nobody_else() {

@@ -5,13 +5,10 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
-/// `cargo test --test examples` does not build the examples, so this does, with the same features.
+/// `cargo test --test programs` does not build the examples, so this does.
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
-    let mut build = Command::new(env!("CARGO"));
-    build
-        .args(["build", "--quiet", "--examples"])
-        .current_dir(env!("CARGO_MANIFEST_DIR"));
-    build.args(cfg!(feature = "full").then_some("--features=full"));
+    let mut build = crate::cargo_build();
+    build.arg("--examples");
     assert!(
         build.status().unwrap().success(),
         "the examples do not build"

@@ -1,4 +1,4 @@
-use crate::program::{assert_shows, example, run};
+use super::program::{assert_shows, example, run};
 
 #[test]
 fn react_runs_tools_only_in_the_tool_node_and_korean_reaches_them_intact() {

@@ -1,4 +1,4 @@
-use crate::program::{assert_shows, example, run};
+use super::program::{assert_shows, example, run};
 
 const QUESTION: &str = "Which sales agent made the most in sales in 2009?";
 

@@ -1,4 +1,4 @@
-use crate::program::{assert_shows, example, run};
+use super::program::{assert_shows, example, run};
 
 #[test]
 fn supervisor_hands_work_to_both_agents_in_turn() {

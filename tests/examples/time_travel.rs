@@ -1,4 +1,4 @@
-use crate::program::{assert_shows, example, run};
+use super::program::{assert_shows, example, run};
 
 #[test]
 fn time_travel_replays_one_step_forks_and_keeps_every_branch() {

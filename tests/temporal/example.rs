@@ -16,6 +16,7 @@ scenario!(
                 "--features=temporal",
                 "--example=worker",
             ])
+            .args(cfg!(feature = "full").then_some("--features=full"))
             .current_dir(env!("CARGO_MANIFEST_DIR"));
         assert!(build.status().await.unwrap().success());
         // It uses the default task queue, which another run of these tests might share.

@@ -1,4 +1,4 @@
-use crate::case::{self, Case};
+use super::case::{self, Case};
 use crate::scratch::{Scratch, succeed};
 use std::collections::HashMap;
 use std::fs;
@@ -46,7 +46,7 @@ fn the_output_matches_its_snapshots() {
     let mut test = project.command(std::env::current_exe().unwrap());
     test.env("CARGO_PKG_NAME", PACKAGE)
         .env("CARGO_MANIFEST_DIR", project.folder());
-    let summary = succeed(test.args(["--exact", "messages::the_output_matches_its_snapshots"]));
+    let summary = succeed(test.args(["--exact", "ui::messages::the_output_matches_its_snapshots"]));
     assert!(summary.contains("1 passed"), "{summary}");
     if std::env::var("TRYBUILD").is_ok_and(|mode| mode == "overwrite") {
         copy_files(&copies, cases);

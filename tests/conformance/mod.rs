@@ -10,6 +10,3 @@ mod source;
 mod replay;
 #[allow(dead_code)]
 mod state;
-
-#[path = "../support/scratch.rs"]
-mod scratch;

@@ -5,11 +5,8 @@
 //! - `//~ PHRASE` stands for one error, which must show that phrase.
 //! - `//~ fix: OLD ==> NEW` replaces the last `OLD` above it. With all its fixes, the file must compile.
 //!
-//! The `.stderr` beside it is the whole output. `TRYBUILD=overwrite cargo test --test ui` writes those anew.
+//! The `.stderr` beside it is the whole output. `TRYBUILD=overwrite cargo test --test programs ui::` writes those anew.
 
 mod case;
 mod messages;
 mod users_crates;
-
-#[path = "../support/scratch.rs"]
-mod scratch;
