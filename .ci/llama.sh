@@ -1,8 +1,8 @@
+# shellcheck shell=bash
 # Starts two llama.cpp servers on loopback, one for chat and one for embeddings. Sourced by .ci/run.
 # Exports GRAPH_TEST_LLAMA and GRAPH_TEST_EMBEDDINGS.
 
 llama_home="${XDG_CACHE_HOME:-$HOME/.cache}/graph-runtime/llama"
-llama_inputs=../shared/local-model
 mkdir -p "$llama_home"
 
 if [ ! -x "$llama_home/env/bin/llama-server" ]; then
@@ -13,11 +13,11 @@ fi
 llama_convert() {
     if [ ! -x "$llama_home/venv/bin/hf" ]; then
         python3 -m venv "$llama_home/venv"
-        "$llama_home/venv/bin/pip" install -q huggingface_hub gguf numpy
+        "$llama_home/venv/bin/pip" install -q huggingface_hub==2.9.0 gguf==0.19.0 numpy==2.4.6
     fi
     "$llama_home/venv/bin/hf" download "$1" --local-dir "$SCRATCH/$1" \
         --include '*.json' --include '*.txt' --include model.safetensors >/dev/null
-    "$llama_home/venv/bin/python" "$llama_inputs/to_gguf.py" "$SCRATCH/$1" "$2"
+    "$llama_home/venv/bin/python" .ci/local-model/to_gguf.py "$SCRATCH/$1" "$2"
 }
 
 # Each model is moved into the cache whole, so that an interrupted run leaves no half of one.
@@ -44,8 +44,6 @@ llama_serve() {
     export "$variable=http://127.0.0.1:$port/v1"
 }
 
-# The model's own chat template drops tools. This one keeps them, and is taught here to read a list of text parts.
-sed "s/(m.content or '')/(m.content if m.content is string else (m.content or []) | map(attribute='text') | join)/" \
-    "$llama_inputs/smol-tools.jinja" >"$SCRATCH/chat.jinja"
-llama_serve GRAPH_TEST_LLAMA -m "$llama_home/chat.gguf" --chat-template-file "$SCRATCH/chat.jinja" -c 4096
+# The model's own chat template drops tools.
+llama_serve GRAPH_TEST_LLAMA -m "$llama_home/chat.gguf" --chat-template-file .ci/local-model/chat.jinja -c 4096
 llama_serve GRAPH_TEST_EMBEDDINGS -m "$llama_home/embeddings.gguf" --embeddings
