@@ -7,6 +7,7 @@ use graph_runtime::prelude::*;
 crate::cases! {
     "graph-runtime" "agent_tools" [100, 1000, 10_000] => agent_tools("read");
     "graph-runtime+blocking" "agent_tools" [1000] => agent_tools("read_blocking");
+    "graph-runtime" "agent_tools_memory" [100, 1000, 10_000] => agent_tools_memory;
 }
 
 fn kilobyte(index: usize) -> String {
@@ -27,7 +28,7 @@ fn read_blocking(page: usize) -> String {
     kilobyte(page)
 }
 
-async fn agent_tools(timer: &mut Timer, turns: usize, tool: &'static str) {
+fn agent(turns: usize, tool: &'static str) -> ReAct {
     let model = Scripted::from_fn(move |request| {
         let index = request.messages.len();
         let text = Block::Text(kilobyte(index));
@@ -38,18 +39,34 @@ async fn agent_tools(timer: &mut Timer, turns: usize, tool: &'static str) {
         Message::assistant([text, call.into()]).into()
     });
     let tools = ToolNode::new(tools![read, read_blocking]).unwrap();
-    let graph = ReAct::new(Agent::new(model, tools)).with_step_limit(2 * turns + 1);
+    ReAct::new(Agent::new(model, tools)).with_step_limit(2 * turns + 1)
+}
+
+fn check(state: &AgentState, turns: usize) {
+    assert_eq!(state.messages.len(), 2 * turns + 2);
+    for (index, message) in state.messages.iter().enumerate() {
+        assert!(
+            message.text() == kilobyte(index),
+            "message {index} is wrong"
+        );
+    }
+}
+
+async fn agent_tools(timer: &mut Timer, turns: usize, tool: &'static str) {
+    let graph = agent(turns, tool);
     while timer.wants_more() {
-        let state = timer
-            .time(async { graph.invoke(AgentState::ask(kilobyte(0))).await })
-            .await
-            .unwrap();
-        assert_eq!(state.messages.len(), 2 * turns + 2);
-        for (index, message) in state.messages.iter().enumerate() {
-            assert!(
-                message.text() == kilobyte(index),
-                "message {index} is wrong"
-            );
-        }
+        let run = async { graph.invoke(AgentState::ask(kilobyte(0))).await };
+        check(&timer.time(run).await.unwrap(), turns);
+    }
+}
+
+async fn agent_tools_memory(timer: &mut Timer, turns: usize) {
+    while timer.wants_more() {
+        let thread = agent(turns, "read")
+            .with_checkpointer(InMemory::new())
+            .thread("t");
+        let run = async { thread.invoke(AgentState::ask(kilobyte(0))).await };
+        check(&timer.time(run).await.unwrap().done().unwrap(), turns);
+        check(&thread.values().await.unwrap(), turns);
     }
 }

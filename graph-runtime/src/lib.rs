@@ -47,7 +47,6 @@ mod draw;
 #[allow(missing_docs, reason = "much of it is public only for generated code")]
 mod engine;
 mod error;
-mod few;
 #[cfg(any(
     feature = "openai",
     feature = "anthropic",

@@ -11,11 +11,12 @@ const LAYERS: &[&[&str]] = &[
     &["server"],
     &["agent"],
     &["model"],
+    &["draw"],
     &["engine"],
     &["backend", "testing"],
     &["checkpoint", "store"],
     &["state"],
-    &["backoff", "error", "few", "http", "json", "graph_macros"],
+    &["backoff", "error", "http", "json", "graph_macros"],
 ];
 
 fn depth(module: &str) -> Option<usize> {

@@ -23,6 +23,18 @@ impl Owner {
     }
 }
 
+/// The same for two checkpointers only if either can stand in for the other.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct HandleId(pub(super) usize);
+
+impl HandleId {
+    pub(super) fn of(backend: &Arc<dyn Checkpointer>) -> Self {
+        backend
+            .handle_id()
+            .unwrap_or(Self(Arc::as_ptr(backend).addr()))
+    }
+}
+
 /// The answer to [`Checkpointer::claim`].
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -129,6 +141,13 @@ pub trait Checkpointer: Send + Sync + 'static {
     fn warm_threads(&self) -> Option<&WarmThreads> {
         None
     }
+
+    /// Lets the clones of a built-in handle share their renewals. A wrapper must not pass it on, since it may
+    /// stand for other threads than what it wraps.
+    #[doc(hidden)]
+    fn handle_id(&self) -> Option<HandleId> {
+        None
+    }
 }
 
 #[async_trait]
@@ -198,5 +217,9 @@ impl<T: Checkpointer + ?Sized> Checkpointer for Arc<T> {
 
     fn warm_threads(&self) -> Option<&WarmThreads> {
         T::warm_threads(self)
+    }
+
+    fn handle_id(&self) -> Option<HandleId> {
+        T::handle_id(self)
     }
 }

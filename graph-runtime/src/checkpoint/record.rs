@@ -170,3 +170,10 @@ pub(crate) fn check_thread_id(id: &str) -> Result<(), StorageError> {
         Ok(())
     }
 }
+
+impl Head {
+    /// Zero for a thread that has no step.
+    pub(crate) fn last_number(&self) -> u64 {
+        self.last_step.as_ref().map_or(0, |step| step.number)
+    }
+}

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use hashlink::LinkedHashMap;
 use parking_lot::Mutex;
 
+use super::HandleId;
+
 const MAX_WEIGHT_BYTES: usize = 64 << 20;
 const MAX_THREADS: usize = 4096;
 
@@ -14,10 +16,10 @@ type Decoded = Box<dyn Any + Send + Sync>;
 ///
 /// It holds up to 64 MB and 4,096 threads, and forgets the least recently used first. Clones share their content.
 #[derive(Default, Clone)]
-pub struct WarmThreads(Arc<Mutex<Shelf>>);
+pub struct WarmThreads(Arc<Mutex<Lru>>);
 
 #[derive(Default)]
-struct Shelf {
+struct Lru {
     oldest_first: LinkedHashMap<Box<str>, (Decoded, usize)>,
     weight: usize,
 }
@@ -30,33 +32,33 @@ impl WarmThreads {
         }
         // Declared before the guard, so that large states are freed outside the lock.
         let mut evicted = Vec::new();
-        let mut shelf = self.0.lock();
-        shelf.weight += weight_bytes;
-        let mut leaving = shelf
+        let mut lru = self.0.lock();
+        lru.weight += weight_bytes;
+        let mut leaving = lru
             .oldest_first
             .insert(thread.into(), (value, weight_bytes));
         loop {
             if let Some((value, weight)) = leaving {
-                shelf.weight -= weight;
+                lru.weight -= weight;
                 evicted.push(value);
             }
-            if shelf.weight <= MAX_WEIGHT_BYTES && shelf.oldest_first.len() <= MAX_THREADS {
+            if lru.weight <= MAX_WEIGHT_BYTES && lru.oldest_first.len() <= MAX_THREADS {
                 return;
             }
-            leaving = shelf.oldest_first.pop_front().map(|(_, entry)| entry);
+            leaving = lru.oldest_first.pop_front().map(|(_, entry)| entry);
         }
     }
 
     pub(crate) fn take(&self, thread: &str) -> Option<Decoded> {
-        let mut shelf = self.0.lock();
-        let (value, weight) = shelf.oldest_first.remove(thread)?;
-        shelf.weight -= weight;
+        let mut lru = self.0.lock();
+        let (value, weight) = lru.oldest_first.remove(thread)?;
+        lru.weight -= weight;
         Some(value)
     }
 
     /// The same for all clones of a backend's handle, and for no other live handle.
-    pub(super) fn address(&self) -> usize {
-        Arc::as_ptr(&self.0).addr()
+    pub(crate) fn id(&self) -> HandleId {
+        HandleId(Arc::as_ptr(&self.0).addr())
     }
 }
 

@@ -1,14 +1,17 @@
 //! A graph's functions, with their types erased. `graph!` writes this as a constant.
 
 use super::adapt::{Callable, PayloadKind};
-use super::subgraph::Subgraph;
+use super::stop_reason::StopReason;
 use super::wiring::{NodeId, Wiring};
-use super::{CachePolicy, Retry};
+use super::{CacheKey, Context, Retry, RunError};
 use crate::Error;
-use crate::few::Few;
+use crate::state::abandoned::Abandoned;
 use crate::state::key_set::{KeySet, WriteSet};
+use crate::state::live::Live;
 use crate::state::update::Writes;
 use crate::state::{State, StateUpdate};
+use futures_util::future::BoxFuture;
+use smallvec::SmallVec;
 use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
@@ -75,7 +78,6 @@ impl<S: State, D> Blueprint<S, D> {
 
     /// The keys that the node at `path` may write. Where the path enters another state, or a graph that a
     /// node calls, they are those of the node that it enters by.
-    #[cfg(feature = "server")]
     pub(crate) fn writes_at(&self, path: &[&str]) -> Option<&'static WriteSet> {
         let (name, rest) = path.split_first()?;
         let node = &self.nodes[self
@@ -121,7 +123,7 @@ impl<S: State, D> Blueprint<S, D> {
 pub type Payload = Box<dyn Any + Send + Sync>;
 
 /// The arms that a `match` picked.
-pub type Arms = Few<usize>;
+pub type Arms = SmallVec<[usize; 2]>;
 
 pub struct Node<S: State, D: 'static> {
     pub body: Body<S, D>,
@@ -139,15 +141,6 @@ impl<S: State, D> Node<S, D> {
             writes,
             payload: None,
             policy: None,
-        }
-    }
-
-    /// The node's function, if no policy surrounds it.
-    #[inline]
-    pub(super) fn plain_function(&self) -> Option<&Callable<S, D, Done<S>>> {
-        match &self.body {
-            Body::Function(function) if self.policy.is_none() => Some(function),
-            _ => None,
         }
     }
 
@@ -179,8 +172,67 @@ impl<S: State, D> Node<S, D> {
 
 pub enum Body<S: State, D: 'static> {
     Pass,
-    Function(Callable<S, D, Done<S>>),
+    Function(Callable<S, D, TaskOutput<S>>),
     Subgraph(&'static dyn Subgraph<S, D>),
+}
+
+/// A graph as the body of a node.
+pub trait Subgraph<S: State, D>: Sync {
+    fn run<'a>(
+        &'a self,
+        access: Access<'a, S>,
+        cx: &'a Context<D>,
+        payload: Option<Payload>,
+    ) -> BoxFuture<'a, Result<TaskOutput<S>, Box<StopReason>>>;
+
+    fn check_storable(&self) -> Result<(), String>;
+
+    fn state_version(&self) -> u32;
+
+    /// [`Blueprint::writes_at`], if the child runs over its parent's state.
+    fn writes_at(&self, path: &[&str]) -> Option<&'static WriteSet>;
+
+    /// Fails if what is stored for the task in `cx` does not fit the child any more.
+    fn check_stored(&self, cx: &Context<D>) -> Result<(), RunError>;
+
+    /// What to keep of the task in `cx` now that its step is given up.
+    fn recover(
+        &self,
+        parent: &S,
+        cx: &Context<D>,
+        abandoned: &mut Abandoned,
+    ) -> crate::Result<Writes<S>>;
+}
+
+/// How a task may use the state.
+pub enum Access<'a, S> {
+    /// Other tasks are reading it.
+    Shared(&'a Arc<S>),
+    /// Nothing else runs, so a subgraph may change it in place.
+    Exclusive(&'a mut Live<S>),
+}
+
+impl<'a, S> Access<'a, S> {
+    #[inline]
+    pub(crate) fn into_shared(self) -> Self {
+        match self {
+            Self::Shared(state) => Self::Shared(state),
+            Self::Exclusive(live) => Self::Shared(&live.value),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn state(&self) -> &Arc<S> {
+        match self {
+            Self::Shared(state) => state,
+            Self::Exclusive(live) => &live.value,
+        }
+    }
+}
+
+pub struct CachePolicy<S: 'static, D: 'static> {
+    pub key: Callable<S, D, CacheKey>,
+    pub ttl: Option<Duration>,
 }
 
 pub struct Policy<S: State, D: 'static> {
@@ -191,7 +243,7 @@ pub struct Policy<S: State, D: 'static> {
 
 /// What a task that has ended contributes to its step.
 #[derive(Clone)]
-pub struct Done<S: State> {
+pub struct TaskOutput<S: State> {
     pub(crate) writes: Writes<S>,
     pub(crate) exit: Exit,
 }
@@ -218,7 +270,7 @@ impl Exit {
     }
 }
 
-impl<S: State> Done<S> {
+impl<S: State> TaskOutput<S> {
     #[inline]
     pub(crate) fn plain(writes: Writes<S>) -> Self {
         Self {

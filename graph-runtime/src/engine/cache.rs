@@ -1,14 +1,9 @@
 //! Remembers the results of nodes marked `#[cache(key = ..)]`.
 
 use super::Path;
-use super::adapt::Callable;
-use super::blueprint::Done;
-use crate::state::State;
-use crate::state::reducer::Reissue;
 use hashlink::LruCache;
 use parking_lot::Mutex;
 use std::any::{Any, TypeId};
-use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,7 +16,7 @@ use tokio::time::Instant;
 #[derive(Clone)]
 pub struct Cache {
     capacity: usize,
-    entries: Arc<Mutex<LruCache<Address, Entry>>>,
+    entries: Arc<Mutex<LruCache<CacheAddress, Cached>>>,
 }
 
 impl Cache {
@@ -43,27 +38,19 @@ impl Cache {
         self.entries.lock().clear();
     }
 
-    pub(super) fn get<S: State>(
+    pub(super) fn get(
         &self,
-        address: &Address,
+        address: &CacheAddress,
         ttl: Option<Duration>,
-        state: &S,
-    ) -> Option<Done<S>> {
-        let entry = self.entries.lock().get(address).cloned();
-        let entry = entry.filter(|entry| ttl.is_none_or(|ttl| entry.made.elapsed() < ttl))?;
-        entry.result.downcast_ref::<Reusable<S>>()?.reissue(state)
+    ) -> Option<Arc<dyn Any + Send + Sync>> {
+        let cached = self.entries.lock().get(address).cloned()?;
+        ttl.is_none_or(|ttl| cached.made.elapsed() < ttl)
+            .then_some(cached.result)
     }
 
-    /// `state` is the one that the task saw.
-    pub(super) fn put<S: State>(&self, address: Address, done: Done<S>, state: &S) {
-        let result = Arc::new(Reusable::new(done, state));
-        self.entries.lock().insert(
-            address,
-            Entry {
-                made: Instant::now(),
-                result,
-            },
-        );
+    pub(super) fn put(&self, address: CacheAddress, result: Arc<dyn Any + Send + Sync>) {
+        let made = Instant::now();
+        self.entries.lock().insert(address, Cached { made, result });
     }
 }
 
@@ -82,65 +69,18 @@ impl std::fmt::Debug for Cache {
 }
 
 #[derive(Clone)]
-struct Entry {
+struct Cached {
     made: Instant,
     result: Arc<dyn Any + Send + Sync>,
 }
 
-/// A task's result, and what its reducers need to give it again.
-struct Reusable<S: State> {
-    done: Done<S>,
-    by_setter: Vec<(usize, Reissue<S, S::Write>)>,
-}
-
-impl<S: State> Reusable<S> {
-    fn new(done: Done<S>, state: &S) -> Self {
-        let keys = || done.writes.keys();
-        // Where the task also replaces the whole value, its updates do not meet the one in the state.
-        let replaced: BTreeSet<_> = keys()
-            .filter(|key| key.overwrites())
-            .map(|key| key.slot)
-            .collect();
-        let setters: BTreeSet<_> = keys()
-            .filter(|key| !replaced.contains(&key.slot))
-            .map(|key| key.id)
-            .collect();
-        let reuse = |id: usize| Some((id, S::SCHEMA.setters[id].reuse(state, &done.writes)?));
-        Self {
-            by_setter: setters.into_iter().filter_map(reuse).collect(),
-            done,
-        }
-    }
-
-    fn reissue(&self, state: &S) -> Option<Done<S>> {
-        let mut done = self.done.clone();
-        for (setter, reissue) in &self.by_setter {
-            let mut renewed = reissue(state)?.into_iter();
-            let renew = |write| {
-                if S::setter_id(&write) == *setter {
-                    renewed.next()
-                } else {
-                    Some(write)
-                }
-            };
-            done.writes.0 = done.writes.0.into_iter().filter_map(renew).collect();
-        }
-        Some(done)
-    }
-}
-
 #[derive(PartialEq, Eq, Hash)]
-pub(super) struct Address {
+pub(super) struct CacheAddress {
     /// The outermost graph, and the one that was last entered by a call.
     pub graphs: [TypeId; 2],
     pub path: Path,
     pub node: &'static str,
     pub key: CacheKey,
-}
-
-pub struct CachePolicy<S: 'static, D: 'static> {
-    pub key: Callable<S, D, CacheKey>,
-    pub ttl: Option<Duration>,
 }
 
 /// A user's key. It is kept whole, so that two keys with one hash never share a result.

@@ -31,30 +31,26 @@ impl fmt::Display for Task {
 
 /// The subgraph nodes that lead from the outermost graph to an inner one.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Path(Option<Arc<(Path, Cow<'static, str>, Visit)>>);
+pub struct Path(Option<Arc<(Path, Cow<'static, str>, SubgraphRun)>>);
 
 /// Tells the runs of one subgraph apart. Paths are compared by their names alone.
 #[derive(Clone, Copy)]
-#[cfg_attr(
-    not(feature = "server"),
-    expect(dead_code, reason = "only the server reads it")
-)]
-pub(crate) struct Visit {
+pub(crate) struct SubgraphRun {
     pub step: u64,
     pub index: usize,
     /// Whether the subgraph's keys are those of the outermost graph.
     pub shares_state: bool,
 }
 
-impl PartialEq for Visit {
+impl PartialEq for SubgraphRun {
     fn eq(&self, _: &Self) -> bool {
         true
     }
 }
 
-impl Eq for Visit {}
+impl Eq for SubgraphRun {}
 
-impl std::hash::Hash for Visit {
+impl std::hash::Hash for SubgraphRun {
     fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
 }
 
@@ -67,17 +63,14 @@ impl Path {
     }
 
     /// The subgraphs, innermost first.
-    pub(crate) fn outwards(&self) -> impl Iterator<Item = (&str, Visit)> {
+    pub(crate) fn outwards(&self) -> impl Iterator<Item = (&str, SubgraphRun)> {
         let segments = std::iter::successors(self.0.as_deref(), |(outer, ..)| outer.0.as_deref());
-        segments.map(|(_, name, visit)| (&**name, *visit))
+        segments.map(|(_, name, run)| (&**name, *run))
     }
 
     /// The graph around this subgraph, and its step in which the subgraph runs.
-    #[cfg(feature = "temporal")]
     pub(crate) fn outer(&self) -> Option<(&Path, u64)> {
-        self.0
-            .as_deref()
-            .map(|(outer, _, visit)| (outer, visit.step))
+        self.0.as_deref().map(|(outer, _, run)| (outer, run.step))
     }
 
     /// Whether this is the outermost graph.
@@ -85,8 +78,8 @@ impl Path {
         self.0.is_none()
     }
 
-    pub(crate) fn join(&self, name: impl Into<Cow<'static, str>>, visit: Visit) -> Self {
-        Self(Some(Arc::new((self.clone(), name.into(), visit))))
+    pub(crate) fn join(&self, name: impl Into<Cow<'static, str>>, run: SubgraphRun) -> Self {
+        Self(Some(Arc::new((self.clone(), name.into(), run))))
     }
 
     /// For the end of a clause in an error message.

@@ -1,5 +1,7 @@
 //! The shape of a graph, without its types. `graph!` writes it as a constant.
 
+use super::Unreadable;
+
 /// A position in [`Wiring::nodes`].
 pub type NodeId = usize;
 
@@ -14,6 +16,29 @@ pub struct Wiring {
     pub start: Exits,
     /// Every `[a, b] -> c`.
     pub joins: &'static [Join],
+}
+
+impl Wiring {
+    /// The node that has, or used to have, this name.
+    pub(crate) fn node_called(&self, name: &str) -> Result<NodeId, Unreadable> {
+        let today = self.nodes.binary_search_by(|node| node.name.cmp(name)).ok();
+        today
+            .or_else(|| {
+                self.nodes
+                    .iter()
+                    .position(|node| node.aliases.contains(&name))
+            })
+            .ok_or_else(|| Unreadable::UnknownNode {
+                graph: self.name,
+                node: name.into(),
+            })
+    }
+
+    /// The ways out of a node, or out of `START`.
+    #[inline]
+    pub(crate) fn exits(&self, from: Option<NodeId>) -> &Exits {
+        from.map_or(&self.start, |node| &self.nodes[node].exits)
+    }
 }
 
 /// One node's place in the graph.

@@ -156,10 +156,6 @@ pub type Undo<T> = Box<dyn FnOnce(&mut T, Memo<'_>) + Send>;
 pub trait Setter<S: State>: Sync {
     fn info(&self) -> &KeyInfo;
     fn undo(&self, state: &S, write: &S::Write, memo: Memo<'_>) -> Undo<S>;
-    /// What [`Self::reread`] needs to know of the state before a write. `None` if it cannot be done.
-    fn mark(&self, state: &S) -> Option<usize>;
-    /// The write that the state has taken since its mark.
-    fn reread(&self, state: &S, mark: usize) -> S::Write;
     /// Prepares to reuse this setter's own among `writes`. `None` if they can be given again as they are.
     fn reuse(&self, state: &S, writes: &Writes<S>) -> Option<Reissue<S, S::Write>>;
     fn settle(&self, state: &S, step: &Abandoned) -> Option<S::Write>;
@@ -187,19 +183,6 @@ impl<S: State, T: Clone + Send + 'static, U: 'static, K> Setter<S> for Key<S, T,
         let Field { get, get_mut, .. } = self.field;
         let undo = (self.rule.undo)(get(state), (self.peek)(write).expect(OWN_WRITE), memo);
         Box::new(move |state, memo| undo(get_mut(state), memo))
-    }
-
-    fn mark(&self, state: &S) -> Option<usize> {
-        Some((self.rule.reread.as_ref()?.mark)((self.field.get)(state)))
-    }
-
-    fn reread(&self, state: &S, mark: usize) -> S::Write {
-        let reread = self
-            .rule
-            .reread
-            .as_ref()
-            .expect("only a key that can be reread gives a mark");
-        (self.wrap)((reread.update)((self.field.get)(state), mark))
     }
 
     fn reuse(&self, state: &S, writes: &Writes<S>) -> Option<Reissue<S, S::Write>> {

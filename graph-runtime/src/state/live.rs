@@ -39,27 +39,29 @@ impl<S: State> Live<S> {
         self.value
     }
 
-    #[inline]
     pub(crate) fn apply(&mut self, mut writes: Writes<S>) -> Result<(), StateError> {
-        if writes.is_empty() {
-            Ok(())
-        } else {
-            self.writer().drain(&mut writes)
-        }
+        self.drain(&mut writes)
     }
 
-    /// Copies the value first if it is shared.
+    /// Applies the writes, and leaves the list empty. It copies the value first if that is shared.
     #[inline]
-    pub(crate) fn writer(&mut self) -> Writer<'_, S> {
+    pub(crate) fn drain(&mut self, writes: &mut Writes<S>) -> Result<(), StateError> {
+        if writes.is_empty() {
+            return Ok(());
+        }
         if let Some(journal) = &mut self.journal {
             journal.dirty = true;
         }
-        Writer {
+        let mut writer = Writer {
             reads_back: self.reads_back(),
             state: Arc::make_mut(&mut self.value),
             memos: &mut self.memos,
             journal: self.journal.as_deref_mut(),
-        }
+        };
+        writes
+            .0
+            .drain(..)
+            .try_for_each(|write| S::apply_write(&mut writer, write))
     }
 
     #[inline]
@@ -84,19 +86,16 @@ impl<S: State> Live<S> {
         Ok(())
     }
 
-    pub(crate) fn is_shared(&self) -> bool {
-        Arc::strong_count(&self.value) > 1
-    }
-
     /// Applies writes that [`Self::undo`] can take back, and that no checkpoint will see.
     pub(crate) fn try_out(
         &mut self,
-        mut writes: Writes<S>,
+        writes: Writes<S>,
         undo: &mut Undos<S>,
     ) -> Result<(), StateError> {
         let reads_back = self.reads_back();
-        writes.0.try_drain(|write| {
-            let (setter, state) = (schema::setter::<S>(&write), Arc::make_mut(&mut self.value));
+        writes.0.into_iter().try_for_each(|write| {
+            let setter = schema::setter::<S>(&write);
+            let state = Arc::make_mut(&mut self.value);
             let slot = setter.info().slot;
             // Before the undo is made, which has to see the very write that is applied.
             let write = if reads_back {
@@ -146,7 +145,12 @@ impl<S: State> Live<S> {
 
     #[inline]
     pub(crate) fn validate(&self) -> Result<(), StateError> {
-        validate(&*self.value)
+        let Some(validate) = S::SCHEMA.validate else {
+            return Ok(());
+        };
+        catching(|| validate(&self.value))
+            .flatten()
+            .map_err(|source| StateError::Invalid { source })
     }
 }
 
@@ -156,31 +160,4 @@ pub struct Writer<'a, S> {
     pub(super) memos: &'a mut Memos,
     pub(super) journal: Option<&'a mut Journal>,
     pub(super) reads_back: bool,
-}
-
-impl<S: State> Writer<'_, S> {
-    #[inline]
-    pub(crate) fn state(&self) -> &S {
-        self.state
-    }
-
-    #[inline(always)]
-    pub(crate) fn drain(&mut self, writes: &mut Writes<S>) -> Result<(), StateError> {
-        writes.0.try_drain(|write| S::apply_write(self, write))
-    }
-
-    #[inline]
-    pub(crate) fn validate(&self) -> Result<(), StateError> {
-        validate(self.state)
-    }
-}
-
-#[inline]
-fn validate<S: State>(state: &S) -> Result<(), StateError> {
-    let Some(validate) = S::SCHEMA.validate else {
-        return Ok(());
-    };
-    catching(|| validate(state))
-        .flatten()
-        .map_err(|source| StateError::Invalid { source })
 }

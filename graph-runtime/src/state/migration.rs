@@ -2,7 +2,7 @@
 
 use super::key::KeyInfo;
 use super::probe::Codec;
-use super::stored::{Entry, StoredWrites};
+use super::stored::{KeyValue, StoredWrites};
 use super::{State, StateError};
 use crate::Result;
 use crate::error::catching;
@@ -90,15 +90,15 @@ impl Held {
 
 /// The stored values that [`Migration::compute`] can read.
 pub struct StoredValues {
-    entries: Vec<Entry<'static>>,
+    entries: Vec<KeyValue<'static>>,
     keys: &'static [KeyInfo],
     keys_read: Mutex<Vec<String>>,
 }
 
 impl StoredValues {
-    fn new(entries: Vec<Entry<'_>>, keys: &'static [KeyInfo]) -> Self {
+    fn new(entries: Vec<KeyValue<'_>>, keys: &'static [KeyInfo]) -> Self {
         Self {
-            entries: entries.into_iter().map(Entry::into_owned).collect(),
+            entries: entries.into_iter().map(KeyValue::into_owned).collect(),
             keys,
             keys_read: Mutex::default(),
         }
@@ -130,7 +130,7 @@ impl StoredValues {
     }
 }
 
-fn read<T: DeserializeOwned>(entry: &Entry<'_>) -> Result<T, StateError> {
+fn read<T: DeserializeOwned>(entry: &KeyValue<'_>) -> Result<T, StateError> {
     super::codec::decode(&entry.value).map_err(|source| entry.mismatch(source))
 }
 
@@ -201,7 +201,7 @@ impl Migration {
         };
         let value = Codec::SERDE.to_bytes(&value)?.into();
         self.remove(key);
-        self.values.entries.push(Entry {
+        self.values.entries.push(KeyValue {
             key: key.to_owned().into(),
             reducer: None,
             value,
@@ -224,7 +224,7 @@ impl Migration {
             Err(error) if matches!(error.downcast_ref(), Some(StateError::Missing { .. })) => {
                 match self.values.entries.iter().find(|entry| sources.iter().any(|source| *source == entry.key)) {
                     None => Ok(None),
-                    Some(Entry { key: changed, .. }) => Err(format!(
+                    Some(KeyValue { key: changed, .. }) => Err(format!(
                         "an update that waits for its step changes `{changed}`, and does not set all that `{key}` is \
                          computed from; let the earlier version finish the step, or `abandon` it"
                     )
@@ -277,7 +277,7 @@ impl Migration {
         self.in_progress.is_kept = true;
     }
 
-    fn new<S: State>(version: u32, entries: Vec<Entry<'_>>, whole_state: bool) -> Self {
+    fn new<S: State>(version: u32, entries: Vec<KeyValue<'_>>, whole_state: bool) -> Self {
         let values = StoredValues::new(entries, S::SCHEMA.keys);
         Self {
             version,
@@ -304,10 +304,10 @@ pub(crate) fn needed<S: State>(version: u32) -> Option<fn(&mut Migration) -> Res
 }
 
 pub(super) fn run<S: State>(
-    entries: Vec<Entry<'_>>,
+    entries: Vec<KeyValue<'_>>,
     version: u32,
     whole_state: bool,
-) -> Result<Vec<Entry<'_>>, StateError> {
+) -> Result<Vec<KeyValue<'_>>, StateError> {
     let schema = S::SCHEMA;
     if version > schema.version {
         return Err(StateError::NewerVersion {
@@ -345,7 +345,7 @@ pub(crate) fn run_on_step<S: State>(
 
 /// Fails if one of the updates that wait for a step would leave a key wrong which is computed from the `state`.
 pub(crate) fn check_updates<S: State>(
-    state: Vec<Entry<'_>>,
+    state: Vec<KeyValue<'_>>,
     version: u32,
     updates: impl Iterator<Item = StoredWrites>,
 ) -> Result<(), StateError> {

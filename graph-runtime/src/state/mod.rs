@@ -28,7 +28,6 @@ pub(crate) mod memo;
 pub(crate) mod migration;
 #[allow(missing_docs)]
 pub(crate) mod probe;
-pub(crate) mod receipt;
 #[allow(missing_docs)]
 pub(crate) mod reducer;
 pub(crate) mod replay;

@@ -10,9 +10,6 @@ use std::hash::{BuildHasher, Hash};
 
 /// A built-in way to fold an update `U` into a value `T`.
 pub trait Reducer<T: Clone + Send + 'static, U> {
-    /// Spares a thread's step a copy of the update.
-    const REREAD: Option<Reread<T, U>> = None;
-
     /// Whether every update comes back from storage as it was, so that a thread need not read it back.
     const IS_LOSSLESS: bool = false;
 
@@ -41,20 +38,6 @@ pub(crate) fn restore_copy<T: Clone + Send + 'static>(value: &T) -> Undo<T> {
     })
 }
 
-/// Reads an update back out of the value that has just taken it.
-pub struct Reread<T, U> {
-    /// Looks at the value before the update.
-    pub(super) mark: fn(&T) -> usize,
-    pub(super) update: fn(&T, usize) -> U,
-}
-
-impl<T, U> Copy for Reread<T, U> {}
-impl<T, U> Clone for Reread<T, U> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
 /// Prepares to reuse the updates that one task made to a value.
 pub type Reuse<T, U> = fn(&T, Vec<&U>) -> Reissue<T, U>;
 
@@ -65,7 +48,7 @@ pub type Reissue<T, U> = Box<dyn Fn(&T) -> Option<Vec<U>> + Send + Sync>;
 pub struct Rule<T, U> {
     reduce: Reduce<T, U>,
     pub(super) undo: fn(&T, &U, Memo<'_>) -> Undo<T>,
-    pub(super) reread: Option<Reread<T, U>>,
+
     pub(super) reuse: Option<Reuse<T, U>>,
     pub(super) settle: fn(&T, &Abandoned) -> Option<U>,
     pub(super) is_lossless: bool,
@@ -95,7 +78,7 @@ impl<T: Clone + Send + 'static, U> Rule<T, U> {
         Self {
             reduce: Reduce::BuiltIn(R::reduce),
             undo: R::undo,
-            reread: R::REREAD,
+
             reuse: R::REUSE,
             settle: R::settle,
             is_lossless: R::IS_LOSSLESS,
@@ -106,7 +89,7 @@ impl<T: Clone + Send + 'static, U> Rule<T, U> {
         Self {
             reduce: Reduce::Custom(reduce),
             undo: |value, _, _| restore_copy(value),
-            reread: None,
+
             reuse: None,
             settle: |_, _| None,
             is_lossless: false,
@@ -134,11 +117,6 @@ impl<T: Clone + Send + 'static, U> Rule<T, U> {
 pub struct Overwrite;
 
 impl<T: Clone + Send + 'static> Reducer<T, T> for Overwrite {
-    const REREAD: Option<Reread<T, T>> = Some(Reread {
-        mark: |_| 0,
-        update: |value, _| value.clone(),
-    });
-
     #[inline]
     fn reduce(value: &mut T, update: T, effects: &mut Effects<'_, T>) -> Result<()> {
         effects.overwritten();
@@ -160,11 +138,10 @@ pub trait Appendable: Clone + Send + 'static {
     fn length(&self) -> usize;
     fn push_all(&mut self, more: Self);
     fn cut_to(&mut self, length: usize);
-    fn copy_from(&self, start: usize) -> Self;
 }
 
 macro_rules! appendable {
-    ($([$($generics:tt)*] $list:ty, $push_all:expr, $copy_from:expr;)*) => {$(
+    ($([$($generics:tt)*] $list:ty, $push_all:expr;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> Appendable for $list {
             fn length(&self) -> usize {
@@ -176,11 +153,7 @@ macro_rules! appendable {
             }
             fn cut_to(&mut self, length: usize) {
                 self.truncate(length);
-            }
-            fn copy_from(&self, start: usize) -> Self {
-                $copy_from(self, start)
-            }
-        }
+            }        }
     )*};
 }
 
@@ -195,17 +168,12 @@ fn push_all<T>(list: &mut Vec<T>, mut more: Vec<T>) {
 }
 
 appendable! {
-    [T: Clone + Send + 'static] Vec<T>, push_all, |list: &Self, start| list[start..].to_vec();
-    [T: Clone + Send + 'static] VecDeque<T>, Extend::extend, |list: &Self, start| list.range(start..).cloned().collect();
-    [] String, |text: &mut Self, more: Self| text.push_str(&more), |text: &Self, start| text[start..].to_owned();
+    [T: Clone + Send + 'static] Vec<T>, push_all;
+    [T: Clone + Send + 'static] VecDeque<T>, Extend::extend;
+    [] String, |text: &mut Self, more: Self| text.push_str(&more);
 }
 
 impl<T: Appendable> Reducer<T, T> for Append {
-    const REREAD: Option<Reread<T, T>> = Some(Reread {
-        mark: T::length,
-        update: T::copy_from,
-    });
-
     #[inline]
     fn reduce(value: &mut T, more: T, effects: &mut Effects<'_, T>) -> Result<()> {
         effects.appended_update(&more);

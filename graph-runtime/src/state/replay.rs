@@ -3,7 +3,7 @@
 use super::StateError;
 use super::codec::{CodecError, Fold, patch};
 use super::journal::Op;
-use super::stored::Entry;
+use super::stored::KeyValue;
 use bytes::Bytes;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -24,7 +24,7 @@ impl Replay {
         self.0.get_mut(key).and_then(Vec::pop);
     }
 
-    pub fn values(&self) -> Result<Vec<Entry<'_>>, StateError> {
+    pub fn values(&self) -> Result<Vec<KeyValue<'_>>, StateError> {
         let mut entries = Vec::with_capacity(self.0.len());
         for (key, changes) in &self.0 {
             let Some(&(last_op, _)) = changes.last() else {
@@ -42,7 +42,7 @@ impl Replay {
                     source,
                 }
             })?;
-            entries.push(Entry {
+            entries.push(KeyValue {
                 key: Cow::Borrowed(key),
                 reducer: None,
                 value,

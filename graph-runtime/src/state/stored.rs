@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 /// One key's stored value, or one write that is waiting for its step to commit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Entry<'a> {
+pub(crate) struct KeyValue<'a> {
     pub key: Cow<'a, str>,
     /// The reducer that `value` has yet to go through.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -31,20 +31,20 @@ fn owned_bytes<'de, 'a, D: serde::Deserializer<'de>>(from: D) -> Result<Cow<'a, 
     serde_bytes::deserialize(from).map(Cow::Owned)
 }
 
-impl Entry<'_> {
+impl KeyValue<'_> {
     /// Whether this is only the default that the key began with.
     fn is_seed(&self) -> bool {
         self.last_op == Some(Op::Seed)
     }
 
-    pub(super) fn into_owned(self) -> Entry<'static> {
+    pub(super) fn into_owned(self) -> KeyValue<'static> {
         let Self {
             key,
             reducer,
             value,
             last_op,
         } = self;
-        Entry {
+        KeyValue {
             key: key.into_owned().into(),
             reducer,
             value: value.into_owned().into(),
@@ -98,7 +98,7 @@ impl Entry<'_> {
 }
 
 /// The state that the entries describe.
-pub(crate) fn state<S: State>(entries: Vec<Entry<'_>>, version: u32) -> Result<S, StateError> {
+pub(crate) fn state<S: State>(entries: Vec<KeyValue<'_>>, version: u32) -> Result<S, StateError> {
     let (live, ..) = decode_all(&migration::run::<S>(entries, version, true)?)?;
     Ok(Arc::unwrap_or_clone(live.into_value()))
 }
@@ -106,7 +106,7 @@ pub(crate) fn state<S: State>(entries: Vec<Entry<'_>>, version: u32) -> Result<S
 /// The state for a thread to go on from, and whether today's program would store it in another shape.
 /// If so, further changes cannot be stacked on the stored ones.
 pub(crate) fn restore<S: State>(
-    entries: Vec<Entry<'_>>,
+    entries: Vec<KeyValue<'_>>,
     version: u32,
 ) -> Result<(Live<S>, bool), StateError> {
     let entries = migration::run::<S>(entries, version, true)?;
@@ -126,7 +126,7 @@ pub(crate) fn restore<S: State>(
 }
 
 /// Also returns the keys that hold data, and how many entries were read under the name that they have today.
-fn decode_all<S: State>(entries: &[Entry<'_>]) -> Result<(Live<S>, KeySet, usize), StateError> {
+fn decode_all<S: State>(entries: &[KeyValue<'_>]) -> Result<(Live<S>, KeySet, usize), StateError> {
     let mut live = Live::new(S::SCHEMA.first_state());
     let mut written = KeySet::NONE;
     let mut unchanged = 0;
@@ -142,7 +142,7 @@ fn decode_all<S: State>(entries: &[Entry<'_>]) -> Result<(Live<S>, KeySet, usize
             return Err(entry.mismatch(serde::de::Error::custom(cause)));
         }
         match entry.decode::<S>(key) {
-            Ok(write) => live.apply(Writes(crate::few::Few::one(write)))?,
+            Ok(write) => live.apply(Writes(smallvec::smallvec![write]))?,
             Err(_) if entry.is_seed() => continue,
             Err(error) => return Err(error),
         }
@@ -171,7 +171,7 @@ pub(crate) fn size<S: State>(state: &S) -> Result<usize, StateError> {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct StoredWrites {
     pub version: u32,
-    pub writes: Vec<Entry<'static>>,
+    pub writes: Vec<KeyValue<'static>>,
 }
 
 impl StoredWrites {
@@ -207,7 +207,7 @@ impl StoredWrites {
             setter
                 .encode_write(write, &mut value)
                 .map_err(|source| StateError::Unstorable { key: name, source })?;
-            stored.push(Entry {
+            stored.push(KeyValue {
                 key: key.into(),
                 reducer: reducer.map(Into::into),
                 value: value.into(),

@@ -4,11 +4,11 @@ use super::key::Key;
 use super::key_list::Fits;
 use super::key_set::WriteSet;
 use super::{State, schema};
-use crate::few::Few;
+use smallvec::SmallVec;
 use std::fmt;
 
 /// Writes in the order they were made.
-pub struct Writes<S: State>(pub(crate) Few<S::Write>);
+pub struct Writes<S: State>(pub(crate) SmallVec<[S::Write; 2]>);
 
 impl<S: State> Writes<S> {
     #[inline]
@@ -44,7 +44,7 @@ impl<S: State> Writes<S> {
 impl<S: State> Default for Writes<S> {
     #[inline]
     fn default() -> Self {
-        Self(Few::default())
+        Self(SmallVec::new())
     }
 }
 

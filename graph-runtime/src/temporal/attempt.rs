@@ -7,7 +7,7 @@ use super::workflow::{AttemptInput, AttemptResult};
 use crate::RunError;
 use crate::backend::postgres::dispatch::{Dispatch, FencingToken, PollRequest};
 use crate::checkpoint::{StorageError, released, settled};
-use crate::engine::{Fence, RunTag};
+use crate::engine::hosting::{Fence, RunTag};
 use crate::server::graphs::Hosted;
 use crate::server::runs::{Attempt, Attempted, Fault, Listener, RunSpec};
 use futures_util::FutureExt;
@@ -86,8 +86,8 @@ impl WorkerState {
         };
         // A dropped engine saves its finished tasks and frees the thread in the background.
         match result {
-            Err(Ok(Interruption::Cancelled)) => released(thread).await,
-            _ => settled(thread).await,
+            Err(Ok(Interruption::Cancelled)) => released(&client.storage.threads, thread).await,
+            _ => settled(&client.storage.threads, thread).await,
         }
         // Readers stop at the run's end, so its frames come first.
         tokio::select! {

@@ -7,7 +7,7 @@ use super::workflow::RunName;
 use crate::backend::postgres::dispatch::Notification;
 use crate::checkpoint::StorageError;
 use crate::checkpoint::runs::RunStatus;
-use crate::engine::Archive;
+use crate::engine::hosting::HistoryReader;
 use crate::server::runs;
 use crate::{Definition, Error, Outcome, RunError};
 use std::fmt;
@@ -90,7 +90,7 @@ impl<G: Definition> RemoteRun<G> {
         match (status, checkpoint, failure) {
             (Some(RunStatus::Done), Some(_), _) => {
                 let archive = || {
-                    Archive::<G>::new(
+                    HistoryReader::<G>::new(
                         self.client.storage.threads.clone(),
                         thread.clone(),
                         checkpoint,

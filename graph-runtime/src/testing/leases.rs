@@ -254,12 +254,12 @@ async fn a_dropped_run_frees_its_thread_at_once(backend: Backend, thread: String
             (number > 1).then(|| record(number - 1, "last"))
         );
         lease.commit(&step(number, "dropped midway")).now_or_never();
-        lease.abandon(Commit {
+        lease.abandon(|| Commit {
             status: Some(Status::Cancelled),
             ..step(number, "last")
         });
     }
-    settled(&thread).await;
+    settled(&backend, &thread).await;
     same!(
         head(&backend, &thread).await?.info.status,
         Status::Cancelled
@@ -276,7 +276,7 @@ async fn a_dropped_claim_leaves_the_thread_free(backend: Backend, thread: String
         drop(Lease::acquire(backend.clone(), &thread, true, false).now_or_never());
         own(&backend, &thread).await?;
     }
-    settled(&thread).await;
+    settled(&backend, &thread).await;
     same!(backend.request_cancel(&thread, None).await?, None);
     Ok(())
 }

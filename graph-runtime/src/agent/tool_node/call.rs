@@ -11,7 +11,7 @@ use super::{ToolNode, result};
 use crate::agent::function::{Input, Output, Running};
 use crate::agent::tools::Runnable;
 use crate::agent::{Approval, ApprovalRequest, HasMessages};
-use crate::engine::{BlockingEnd, Part, PartEnd};
+use crate::engine::{BlockingEnd, Subtask, SubtaskEnd};
 use crate::error::catching;
 use crate::model::ToolCall;
 use crate::state::update::Writes;
@@ -21,27 +21,27 @@ use crate::{Error, Result, TimedOut};
 impl<D, U: StateUpdate<State: HasMessages>> ToolNode<D, U> {
     pub(super) async fn answer(
         &self,
-        part: Part<'_, D>,
+        subtask: Subtask<'_, D>,
         call: &ToolCall,
         state: &U::State,
-    ) -> PartEnd<U::State> {
-        if let Some(end) = part.recall().await {
+    ) -> SubtaskEnd<U::State> {
+        if let Some(end) = subtask.recall().await {
             return end;
         }
         let mut edited = None;
-        let attempted = part
-            .supervise(pin!(self.attempt(&part, call, state, &mut edited)))
+        let attempted = subtask
+            .supervise(pin!(self.attempt(&subtask, call, state, &mut edited)))
             .await;
         let writes = attempted.or_else(|error| {
             result::writes(call, Err(error), self.max_result_bytes, edited.as_ref())
         });
-        part.end(writes).await
+        subtask.end(writes).await
     }
 
     /// Sets `edited` if a person changes the arguments.
     async fn attempt(
         &self,
-        part: &Part<'_, D>,
+        subtask: &Subtask<'_, D>,
         call: &ToolCall,
         state: &U::State,
         edited: &mut Option<Value>,
@@ -49,7 +49,7 @@ impl<D, U: StateUpdate<State: HasMessages>> ToolNode<D, U> {
         let input = Input {
             call,
             state,
-            cx: part.context(),
+            cx: subtask.context(),
         };
         let position = self.table.find(call.name())?;
         let tool = &*self.table.tools[position];
@@ -58,7 +58,7 @@ impl<D, U: StateUpdate<State: HasMessages>> ToolNode<D, U> {
             false => None,
         };
         let call = approved.as_ref().unwrap_or(call);
-        part.start().await?;
+        subtask.start().await?;
         match tool.start(Input { call, ..input }) {
             Running::Async(running) => {
                 let timeout = if tool.keeps_own_time() {
@@ -74,14 +74,14 @@ impl<D, U: StateUpdate<State: HasMessages>> ToolNode<D, U> {
                 )
             }
             Running::Blocking(function) => {
-                Box::pin(self.run_blocking(part, function, call.clone(), edited.clone())).await
+                Box::pin(self.run_blocking(subtask, function, call.clone(), edited.clone())).await
             }
         }
     }
 
     async fn run_blocking(
         &self,
-        part: &Part<'_, D>,
+        subtask: &Subtask<'_, D>,
         function: fn(&ToolCall) -> Result<Output<U::State>>,
         call: ToolCall,
         edited: Option<Value>,
@@ -96,7 +96,7 @@ impl<D, U: StateUpdate<State: HasMessages>> ToolNode<D, U> {
                 edited.as_ref(),
             )
         };
-        match part.run_blocking(after, work).await {
+        match subtask.run_blocking(after, work).await {
             BlockingEnd::Returned(writes) => writes,
             BlockingEnd::TimedOut => Err(timed_out(
                 after,

@@ -24,8 +24,8 @@ impl<D, U: StateUpdate<State: HasMessages>> ToolNode<D, U> {
         };
         let calls: SmallVec<[&ToolCall; 4]> = turn.open_calls().collect();
         let name_of = |order: usize| turn.name_of(calls[order]);
-        let parts = cx.parts(calls.len(), &name_of);
-        let answer = |order: usize| self.answer(parts.open(order, deps), calls[order], state);
+        let subtasks = cx.subtasks(calls.len(), &name_of);
+        let answer = |order: usize| self.answer(subtasks.open(order, deps), calls[order], state);
         let ends = match calls.len() {
             0 => return Ok(U::from_writes(Writes::default())),
             1 => smallvec![answer(0).await],
@@ -39,7 +39,7 @@ impl<D, U: StateUpdate<State: HasMessages>> ToolNode<D, U> {
             )
         };
         Ok(U::from_writes(results_first(
-            parts.join(ends, describe).await?,
+            subtasks.join(ends, describe).await?,
             turn,
         )))
     }

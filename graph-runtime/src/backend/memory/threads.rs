@@ -8,8 +8,9 @@ use async_trait::async_trait;
 use super::InMemory;
 use crate::backend::paging;
 use crate::checkpoint::{
-    Checkpointer, Claim, Commit, Head, Metadata, Owner, Record, Standing, Status, StorageError,
-    ThreadInfo, ThreadPage, ThreadQuery, WarmThreads, When, check_thread_id, merge_labels,
+    Checkpointer, Claim, Commit, HandleId, Head, Metadata, Owner, Record, Standing, Status,
+    StorageError, ThreadInfo, ThreadPage, ThreadQuery, WarmThreads, When, check_thread_id,
+    merge_labels,
 };
 
 #[derive(Default)]
@@ -342,6 +343,10 @@ impl Checkpointer for InMemory {
 
     fn lease_duration(&self) -> Duration {
         self.lease
+    }
+
+    fn handle_id(&self) -> Option<HandleId> {
+        Some(self.shared.warm.id())
     }
 
     fn warm_threads(&self) -> Option<&WarmThreads> {

@@ -97,6 +97,10 @@ macro_rules! serve_from_database {
                     self.lease
                 }
 
+                fn handle_id(&self) -> Option<crate::checkpoint::HandleId> {
+                    Some(self.warm.id())
+                }
+
                 fn warm_threads(&self) -> Option<&WarmThreads> {
                     Some(&self.warm)
                 }

@@ -7,10 +7,12 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 
 use super::clock::SentAt;
-use super::holder::{Ended, FinishOnDrop, Holder, identity};
-use super::{Lease, keeper, line};
+use super::state::{Ended, FinishOnDrop, LeaseState};
+use super::{Lease, renewer, wait_queue};
 use crate::backoff::Backoff;
-use crate::checkpoint::{Checkpointer, Claim, Commit, Head, Owner, StorageError, check_thread_id};
+use crate::checkpoint::{
+    Checkpointer, Claim, Commit, HandleId, Head, Owner, StorageError, check_thread_id,
+};
 
 const SLOWEST_POLL: Duration = Duration::from_millis(500);
 const POLLS: Backoff = Backoff::new(Duration::from_millis(5), SLOWEST_POLL).with_jitter(0.5);
@@ -33,21 +35,21 @@ impl Lease {
         queue: bool,
     ) -> Result<Acquired, StorageError> {
         check_thread_id(thread)?;
-        keeper::start()?;
+        renewer::start()?;
         let _place = if queue {
-            Some(line::reach_front(identity(&backend), thread).await)
+            Some(wait_queue::reach_front(HandleId::of(&backend), thread).await)
         } else {
             None
         };
         let mut waiter = Waiter::new();
         let mut looked_twice = false;
         loop {
-            let holder = Holder::register(backend.clone(), thread);
-            let rival = match Attempt::start(&holder, create).answer().await? {
+            let lease = LeaseState::register(backend.clone(), thread);
+            let rival = match PendingClaim::start(&lease, create).answer().await? {
                 Claim::Granted(head) => {
                     return Ok(Acquired::Granted(
                         Lease {
-                            holder,
+                            state: lease,
                             serial: AtomicU64::new(0),
                         },
                         head,
@@ -56,7 +58,7 @@ impl Lease {
                 Claim::Missing => return Ok(Acquired::Missing),
                 Claim::Busy(rival) => rival,
             };
-            match keeper::find(rival) {
+            match renewer::find(rival) {
                 Some(local) if local.is_leaving() => local.finished().await,
                 // The rival may have been one of ours, whose release landed just after the claim was refused.
                 None if !looked_twice => looked_twice = true,
@@ -77,7 +79,7 @@ pub(crate) async fn cancel(
     let Some(owner) = backend.request_cancel(thread, None).await? else {
         return Ok(false);
     };
-    if let Some(local) = keeper::find(owner) {
+    if let Some(local) = renewer::find(owner) {
         local.end(Ended::Cancelled);
     }
     let mut waiter = Waiter::new();
@@ -87,37 +89,37 @@ pub(crate) async fn cancel(
     Ok(true)
 }
 
-/// Waits for the background release of any run on this thread that this process dropped, so that a read which
+/// Waits for the background release of any run on this thread that this handle dropped, so that a read which
 /// follows sees its last commit. A run with a task that blocks is still running, and is read as such.
-pub(crate) async fn settled(thread: &str) {
-    for holder in keeper::abandoned(thread) {
-        if holder.is_abandoned()
-            || tokio::time::timeout(DRAIN_WAIT, holder.drained())
+pub(crate) async fn settled(backend: &Arc<dyn Checkpointer>, thread: &str) {
+    for lease in renewer::abandoned(backend, thread) {
+        if lease.is_abandoned()
+            || tokio::time::timeout(DRAIN_WAIT, lease.drained())
                 .await
                 .is_ok()
         {
-            holder.finished().await;
+            lease.finished().await;
         }
     }
 }
 
 /// As [`settled`], but also waits for the tasks that block.
-pub(crate) async fn released(thread: &str) {
-    for holder in keeper::abandoned(thread) {
-        holder.finished().await;
+pub(crate) async fn released(backend: &Arc<dyn Checkpointer>, thread: &str) {
+    for lease in renewer::abandoned(backend, thread) {
+        lease.finished().await;
     }
 }
 
 /// A claim on its way. If its caller goes away it may still land, so the background sees it through and undoes it.
-struct Attempt {
-    holder: Arc<Holder>,
+struct PendingClaim {
+    lease: Arc<LeaseState>,
     claim: Option<BoxFuture<'static, Result<Claim, StorageError>>>,
     may_have_landed: bool,
 }
 
-impl Attempt {
-    fn start(holder: &Arc<Holder>, create: bool) -> Self {
-        let claimant = holder.clone();
+impl PendingClaim {
+    fn start(lease: &Arc<LeaseState>, create: bool) -> Self {
+        let claimant = lease.clone();
         let claim = Box::pin(async move {
             claimant
                 .backend
@@ -125,7 +127,7 @@ impl Attempt {
                 .await
         });
         Self {
-            holder: holder.clone(),
+            lease: lease.clone(),
             claim: Some(claim),
             may_have_landed: true,
         }
@@ -140,10 +142,10 @@ impl Attempt {
         self.claim = None;
         match answer {
             Ok(Claim::Granted(_)) => {
-                renew_if_slow(&self.holder).await?;
-                self.holder.grant();
+                renew_if_slow(&self.lease).await?;
+                self.lease.grant();
             }
-            Ok(Claim::Busy(_) | Claim::Missing) => self.holder.finish(),
+            Ok(Claim::Busy(_) | Claim::Missing) => self.lease.finish(),
             Err(_) => return answer,
         }
         self.may_have_landed = false;
@@ -152,32 +154,28 @@ impl Attempt {
 }
 
 /// The owner's clock runs from when the claim was sent, so a claim that had to wait has little time left.
-async fn renew_if_slow(holder: &Holder) -> Result<(), StorageError> {
-    if holder.age() > keeper::interval(holder) {
+async fn renew_if_slow(lease: &LeaseState) -> Result<(), StorageError> {
+    if lease.age() > renewer::interval(lease) {
         let sent = SentAt::now();
-        for standing in holder
-            .backend
-            .renew(&[(&holder.thread, holder.owner)])
-            .await?
-        {
-            holder.renewed(sent, standing);
+        for standing in lease.backend.renew(&[(&lease.thread, lease.owner)]).await? {
+            lease.renewed(sent, standing);
         }
     }
     Ok(())
 }
 
-impl Drop for Attempt {
+impl Drop for PendingClaim {
     fn drop(&mut self) {
-        if self.may_have_landed && self.holder.begin_abandoning() {
-            let (holder, claim) = (self.holder.clone(), self.claim.take());
-            keeper::detach(async move {
-                let _finish = FinishOnDrop(&holder);
+        if self.may_have_landed && self.lease.begin_abandoning() {
+            let (lease, claim) = (self.lease.clone(), self.claim.take());
+            renewer::detach(async move {
+                let _finish = FinishOnDrop(&lease);
                 if let Some(claim) = claim
                     && let Ok(Claim::Busy(_) | Claim::Missing) = claim.await
                 {
                     return;
                 }
-                holder.release(Commit::default()).await;
+                lease.release(Commit::default()).await;
             });
         }
     }
@@ -195,8 +193,8 @@ impl Waiter {
 
     /// Returns when it is worth asking the backend again: at once when an owner in this process finishes.
     async fn wait_for(&mut self, owner: Owner) {
-        match keeper::find(owner) {
-            // Bounded, since a holder whose claim was taken may never be polled again.
+        match renewer::find(owner) {
+            // Bounded, since a lease whose claim was taken may never be polled again.
             Some(local) => drop(tokio::time::timeout(SLOWEST_POLL, local.finished()).await),
             None => {
                 tokio::time::sleep(POLLS.delay(self.polls)).await;

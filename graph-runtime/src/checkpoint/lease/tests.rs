@@ -39,7 +39,7 @@ async fn a_claim_lasts_an_hour_of_paused_time_and_is_handed_on_in_none() {
     let (first, _) = own(&backend, false).await;
     let run = async {
         sleep(hour).await;
-        first.abandon(step(1));
+        first.abandon(|| step(1));
     };
     let ((), (_second, head)) = tokio::join!(run, own(&backend, true));
     assert_eq!(
@@ -73,6 +73,6 @@ async fn another_handle_waits_for_a_background_release() {
     for number in 1..=100 {
         let (lease, head) = own(&handles[number as usize % 2], false).await;
         assert_eq!(head.last_step.map_or(0, |step| step.number), number - 1);
-        lease.abandon(step(number));
+        lease.abandon(|| step(number));
     }
 }

@@ -14,7 +14,7 @@ pub use outputs::*;
 pub use params::*;
 pub use payload::*;
 
-use super::blueprint::{Body, Done, Node};
+use super::blueprint::{Body, Node, TaskOutput};
 use crate::Result;
 use crate::state::State;
 use crate::state::key_list::KeyList;
@@ -25,22 +25,9 @@ use std::marker::PhantomData;
 ///
 /// On success its value is in the caller's slot. Returning it through each layer between a node and the
 /// engine cost more than the rest of a step.
-pub enum Started<'a> {
+pub enum Invocation<'a> {
     Ready(Result<()>),
     Pending(BoxFuture<'a, Result<()>>),
-}
-
-impl Started<'_> {
-    /// The result of a function that is known not to be async.
-    #[inline]
-    pub(crate) fn into_ready(self) -> Result<()> {
-        match self {
-            Self::Ready(result) => result,
-            Self::Pending(_) => {
-                unreachable!("`is_async` comes from the type of the function's result")
-            }
-        }
-    }
 }
 
 /// A value, and in its type the keys that the function may write.
@@ -52,10 +39,10 @@ fn tagged<T, Keys>(value: T) -> Result<Tagged<T, Keys>> {
 }
 
 /// A started call, and in its type what the constants need to know about the function.
-pub struct Typed<'a, Keys, const ASYNC: bool>(Started<'a>, PhantomData<fn() -> Keys>);
+pub struct Typed<'a, Keys, const ASYNC: bool>(Invocation<'a>, PhantomData<fn() -> Keys>);
 
 pub trait Start<S, D, T>: Sync {
-    fn start<'a>(&self, call: Call<'a, S, D>, out: &'a mut Option<T>) -> Started<'a>;
+    fn start<'a>(&self, call: Call<'a, S, D>, out: &'a mut Option<T>) -> Invocation<'a>;
 }
 
 impl<S: 'static, D: 'static, T: 'static, Keys, const ASYNC: bool, F> Start<S, D, T> for F
@@ -63,7 +50,7 @@ where
     F: for<'a> Fn(Call<'a, S, D>, &'a mut Option<T>) -> Typed<'a, Keys, ASYNC> + Sync,
 {
     #[inline]
-    fn start<'a>(&self, call: Call<'a, S, D>, out: &'a mut Option<T>) -> Started<'a> {
+    fn start<'a>(&self, call: Call<'a, S, D>, out: &'a mut Option<T>) -> Invocation<'a> {
         self(call, out).0
     }
 }
@@ -90,7 +77,8 @@ impl<S: State, D> Node<S, D> {
     /// The write set comes from the same expression that calls the node, so the two cannot differ.
     pub const fn function<Keys: KeyList, const ASYNC: bool, F>(function: &'static F) -> Self
     where
-        F: for<'a> Fn(Call<'a, S, D>, &'a mut Option<Done<S>>) -> Typed<'a, Keys, ASYNC> + Sync,
+        F: for<'a> Fn(Call<'a, S, D>, &'a mut Option<TaskOutput<S>>) -> Typed<'a, Keys, ASYNC>
+            + Sync,
     {
         Self::new(Body::Function(Callable::new(function)), Keys::WRITES)
     }
@@ -127,7 +115,7 @@ impl Now {
         returned: R,
         finish: impl FnOnce(R) -> Result<Tagged<T, Keys>>,
     ) -> Typed<'_, Keys, false> {
-        Typed(Started::Ready(fill(out, finish(returned))), PhantomData)
+        Typed(Invocation::Ready(fill(out, finish(returned))), PhantomData)
     }
 }
 
@@ -144,12 +132,11 @@ impl Later {
         F: Send, // A node may go on in another thread after each `.await`.
     {
         let finished = futures_util::FutureExt::map(future, |returned| fill(out, finish(returned)));
-        Typed(Started::Pending(Box::pin(finished)), PhantomData)
+        Typed(Invocation::Pending(Box::pin(finished)), PhantomData)
     }
 }
 
-/// The slot is empty, and not dropping what it held keeps that code out of every node.
 #[inline]
 fn fill<T, Keys>(out: &mut Option<T>, result: Result<Tagged<T, Keys>>) -> Result<()> {
-    result.map(|tagged| std::mem::forget(out.replace(tagged.0)))
+    result.map(|tagged| *out = Some(tagged.0))
 }

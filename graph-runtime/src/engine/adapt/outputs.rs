@@ -2,7 +2,7 @@
 
 use super::{Tagged, tagged};
 use crate::engine::CacheKey;
-use crate::engine::blueprint::{Arms, Done, Exit, Payload};
+use crate::engine::blueprint::{Arms, Exit, Payload, TaskOutput};
 use crate::state::State;
 use crate::state::update::{Updates, Writes};
 use crate::{Error, Result};
@@ -41,8 +41,10 @@ impl<S: State, Unit: Into<()>> NodeOutput<S, (), IsUnit> for Unit {
 }
 
 #[inline]
-pub fn node_done<S: State, Keys>(writes: Tagged<Writes<S>, Keys>) -> Result<Tagged<Done<S>, Keys>> {
-    tagged(Done::plain(writes.0))
+pub fn node_done<S: State, Keys>(
+    writes: Tagged<Writes<S>, Keys>,
+) -> Result<Tagged<TaskOutput<S>, Keys>> {
+    tagged(TaskOutput::plain(writes.0))
 }
 
 #[diagnostic::on_unimplemented(
@@ -66,8 +68,8 @@ impl<Update, Choice> Choosing<Update, Choice> for (Update, Choice) {
 pub fn node_chose<S: State, Keys>(
     writes: Tagged<Writes<S>, Keys>,
     arm: usize,
-) -> Result<Tagged<Done<S>, Keys>> {
-    tagged(Done {
+) -> Result<Tagged<TaskOutput<S>, Keys>> {
+    tagged(TaskOutput {
         writes: writes.0,
         exit: Exit::Arm(arm),
     })
@@ -146,7 +148,7 @@ impl<T: AsRef<str>> IsText for T {
 
 #[inline]
 pub fn one_arm(arm: usize) -> Result<Tagged<Arms, ()>> {
-    tagged(Arms::one(arm))
+    tagged(smallvec::smallvec![arm])
 }
 
 #[diagnostic::on_unimplemented(

@@ -1,11 +1,13 @@
-//! A part of a task that runs on one of tokio's blocking threads.
+//! A subtask that runs on one of tokio's blocking threads.
 //!
 //! Such work cannot be stopped. So if its task is dropped, the run keeps its thread until the work has ended, and
 //! stores the result. Otherwise a cancel would return before the effect, and a resume would repeat it.
 
-use super::part::{Part, keep_result};
+use super::subtask::{Subtask, keep_result};
+use super::{GraphContext, ThreadGuard};
 use crate::engine::Task;
-use crate::engine::run::{Frame, ThreadGuard};
+use crate::engine::persistence::{Background, PendingWrites};
+use crate::engine::scope::Scope;
 use crate::error::catching;
 use crate::state::State;
 use crate::state::update::Writes;
@@ -24,74 +26,70 @@ pub(crate) enum BlockingEnd<S: State> {
 }
 
 /// What the task and the blocking thread share.
-struct Call {
-    frame: Arc<Frame>,
+struct BlockingCall {
+    graph: Arc<GraphContext>,
     task: Task,
-    scope: String,
+    scope: Scope,
     /// Set by the first of the two: the thread to start the work, or the task to withdraw it.
     is_taken: AtomicBool,
 }
 
-impl Call {
+impl BlockingCall {
+    fn pending(&self) -> &PendingWrites {
+        &self.graph.run.pending
+    }
+
     fn take(&self) -> bool {
         !self.is_taken.swap(true, Ordering::AcqRel)
     }
 
     /// Ends a call that no task waits for any more.
     fn end_unattended<S: State>(&self, writes: Option<Writes<S>>) {
-        self.frame
-            .shared
-            .ledger
-            .blocking_calls
-            .remove(&self.scope, || {
-                if let Some(Err(error)) = writes
-                    .map(|writes| keep_result(&self.frame, &self.task, self.scope.clone(), &writes))
-                {
-                    tracing::warn!(%error, "the result of a tool that outlasted its task is lost");
-                }
-            });
+        self.pending().blocking_calls.remove(&self.scope, || {
+            if let Some(Err(error)) = writes
+                .map(|writes| keep_result(&self.graph, &self.task, self.scope.clone(), &writes))
+            {
+                tracing::warn!(%error, "the result of a tool that outlasted its task is lost");
+            }
+        });
     }
 
     fn forget(&self) {
-        self.frame
-            .shared
-            .ledger
-            .blocking_calls
-            .remove(&self.scope, || {});
+        self.pending().blocking_calls.remove(&self.scope, || {});
     }
 }
 
-impl<D> Part<'_, D> {
+impl<D> Subtask<'_, D> {
     /// Runs `work`, unless the run has lost its thread by the time that its turn comes.
     pub async fn run_blocking<S: State>(
         &self,
         timeout: Duration,
         work: impl FnOnce() -> Result<Writes<S>> + Send + 'static,
     ) -> BlockingEnd<S> {
-        let seat = &self.context().seat;
-        let call = Arc::new(Call {
-            frame: seat.frame.clone(),
-            task: seat.task(),
-            scope: seat.scope(),
+        let current = &self.context().current;
+        let call = Arc::new(BlockingCall {
+            graph: current.graph.clone(),
+            task: current.task(),
+            scope: current.scope(),
             is_taken: false.into(),
         });
-        seat.ledger().blocking_calls.insert(call.scope.clone());
+        current.pending().blocking_calls.insert(call.scope.clone());
         let (sender, result) = oneshot::channel();
-        let mut waiting = Waiting {
-            part: self,
+        let mut waiting = AwaitedCall {
+            subtask: self,
             call: call.clone(),
             result,
         };
 
-        let guard = ThreadGuard::new(&seat.frame, |thread| &thread.blocking);
+        let guard = ThreadGuard::new(&current.graph.run, Background::BlockingCall);
         let span = tracing::Span::current();
         tokio::task::spawn_blocking(move || {
             let _guard = guard;
             let owns_thread = call
-                .frame
-                .shared
-                .ledger
-                .thread()
+                .graph
+                .run
+                .thread
+                .as_ref()
                 .is_none_or(|thread| thread.check_lease().is_ok());
             if owns_thread
                 && call.take()
@@ -109,7 +107,7 @@ impl<D> Part<'_, D> {
                 let shut_down = || {
                     Error::fatal("the tool did not run, because the tokio runtime is shutting down")
                 };
-                BlockingEnd::Returned(Err(seat
+                BlockingEnd::Returned(Err(current
                     .prepare_effect()
                     .await
                     .err()
@@ -121,20 +119,20 @@ impl<D> Part<'_, D> {
     }
 }
 
-struct Waiting<'a, S: State, D: 'static> {
-    part: &'a Part<'a, D>,
-    call: Arc<Call>,
+struct AwaitedCall<'a, S: State, D: 'static> {
+    subtask: &'a Subtask<'a, D>,
+    call: Arc<BlockingCall>,
     result: oneshot::Receiver<Result<Writes<S>>>,
 }
 
-impl<S: State, D> Drop for Waiting<'_, S, D> {
+impl<S: State, D> Drop for AwaitedCall<'_, S, D> {
     fn drop(&mut self) {
         if self.call.take() {
-            self.part.set_started(false);
+            self.subtask.set_started(false);
             return self.call.forget();
         }
         if !self.result.is_terminated() {
-            self.call.frame.shared.ledger.expect_entries();
+            self.call.pending().expect_entries();
             self.result.close();
             if let Ok(result) = self.result.try_recv() {
                 self.call.end_unattended(result.ok());

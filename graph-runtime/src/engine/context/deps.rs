@@ -1,6 +1,5 @@
 //! A shared handle on a graph's dependencies, which a subgraph can borrow a part of.
 
-use crate::engine::Definition;
 use std::sync::Arc;
 
 pub struct Deps<D: 'static>(Arc<dyn Holds<D>>);
@@ -9,7 +8,7 @@ trait Holds<D>: Send + Sync {
     fn get(&self) -> &D;
 }
 
-struct Owned<D>(D);
+pub(in crate::engine) struct Owned<D>(pub D);
 
 impl<D: Send + Sync> Holds<D> for Owned<D> {
     fn get(&self) -> &D {
@@ -33,6 +32,13 @@ impl<D> Deps<D> {
         Self(Arc::new(Owned(deps)))
     }
 
+    pub(in crate::engine) fn shared(deps: Arc<Owned<D>>) -> Self
+    where
+        D: Send + Sync,
+    {
+        Self(deps)
+    }
+
     #[inline]
     pub(crate) fn get(&self) -> &D {
         self.0.get()
@@ -44,47 +50,6 @@ impl<D> Deps<D> {
 }
 
 impl<D> Clone for Deps<D> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
-}
-
-/// The dependencies of the graph `G`, in a type that does not name them.
-///
-/// `graph!` works out `G::Deps` by checking that it is `Send` and `Sync`. If it holds the graph itself, as
-/// it does for sub-agents, a field that named `G::Deps` would make that check depend on its own result.
-pub struct DepsOf<G: Definition>(Arc<dyn HoldsFor<G>>);
-
-trait HoldsFor<G: Definition>: Send + Sync {
-    fn get(&self) -> &G::Deps;
-    fn into_deps(self: Arc<Self>) -> Deps<G::Deps>;
-}
-
-impl<G: Definition> HoldsFor<G> for Owned<G::Deps> {
-    fn get(&self) -> &G::Deps {
-        &self.0
-    }
-
-    fn into_deps(self: Arc<Self>) -> Deps<G::Deps> {
-        Deps(self)
-    }
-}
-
-impl<G: Definition> DepsOf<G> {
-    pub(crate) fn new(deps: G::Deps) -> Self {
-        Self(Arc::new(Owned(deps)))
-    }
-
-    pub(crate) fn get(&self) -> &G::Deps {
-        self.0.get()
-    }
-
-    pub(crate) fn share(&self) -> Deps<G::Deps> {
-        self.0.clone().into_deps()
-    }
-}
-
-impl<G: Definition> Clone for DepsOf<G> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }

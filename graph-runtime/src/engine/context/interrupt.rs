@@ -2,7 +2,8 @@
 
 use super::Context;
 use crate::engine::RunError;
-use crate::engine::run::Halt;
+use crate::engine::format::Note;
+use crate::engine::stop_reason::StopReason;
 use crate::{Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -45,28 +46,32 @@ impl<D> Context<D> {
         async move {
             let question = question
                 .map_err(|error| Error::fatal(format!("the question is not JSON: {error}")))?;
-            let halt = match self.answer_to(question) {
+            let stop = match self.answer_to(question) {
                 Ok(answer) => return Ok(answer),
-                Err(halt) => halt,
+                Err(stop) => stop,
             };
-            Err(self.seat.halt(halt).await)
+            Err(self.current.stop(stop).await)
         }
     }
 
-    fn answer_to<A: DeserializeOwned>(&self, question: Value) -> Result<A, Box<Halt>> {
-        let (seat, ledger) = (&self.seat, self.seat.ledger());
-        if let Some(answer) = ledger.next_test_answer() {
+    fn answer_to<A: DeserializeOwned>(&self, question: Value) -> Result<A, Box<StopReason>> {
+        let current = &self.current;
+        let test_answers = current.run().test_answers.as_ref();
+        if let Some(answer) = test_answers.and_then(|answers| answers.lock().pop_front()) {
             let invalid = |error: serde_json::Error| RunError::InvalidAnswer {
                 id: "test".into(),
                 source: error.into(),
             };
             return Ok(A::deserialize(answer).map_err(invalid)?);
         }
-        if !ledger.is_thread() {
-            return Err(RunError::NeedsThread { task: seat.task() }.into());
+        if current.thread().is_none() {
+            return Err(RunError::NeedsThread {
+                task: current.task(),
+            }
+            .into());
         }
         // Questions are told apart by what they ask, so their order may change between attempts.
-        let repeat = seat.with_attempt(|attempt| {
+        let repeat = current.with_attempt(|attempt| {
             let repeat = attempt
                 .asked
                 .iter()
@@ -75,22 +80,22 @@ impl<D> Context<D> {
             attempt.asked.push(question.clone());
             repeat
         });
-        let (id, answer) = ledger.ask(seat.scope(), repeat, &seat.task(), question)?;
-        let error = match answer.map(A::deserialize) {
+        let (id, answer) =
+            current
+                .pending()
+                .ask(current.scope(), repeat, &current.task(), question)?;
+        let mut stop = StopReason::for_questions(vec![id.clone()]);
+        match answer.map(A::deserialize) {
             Some(Ok(answer)) => return Ok(answer),
             Some(Err(error)) => {
-                ledger.reopen(&id)?;
-                Some(RunError::InvalidAnswer {
-                    id: id.clone(),
+                current.pending().write(Note::Reopened { id: id.clone() })?;
+                stop.error = Some(RunError::InvalidAnswer {
+                    id,
                     source: error.into(),
-                })
+                });
             }
-            None => None,
-        };
-        Err(Box::new(Halt {
-            error,
-            questions: vec![id],
-            ..Halt::default()
-        }))
+            None => {}
+        }
+        Err(stop)
     }
 }

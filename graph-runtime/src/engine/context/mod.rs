@@ -1,26 +1,34 @@
 //! What a node can reach besides the state.
 
 mod blocking;
-mod call;
+mod concurrency;
 mod deps;
+mod graph_context;
 mod interrupt;
+mod nested;
 mod once;
-mod part;
-mod seat;
+mod run_context;
+mod subtask;
+mod task_context;
+mod thread_guard;
 
 pub(crate) use blocking::BlockingEnd;
-pub use deps::{Deps, DepsOf};
-pub(crate) use part::{Part, PartEnd};
-pub(super) use seat::Seat;
+pub use deps::Deps;
+pub(super) use deps::Owned;
+pub(super) use graph_context::GraphContext;
+pub(super) use run_context::RunContext;
+pub(crate) use subtask::{Subtask, SubtaskEnd};
+pub(super) use task_context::TaskContext;
+pub(super) use thread_guard::ThreadGuard;
 
 use super::Task;
 use super::events::{Custom, Emitted, Kinds};
-use super::ledger::Ledger;
-use super::run::{Frame, Shared};
 use super::settings::Settings;
 use crate::store::Store;
 use crate::{Error, Result};
+use serde_json::Value;
 use std::any::Any;
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 /// A node's or router's link to its run. It dereferences to the graph's dependencies `D`.
@@ -47,8 +55,8 @@ use std::sync::Arc;
 /// # Ok::<(), Error>(())
 /// ```
 pub struct Context<D: 'static = ()> {
-    pub(super) held_deps: Deps<D>,
-    pub(super) seat: Seat,
+    pub(super) deps: Deps<D>,
+    pub(super) current: TaskContext,
 }
 
 impl<D> std::ops::Deref for Context<D> {
@@ -61,32 +69,36 @@ impl<D> std::ops::Deref for Context<D> {
 }
 
 impl<D> Context<D> {
-    pub(super) fn new(deps: Deps<D>, frame: Arc<Frame>) -> Self {
+    pub(super) fn new(deps: Deps<D>, graph: Arc<GraphContext>) -> Self {
         Self {
-            held_deps: deps,
-            seat: Seat::new(frame),
+            deps,
+            current: TaskContext::new(graph),
         }
     }
 
     /// The graph's dependencies.
     #[inline]
     pub fn deps(&self) -> &D {
-        self.held_deps.get()
+        self.deps.get()
     }
 
     /// The node, subgraph path and step that are running.
     pub fn task(&self) -> Task {
-        self.seat.task()
+        self.current.task()
     }
 
     /// The id of the thread that the run is on, if it is on one.
     pub fn thread_id(&self) -> Option<&str> {
-        self.seat.ledger().thread_id()
+        self.current.thread().map(|thread| &*thread.id)
     }
 
-    /// The graph's store. It is an error if the graph was built without `with_store`.
+    /// The graph's store.
+    ///
+    /// # Errors
+    ///
+    /// A [fatal](Error::fatal) one if the graph was built without `with_store`.
     pub fn store(&self) -> Result<&Store> {
-        let store = self.seat.frame.settings.store.as_ref();
+        let store = self.current.graph.settings.store.as_ref();
         store.ok_or_else(|| Error::fatal("the graph has no store; build it with `with_store(..)`"))
     }
 
@@ -96,7 +108,7 @@ impl<D> Context<D> {
     /// The event is queued at once. Awaiting the result waits for a slow reader to catch up. A node
     /// that is not async cannot wait, and drops it.
     pub fn emit<T: serde::Serialize + Any + Send + Sync>(&self, value: T) -> Emitting<'_> {
-        let sink = self.seat.frame.sink(Kinds::CUSTOM);
+        let sink = self.current.graph.sink(Kinds::CUSTOM);
         Emitting(sink.map(|sink| {
             sink.push(Emitted::Custom(self.task(), Custom::new(value)));
             sink.room()
@@ -107,7 +119,7 @@ impl<D> Context<D> {
 impl<D: Send + Sync> Context<D> {
     /// A context for calling one node or router by itself, in a unit test.
     pub fn test(deps: D) -> Self {
-        Self::for_test(Deps::new(deps), Settings::default(), Vec::new())
+        Self::for_test(Deps::new(deps), Settings::default(), VecDeque::new())
     }
 
     /// Gives a test context a store.
@@ -117,25 +129,35 @@ impl<D: Send + Sync> Context<D> {
             store: Some(store.into()),
             ..Settings::default()
         };
-        Self::for_test(
-            self.held_deps,
-            settings,
-            self.seat.ledger().take_test_answers(),
-        )
+        let answers = self.test_answers();
+        Self::for_test(self.deps, settings, answers)
     }
 
     /// Gives a test context the answer to the next call of [`interrupt`](Self::interrupt) that has none.
     #[must_use]
-    pub fn with_answer(self, answer: impl Into<serde_json::Value>) -> Self {
-        let mut answers = self.seat.ledger().take_test_answers();
-        answers.push(answer.into());
-        Self::for_test(self.held_deps, (*self.seat.frame.settings).clone(), answers)
+    pub fn with_answer(self, answer: impl Into<Value>) -> Self {
+        let mut answers = self.test_answers();
+        answers.push_back(answer.into());
+        Self::for_test(self.deps, (*self.current.graph.settings).clone(), answers)
     }
 
-    fn for_test(deps: Deps<D>, settings: Settings, answers: Vec<serde_json::Value>) -> Self {
-        let shared = Shared::new::<()>(Arc::new(settings), None, Ledger::for_test(answers));
-        let mut cx = Self::new(deps, Frame::detached(shared));
-        cx.seat.enter("test", 1, 0);
+    fn test_answers(&self) -> VecDeque<Value> {
+        let answers = self.current.run().test_answers.as_ref();
+        answers
+            .map(|answers| answers.lock().clone())
+            .unwrap_or_default()
+    }
+
+    fn for_test(deps: Deps<D>, settings: Settings, answers: VecDeque<Value>) -> Self {
+        let run = RunContext {
+            test_answers: Some(answers.into()),
+            ..RunContext::default()
+        };
+        let mut cx = Self::new(
+            deps,
+            GraphContext::outermost::<(), ()>("test", run, Arc::new(settings)),
+        );
+        cx.current.enter("test", 1, 0);
         cx
     }
 }

@@ -1,7 +1,8 @@
 //! Side effects that are not repeated when a node starts over, and their idempotency keys.
 
 use super::Context;
-use crate::engine::ledger::scope;
+use crate::engine::format::Note;
+use crate::engine::scope::Scope;
 use crate::state::probe::Codec;
 use crate::{Error, Result};
 use serde::Serialize;
@@ -16,11 +17,11 @@ pub(super) struct Effects {
     names: HashSet<String>,
     first: Option<String>,
     /// The key of the effect whose code is being polled.
-    current_key: Option<String>,
+    current_key: Option<Scope>,
     /// The key that was read since the last call of `once`, and is presumably meant for the next.
-    read_key: Option<Option<String>>,
+    read_key: Option<Option<Scope>>,
     /// The effect that each key was handed to from outside.
-    key_users: HashMap<Option<String>, String>,
+    key_users: HashMap<Option<Scope>, String>,
 }
 
 impl Effects {
@@ -44,16 +45,16 @@ impl<D> Context<D> {
     /// Inside the `async` block of a [`once`](Self::once) it is that effect's own. Anywhere else it is the task's,
     /// which can serve only one effect.
     pub fn idempotency_key(&self) -> String {
-        let effect = self.seat.with_attempt(|attempt| {
+        let effect = self.current.with_attempt(|attempt| {
             attempt
                 .effects
                 .read_key
                 .insert(attempt.effects.current_key.clone())
                 .clone()
         });
-        self.seat
-            .ledger()
-            .idempotency_key(&effect.unwrap_or_else(|| self.seat.scope()))
+        self.current
+            .pending()
+            .idempotency_key(&effect.unwrap_or_else(|| self.current.scope()))
     }
 
     /// Runs `effect` unless an earlier attempt at this task has done so under `name`, and returns its stored result.
@@ -91,11 +92,11 @@ impl<D> Context<D> {
     {
         // Not in the future: several may be made, each after a read of the key, before any is polled.
         let key_is_free = self
-            .seat
+            .current
             .with_attempt(|attempt| attempt.effects.hand_over_key(name));
         async move {
             if !self
-                .seat
+                .current
                 .with_attempt(|attempt| attempt.effects.names.insert(name.into()))
             {
                 return Err(misuse(
@@ -132,33 +133,42 @@ impl<D> Context<D> {
     where
         T: Serialize + DeserializeOwned,
     {
-        let (seat, scope) = (&self.seat, self.seat.scope());
-        if let Some(stored) = seat.ledger().once_result(&scope, name) {
+        let current = &self.current;
+        let scope = current.scope();
+        let stored = current.pending().index().once_result(&scope, name);
+        if let Some(stored) = stored {
             let decoded = Codec::SERDE.decode(&stored);
             return decoded
                 .map_err(|error| misuse(name, format_args!("stored another type: {error}")));
         }
-        seat.prepare_effect().await?;
-        let result = seat.see_through(self.with_key_of(name, effect)).await?;
-        let alive = seat.keep_alive();
+        current.prepare_effect().await?;
+        let result = current
+            .keep_alive_during(self.with_key_of(name, effect))
+            .await?;
+        let alive = current.keep_alive();
         let mut stored = Vec::new();
         let read_back = Codec::SERDE
             .encode(&result, &mut stored)
             .map_err(|error| misuse(name, format_args!("cannot be stored: {error}")))?;
         // A task that starts over gets the stored result, so on a thread its first attempt gets the same.
-        let result = if seat.ledger().is_thread() {
+        let result = if current.thread().is_some() {
             read_back
         } else {
             result
         };
-        let saved = match seat.ledger().save_once(scope, name, stored) {
-            Ok(()) => seat.ledger().flush_for_effect().await,
-            Err(error) => Err(error),
+        let note = Note::Once {
+            scope,
+            name: name.into(),
+            result: stored.into(),
+        };
+        let saved = match (current.pending().write(note), current.thread()) {
+            (Ok(()), Some(thread)) => thread.flush_for_effect().await,
+            (written, _) => written,
         };
         drop(alive);
         match saved {
             Ok(()) => Ok(result),
-            Err(error) => Err(seat.halt(error.into()).await),
+            Err(error) => Err(current.stop(error.into()).await),
         }
     }
 
@@ -167,7 +177,11 @@ impl<D> Context<D> {
         &self,
         name: &str,
     ) -> Result<Option<T>> {
-        let stored = self.seat.ledger().once_result(&self.seat.scope(), name);
+        let stored = self
+            .current
+            .pending()
+            .index()
+            .once_result(&self.current.scope(), name);
         stored
             .map(|stored| Codec::SERDE.decode(&stored).map_err(Error::fatal))
             .transpose()
@@ -175,12 +189,14 @@ impl<D> Context<D> {
 
     /// Runs `effect` so that `idempotency_key` gives the key of `name` whenever the effect's code asks.
     async fn with_key_of<T>(&self, name: &str, effect: impl Future<Output = T>) -> T {
-        let seat = &self.seat;
-        let is_first = seat.with_attempt(|attempt| attempt.effects.first.as_deref() == Some(name));
-        let may_have_used_tasks_key = is_first && !seat.ledger().has_keys_for_effects();
-        let mut key = (!may_have_used_tasks_key).then(|| scope::effect(&seat.scope(), name));
+        let current = &self.current;
+        let is_first =
+            current.with_attempt(|attempt| attempt.effects.first.as_deref() == Some(name));
+        let may_have_used_tasks_key = is_first && !current.pending().has_effect_keys();
+        let mut key = (!may_have_used_tasks_key).then(|| current.scope().effect(name));
         let mut swap_keys = || {
-            seat.with_attempt(|attempt| std::mem::swap(&mut attempt.effects.current_key, &mut key))
+            current
+                .with_attempt(|attempt| std::mem::swap(&mut attempt.effects.current_key, &mut key))
         };
         let mut effect = std::pin::pin!(effect);
         let polled = std::future::poll_fn(|cx| {
@@ -208,7 +224,7 @@ impl<D> Drop for NameClaim<'_, D> {
     fn drop(&mut self) {
         if !self.is_kept {
             self.cx
-                .seat
+                .current
                 .with_attempt(|attempt| attempt.effects.names.remove(self.name));
         }
     }

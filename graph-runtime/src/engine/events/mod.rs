@@ -9,7 +9,6 @@ pub use stream::Events;
 
 use super::{Path, RunError, Task};
 use crate::Error;
-#[cfg(feature = "server")]
 use crate::state::json::Part;
 use crate::state::key_list::All;
 use crate::state::update::Writes;
@@ -91,50 +90,38 @@ impl TaskEnd {
     }
 }
 
-/// A choice of events, for [`Events::only`]. Combine them with `|`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Kinds(u8);
-
-impl Kinds {
-    /// [`Event::Started`], [`Event::Retrying`] and [`Event::Ended`].
-    pub const TASKS: Self = Self(1);
-    /// [`Event::Update`].
-    pub const UPDATES: Self = Self(2);
-    /// [`Event::Values`].
-    pub const VALUES: Self = Self(4);
-    /// [`Event::Custom`], from any depth.
-    pub const CUSTOM: Self = Self(8);
-    /// [`Event::Token`] and [`Event::Retract`], from any depth.
-    pub const TOKENS: Self = Self(16);
-    /// The chosen tasks, updates and values from inside subgraphs too.
-    pub const SUBGRAPHS: Self = Self(32);
-    /// Everything.
-    pub const ALL: Self = Self(63);
-
-    #[inline]
-    pub(super) fn include(self, other: Self) -> bool {
-        self.0 & other.0 == other.0
+bitflags::bitflags! {
+    /// A choice of events, for [`Events::only`]. Combine them with `|`.
+    #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+    pub struct Kinds: u8 {
+        /// [`Event::Started`], [`Event::Retrying`] and [`Event::Ended`].
+        const TASKS = 1;
+        /// [`Event::Update`].
+        const UPDATES = 1 << 1;
+        /// [`Event::Values`].
+        const VALUES = 1 << 2;
+        /// [`Event::Custom`], from any depth.
+        const CUSTOM = 1 << 3;
+        /// [`Event::Token`] and [`Event::Retract`], from any depth.
+        const TOKENS = 1 << 4;
+        /// The chosen tasks, updates and values from inside subgraphs too.
+        const SUBGRAPHS = 1 << 5;
     }
 }
 
-impl std::ops::BitOr for Kinds {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
+impl Kinds {
+    /// Everything.
+    pub const ALL: Self = Self::all();
 }
 
 /// A value that a node emitted.
 pub struct Custom(Box<dyn ErasedValue>, &'static str);
 
 trait ErasedValue: Any + Send + Sync {
-    #[cfg(feature = "server")]
     fn write_json(&self, out: &mut Vec<u8>) -> serde_json::Result<()>;
 }
 
 impl<T: Serialize + Any + Send + Sync> ErasedValue for T {
-    #[cfg(feature = "server")]
     fn write_json(&self, out: &mut Vec<u8>) -> serde_json::Result<()> {
         crate::json::wire::write(out, self)
     }
@@ -150,7 +137,6 @@ impl Custom {
         (&*self.0 as &dyn Any).downcast_ref()
     }
 
-    #[cfg(feature = "server")]
     pub(crate) fn write_json(&self, out: &mut Vec<u8>) -> serde_json::Result<()> {
         self.0.write_json(out)
     }
@@ -167,12 +153,10 @@ impl fmt::Debug for Custom {
 pub struct SubgraphUpdate(Box<dyn ErasedWrites>);
 
 trait ErasedWrites: Any + fmt::Debug + Send + Sync {
-    #[cfg(feature = "server")]
     fn parts(&self) -> Vec<Part<'_>>;
 }
 
 impl<S: State> ErasedWrites for Writes<S> {
-    #[cfg(feature = "server")]
     fn parts(&self) -> Vec<Part<'_>> {
         Part::of_writes(self).collect()
     }
@@ -191,7 +175,6 @@ impl SubgraphUpdate {
             .map(StateUpdate::from_writes)
     }
 
-    #[cfg(feature = "server")]
     pub(crate) fn parts(&self) -> Vec<Part<'_>> {
         self.0.parts()
     }
@@ -208,12 +191,10 @@ impl SubgraphUpdate {
 pub struct SubgraphValues(pub(super) Arc<dyn ErasedState>);
 
 pub(super) trait ErasedState: Any + Send + Sync {
-    #[cfg(feature = "server")]
     fn parts(&self) -> Vec<Part<'_>>;
 }
 
 impl<S: State> ErasedState for S {
-    #[cfg(feature = "server")]
     fn parts(&self) -> Vec<Part<'_>> {
         Part::of_state(self).collect()
     }
@@ -225,7 +206,6 @@ impl SubgraphValues {
         (&*self.0 as &dyn Any).downcast_ref()
     }
 
-    #[cfg(feature = "server")]
     pub(crate) fn parts(&self) -> Vec<Part<'_>> {
         self.0.parts()
     }

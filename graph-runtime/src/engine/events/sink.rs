@@ -43,18 +43,18 @@ struct Queue {
 impl Sink {
     pub(super) fn new() -> Self {
         Self {
-            kinds: AtomicU8::new(Kinds::ALL.0),
+            kinds: AtomicU8::new(Kinds::ALL.bits()),
             queue: Mutex::default(),
         }
     }
 
     pub(super) fn choose(&self, kinds: Kinds) {
-        self.kinds.store(kinds.0, Relaxed);
+        self.kinds.store(kinds.bits(), Relaxed);
     }
 
     #[inline]
     pub fn wants(&self, kinds: Kinds) -> bool {
-        Kinds(self.kinds.load(Relaxed)).include(kinds)
+        Kinds::from_bits_retain(self.kinds.load(Relaxed)).contains(kinds)
     }
 
     pub fn push(&self, event: Emitted) {

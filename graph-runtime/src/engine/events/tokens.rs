@@ -2,7 +2,6 @@
 
 use super::{Emitted, Sink};
 use crate::engine::Task;
-use futures_util::future::Either;
 use parking_lot::Mutex;
 use std::sync::Arc;
 
@@ -67,9 +66,9 @@ pub(crate) fn sink() -> Option<TokenSink> {
 }
 
 #[derive(Clone)]
-pub(crate) struct TokenSink(Arc<Attempt>);
+pub(crate) struct TokenSink(Arc<AttemptTokens>);
 
-struct Attempt {
+struct AttemptTokens {
     sink: Arc<Sink>,
     task: Task,
     /// The messages that the reader has been shown.
@@ -78,22 +77,17 @@ struct Attempt {
 
 impl TokenSink {
     pub(in crate::engine) fn new(sink: Arc<Sink>, task: Task) -> Self {
-        Self(Arc::new(Attempt {
+        Self(Arc::new(AttemptTokens {
             sink,
             task,
             shown: Mutex::default(),
         }))
     }
 
-    /// Runs one attempt at a node with `sink` as the current one.
-    pub(in crate::engine) fn around<F: Future>(
-        sink: Option<&Self>,
-        attempt: F,
-    ) -> impl Future<Output = F::Output> {
-        match sink {
-            Some(sink) => Either::Left(CURRENT.scope(sink.clone(), attempt)),
-            None => Either::Right(attempt),
-        }
+    /// Runs `code` with this as the current sink.
+    #[inline(never)]
+    pub(in crate::engine) fn around<T>(&self, code: impl FnOnce() -> T) -> T {
+        CURRENT.sync_scope(self.clone(), code)
     }
 
     pub(crate) async fn send(&self, token: Token) {

@@ -1,28 +1,32 @@
 //! `pause_before` and `pause_after`.
 
-use super::{Halt, Run};
-use crate::engine::ledger::{OnThread, scope};
+use super::{Run, Stoppable};
+use crate::engine::persistence::RunControls;
+use crate::engine::stop_reason::StopReason;
 use crate::engine::wiring::NodeId;
 use crate::engine::{RunError, Task};
 use crate::state::State;
 
 impl<S: State, D> Run<'_, S, D> {
     /// A breakpoint is passed only once a run has ended in a pause at it, so no crash or failure skips one.
-    pub(super) fn stop_at_breakpoint(&mut self) -> Result<(), Box<Halt>> {
+    pub(super) fn stop_at_breakpoint(&mut self) -> Stoppable {
+        let after = self
+            .frontier
+            .pause_after
+            .take()
+            .map(|node| (node, self.step));
+        let mut next_nodes = self.frontier.tasks.iter().map(|task| task.node);
         let before = || {
-            self.agenda
-                .jobs
-                .iter()
-                .map(|job| job.node)
-                .find(|&node| self.pauses_before(node))
+            Some((
+                next_nodes.find(|&node| self.pauses_before(node))?,
+                self.step + 1,
+            ))
         };
-        let after = self.agenda.pause_after.map(|node| (node, self.step));
-        let Some((node, step)) = after.or_else(|| Some((before()?, self.step + 1))) else {
+        let Some((node, step)) = after.or_else(before) else {
             return Ok(());
         };
-        self.agenda.pause_after = None;
-        let (ledger, graph) = (self.cx.seat.ledger(), &self.cx.seat.frame.scope);
-        if !self.on_thread {
+        let current = &self.cx.current;
+        if current.thread().is_none() {
             return Err(RunError::NeedsThread {
                 task: Task {
                     step,
@@ -31,34 +35,38 @@ impl<S: State, D> Run<'_, S, D> {
             }
             .into());
         }
-        if ledger.has_seen(&scope::step(graph, self.step + 1)) {
-            return Ok(());
+        let next_step = current.graph.scope.step(self.step + 1);
+        match current.pending().index().has_seen(&next_step) {
+            true => Ok(()),
+            false => Err(StopReason::for_breakpoint(next_step.breakpoint())),
         }
-        Err(Box::new(Halt {
-            breakpoints: vec![scope::breakpoint(graph, self.step + 1)],
-            ..Halt::default()
-        }))
+    }
+
+    /// Has the run stop before the next step, if a node of this one asks for that.
+    pub(super) fn mark_pause_after(&mut self) {
+        let mut nodes = self.tasks.iter().map(|task| task.node);
+        if let Some(node) = nodes.rfind(|&node| self.pauses_after(node)) {
+            self.frontier.pause_after = Some(node);
+        }
     }
 
     fn pauses_before(&self, node: NodeId) -> bool {
         self.blueprint.wiring.nodes[node].pause_before
-            || self.is_listed(node, |thread| &thread.pause_before)
+            || self.is_listed(node, |controls| &controls.pause_before)
     }
 
-    pub(super) fn pauses_after(&self, node: NodeId) -> bool {
+    fn pauses_after(&self, node: NodeId) -> bool {
         self.blueprint.wiring.nodes[node].pause_after
-            || self.is_listed(node, |thread| &thread.pause_after)
+            || self.is_listed(node, |controls| &controls.pause_after)
     }
 
-    fn is_listed(&self, node: NodeId, list: fn(&OnThread) -> &Vec<String>) -> bool {
+    fn is_listed(&self, node: NodeId, list: fn(&RunControls) -> &Vec<String>) -> bool {
         let list = self
             .cx
-            .seat
-            .ledger()
+            .current
             .thread()
-            .map(list)
-            .filter(|list| !list.is_empty());
-        list.is_some_and(|list| list.contains(&self.task_of(node).to_string()))
+            .map(|thread| list(&thread.controls));
+        list.is_some_and(|list| !list.is_empty() && list.contains(&self.task_of(node).to_string()))
     }
 
     fn task_of(&self, node: NodeId) -> Task {

@@ -3,14 +3,14 @@
 //! Two things that today's graph never has pending at once are often harmless all the same, as when a deploy has made
 //! one branch longer. So such a pair is followed, step by step, until it is one that the race check has covered.
 
-use super::Agenda;
-use super::pending::{Pending, PendingPairs};
+use super::Frontier;
+use super::reachability::{FrontierItem, ReachablePairs};
 use crate::engine::blueprint::Blueprint;
 use crate::engine::wiring::{Join, NodeId, Target, Wiring};
 use crate::state::State;
 use std::collections::HashSet;
 
-impl Agenda {
+impl Frontier {
     /// What would go wrong if the thread went on from here.
     pub fn hazard<S: State, D>(&self, blueprint: &Blueprint<S, D>) -> Option<String> {
         if let Some(node) = self.repeated_node(blueprint) {
@@ -24,7 +24,7 @@ impl Agenda {
             blueprint,
             downstream: Downstream::of(blueprint.wiring),
         };
-        let (reachable, mut seen) = (PendingPairs::of(blueprint), HashSet::new());
+        let (reachable, mut seen) = (ReachablePairs::of(blueprint), HashSet::new());
         while let Some((one, other)) = open.pop() {
             let pair = (one.min(other), one.max(other));
             if !reachable.has(one, other) && seen.insert(pair) {
@@ -39,7 +39,7 @@ impl Agenda {
 
     /// A node that has two tasks and is not sent them, which happens when it is the alias of two.
     fn repeated_node<S: State, D>(&self, blueprint: &Blueprint<S, D>) -> Option<NodeId> {
-        let mut nodes: Vec<_> = self.jobs.iter().map(|job| job.node).collect();
+        let mut nodes: Vec<_> = self.tasks.iter().map(|task| task.node).collect();
         nodes.sort_unstable();
         let mut repeated = nodes
             .chunk_by(|a, b| a == b)
@@ -67,10 +67,13 @@ struct Search<'a, S: State, D: 'static> {
 
 impl<S: State, D> Search<'_, S, D> {
     /// The pairs that a sorted pair can become one step later, or its hazard.
-    fn follow(&self, pair: (Pending, Pending)) -> Result<Vec<(Pending, Pending)>, String> {
+    fn follow(
+        &self,
+        pair: (FrontierItem, FrontierItem),
+    ) -> Result<Vec<(FrontierItem, FrontierItem)>, String> {
         let wiring = self.blueprint.wiring;
         match pair {
-            (Pending::Task(one), Pending::Task(other)) => {
+            (FrontierItem::Task(one), FrontierItem::Task(other)) => {
                 self.check_not_repeated(one, other)?;
                 self.check_not_repeated(other, one)?;
                 self.check_no_race(one, other)?;
@@ -80,7 +83,7 @@ impl<S: State, D> Search<'_, S, D> {
                     .flat_map(|&one| others.iter().map(move |&other| (one, other)))
                     .collect())
             }
-            (Pending::Task(task), waiting @ Pending::Deferred(deferred)) => {
+            (FrontierItem::Task(task), waiting @ FrontierItem::Deferred(deferred)) => {
                 self.check_not_repeated(deferred, task)?;
                 Ok(self
                     .next(task, deferred)
@@ -88,16 +91,18 @@ impl<S: State, D> Search<'_, S, D> {
                     .map(|next| (next, waiting))
                     .collect())
             }
-            (Pending::Deferred(one), Pending::Deferred(other)) => {
+            (FrontierItem::Deferred(one), FrontierItem::Deferred(other)) => {
                 let waits = |node: NodeId, first| wiring.nodes[node].waits_for.contains(&first);
                 let run_together = !waits(one, other) && !waits(other, one);
-                Ok(Vec::from_iter(
-                    run_together.then_some((Pending::Task(one), Pending::Task(other))),
-                ))
+                Ok(Vec::from_iter(run_together.then_some((
+                    FrontierItem::Task(one),
+                    FrontierItem::Task(other),
+                ))))
             }
-            (Pending::Task(node) | Pending::Deferred(node), Pending::Arrival { source, .. }) => {
-                self.check_not_repeated(node, source).map(|()| Vec::new())
-            }
+            (
+                FrontierItem::Task(node) | FrontierItem::Deferred(node),
+                FrontierItem::Arrival { source, .. },
+            ) => self.check_not_repeated(node, source).map(|()| Vec::new()),
             _ => Ok(Vec::new()),
         }
     }
@@ -126,7 +131,7 @@ impl<S: State, D> Search<'_, S, D> {
     }
 
     /// What may be pending after `node`. A join that also waits for the `other` branch brings the two together.
-    fn next(&self, node: NodeId, other: NodeId) -> Vec<Pending> {
+    fn next(&self, node: NodeId, other: NodeId) -> Vec<FrontierItem> {
         let wiring = self.blueprint.wiring;
         let fires_alone = |join: &Join| {
             !join
@@ -136,7 +141,7 @@ impl<S: State, D> Search<'_, S, D> {
         };
         successors(wiring, node, fires_alone)
             .into_iter()
-            .map(|next| Pending::triggered(wiring, next))
+            .map(|next| FrontierItem::triggered(wiring, next))
             .collect()
     }
 }

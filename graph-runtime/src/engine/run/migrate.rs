@@ -3,58 +3,59 @@
 //! Updates carry their version and are migrated when they are read. Payloads, `once` results and answers do not, so
 //! they are all migrated at once, before the step goes on.
 
-use super::{StoredAgenda, node_called};
 use crate::engine::Unreadable;
 use crate::engine::blueprint::{Blueprint, Body};
-use crate::engine::ledger::{Book, Note, scope};
+use crate::engine::format::{Note, StoredFrontier};
+use crate::engine::persistence::PendingIndex;
+use crate::engine::scope::Scope;
 use crate::state::State;
 use crate::state::migration::{self, Held, InProgress};
 
 /// A step in progress, as it was stored.
 pub(in crate::engine) struct StoredStep<'a> {
     /// The scope of its graph.
-    pub graph: &'a str,
+    pub graph: &'a Scope,
     pub number: u64,
-    pub agenda: StoredAgenda,
+    pub frontier: StoredFrontier,
     pub version: u32,
 }
 
-/// Returns the migrated agenda, and the notes that replace those which were converted.
+/// Returns the migrated frontier, and the notes that replace those which were converted.
 pub(in crate::engine) fn migrate_step<S: State, D>(
     blueprint: &Blueprint<S, D>,
-    book: &Book,
+    pending: &PendingIndex,
     StoredStep {
         graph,
         number,
-        mut agenda,
+        mut frontier,
         version,
     }: StoredStep<'_>,
-) -> Result<(StoredAgenda, Vec<Note>), Unreadable> {
+) -> Result<(StoredFrontier, Vec<Note>), Unreadable> {
     let mut in_progress = InProgress::default();
-    let (mut payload_tasks, mut once_scopes, mut inconvertible) = (Vec::new(), Vec::new(), None);
-    for (index, (name, payload)) in agenda.tasks.iter().enumerate() {
-        let id = node_called(blueprint.wiring, name)?;
-        let (node, name, task) = (
-            &blueprint.nodes[id],
-            blueprint.name(id),
-            scope::task(graph, number, index, false),
-        );
+    let mut payload_tasks = Vec::new();
+    let mut once_scopes = Vec::new();
+    let mut inconvertible = None;
+    for (index, (name, payload)) in frontier.tasks.iter().enumerate() {
+        let id = blueprint.wiring.node_called(name)?;
+        let node = &blueprint.nodes[id];
+        let name = blueprint.name(id);
+        let task = graph.step(number).task(index);
         if let Some((kind, bytes)) = node.payload.zip(payload.as_ref())
             && !kind.migrates_itself(bytes)
         {
             // The payload of a task that has finished only has to fit its type.
             in_progress.payloads.push(Held {
-                is_converted: book.has_finished(&task),
+                is_converted: pending.has_finished(&task),
                 ..Held::new(name, bytes)
             });
             payload_tasks.push(index);
         }
-        let reused = book.reused_by(&task);
+        let reused = pending.reused_by(&task);
         for (scope, name, result) in reused.once_results {
             in_progress.once_results.push(Held::new(&name, &result));
             once_scopes.push(scope);
         }
-        let migrates_itself = |(scope, stored): &(String, u32)| {
+        let migrates_itself = |(scope, stored): &(Scope, u32)| {
             *scope == task
                 && matches!(node.body, Body::Subgraph(child) if child.state_version() > *stored)
         };
@@ -87,7 +88,7 @@ pub(in crate::engine) fn migrate_step<S: State, D>(
     }
 
     for (index, payload) in payload_tasks.into_iter().zip(payloads) {
-        agenda.tasks[index].1 = Some(payload.bytes.into());
+        frontier.tasks[index].1 = Some(payload.bytes.into());
     }
     let converted = once_scopes
         .into_iter()
@@ -98,5 +99,5 @@ pub(in crate::engine) fn migrate_step<S: State, D>(
         name,
         result: bytes.into(),
     });
-    Ok((agenda, notes.collect()))
+    Ok((frontier, notes.collect()))
 }

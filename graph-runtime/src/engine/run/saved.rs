@@ -1,71 +1,63 @@
 //! Saves a finished task while its step goes on, and brings it back so that it does not run again.
 
-use super::Halt;
+use super::Stoppable;
 use crate::Error;
-use crate::engine::blueprint::{Blueprint, Done, Exit};
-use crate::engine::context::Seat;
-use crate::engine::ledger::Finished;
+use crate::engine::blueprint::{Blueprint, Exit, TaskOutput};
+use crate::engine::context::TaskContext;
+use crate::engine::format::{Finished, Note};
 use crate::engine::wiring::NodeId;
 use crate::engine::{RunError, Unreadable};
 use crate::state::State;
 use crate::state::stored::StoredWrites;
 
-pub(crate) fn save<S: State, D>(
+/// Does nothing without a thread, or if the task is saved already.
+pub(super) fn save<S: State, D>(
     blueprint: &Blueprint<S, D>,
     node: NodeId,
-    seat: &Seat,
-    done: &Done<S>,
+    current: &TaskContext,
+    output: &TaskOutput<S>,
 ) -> Result<(), RunError> {
-    if seat.ledger().book().has_writes_of(&seat.scope()) {
+    if current.thread().is_none() || current.pending().index().has_writes_of(&current.scope()) {
         return Ok(());
     }
-    replace(blueprint, node, seat, done)
+    replace(blueprint, node, current, output)
 }
 
-pub(crate) fn replace<S: State, D>(
+pub(in crate::engine) fn replace<S: State, D>(
     blueprint: &Blueprint<S, D>,
     node: NodeId,
-    seat: &Seat,
-    done: &Done<S>,
+    current: &TaskContext,
+    output: &TaskOutput<S>,
 ) -> Result<(), RunError> {
-    let (arm, failure) = match &done.exit {
-        Exit::Arm(arm) => (
-            Some(blueprint.wiring.nodes[node].exits.arms[*arm].label.into()),
-            None,
-        ),
-        Exit::Failed(error) => (None, Some(format!("{error:#}"))),
-        Exit::Plain | Exit::Applied => (None, None),
-    };
-    let writes = StoredWrites::encode(&done.writes)
-        .map_err(|source| seat.frame.state_error(seat, source))?;
-    let own_state = seat.frame.has_threads_state::<S>();
-    seat.ledger().finish(
-        seat.scope(),
-        Finished {
-            writes,
-            own_state,
-            is_part: false,
-            arm,
-            failure,
+    let arms = blueprint.wiring.nodes[node].exits.arms;
+    let finished = Finished {
+        writes: StoredWrites::encode(&output.writes)
+            .map_err(|source| current.state_error(source))?,
+        own_state: current.graph.has_threads_state::<S>(),
+        is_subtask: false,
+        arm: output.exit.arm().map(|arm| arms[arm].label.into()),
+        failure: match &output.exit {
+            Exit::Failed(error) => Some(format!("{error:#}")),
+            _ => None,
         },
-    )
+    };
+    current.pending().write(Note::Finished {
+        scope: current.scope(),
+        finished,
+    })
 }
 
-pub(crate) fn recall<S: State, D>(
+pub(in crate::engine) fn recall<S: State, D>(
     blueprint: &Blueprint<S, D>,
     node: NodeId,
-    seat: &Seat,
-) -> Result<Option<Done<S>>, Box<Halt>> {
-    let ledger = seat.ledger();
-    if !ledger.has_entries() {
-        return Ok(None);
-    }
-    let Some(finished) = ledger.recall(&seat.scope())? else {
+    current: &TaskContext,
+) -> Stoppable<Option<TaskOutput<S>>> {
+    let Some(finished) = current.pending().recall(&current.scope())? else {
         return Ok(None);
     };
     let wiring = &blueprint.wiring.nodes[node];
     let changed = |what: &str| {
-        ledger.unreadable(Unreadable::GraphChanged {
+        current.run().unreadable(Unreadable::GraphChanged {
             detail: format!("node `{}` {what}", wiring.name),
         })
     };
@@ -83,11 +75,9 @@ pub(crate) fn recall<S: State, D>(
         }
         (None, None) => Exit::Plain,
     };
-    Ok(Some(Done {
-        writes: finished
-            .writes
-            .decode()
-            .map_err(|error| ledger.unreadable(error))?,
-        exit,
-    }))
+    let writes = finished
+        .writes
+        .decode()
+        .map_err(|error| current.run().unreadable(error))?;
+    Ok(Some(TaskOutput { writes, exit }))
 }

@@ -1,19 +1,21 @@
 //! A graph as a node of another.
 
+mod call;
 mod deps;
-mod finished_parts;
+mod finished_subtasks;
 mod mapping;
 mod progress;
-mod salvage;
+mod recover;
 
 pub use deps::*;
-pub(super) use finished_parts::without_conflicts;
+pub(super) use finished_subtasks::without_conflicts;
 pub use mapping::*;
 pub(super) use progress::check_stored_step;
-pub(super) use salvage::salvage_step;
+pub(super) use recover::recover_step;
 
-use super::blueprint::{Blueprint, Body, Done, Exit, Node, Payload};
-use super::run::{Access, Frame, Halt, Keeper, Run};
+use super::blueprint::{Access, Blueprint, Body, Exit, Node, Payload, Subgraph, TaskOutput};
+use super::run::{Run, StepSink};
+use super::stop_reason::StopReason;
 use super::{Context, Definition, Deps, RunError};
 use crate::state::abandoned::Abandoned;
 use crate::state::key_set::WriteSet;
@@ -23,34 +25,6 @@ use crate::state::{State, StateUpdate};
 use futures_util::future::BoxFuture;
 use progress::{Progress, stored_progress};
 use std::sync::Arc;
-
-pub trait Subgraph<S: State, D>: Sync {
-    fn run<'a>(
-        &'a self,
-        access: Access<'a, S>,
-        cx: &'a Context<D>,
-        payload: Option<Payload>,
-    ) -> BoxFuture<'a, Result<Done<S>, Box<Halt>>>;
-
-    fn check_storable(&self) -> Result<(), String>;
-
-    fn state_version(&self) -> u32;
-
-    /// [`Blueprint::writes_at`], if the child runs over its parent's state.
-    #[cfg(feature = "server")]
-    fn writes_at(&self, path: &[&str]) -> Option<&'static WriteSet>;
-
-    /// Fails if what is stored for the task in `cx` does not fit the child any more.
-    fn check_stored(&self, cx: &Context<D>) -> Result<(), RunError>;
-
-    /// What to keep of the task in `cx` now that its step is given up.
-    fn salvage(
-        &self,
-        parent: &S,
-        cx: &Context<D>,
-        abandoned: &mut Abandoned,
-    ) -> crate::Result<Writes<S>>;
-}
 
 type Lend<Parent, Child> = fn(Lender<'_, Parent, Child>) -> Deps<Child>;
 
@@ -164,8 +138,8 @@ impl<G: Definition, S: State, D> Child<G, S, D> {
 
     fn context(&self, cx: &Context<D>, same_state: bool) -> Context<G::Deps> {
         Context::new(
-            (self.deps)(Lender::new(&cx.held_deps)),
-            Frame::subgraph::<G>(&cx.seat.frame, &cx.seat, same_state),
+            (self.deps)(Lender::new(&cx.deps)),
+            Arc::new(cx.current.subgraph(G::BLUEPRINT.wiring.name, same_state)),
         )
     }
 }
@@ -176,7 +150,7 @@ impl<G: Definition, S: State, D> Subgraph<S, D> for Child<G, S, D> {
         access: Access<'a, S>,
         cx: &'a Context<D>,
         payload: Option<Payload>,
-    ) -> BoxFuture<'a, Result<Done<S>, Box<Halt>>> {
+    ) -> BoxFuture<'a, Result<TaskOutput<S>, Box<StopReason>>> {
         let input = payload
             .and_then(|payload| payload.downcast::<G::Input>().ok())
             .map(|input| input.into_writes());
@@ -185,7 +159,7 @@ impl<G: Definition, S: State, D> Subgraph<S, D> for Child<G, S, D> {
                 Bridge::Same(identity) => {
                     let child = self.context(cx, input.is_none());
                     let (writes, exit) = match ((identity.access)(access), input) {
-                        (Access::Alone(live), None) => (
+                        (Access::Exclusive(live), None) => (
                             run_child(G::BLUEPRINT, live, child, Writes::default()).await?,
                             Exit::Applied,
                         ),
@@ -203,7 +177,7 @@ impl<G: Definition, S: State, D> Subgraph<S, D> for Child<G, S, D> {
                             )
                         }
                     };
-                    Ok(Done {
+                    Ok(TaskOutput {
                         writes: (identity.writes)(writes),
                         exit,
                     })
@@ -222,7 +196,7 @@ impl<G: Definition, S: State, D> Subgraph<S, D> for Child<G, S, D> {
                     outputs
                         .iter()
                         .for_each(|output| output.hand_back(&state, &written, &mut writes));
-                    Ok(Done::plain(writes))
+                    Ok(TaskOutput::plain(writes))
                 }
             }
         })
@@ -236,27 +210,26 @@ impl<G: Definition, S: State, D> Subgraph<S, D> for Child<G, S, D> {
         G::State::SCHEMA.version
     }
 
-    #[cfg(feature = "server")]
     fn writes_at(&self, path: &[&str]) -> Option<&'static WriteSet> {
         matches!(self.bridge, Bridge::Same(_)).then(|| G::BLUEPRINT.writes_at(path))?
     }
 
-    fn salvage(
+    fn recover(
         &self,
         parent: &S,
         cx: &Context<D>,
         abandoned: &mut Abandoned,
     ) -> crate::Result<Writes<S>> {
-        self.salvage_run(parent, cx, abandoned)
+        self.recover_run(parent, cx, abandoned)
     }
 
     fn check_stored(&self, cx: &Context<D>) -> Result<(), RunError> {
         let mut child = self.context(cx, false);
-        match stored_progress(G::BLUEPRINT, &child.seat)? {
+        match stored_progress(G::BLUEPRINT, &child.current)? {
             Some(progress) => check_stored_step(
                 G::BLUEPRINT,
                 &mut child,
-                &progress.agenda,
+                &progress.frontier,
                 progress.step + 1,
             ),
             None => Ok(()),
@@ -270,23 +243,23 @@ pub(super) async fn run_child<S: State, D>(
     live: &mut Live<S>,
     mut cx: Context<D>,
     input: Writes<S>,
-) -> Result<Writes<S>, Box<Halt>> {
-    let mut progress = stored_progress(blueprint, &cx.seat)?;
+) -> Result<Writes<S>, Box<StopReason>> {
+    let mut progress = stored_progress(blueprint, &cx.current)?;
     if let Some(Progress {
-        agenda,
+        frontier,
         step,
         migration,
         ..
     }) = &mut progress
     {
-        check_stored_step(blueprint, &mut cx, agenda, *step + 1)?;
-        cx.seat.ledger().write_all(std::mem::take(migration))?;
+        check_stored_step(blueprint, &mut cx, frontier, *step + 1)?;
+        cx.current.pending().write_all(std::mem::take(migration))?;
     }
     let mut run = Run::new(
         blueprint,
         live,
         cx,
-        Keeper::Parent {
+        StepSink::Parent {
             written: Writes::default(),
             saved: 0,
         },
@@ -295,11 +268,11 @@ pub(super) async fn run_child<S: State, D>(
         Some(Progress {
             input,
             written,
-            agenda,
+            frontier,
             step,
             ..
         }) => {
-            run.restore(agenda, step);
+            run.restore(frontier, step);
             run.replay(input)?;
             run.replay(written.clone())?;
             written
@@ -310,12 +283,12 @@ pub(super) async fn run_child<S: State, D>(
         }
     };
     // The input is the parent's own, and is not handed back.
-    run.keeper = Keeper::Parent {
+    run.sink = StepSink::Parent {
         saved: written.0.len(),
         written,
     };
     run.drive().await?;
-    let Keeper::Parent { written, .. } = run.keeper else {
+    let StepSink::Parent { written, .. } = run.sink else {
         return Ok(Writes::default());
     };
     Ok(written)

@@ -1,9 +1,9 @@
 //! Reads how far a stored step has got, and checks that it still fits the graph.
 
 use crate::engine::blueprint::{Blueprint, Body};
-use crate::engine::context::Seat;
-use crate::engine::ledger::{ChildStep, Note};
-use crate::engine::run::{Agenda, StoredStep, migrate_step, saved};
+use crate::engine::context::TaskContext;
+use crate::engine::format::{ChildStep, Note};
+use crate::engine::run::{Frontier, StoredStep, migrate_step, saved};
 use crate::engine::{Context, RunError, Unreadable};
 use crate::state::key_set::WriteSet;
 use crate::state::stored::StoredWrites;
@@ -14,17 +14,18 @@ use crate::state::{State, migration};
 pub(in crate::engine) fn check_stored_step<S: State, D>(
     blueprint: &Blueprint<S, D>,
     cx: &mut Context<D>,
-    agenda: &Agenda,
+    frontier: &Frontier,
     step: u64,
 ) -> Result<(), RunError> {
     // A finished task may have written what its node no longer does.
     let mut earlier = WriteSet::NONE;
-    let mut hazard = agenda.hazard(blueprint);
-    for (index, job) in agenda.jobs.iter().enumerate() {
-        let (node, name) = (&blueprint.nodes[job.node], blueprint.name(job.node));
-        cx.seat.enter(name, step, index);
-        let recalled = saved::recall(blueprint, job.node, &cx.seat)
-            .or_else(|halt| halt.error.map_or(Ok(None), Err))?;
+    let mut hazard = frontier.hazard(blueprint);
+    for (index, task) in frontier.tasks.iter().enumerate() {
+        let node = &blueprint.nodes[task.node];
+        let name = blueprint.name(task.node);
+        cx.current.enter(name, step, index);
+        let recalled = saved::recall(blueprint, task.node, &cx.current)
+            .or_else(|stop| stop.error.map_or(Ok(None), Err))?;
         if let (None, Body::Subgraph(child)) = (&recalled, &node.body) {
             child.check_stored(cx)?;
         }
@@ -41,8 +42,8 @@ pub(in crate::engine) fn check_stored_step<S: State, D>(
     }
     hazard.map_or(Ok(()), |detail| {
         Err(cx
-            .seat
-            .ledger()
+            .current
+            .run()
             .unreadable(Unreadable::GraphChanged { detail }))
     })
 }
@@ -51,7 +52,7 @@ pub(in crate::engine) fn check_stored_step<S: State, D>(
 pub(super) struct Progress<S: State> {
     pub input: Writes<S>,
     pub written: Writes<S>,
-    pub agenda: Agenda,
+    pub frontier: Frontier,
     pub step: u64,
     /// The notes to write before the graph goes on, if its state has a new version.
     pub migration: Vec<Note>,
@@ -59,28 +60,34 @@ pub(super) struct Progress<S: State> {
 
 pub(super) fn stored_progress<S: State, D>(
     blueprint: &Blueprint<S, D>,
-    seat: &Seat,
+    current: &TaskContext,
 ) -> Result<Option<Progress<S>>, RunError> {
-    let (ledger, graph) = (seat.ledger(), &seat.frame.scope);
-    let steps = if ledger.has_entries() {
-        ledger.child_steps(graph)
+    let run = current.run();
+    let pending = &run.pending;
+    let graph = &current.graph.scope;
+    let steps = if pending.has_entries() {
+        pending.index().child_steps(graph)
     } else {
         Vec::new()
     };
     let Some(last) = steps.last() else {
         return Ok(None);
     };
-    let (step, version, mut agenda, mut notes) =
-        (last.number, last.version(), last.agenda.clone(), Vec::new());
+    let (step, version, mut frontier, mut notes) = (
+        last.number,
+        last.version(),
+        last.frontier.clone(),
+        Vec::new(),
+    );
     if migration::needed::<S>(version).is_some() {
         let stored = StoredStep {
             graph,
             number: step + 1,
-            agenda,
+            frontier,
             version,
         };
-        let migrated = migrate_step(blueprint, &ledger.book(), stored);
-        (agenda, notes) = migrated.map_err(|cause| ledger.unreadable(cause))?;
+        let migrated = migrate_step(blueprint, &pending.index(), stored);
+        (frontier, notes) = migrated.map_err(|cause| run.unreadable(cause))?;
         let writes = StoredWrites {
             version: S::SCHEMA.version,
             writes: Vec::new(),
@@ -89,7 +96,7 @@ pub(super) fn stored_progress<S: State, D>(
             number: step,
             writes,
             own_state: last.own_state,
-            agenda: agenda.clone(),
+            frontier: frontier.clone(),
             version: None,
         };
         notes.push(Note::Stepped {
@@ -97,13 +104,13 @@ pub(super) fn stored_progress<S: State, D>(
             step,
         });
     }
-    let agenda = agenda
+    let frontier = frontier
         .decode(blueprint)
-        .map_err(|cause| ledger.unreadable(cause))?;
+        .map_err(|cause| run.unreadable(cause))?;
     let mut progress = Progress {
         input: Writes::default(),
         written: Writes::default(),
-        agenda,
+        frontier,
         step,
         migration: notes,
     };
@@ -113,7 +120,7 @@ pub(super) fn stored_progress<S: State, D>(
         } else {
             &mut progress.written
         };
-        into.append(writes.decode().map_err(|cause| ledger.unreadable(cause))?);
+        into.append(writes.decode().map_err(|cause| run.unreadable(cause))?);
     }
     Ok(Some(progress))
 }

@@ -1,13 +1,14 @@
 //! Changes to a thread's state that no node made.
 
-use super::Origin;
 use super::deploy::CurrentStep;
-use super::session::Session;
-use crate::engine::blueprint::Done;
-use crate::engine::ledger::{Note, scope};
-use crate::engine::run::{Agenda, Halt, node_called, saved};
+use super::session::{Phase, Session};
+use crate::engine::blueprint::TaskOutput;
+use crate::engine::format::Note;
+use crate::engine::run::{Frontier, saved};
+use crate::engine::scope::Scope;
+use crate::engine::stop_reason::StopReason;
 use crate::engine::wiring::NodeId;
-use crate::engine::{Definition, Path, RunError};
+use crate::engine::{Definition, Origin, Path, RunError};
 use crate::state::key::KeyInfo;
 use crate::state::schema;
 use crate::state::stored::StoredWrites;
@@ -15,17 +16,19 @@ use crate::state::update::Writes;
 
 impl<G: Definition> Session<G> {
     pub(super) async fn edit(&mut self, update: Writes<G::State>) -> Result<(), RunError> {
-        self.load().await?;
         self.permit_edit(&update)?;
-        let CurrentStep { agenda, migration } = self.current_step().await?;
-        let keep_notes = !self.trail.forks();
+        let CurrentStep {
+            frontier,
+            migration,
+        } = self.current_step().await?;
+        let keep_notes = !self.writer.forks();
         if keep_notes {
             self.override_waiting_writes(&update)?;
         }
         let applied = self.live.apply(update).and_then(|()| self.live.validate());
         applied.map_err(|source| self.state_error(source))?;
-        self.append(Origin::Edit, agenda, keep_notes)?;
-        self.ledger().write_all(migration.unwrap_or_default())
+        self.append(Origin::Edit, frontier, keep_notes)?;
+        self.pending().write_all(migration.unwrap_or_default())
     }
 
     /// Where a finished task has set a key that the edit sets too, the edit came later and wins. One that
@@ -38,21 +41,20 @@ impl<G: Definition> Session<G> {
                 .keys()
                 .any(|edit| edit.slot == key.slot && edit.overwrites())
         };
-        let pending = self.ledger().book().pending_writes(true);
+        let pending = self.pending().index().waiting_writes(true);
         for (place, stored) in pending {
             // Decoded, because a migration may have renamed the keys.
             let mut writes = stored
                 .decode::<G::State>()
-                .map_err(|cause| self.ledger().unreadable(cause))?;
+                .map_err(|cause| self.claimed.unreadable(cause))?;
             if let Some(key) = writes.keys().find(|key| is_edited(key) && !is_set(key)) {
-                let (first, second) = ("a finished task's `replace`".into(), "the edit".into());
-                let step = self.position().1 + 1;
+                let step = self.step() + 1;
                 return Err(RunError::Conflict {
                     path: Path::default(),
                     step,
                     key: key.name,
-                    first,
-                    second,
+                    first: "a finished task's `replace`".into(),
+                    second: "the edit".into(),
                 });
             }
             if writes.keys().any(is_edited) {
@@ -61,7 +63,7 @@ impl<G: Definition> Session<G> {
                     .retain(|write| !is_edited(schema::setter::<G::State>(write).info()));
                 let writes =
                     StoredWrites::encode(&writes).map_err(|source| self.state_error(source))?;
-                self.ledger().write(Note::Rewritten { place, writes })?;
+                self.pending().write(Note::Rewritten { place, writes })?;
             }
         }
         Ok(())
@@ -71,45 +73,47 @@ impl<G: Definition> Session<G> {
         &mut self,
         name: &str,
         update: Writes<G::State>,
-    ) -> Result<(), Box<Halt>> {
+    ) -> Result<(), Box<StopReason>> {
         let blueprint = G::BLUEPRINT;
         let unknown = || RunError::UnknownNode {
             graph: blueprint.wiring.name,
             node: name.into(),
         };
-        let node = node_called(blueprint.wiring, name).map_err(|_| unknown())?;
+        let node = blueprint.wiring.node_called(name).map_err(|_| unknown())?;
         if blueprint.chooses(node) {
             return Err(RunError::ChoosesItself {
                 node: blueprint.name(node),
             }
             .into());
         }
-        let (mut stored, step) = self.position();
-        let is_due = stored
-            .tasks
-            .iter()
-            .any(|(name, _)| node_called(blueprint.wiring, name).is_ok_and(|due| due == node));
-        let agenda = if is_due {
-            let agenda = self.take_up_step().await?;
-            if !self.finish_tasks(&agenda, node, update.clone())? {
+        let mut stored = self.stored_frontier();
+        let step = self.step();
+        let is_due = stored.tasks.iter().any(|(name, _)| {
+            blueprint
+                .wiring
+                .node_called(name)
+                .is_ok_and(|due| due == node)
+        });
+        let frontier = if is_due {
+            let frontier = self.take_up_step().await?;
+            if !self.finish_tasks(&frontier, node, update.clone())? {
                 return Ok(());
             }
-            agenda
+            frontier
         } else {
-            self.load().await?;
             stored.tasks.clear();
-            if self.trail.is_finished() {
-                Agenda::default()
+            if self.writer.is_finished() {
+                Frontier::default()
             } else {
                 self.decode(&stored)?
             }
         };
         let mut run = self.run();
-        run.restore(agenda, step);
+        run.restore(frontier, step);
         if is_due {
             run.commit_finished().await
         } else {
-            run.act_as(node, update).await
+            run.reroute_as(node, update).await
         }
     }
 
@@ -117,15 +121,18 @@ impl<G: Definition> Session<G> {
     /// the update. Returns whether the step has no task left to run.
     fn finish_tasks(
         &mut self,
-        agenda: &Agenda,
+        frontier: &Frontier,
         node: NodeId,
-        update: Writes<G::State>,
+        mut update: Writes<G::State>,
     ) -> Result<bool, RunError> {
-        let task = |index: usize| scope::task("", 0, index, false);
-        let (mut own, mut has_others_left) = (Vec::new(), false);
-        for (index, job) in agenda.jobs.iter().enumerate() {
-            let has_finished = self.ledger().book().has_finished(&task(index));
-            if job.node == node {
+        let mut own = Vec::new();
+        let mut has_others_left = false;
+        for (index, task) in frontier.tasks.iter().enumerate() {
+            let has_finished = self
+                .pending()
+                .index()
+                .has_finished(&Scope::outermost(index));
+            if task.node == node {
                 own.push((index, has_finished));
             } else {
                 has_others_left |= !has_finished;
@@ -139,7 +146,7 @@ impl<G: Definition> Session<G> {
         let unlisted = update
             .keys()
             .find(|key| !allowed.allows(key))
-            .filter(|_| agenda.jobs.len() > 1);
+            .filter(|_| frontier.tasks.len() > 1);
         if has_others_left || unlisted.is_some() {
             self.live
                 .would_accept(&update)
@@ -157,22 +164,23 @@ impl<G: Definition> Session<G> {
             });
         }
 
-        let (mut cx, mut update, step) = (self.context(), update, self.position().1 + 1);
+        let mut cx = self.context();
+        let step = self.step() + 1;
         for &(index, _) in &own {
-            cx.seat.enter(G::BLUEPRINT.name(node), step, index);
+            cx.current.enter(G::BLUEPRINT.name(node), step, index);
             saved::replace(
                 G::BLUEPRINT,
                 node,
-                &cx.seat,
-                &Done::plain(std::mem::take(&mut update)),
+                &cx.current,
+                &TaskOutput::plain(std::mem::take(&mut update)),
             )?;
         }
         let ids = self
-            .ledger()
-            .book()
-            .open_outside(&own.iter().map(|&(index, _)| task(index)).collect());
-        self.has_begun = true;
-        self.ledger()
+            .pending()
+            .index()
+            .open_outside(&own.iter().map(|&(index, _)| index).collect());
+        self.phase = Phase::Changed;
+        self.pending()
             .write(Note::Open { ids, started: None })
             .map(|()| !has_others_left)
     }

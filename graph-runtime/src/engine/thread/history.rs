@@ -1,13 +1,13 @@
 //! Snapshots of a thread.
 
-use super::lineage::Lineage;
-use super::reader::Reader;
-use super::{CheckpointId, Origin};
+use super::ancestors::Ancestors;
+use super::reader::RecordReader;
 use crate::checkpoint::{Checkpointer, Record, settled};
-use crate::engine::ledger::{Book, scope};
-use crate::engine::run::{StoredAgenda, node_called};
+use crate::engine::format::StoredFrontier;
+use crate::engine::persistence::PendingIndex;
+use crate::engine::scope::Scope;
 use crate::engine::wiring::Wiring;
-use crate::engine::{Definition, Interrupt, RunError, Unreadable};
+use crate::engine::{CheckpointId, Definition, Interrupt, Origin, RunError, Unreadable};
 use crate::state::stored::{self, StoredWrites};
 use futures_util::stream::BoxStream;
 use futures_util::{Stream, StreamExt};
@@ -110,7 +110,7 @@ impl<S> Stream for History<S> {
 const REREADS: usize = 2;
 
 /// A thread's snapshots up to `at`, for a reader that has no `Deps`.
-pub(crate) struct Archive<G> {
+pub(crate) struct HistoryReader<G> {
     backend: Arc<dyn Checkpointer>,
     thread: String,
     pub(super) at: Option<CheckpointId>,
@@ -118,14 +118,14 @@ pub(crate) struct Archive<G> {
 }
 
 struct Cursor<G: Definition> {
-    archive: Archive<G>,
+    source: HistoryReader<G>,
     /// The snapshot that was given out last.
     previous: Option<u64>,
     /// Its ancestors, which spare the next one a read if it is among them.
-    lineage: Lineage,
+    ancestors: Ancestors,
 }
 
-impl<G: Definition> Archive<G> {
+impl<G: Definition> HistoryReader<G> {
     pub fn new(backend: Arc<dyn Checkpointer>, thread: String, at: Option<CheckpointId>) -> Self {
         Self {
             backend,
@@ -135,8 +135,8 @@ impl<G: Definition> Archive<G> {
         }
     }
 
-    pub(super) fn reader(&self) -> Reader<'_> {
-        Reader {
+    pub(super) fn reader(&self) -> RecordReader<'_> {
+        RecordReader {
             backend: &*self.backend,
             thread: &self.thread,
         }
@@ -176,9 +176,9 @@ impl<G: Definition> Archive<G> {
 
     pub fn history(self) -> History<G::State> {
         let cursor = Cursor {
-            archive: self,
+            source: self,
             previous: None,
-            lineage: Lineage::default(),
+            ancestors: Ancestors::default(),
         };
         let snapshots = futures_util::stream::unfold(cursor, |mut cursor| async move {
             let item = cursor.advance().await.transpose()?;
@@ -211,21 +211,21 @@ impl<G: Definition> Cursor<G> {
     }
 
     async fn read_next(&mut self) -> Result<Option<Snapshot<G::State>>, RunError> {
-        let Archive {
+        let HistoryReader {
             backend,
             thread,
             at,
             ..
-        } = &self.archive;
-        let reader = Reader {
+        } = &self.source;
+        let reader = RecordReader {
             backend: &**backend,
             thread,
         };
-        let mut lineage = std::mem::take(&mut self.lineage);
+        let mut ancestors = std::mem::take(&mut self.ancestors);
         let mut notes = Vec::new();
         let end = match self.previous {
             None => {
-                settled(reader.thread).await;
+                settled(backend, thread).await;
                 let head = reader.backend.head(reader.thread).await?;
                 let Some((last, stored_notes)) =
                     head.and_then(|head| Some((head.last_step?, head.notes)))
@@ -240,7 +240,7 @@ impl<G: Definition> Cursor<G> {
                 reader.chosen(*at, Some(last)).await?
             }
             Some(0 | 1) => None,
-            Some(previous) => match lineage.end().filter(|step| step.number == previous - 1) {
+            Some(previous) => match ancestors.end().filter(|step| step.number == previous - 1) {
                 Some(step) => Some(step.clone()),
                 None => match reader.step(previous - 1).await? {
                     // After a prune there are no older steps either.
@@ -259,32 +259,33 @@ impl<G: Definition> Cursor<G> {
         };
         let Some(end) = end else { return Ok(None) };
         self.previous = Some(end.number);
-        if lineage.end().is_none_or(|step| step.number != end.number) {
-            lineage = Lineage::read(reader, end.clone()).await?;
+        if ancestors.end().is_none_or(|step| step.number != end.number) {
+            ancestors = Ancestors::read(reader, end.clone()).await?;
         }
-        let snapshot = snapshot::<G>(reader, &mut lineage, &end, &notes);
-        self.lineage = lineage;
+        let snapshot = snapshot::<G>(reader, &mut ancestors, &end, &notes);
+        self.ancestors = ancestors;
         snapshot.map(Some)
     }
 }
 
-/// Leaves `lineage` at the parent of `end`.
+/// Leaves `ancestors` at the parent of `end`.
 fn snapshot<G: Definition>(
-    reader: Reader<'_>,
-    lineage: &mut Lineage,
+    reader: RecordReader<'_>,
+    ancestors: &mut Ancestors,
     end: &Record,
     notes: &[Record],
 ) -> Result<Snapshot<G::State>, RunError> {
-    let (record, values) = (reader.parse(end)?, lineage.values(reader, stored::state));
-    lineage.go_back(&record);
-    let book = reader.book(end.number, notes)?;
+    let record = reader.parse(end)?;
+    let values = ancestors.values(reader, stored::state);
+    ancestors.go_back(&record);
+    let notes = reader.notes(end.number, notes)?;
     Ok(Snapshot {
         id: CheckpointId(end.number),
         parent: record.parent.map(CheckpointId),
         values: values?,
-        next: unfinished(G::BLUEPRINT.wiring, &record.next, &book),
-        tasks: progress(G::BLUEPRINT.wiring, &record.next, &book),
-        interrupts: book.open_questions(),
+        next: unfinished(G::BLUEPRINT.wiring, &record.next, &notes),
+        tasks: progress(G::BLUEPRINT.wiring, &record.next, &notes),
+        interrupts: notes.open_questions(),
         origin: record.origin,
         step: record.step,
         created_at: UNIX_EPOCH + Duration::from_millis(record.at),
@@ -299,34 +300,38 @@ fn snapshot<G: Definition>(
 }
 
 /// The nodes that a step still waits for. If its routers are all that is left, that is every node.
-pub(super) fn unfinished(wiring: &Wiring, agenda: &StoredAgenda, book: &Book) -> Vec<String> {
-    progress(wiring, agenda, book)
+pub(super) fn unfinished(
+    wiring: &Wiring,
+    frontier: &StoredFrontier,
+    notes: &PendingIndex,
+) -> Vec<String> {
+    progress(wiring, frontier, notes)
         .into_iter()
         .filter(|task| task.is_due)
         .map(|task| task.node)
         .collect()
 }
 
-fn progress(wiring: &Wiring, agenda: &StoredAgenda, book: &Book) -> Vec<TaskProgress> {
-    if agenda.unrouted {
+fn progress(wiring: &Wiring, frontier: &StoredFrontier, notes: &PendingIndex) -> Vec<TaskProgress> {
+    if frontier.unrouted {
         return vec![TaskProgress {
             node: "START".into(),
             is_due: true,
             writes: Vec::new(),
         }];
     }
-    let has_finished = |index| book.has_finished(&scope::task("", 0, index, false));
-    let all_finished = (0..agenda.tasks.len()).all(has_finished);
+    let has_finished = |index| notes.has_finished(&Scope::outermost(index));
+    let all_finished = (0..frontier.tasks.len()).all(has_finished);
     let today = |name: &str| {
-        node_called(wiring, name).map_or(name.to_owned(), |node| wiring.nodes[node].name.into())
+        wiring
+            .node_called(name)
+            .map_or(name.to_owned(), |node| wiring.nodes[node].name.into())
     };
-    let mut writes = book.writes_by_task();
+    let mut writes = notes.writes_by_task();
     let task = |(index, (name, _)): (usize, &(Cow<str>, _))| TaskProgress {
         node: today(name),
         is_due: all_finished || !has_finished(index),
-        writes: writes
-            .remove(&*scope::task("", 0, index, false))
-            .unwrap_or_default(),
+        writes: writes.remove(&index).unwrap_or_default(),
     };
-    agenda.tasks.iter().enumerate().map(task).collect()
+    frontier.tasks.iter().enumerate().map(task).collect()
 }

@@ -1,55 +1,48 @@
 //! Threads: runs whose every step is saved, so that they can pause, fail, fork and go on.
 
-mod backup;
+mod abandon;
+mod ancestors;
+mod cancel_watcher;
+mod close;
 mod deploy;
+mod dispatch;
 mod edit;
 mod history;
-mod lineage;
-#[cfg_attr(
-    not(feature = "server"),
-    allow(dead_code, reason = "only the server makes named runs")
-)]
-mod named;
+mod hosted;
+mod open;
 mod outcome;
 mod prune;
 mod reader;
-mod record;
-#[cfg_attr(
-    not(feature = "server"),
-    allow(dead_code, reason = "only the server has such callers")
-)]
+mod request;
 mod restricted;
-mod serve;
 mod session;
-mod trail;
-#[cfg_attr(
-    not(feature = "server"),
-    allow(dead_code, reason = "only the server binds answers")
-)]
 mod waiting;
+mod warm;
 
 pub use history::{History, Snapshot};
-pub use outcome::{Answer, CheckpointId, Origin, Outcome, Pause};
-pub(super) use record::RunMark;
-pub(super) use trail::{NewStep, Trail};
-#[cfg(feature = "server")]
-pub(crate) use {
-    history::Archive,
-    named::{Answers, Command, Fence, RunTag},
-    restricted::CheckWrites,
-    session::{Ending, Request},
-    waiting::{Position, Waiting, not_open},
-};
+pub use outcome::{Outcome, Pause};
+
+pub(super) mod hosting {
+    pub(crate) use super::history::HistoryReader;
+    pub(crate) use super::hosted::{Fence, RunTag};
+    pub(crate) use super::open::check_breakpoints;
+    pub(crate) use super::request::{Answers, Command, Request};
+    pub(crate) use super::restricted::CheckWrites;
+    pub(crate) use super::session::FinalState;
+    pub(crate) use super::waiting::{Position, Waiting, not_open};
+}
 
 use super::events::Sink;
-use super::wiring::Wiring;
-use super::{Definition, Events, Graph, Interrupt, RunError, Saved};
-use crate::checkpoint::{self, Acquired, Commit, Head, Lease, Metadata, ThreadInfo, When};
+use super::interrupt::AnswerList;
+use super::{CheckpointId, Definition, Events, Graph, HasCheckpointer, Interrupt, RunError, Saved};
+use crate::checkpoint::{self, Commit, Metadata, ThreadInfo, When};
 use crate::state::key_list::All;
 use crate::state::{State, StateUpdate};
 use futures_util::future::BoxFuture;
-pub(crate) use outcome::AnswerList;
-use reader::Reader;
+use history::HistoryReader;
+use open::releasing_on_error;
+use reader::RecordReader;
+use request::Request;
 use std::sync::Arc;
 
 type Edit<G> = <<G as Definition>::State as State>::Update<All>;
@@ -95,11 +88,11 @@ pub struct Thread<G: Definition> {
 struct Options {
     queues: bool,
     saves_on_exit: bool,
-    /// A thread that is gone, or has another value under this label, counts as missing and is not made.
-    label: Option<(&'static str, Arc<str>)>,
+    /// A thread that is gone, or has another value under this key of its metadata, counts as missing and is not made.
+    required_metadata: Option<(&'static str, Arc<str>)>,
     pause_before: Vec<String>,
     pause_after: Vec<String>,
-    run: Option<named::RunTag>,
+    run: Option<hosted::RunTag>,
     /// For a caller who may not steer the thread, a `CheckWrites` of its state. Naming that type here would keep a
     /// graph's dependencies from holding one of its threads.
     restriction: Option<Arc<dyn std::any::Any + Send + Sync>>,
@@ -125,17 +118,23 @@ impl<G: Definition> std::fmt::Debug for Thread<G> {
     }
 }
 
-/// Each of these returns a second handle on the thread, and leaves this one as it is.
-impl<G: Definition> Thread<G> {
-    pub(super) fn new(graph: Graph<G, Saved>, id: String) -> Self {
-        Self {
-            graph,
-            id,
+impl<G: Definition, Mode> Graph<G, Mode> {
+    /// The thread with this id. It is created by its first input or edit.
+    pub fn thread(&self, id: impl Into<String>) -> Thread<G>
+    where
+        Mode: HasCheckpointer,
+    {
+        Thread {
+            graph: self.in_mode(),
+            id: id.into(),
             at: None,
             options: Options::default(),
         }
     }
+}
 
+/// Each of these returns a second handle on the thread, and leaves this one as it is.
+impl<G: Definition> Thread<G> {
     fn with(&self, change: impl FnOnce(&mut Self)) -> Self {
         let mut thread = self.clone();
         change(&mut thread);
@@ -193,20 +192,25 @@ impl<G: Definition> Thread<G> {
 
     /// Merges `input` into the thread's state, and runs the graph from `START`.
     ///
-    /// It is refused while a question is open. Any other unfinished step is [abandoned](Self::abandon).
+    /// An unfinished step is [abandoned](Self::abandon), unless it has an open interrupt.
+    ///
+    /// # Errors
+    ///
+    /// Besides those of [`Graph::invoke`]: [`RunError::QuestionOpen`] while an interrupt is open, [`RunError::Busy`]
+    /// while another run owns the thread, [`RunError::Unreadable`] if what is stored does not fit this program, and
+    /// [`RunError::Storage`].
     pub fn invoke(
         &self,
         input: G::Input,
     ) -> impl Future<Output = RunResult<G>> + Send + 'static + use<G> {
-        self.clone()
-            .run(session::Request::Input(input.into_writes()), None)
+        self.clone().run(Request::Input(input.into_writes()), None)
     }
 
     /// [`invoke`](Self::invoke), as a stream of events.
     pub fn stream(&self, input: G::Input) -> Events<G::State, Outcome<G::Output>> {
         Events::new(|sink| {
             self.clone()
-                .run(session::Request::Input(input.into_writes()), Some(sink))
+                .run(Request::Input(input.into_writes()), Some(sink))
         })
     }
 
@@ -214,51 +218,55 @@ impl<G: Definition> Thread<G> {
     /// step limit. Tasks that have finished, or whose questions got no answer, do not run.
     ///
     /// `answers` is any iterator or collection of [`Answer`]s, which [`Interrupt::answer`] makes.
+    ///
+    /// # Errors
+    ///
+    /// Besides those of a run: [`RunError::Finished`] if nothing is left to do, [`RunError::AlreadyAnswered`] or
+    /// [`RunError::UnknownQuestion`] for an interrupt that is not open, and [`RunError::InvalidAnswer`] for an answer
+    /// of the wrong type, which leaves its interrupt open.
     pub fn resume(&self, answers: impl AnswerList) -> BoxFuture<'static, RunResult<G>> {
         // Under `impl Future`, rustc would report a wrong argument three times.
-        Box::pin(self.clone().run(
-            session::Request::Resume(answers.into_iter().collect()),
-            None,
-        ))
+        Box::pin(
+            self.clone()
+                .run(Request::Resume(answers.into_iter().collect()), None),
+        )
     }
 
     /// [`resume`](Self::resume), as a stream of events.
     pub fn stream_resume(&self, answers: impl AnswerList) -> Events<G::State, Outcome<G::Output>> {
         Events::new(|sink| {
-            self.clone().run(
-                session::Request::Resume(answers.into_iter().collect()),
-                Some(sink),
-            )
+            self.clone()
+                .run(Request::Resume(answers.into_iter().collect()), Some(sink))
         })
     }
 
     /// The newest snapshot, or the one that [`at`](Self::at) chose.
     #[doc(alias = "get_state")]
     pub async fn state(&self) -> Result<Snapshot<G::State>, RunError> {
-        self.archive().state().await
+        self.history_reader().state().await
     }
 
     /// The values of [`state`](Self::state). A thread that does not exist yet has the defaults.
     pub async fn values(&self) -> Result<G::State, RunError> {
-        self.archive().values().await
+        self.history_reader().values().await
     }
 
     /// The open questions of [`state`](Self::state). A thread that does not exist yet has none.
     pub async fn interrupts(&self) -> Result<Vec<Interrupt>, RunError> {
-        self.archive().interrupts().await
+        self.history_reader().interrupts().await
     }
 
     /// Every snapshot up to [`state`](Self::state)'s, on every branch, newest first.
     #[doc(alias = "get_state_history")]
     pub fn history(&self) -> History<G::State> {
-        self.archive().history()
+        self.history_reader().history()
     }
 
     /// Applies an update through the reducers. What runs next, and any open questions, stay as they are.
     pub async fn update_state(&self, update: Edit<G>) -> Result<CheckpointId, RunError> {
         Box::pin(session::edit(
             self.clone(),
-            session::Request::Edit(update.into_writes()),
+            Request::Edit(update.into_writes()),
         ))
         .await
     }
@@ -279,7 +287,7 @@ impl<G: Definition> Thread<G> {
     ) -> Result<CheckpointId, RunError> {
         Box::pin(session::edit(
             self.clone(),
-            session::Request::EditAs(node.into(), update.into_writes()),
+            Request::EditAs(node.into(), update.into_writes()),
         ))
         .await
     }
@@ -289,7 +297,7 @@ impl<G: Definition> Thread<G> {
     /// The updates of its nodes are dropped, except for what has visibly happened: finished tool calls,
     /// and the finished steps of subgraphs over the same state.
     pub async fn abandon(&self) -> Result<CheckpointId, RunError> {
-        Box::pin(session::edit(self.clone(), session::Request::Abandon)).await
+        Box::pin(session::edit(self.clone(), Request::Abandon)).await
     }
 
     /// Stops the run that owns the thread, in this process or another, and returns when none of its tasks
@@ -300,11 +308,11 @@ impl<G: Definition> Thread<G> {
 
     /// The thread's status, metadata and times, or `None` if it does not exist.
     pub async fn info(&self) -> Result<Option<ThreadInfo>, RunError> {
-        checkpoint::settled(&self.id).await;
+        checkpoint::settled(self.graph.checkpointer(), &self.id).await;
         Ok(self.graph.checkpointer().info(&self.id).await?)
     }
 
-    /// Merges these into the labels that threads can be listed by; a JSON null removes one. It works during a
+    /// Merges these into the metadata that threads can be listed by; a JSON null removes one. It works during a
     /// run, and creates the thread if need be.
     pub async fn set_metadata(
         &self,
@@ -325,12 +333,7 @@ impl<G: Definition> Thread<G> {
     /// stay as they are.
     pub async fn prune(&self, keep: usize) -> Result<(), RunError> {
         let (lease, head) = self.claim(false).await?;
-        let planned = prune::plan(
-            self.reader(),
-            head.last_step.map_or(0, |step| step.number),
-            keep,
-        )
-        .await;
+        let planned = prune::plan(self.reader(), head.last_number(), keep).await;
         let commit = releasing_on_error(&lease, planned).await?;
         Ok(lease
             .commit(&Commit {
@@ -351,53 +354,23 @@ impl<G: Definition> Thread<G> {
 
     fn run(
         self,
-        request: session::Request<G::State>,
+        request: Request<G::State>,
         sink: Option<Arc<Sink>>,
     ) -> impl Future<Output = RunResult<G>> + Send + 'static {
-        backup::with_backup(|backup| async {
-            let ending = session::run(self, request, sink, backup).await?;
-            Ok(ending
+        cancel_watcher::watched(|claimed| async {
+            let end = session::run(self, request, sink, claimed).await?;
+            Ok(end
                 .pause
-                .map_or_else(|| Outcome::Done(G::output(ending.state)), Outcome::Paused))
+                .map_or_else(|| Outcome::Done(G::output(end.state)), Outcome::Paused))
         })
     }
 
-    fn archive(&self) -> history::Archive<G> {
-        history::Archive::new(self.graph.checkpointer().clone(), self.id.clone(), self.at)
+    fn history_reader(&self) -> HistoryReader<G> {
+        HistoryReader::new(self.graph.checkpointer().clone(), self.id.clone(), self.at)
     }
 
-    async fn claim(&self, create: bool) -> Result<(Lease, Head), RunError> {
-        let create = create && self.options.label.is_none();
-        match Lease::acquire(
-            self.graph.checkpointer().clone(),
-            &self.id,
-            create,
-            self.options.queues,
-        )
-        .await?
-        {
-            Acquired::Granted(lease, head) => {
-                let fits = |(label, own): &(&str, Arc<str>)| {
-                    head.info
-                        .metadata
-                        .get(*label)
-                        .and_then(|value| value.as_str())
-                        .is_none_or(|value| *value == **own)
-                };
-                if self.options.label.as_ref().is_none_or(fits) {
-                    return Ok((lease, head));
-                }
-                Box::pin(releasing_on_error(&lease, Err(self.not_found()))).await
-            }
-            Acquired::Busy => Err(RunError::Busy {
-                thread: self.id.clone(),
-            }),
-            Acquired::Missing => Err(self.not_found()),
-        }
-    }
-
-    fn reader(&self) -> Reader<'_> {
-        Reader {
+    fn reader(&self) -> RecordReader<'_> {
+        RecordReader {
             backend: &**self.graph.checkpointer(),
             thread: &self.id,
         }
@@ -408,41 +381,4 @@ impl<G: Definition> Thread<G> {
             thread: self.id.clone(),
         }
     }
-}
-
-/// A misspelt breakpoint would let through what it was meant to stop.
-pub(crate) fn check_breakpoints<'a>(
-    graph: &'static Wiring,
-    mut paths: impl Iterator<Item = &'a String>,
-) -> Result<(), RunError> {
-    let descend = |wiring: Option<&Wiring>, name: &str| {
-        Some(
-            wiring?
-                .nodes
-                .iter()
-                .find(|node| node.name == name)?
-                .subgraph,
-        )
-    };
-    match paths.find(|path| path.split('/').try_fold(Some(graph), descend).is_none()) {
-        Some(path) => Err(RunError::UnknownNode {
-            graph: graph.name,
-            node: path.clone(),
-        }),
-        None => Ok(()),
-    }
-}
-
-/// A dropped lease is released in the background, which a process that exits on the error would not wait for.
-async fn releasing_on_error<T>(lease: &Lease, result: Result<T, RunError>) -> Result<T, RunError> {
-    if result.is_err() {
-        lease
-            .commit(&Commit {
-                release: true,
-                ..Commit::default()
-            })
-            .await
-            .ok();
-    }
-    result
 }

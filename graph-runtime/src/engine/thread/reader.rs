@@ -1,21 +1,20 @@
 //! Reads a thread's steps and notes.
 
-use super::CheckpointId;
-use super::record::StepRecord;
 use crate::checkpoint::{Checkpointer, Record};
-use crate::engine::ledger::{Book, envelope};
-use crate::engine::{RunError, Unreadable};
+use crate::engine::format::{CheckpointRecord, envelope};
+use crate::engine::persistence::PendingIndex;
+use crate::engine::{CheckpointId, RunError, Unreadable};
 
 /// How many steps a scan of the whole thread holds at a time.
 const PAGE: u64 = 256;
 
 #[derive(Clone, Copy)]
-pub(super) struct Reader<'a> {
+pub(super) struct RecordReader<'a> {
     pub backend: &'a dyn Checkpointer,
     pub thread: &'a str,
 }
 
-impl Reader<'_> {
+impl RecordReader<'_> {
     pub fn unreadable(self, number: u64, cause: impl Into<Unreadable>) -> RunError {
         RunError::Unreadable {
             thread: self.thread.into(),
@@ -33,7 +32,7 @@ impl Reader<'_> {
         )
     }
 
-    pub fn parse(self, record: &Record) -> Result<StepRecord<'_>, RunError> {
+    pub fn parse(self, record: &Record) -> Result<CheckpointRecord<'_>, RunError> {
         envelope::open(record).map_err(|cause| self.unreadable(record.number, cause))
     }
 
@@ -43,7 +42,7 @@ impl Reader<'_> {
     }
 
     /// `after` is the step that the notes follow.
-    pub fn book(self, after: u64, notes: &[Record]) -> Result<Book, RunError> {
+    pub fn notes(self, after: u64, notes: &[Record]) -> Result<PendingIndex, RunError> {
         if notes
             .windows(2)
             .any(|pair| pair[0].number + 1 != pair[1].number)
@@ -51,11 +50,11 @@ impl Reader<'_> {
             let detail = "a note on the step in progress is missing".into();
             return Err(self.unreadable(after, Unreadable::Damaged { detail }));
         }
-        let mut book = Book::default();
+        let mut index = PendingIndex::default();
         for note in notes {
-            book.enter(envelope::open(note).map_err(|cause| self.unreadable(after, cause))?);
+            index.enter(envelope::open(note).map_err(|cause| self.unreadable(after, cause))?);
         }
-        Ok(book)
+        Ok(index)
     }
 
     pub async fn step(self, number: u64) -> Result<Option<Record>, RunError> {
@@ -86,30 +85,26 @@ impl Reader<'_> {
         })
     }
 
-    /// `end` and the steps that it builds on, back to the nearest snapshot.
+    /// `end` and the steps that it builds on, back to the nearest full checkpoint.
     pub async fn ancestors(self, end: Record) -> Result<Vec<Record>, RunError> {
         let mut newest_first = vec![end];
         while let Some(oldest) = newest_first.last() {
-            let (
-                number,
-                StepRecord {
-                    snapshot,
-                    since,
-                    parent,
-                    ..
-                },
-            ) = (oldest.number, self.parse(oldest)?);
+            let number = oldest.number;
+            let CheckpointRecord {
+                is_full,
+                since,
+                parent,
+                ..
+            } = self.parse(oldest)?;
             let wanted = match parent.filter(|&parent| parent < number) {
-                _ if snapshot => break,
+                _ if is_full => break,
                 Some(_) if since < number => since..=number - 1,
                 Some(parent) => parent..=parent,
                 None => return Err(self.missing(number)),
             };
-            // A prune leaves the range short at its old end, and then a snapshot is there.
-            let (mut expected, steps) = (
-                *wanted.end(),
-                self.backend.steps(self.thread, wanted).await?,
-            );
+            // A prune leaves the range short at its old end, and then a full checkpoint is there.
+            let mut expected = *wanted.end();
+            let steps = self.backend.steps(self.thread, wanted).await?;
             if steps.is_empty() {
                 return Err(self.missing(expected));
             }
@@ -132,7 +127,7 @@ impl Reader<'_> {
         last: u64,
         is_finished: bool,
     ) -> RunError {
-        let took_answer = |_, step: StepRecord<'_>| {
+        let took_answer = |_, step: CheckpointRecord<'_>| {
             step.answered
                 .iter()
                 .any(|(question, _)| question.id == id)
@@ -156,7 +151,7 @@ impl Reader<'_> {
     pub async fn find_back<T>(
         self,
         mut last: u64,
-        test: impl Fn(u64, StepRecord<'_>) -> Option<T>,
+        test: impl Fn(u64, CheckpointRecord<'_>) -> Option<T>,
     ) -> Result<Option<T>, RunError> {
         while last > 0 {
             let first = last.saturating_sub(PAGE - 1).max(1);

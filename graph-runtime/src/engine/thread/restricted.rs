@@ -2,9 +2,9 @@
 //!
 //! The rule is that nothing such a caller sends may run a node without the nodes and routers that lead to it.
 
-use super::history::Archive;
+use super::history::HistoryReader;
 use super::session::Session;
-use crate::engine::run::{StoredAgenda, node_called};
+use crate::engine::format::StoredFrontier;
 use crate::engine::{Definition, RunError, Thread};
 use crate::state::live::Live;
 use crate::state::update::Writes;
@@ -51,8 +51,8 @@ impl<G: Definition> Session<G> {
         }
         let start_decides =
             G::BLUEPRINT.start_router.is_some() || G::BLUEPRINT.wiring.start.has_sends;
-        let has_progress = !self.trail.forks() && self.ledger().book().has_progress();
-        if !self.trail.is_finished() && (self.position().1 > 0 || start_decides || has_progress) {
+        let has_progress = !self.writer.forks() && self.pending().index().has_progress();
+        if !self.writer.is_finished() && (self.step() > 0 || start_decides || has_progress) {
             return Err(needs_operator(
                 "edit a turn that is under way; send new input instead",
             ));
@@ -61,15 +61,14 @@ impl<G: Definition> Session<G> {
     }
 
     pub(super) fn permit_replay(&self) -> Result<(), RunError> {
-        if self.thread.options.restriction.is_none() || !self.trail.forks() {
+        if self.thread.options.restriction.is_none() || !self.writer.forks() {
             return Ok(());
         }
-        let (agenda, step) = self.position();
-        check_replay::<G>(&agenda, step)
+        check_replay::<G>(&self.stored_frontier(), self.step())
     }
 }
 
-impl<G: Definition> Archive<G> {
+impl<G: Definition> HistoryReader<G> {
     /// Refuses early what a restricted run from this snapshot would refuse in its turn.
     pub async fn permit_replay(&self) -> Result<(), RunError> {
         let reader = self.reader();
@@ -89,17 +88,20 @@ impl<G: Definition> Archive<G> {
     }
 }
 
-/// `step` is the number of steps between the turn's input and `agenda`.
-fn check_replay<G: Definition>(agenda: &StoredAgenda, step: u64) -> Result<(), RunError> {
+/// `step` is the number of steps between the turn's input and `frontier`.
+fn check_replay<G: Definition>(frontier: &StoredFrontier, step: u64) -> Result<(), RunError> {
     let blueprint = G::BLUEPRINT;
     let is_replayable = |name: &str| {
-        node_called(blueprint.wiring, name).is_ok_and(|node| blueprint.replayable.contains(&node))
+        blueprint
+            .wiring
+            .node_called(name)
+            .is_ok_and(|node| blueprint.replayable.contains(&node))
     };
-    if step == 0 || agenda.is_finished() {
+    if step == 0 || frontier.is_finished() {
         return Ok(());
     }
-    match agenda.tasks.iter().find(|(name, _)| !is_replayable(name)) {
-        None if agenda.has_only_tasks() => Ok(()),
+    match frontier.tasks.iter().find(|(name, _)| !is_replayable(name)) {
+        None if frontier.has_only_tasks() => Ok(()),
         None => Err(needs_operator(
             "replay from a checkpoint where a join or a deferred node waits",
         )),

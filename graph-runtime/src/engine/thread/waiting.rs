@@ -1,10 +1,10 @@
 //! What a thread waits for at one moment, which is what a caller who resumes it can have seen.
 
-use super::CheckpointId;
-use super::reader::Reader;
+use super::reader::RecordReader;
 use crate::checkpoint::{Checkpointer, Head, Status, settled};
-use crate::engine::RunError;
+use crate::engine::{CheckpointId, RunError};
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 /// The numbers of a thread's last step and last note. Each call that moves the thread changes them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -13,7 +13,7 @@ pub(crate) struct Position(u64, u64);
 impl Position {
     pub(super) fn of(head: &Head) -> Self {
         Self(
-            head.last_step.as_ref().map_or(0, |step| step.number),
+            head.last_number(),
             head.notes.last().map_or(0, |note| note.number),
         )
     }
@@ -30,11 +30,11 @@ pub(crate) struct Waiting {
 impl Waiting {
     /// `None` if there is no such thread. An earlier snapshot `at` waits for nothing.
     pub async fn read(
-        backend: &dyn Checkpointer,
+        backend: &Arc<dyn Checkpointer>,
         thread: &str,
         at: Option<CheckpointId>,
     ) -> Result<Option<Self>, RunError> {
-        settled(thread).await;
+        settled(backend, thread).await;
         let Some(head) = backend.head(thread).await? else {
             return Ok(None);
         };
@@ -45,9 +45,12 @@ impl Waiting {
                 ..Self::default()
             }));
         }
-        let open = Reader { backend, thread }
-            .book(position.0, &head.notes)?
-            .open_questions();
+        let open = RecordReader {
+            backend: &**backend,
+            thread,
+        }
+        .notes(position.0, &head.notes)?
+        .open_questions();
         let questions = open.into_iter().map(|question| question.id).collect();
         Ok(Some(Self {
             position,
@@ -63,7 +66,7 @@ pub(crate) async fn not_open(
     thread: &str,
     id: String,
 ) -> Result<RunError, RunError> {
-    let reader = Reader { backend, thread };
+    let reader = RecordReader { backend, thread };
     let Some((last, notes)) = backend
         .head(thread)
         .await?
@@ -73,9 +76,9 @@ pub(crate) async fn not_open(
             thread: thread.into(),
         });
     };
-    let book = reader.book(last.number, &notes)?;
+    let notes = reader.notes(last.number, &notes)?;
     let is_finished = reader.parse(&last)?.next.is_finished();
     Ok(reader
-        .not_open(id.clone(), book.is_answered(&id), last.number, is_finished)
+        .not_open(id.clone(), notes.is_answered(&id), last.number, is_finished)
         .await)
 }

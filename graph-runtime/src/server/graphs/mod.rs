@@ -10,7 +10,7 @@ pub(crate) use view::View;
 use super::runs::{Fault, Listener, RunSpec};
 use super::storage::Storage;
 use super::{Caller, Refusal};
-use crate::engine::RunTag;
+use crate::engine::hosting::RunTag;
 use crate::{CheckpointId, Definition, Diagram, Graph, Pause, Result, RunError};
 use async_trait::async_trait;
 use bytes::Bytes;

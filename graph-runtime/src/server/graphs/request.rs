@@ -1,7 +1,7 @@
 //! Gives a run's spec the types of its graph.
 
 use super::restricted::refuse_system_messages;
-use crate::engine::{Answers, Command, Position, Request};
+use crate::engine::hosting::{Answers, Command, Position, Request};
 use crate::server::Refusal;
 use crate::server::runs::{Action, Json, RunSpec, answers_by_id};
 use crate::server::wire::{self, Visibility};

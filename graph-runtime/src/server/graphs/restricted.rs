@@ -1,6 +1,6 @@
 //! What a caller who is not an operator may not do to a conversation: speak as the system, or call tools.
 
-use crate::engine::CheckWrites;
+use crate::engine::hosting::CheckWrites;
 use crate::model::{LastTurn, Message, Role};
 use crate::server::Refusal;
 use crate::state::State;

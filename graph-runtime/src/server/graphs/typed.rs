@@ -4,7 +4,7 @@ use super::request::request;
 use super::restricted::{check_for, refuse_system_messages};
 use super::view::Seen;
 use super::{Checked, Edit, Exposure, Factory, Hosted, Job, RunSuccess, View, Views};
-use crate::engine::{Archive, Ending, Request, check_breakpoints};
+use crate::engine::hosting::{FinalState, HistoryReader, Request, check_breakpoints};
 use crate::server::runs::{Fault, Listener, RunSpec};
 use crate::server::storage::{GRAPH_KEY, Storage, own_id, users_part};
 use crate::server::wire::{self, StreamEncoder, Visibility};
@@ -50,7 +50,7 @@ impl<F: Factory> Typed<F> {
         let thread = graph
             .hosted(storage.threads.clone(), store, step_limit)
             .thread(id);
-        let thread = thread.labelled(GRAPH_KEY, self.name.clone());
+        let thread = thread.requiring_metadata(GRAPH_KEY, self.name.clone());
         Ok(at.into_iter().fold(thread, |thread, at| thread.at(at)))
     }
 }
@@ -106,7 +106,7 @@ impl<F: Factory> Hosted for Typed<F> {
         if !spec.is_restricted || spec.at.is_none() {
             return Ok(());
         }
-        Archive::<F::Graph>::new(storage.threads.clone(), thread.into(), spec.at)
+        HistoryReader::<F::Graph>::new(storage.threads.clone(), thread.into(), spec.at)
             .permit_replay()
             .await
     }
@@ -129,15 +129,22 @@ impl<F: Factory> Hosted for Typed<F> {
         let thread = self
             .thread(storage, id, spec.caller.clone(), spec.at, spec.step_limit)
             .await?;
-        let thread = thread.steered(&spec.pause_before, &spec.pause_after, spec.saves_on_exit);
+        let thread = thread
+            .pause_before(&spec.pause_before)
+            .pause_after(&spec.pause_after);
+        let thread = if spec.saves_on_exit {
+            thread.saving_on_exit()
+        } else {
+            thread
+        };
         let thread = thread.restricted(check_for(spec.is_restricted));
         let ending = match listener {
-            None => thread.perform(tag, request).await?,
+            None => thread.run_hosted(tag, request).await?,
             Some(listener) => {
                 let id = own_id(spec.caller.identity(), id).unwrap_or(id);
                 let encoder = StreamEncoder::<F::Graph>::new(visibility, &tag.id, id, &self.name);
                 Box::pin(encode_events(
-                    thread.perform_aloud(tag, request),
+                    thread.stream_hosted(tag, request),
                     encoder,
                     listener,
                 ))
@@ -189,7 +196,7 @@ impl<F: Factory> Hosted for Typed<F> {
         let graph = self.name.clone();
         let visibility = Self::visibility(exposure);
         let history =
-            Archive::<F::Graph>::new(storage.threads.clone(), thread.into(), at).history();
+            HistoryReader::<F::Graph>::new(storage.threads.clone(), thread.into(), at).history();
         history
             .map_ok(move |snapshot| {
                 Box::new(Seen::<F::Graph> {
@@ -203,10 +210,10 @@ impl<F: Factory> Hosted for Typed<F> {
 }
 
 async fn encode_events<G: Definition>(
-    mut events: Events<G::State, Ending<G::State>>,
+    mut events: Events<G::State, FinalState<G::State>>,
     mut encoder: StreamEncoder<G>,
     listener: &dyn Listener,
-) -> Result<Ending<G::State>, Fault> {
+) -> Result<FinalState<G::State>, Fault> {
     let mut frames = Vec::new();
     loop {
         let event = events
@@ -225,7 +232,7 @@ async fn encode_events<G: Definition>(
                 None
             }
         };
-        if let Some(Ending {
+        if let Some(FinalState {
             state,
             pause: Some(pause),
             ..

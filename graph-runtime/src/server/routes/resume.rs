@@ -6,7 +6,7 @@ use super::authenticated::{Authenticated, ThreadId};
 use super::run_request::Plan;
 use crate::RunError;
 use crate::checkpoint::runs::RunStatus;
-use crate::engine::{Waiting, not_open};
+use crate::engine::hosting::{Waiting, not_open};
 use crate::server::Refusal;
 use crate::server::runs::{Action, Fault, answers_by_id};
 use serde_json::{Value, json};
@@ -39,7 +39,7 @@ pub(super) async fn bind(
         .await?
         .pop()
         .map(|run| run.id);
-    let waiting = match Waiting::read(&*storage.threads, &thread.stored, plan.spec.at).await? {
+    let waiting = match Waiting::read(&storage.threads, &thread.stored, plan.spec.at).await? {
         Some(waiting) => waiting,
         None if plan.creates_thread => Waiting::default(),
         None => return Err(thread.not_found().into()),

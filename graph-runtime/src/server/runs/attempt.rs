@@ -3,7 +3,7 @@
 use super::{Fault, Listener, RunEnd, RunSpec, StoredOutcome};
 use crate::checkpoint::runs::{RunStatus, Turn};
 use crate::checkpoint::{StorageError, When, released};
-use crate::engine::{Fence, RunTag};
+use crate::engine::hosting::{Fence, RunTag};
 use crate::server::graphs::{Checked, Hosted, Job, RunSuccess};
 use crate::server::storage::{Storage, graph_metadata, needs_binding};
 use crate::{Error, RunError};
@@ -202,7 +202,7 @@ impl Attempt<'_> {
             Ok(result) => result,
             Err(panic) => {
                 // The thread is freed in the background, and the next run may follow this one's end at once.
-                Box::pin(released(thread)).await;
+                Box::pin(released(&self.storage.threads, thread)).await;
                 Err(Fault::Unwritable(serde::ser::Error::custom(
                     Error::from_panic(panic),
                 )))

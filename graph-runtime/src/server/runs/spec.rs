@@ -3,7 +3,7 @@
 use super::ErrorBody;
 use crate::CheckpointId;
 use crate::checkpoint::StorageError;
-use crate::engine::Position;
+use crate::engine::hosting::Position;
 use crate::server::Caller;
 use crate::server::graphs::Exposure;
 use crate::server::wire::Modes;

@@ -1,6 +1,6 @@
 //! The stored forms of those fields of an error that have no serde traits.
 
-use crate::engine::Visit;
+use crate::engine::hosting::SubgraphRun;
 use crate::state::codec::CodecError;
 use crate::{Error, Panicked, Path, TimedOut};
 use parking_lot::Mutex;
@@ -66,7 +66,7 @@ pub mod path {
 
     pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Path, D::Error> {
         // Paths are compared and shown by their names alone.
-        let unknown = Visit {
+        let unknown = SubgraphRun {
             step: 0,
             index: 0,
             shares_state: false,

@@ -5,7 +5,7 @@ mod submit;
 use super::workflow::RunName;
 use super::{Client, RemoteRun};
 use crate::checkpoint::ThreadInfo;
-use crate::engine::{AnswerList, Archive};
+use crate::engine::hosting::{AnswerList, HistoryReader};
 use crate::server::Caller;
 use crate::server::runs::Action;
 use crate::server::storage::stored_id;
@@ -268,8 +268,8 @@ impl<G: Definition> RemoteThread<G> {
         self.archive().history()
     }
 
-    fn archive(&self) -> Archive<G> {
-        Archive::new(
+    fn archive(&self) -> HistoryReader<G> {
+        HistoryReader::new(
             self.client.storage.threads.clone(),
             self.stored_id(),
             self.options.at,

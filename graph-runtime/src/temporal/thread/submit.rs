@@ -3,7 +3,7 @@
 use super::{Options, RemoteRun, RemoteThread};
 use crate::checkpoint::Status;
 use crate::checkpoint::runs::{Admission, NewRun};
-use crate::engine::check_breakpoints;
+use crate::engine::hosting::check_breakpoints;
 use crate::server::runs::{Action, RunInfo, RunSpec, Strategy};
 use crate::server::storage::needs_binding;
 use crate::state::stored::StoredWrites;

@@ -96,10 +96,10 @@ impl Local {
         };
         // A dropped attempt saves its finished tasks and frees the thread in the background.
         if failure.is_some() || run.is_cancelled.load(Relaxed) {
-            released(&run.thread).await;
+            released(&self.storage.threads, &run.thread).await;
         } else {
             // The grace is over, so a task that blocks is not waited for.
-            settled(&run.thread).await;
+            settled(&self.storage.threads, &run.thread).await;
             if self.storage.is_durable {
                 return Ok(RunEnd::for_shutdown());
             }
