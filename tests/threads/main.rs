@@ -14,6 +14,7 @@ mod effects;
 mod failures;
 #[cfg(feature = "sqlite")]
 mod fixtures;
+mod handles;
 mod history;
 #[cfg(all(unix, any(feature = "sqlite", feature = "postgres")))]
 mod kills;

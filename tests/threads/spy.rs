@@ -22,6 +22,7 @@ struct Meters {
     commits_left: AtomicUsize,
     is_frozen: AtomicBool,
     is_stalled: AtomicBool,
+    hangs: AtomicBool,
 }
 
 pub fn size(records: &[Record]) -> usize {
@@ -44,6 +45,14 @@ impl Spy {
     /// A handle on the same connections that has decoded and counted nothing.
     pub fn afresh(&self) -> Self {
         Self::new(self.backend.clone())
+    }
+
+    /// Another wrapper over the same backend, which passes on its cache as a wrapper would.
+    pub fn sibling(&self) -> Self {
+        Self {
+            warm: self.warm.clone(),
+            ..self.afresh()
+        }
     }
 
     pub fn thread<G: Definition>(&self, graph: &Graph<G>, id: &str) -> Thread<G> {
@@ -88,6 +97,11 @@ impl Spy {
     pub fn crashing_after(self, commits: usize) -> Self {
         self.meters.commits_left.store(commits, SeqCst);
         self
+    }
+
+    /// Commits get no answer from now on.
+    pub fn hang(&self) {
+        self.meters.hangs.store(true, SeqCst);
     }
 
     /// Renewals get no answer, as over a link that is down.
@@ -143,6 +157,9 @@ impl Checkpointer for Spy {
         serial: u64,
         commit: &Commit,
     ) -> Result<Standing, StorageError> {
+        if self.meters.hangs.load(SeqCst) {
+            return std::future::pending().await;
+        }
         if self
             .meters
             .commits_left
