@@ -143,3 +143,24 @@ async fn a_retry_after_the_nodes_timeout_waits_for_it() {
         (1, 1)
     );
 }
+
+#[tokio::test]
+async fn a_resume_after_the_nodes_timeout_waits_for_it() {
+    graph! { Impatient<Chat, Deps> { #[timeout(500ms)] node run_tools; START -> run_tools -> END; } }
+    let graph = Impatient::new(Deps {
+        tools: node(tools![transfer]),
+        calls: Calls::default(),
+    });
+    let thread = graph.with_checkpointer(InMemory::new()).thread("t");
+    let error = thread.invoke(asking([to("late")])).await.unwrap_err();
+    assert!(error.to_string().contains("timed out"), "{error}");
+
+    let mut resumed = thread.resume([]);
+    assert!(tokio::time::timeout(A_WHILE, &mut resumed).await.is_err());
+    BANK.record("go late");
+    assert_eq!(
+        results(&resumed.await.unwrap().done().unwrap().messages),
+        ["paid late"]
+    );
+    assert_eq!(BANK.count("began late"), 1);
+}

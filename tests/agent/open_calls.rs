@@ -198,3 +198,19 @@ async fn of_two_calls_that_conflict_only_the_first_is_kept() {
     ));
     check(&thread.invoke(Chat::update()).await.unwrap().done().unwrap());
 }
+
+#[test]
+fn a_result_that_comes_after_the_agent_has_gone_on_is_dropped() {
+    let no_update = || -> Update![Chat] { Chat::update() };
+    let mut chat = Chat::default();
+    let turn = [
+        reply([mail_to("x")]),
+        Message::tool("c0", "real"),
+        Message::assistant("Done."),
+    ];
+    chat.apply(no_update().messages(turn)).unwrap();
+    let late = [Message::tool("c0", "made up"), Message::user("Stop")];
+    chat.apply(no_update().messages(late)).unwrap();
+    assert_eq!(results(&chat.messages), ["real"]);
+    assert_eq!(chat.messages.len(), 4);
+}

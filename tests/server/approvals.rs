@@ -9,6 +9,7 @@ on_every_backend!(
     of_answers_that_come_at_once_one_is_taken,
     an_answer_cannot_wait_for_a_question_to_be_asked,
     a_breakpoint_is_passed_once_by_those_who_saw_it,
+    a_second_click_while_the_step_runs_does_not_replay_it,
     an_answer_that_was_cancelled_can_be_sent_again,
 );
 on_disk!(one_answer_is_taken_across_servers);
@@ -93,4 +94,17 @@ async fn an_answer_that_was_cancelled_can_be_sent_again(database: Database) {
     site.post(&format!("{run}/cancel"), json!(null)).await;
     bench.open("gate");
     assert_eq!(site.ok(WAIT, held_answer()).await, done("yes"));
+}
+
+async fn a_second_click_while_the_step_runs_does_not_replay_it(database: Database) {
+    let (site, bench) = start(&database).await;
+    site.ok(WAIT, with(job("gate"), json!({"interrupt_before": "*"})))
+        .await;
+    let click = go_on(json!({"checkpoint": site.get("/threads/t/state").await["checkpoint"]}));
+    background(&site, click.clone()).await;
+    bench.reached("gate", 1).await;
+    let second = background(&site, click).await;
+    bench.open("gate");
+    assert_eq!(site.get(&format!("{second}/join")).await, done("gate"));
+    assert_eq!(bench.begun(), ["gate"]);
 }

@@ -7,6 +7,7 @@ use graph_runtime::{Pause, Unreadable};
 on_every_backend!(
     what_a_migration_leaves_out_is_refused,
     payloads_and_results_are_converted_exactly_once,
+    each_version_on_the_way_must_cover_the_step,
     a_subgraphs_step_is_migrated_with_it,
     a_key_may_be_named_as_it_is_in_json,
     another_graphs_state_is_refused_until_it_is_kept,
@@ -15,13 +16,13 @@ on_every_backend!(
 
 /// Version 0 counts in euros, and the others in cents.
 macro_rules! version {
-    ($module:ident $(, $upgrade:expr)?) => {
+    ($module:ident $(, $version:literal, $upgrade:expr)?) => {
         #[allow(dead_code)]
         mod $module {
             use super::*;
 
             #[derive(State, Clone, Default, Debug)]
-            $(#[state(version = 1, migrate = $upgrade)])?
+            $(#[state(version = $version, migrate = $upgrade)])?
             pub struct Order {
                 pub price: i64,
                 pub count: i64,
@@ -90,10 +91,18 @@ fn with_cost(stored: &mut Migration) -> Result<()> {
     })
 }
 
+fn keeps_then_forgets(stored: &mut Migration) -> Result<()> {
+    if stored.version() < 1 {
+        stored.keep_in_progress();
+    }
+    keys_only(stored)
+}
+
 version!(euros);
-version!(careless, keys_only);
-version!(cents, everything);
-version!(costed, with_cost);
+version!(careless, 1, keys_only);
+version!(cents, 1, everything);
+version!(costed, 1, with_cost);
+version!(forgetful, 2, keeps_then_forgets);
 
 fn thirty() -> Update![euros::Order] {
     euros::Order::update().price(30)
@@ -171,6 +180,12 @@ async fn payloads_and_results_are_converted_exactly_once(db: Database) {
     };
     let second = paused(go_on(&first).await);
     assert_eq!(done(go_on(&second).await).paid, [3000, 3000]);
+}
+
+async fn each_version_on_the_way_must_cover_the_step(db: Database) {
+    let pause = paused(db.thread(&euros::Sent::new()).await.invoke(thirty()).await);
+    let thread = db.thread(&forgetful::Sent::new()).await;
+    assert_not_migrated(thread.resume(yes(&pause)).await, "a payload for node `pay`");
 }
 
 async fn a_subgraphs_step_is_migrated_with_it(db: Database) {

@@ -166,3 +166,18 @@ async fn keys_differ_between_threads_steps_tasks_and_forks(db: Database) {
         6 * 5
     );
 }
+
+#[tokio::test]
+async fn a_key_that_is_read_before_a_loop_serves_one_effect() {
+    let cx = Context::test(Calls::default());
+    let key = cx.idempotency_key();
+    let mut results = Vec::new();
+    for payee in ["ada", "bob"] {
+        let name = format!("pay {payee}");
+        results.push(cx.once(&name, async { Ok(cx.record(&*key)) }).await);
+    }
+    let error = results[1].as_ref().unwrap_err().to_string();
+    assert!(error.contains("would share an idempotency key"), "{error}");
+    assert_eq!(cx.count(&key), 1);
+    assert_eq!(effect(&cx, "mail").await.unwrap(), "mail#1");
+}

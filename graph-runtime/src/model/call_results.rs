@@ -1,6 +1,6 @@
 //! Keeps a history to one result for each tool call, which is what providers demand.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{Message, Role, ToolCall};
 use crate::state::abandoned::Fate;
@@ -41,6 +41,7 @@ pub(super) fn without_duplicates(
     // Some servers give all the calls of a reply one id, so results are counted.
     let mut open: HashMap<&str, usize> = HashMap::new();
     let mut placeholders: HashMap<&str, usize> = HashMap::new();
+    let mut answered_earlier: Option<HashSet<&str>> = None;
     for (position, message) in messages.iter().enumerate().skip(start) {
         if message.role() == Role::Assistant {
             open.clear();
@@ -53,6 +54,15 @@ pub(super) fn without_duplicates(
             continue;
         };
         match open.get_mut(id) {
+            // It was queued behind the run that answered its call, and that run has gone on since.
+            None if position >= earlier.len() => {
+                let answered = answered_earlier.get_or_insert_with(|| {
+                    earlier.iter().filter_map(Message::tool_call_id).collect()
+                });
+                if answered.contains(id) {
+                    changes.insert(position, None);
+                }
+            }
             None => {}
             Some(0) => {
                 changes.insert(position, None);

@@ -54,10 +54,35 @@ pub(crate) struct InProgress {
     pub is_kept: bool,
 }
 
+impl InProgress {
+    pub fn without_values(&self) -> Self {
+        let blank = |held: &Held| Held {
+            name: held.name.clone(),
+            bytes: None,
+            ..*held
+        };
+        Self {
+            payloads: self.payloads.iter().map(blank).collect(),
+            once_results: self.once_results.iter().map(blank).collect(),
+            is_kept: false,
+        }
+    }
+
+    /// Describes the first value that is not converted.
+    pub fn left_out(&self) -> Option<String> {
+        let first = |held: &[Held]| Some(held.iter().find(|held| !held.is_converted)?.name.clone());
+        let payload = first(&self.payloads).map(|node| format!("a payload for node `{node}`"));
+        payload.or_else(|| {
+            first(&self.once_results).map(|name| format!("the result of `once({name:?})`"))
+        })
+    }
+}
+
 /// A value that belongs to no key, under the name of its node or its effect.
 pub(crate) struct Held {
     pub name: String,
-    pub bytes: Vec<u8>,
+    /// `None` if the migration is run only to see what it covers.
+    pub bytes: Option<Vec<u8>>,
     pub is_converted: bool,
 }
 
@@ -65,7 +90,7 @@ impl Held {
     pub fn new(name: &str, bytes: &[u8]) -> Self {
         Self {
             name: name.into(),
-            bytes: bytes.into(),
+            bytes: Some(bytes.into()),
             is_converted: false,
         }
     }
@@ -81,8 +106,10 @@ impl Held {
                 self.name
             )
         };
-        let old = super::codec::decode(&self.bytes).map_err(misfit)?;
-        self.bytes = Codec::SERDE.to_bytes(&convert(old)?)?;
+        if let Some(bytes) = &mut self.bytes {
+            let old = super::codec::decode(bytes).map_err(misfit)?;
+            *bytes = Codec::SERDE.to_bytes(&convert(old)?)?;
+        }
         self.is_converted = true;
         Ok(())
     }

@@ -8,6 +8,7 @@ use crate::{Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::collections::{HashMap, HashSet};
+use std::panic::Location;
 
 /// What one attempt at a task has done with effects. A key is named by the scope that it derives from, which is
 /// `None` for the task's own.
@@ -20,20 +21,33 @@ pub(super) struct Effects {
     current_key: Option<Scope>,
     /// The key that was read since the last call of `once`, and is presumably meant for the next.
     read_key: Option<Option<Scope>>,
-    /// The effect that each key was handed to from outside.
-    key_users: HashMap<Option<Scope>, String>,
+    /// The effect that each key was handed to from outside, and where its `once` is in the source.
+    key_users: HashMap<Option<Scope>, (String, &'static Location<'static>)>,
 }
 
 impl Effects {
     /// Notes a call of `once`. The error is the name of another effect that was handed the same key.
-    fn hand_over_key(&mut self, name: &str) -> Result<(), String> {
+    fn hand_over_key(
+        &mut self,
+        name: &str,
+        site: &'static Location<'static>,
+    ) -> Result<(), String> {
         self.first.get_or_insert_with(|| name.into());
-        let Some(key) = self.read_key.take().filter(|key| *key == self.current_key) else {
-            return Ok(());
-        };
-        match self.key_users.entry(key).or_insert_with(|| name.into()) {
-            user if user == name => Ok(()),
-            other => Err(other.clone()),
+        let is_just_read = self
+            .read_key
+            .take()
+            .is_some_and(|key| key == self.current_key);
+        match self.key_users.get(&self.current_key) {
+            // A loop comes back to the same `once`, with a key that may have been read before the loop.
+            Some((user, used_at)) if user != name && (is_just_read || *used_at == site) => {
+                Err(user.clone())
+            }
+            None if is_just_read => {
+                self.key_users
+                    .insert(self.current_key.clone(), (name.into(), site));
+                Ok(())
+            }
+            _ => Ok(()),
         }
     }
 }
@@ -82,6 +96,7 @@ impl<D> Context<D> {
     ///     Ok(Payroll::update().receipts(receipts))
     /// }
     /// ```
+    #[track_caller]
     pub fn once<T>(
         &self,
         name: &str,
@@ -90,10 +105,11 @@ impl<D> Context<D> {
     where
         T: Serialize + DeserializeOwned,
     {
+        let site = Location::caller();
         // Not in the future: several may be made, each after a read of the key, before any is polled.
         let key_is_free = self
             .current
-            .with_attempt(|attempt| attempt.effects.hand_over_key(name));
+            .with_attempt(|attempt| attempt.effects.hand_over_key(name, site));
         async move {
             if !self
                 .current

@@ -11,6 +11,9 @@ use crate::engine::scope::Scope;
 use crate::state::State;
 use crate::state::migration::{self, Held, InProgress};
 
+/// Versions need not be consecutive: some people use dates.
+const MAX_VERSIONS_CHECKED: usize = 100;
+
 /// A step in progress, as it was stored.
 pub(in crate::engine) struct StoredStep<'a> {
     /// The scope of its graph.
@@ -66,38 +69,44 @@ pub(in crate::engine) fn migrate_step<S: State, D>(
         }
     }
 
-    let InProgress {
-        payloads,
-        once_results,
-        is_kept,
-    } = migration::run_on_step::<S>(in_progress, version)?;
-    let left = |held: &[Held]| {
-        held.iter()
-            .find(|held| !held.is_converted)
-            .map(|held| held.name.clone())
+    let run_from = |version, in_progress| {
+        let migrated = migration::run_on_step::<S>(in_progress, version)?;
+        match migrated
+            .left_out()
+            .or(inconvertible.clone())
+            .filter(|_| !migrated.is_kept)
+        {
+            Some(what) => Err(Unreadable::NotMigrated {
+                what,
+                state: S::SCHEMA.name,
+                version,
+            }),
+            None => Ok(migrated),
+        }
     };
-    let left = (left(&payloads).map(|node| format!("a payload for node `{node}`")))
-        .or(left(&once_results).map(|name| format!("the result of `once({name:?})`")))
-        .or(inconvertible);
-    if let Some(what) = left.filter(|_| !is_kept) {
-        return Err(Unreadable::NotMigrated {
-            what,
-            state: S::SCHEMA.name,
-            version,
-        });
-    }
+    // What the migration does for one version says nothing of the versions after it.
 
-    for (index, payload) in payload_tasks.into_iter().zip(payloads) {
-        frontier.tasks[index].1 = Some(payload.bytes.into());
+    for later in (version..S::SCHEMA.version)
+        .skip(1)
+        .rev()
+        .take(MAX_VERSIONS_CHECKED)
+    {
+        run_from(later, in_progress.without_values())?;
     }
-    let converted = once_scopes
-        .into_iter()
-        .zip(once_results)
-        .filter(|(_, result)| result.is_converted);
-    let notes = converted.map(|(scope, Held { name, bytes, .. })| Note::Once {
-        scope,
-        name,
-        result: bytes.into(),
-    });
+    let migrated = run_from(version, in_progress)?;
+
+    for (index, payload) in payload_tasks.into_iter().zip(migrated.payloads) {
+        frontier.tasks[index].1 = payload.bytes.map(Into::into);
+    }
+    let results = once_scopes.into_iter().zip(migrated.once_results);
+    let notes = results
+        .filter(|(_, result)| result.is_converted)
+        .filter_map(|(scope, Held { name, bytes, .. })| {
+            Some(Note::Once {
+                scope,
+                name,
+                result: bytes?.into(),
+            })
+        });
     Ok((frontier, notes.collect()))
 }

@@ -79,6 +79,12 @@ impl<G: Definition> Session<G> {
             frontier: stored,
             migration,
         } = self.current_step().await?;
+        let reroutes = self.writer.forks() && self.must_reroute_replay();
+        let stored = if reroutes {
+            StoredFrontier::unrouted()
+        } else {
+            stored
+        };
         let frontier = self.decode(&stored)?;
         if self.writer.forks() {
             self.check_hazards(&frontier)?;

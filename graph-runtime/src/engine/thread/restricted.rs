@@ -49,15 +49,19 @@ impl<G: Definition> Session<G> {
                 key.name
             )));
         }
-        let start_decides =
-            G::BLUEPRINT.start_router.is_some() || G::BLUEPRINT.wiring.start.has_sends;
+
         let has_progress = !self.writer.forks() && self.pending().index().has_progress();
-        if !self.writer.is_finished() && (self.step() > 0 || start_decides || has_progress) {
+        if !self.writer.is_finished() && (self.step() > 0 || start_decides::<G>() || has_progress) {
             return Err(needs_operator(
                 "edit a turn that is under way; send new input instead",
             ));
         }
         self.permit_writes(writes)
+    }
+
+    /// Whether a replay has to ask the routers after `START` again, since a turn's input is stored with their decision.
+    pub(super) fn must_reroute_replay(&self) -> bool {
+        self.thread.options.restriction.is_some() && self.step() == 0 && start_decides::<G>()
     }
 
     pub(super) fn permit_replay(&self) -> Result<(), RunError> {
@@ -86,6 +90,10 @@ impl<G: Definition> HistoryReader<G> {
             _ => Ok(()),
         }
     }
+}
+
+fn start_decides<G: Definition>() -> bool {
+    G::BLUEPRINT.start_router.is_some() || G::BLUEPRINT.wiring.start.has_sends
 }
 
 /// `step` is the number of steps between the turn's input and `frontier`.

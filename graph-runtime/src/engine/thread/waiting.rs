@@ -22,6 +22,8 @@ impl Position {
 #[derive(Default)]
 pub(crate) struct Waiting {
     pub position: Position,
+    /// Whether the checkpoint that was asked about is the thread's newest.
+    pub is_newest: bool,
     pub is_paused: bool,
     /// The ids of the open questions.
     pub questions: Vec<String>,
@@ -54,6 +56,7 @@ impl Waiting {
         let questions = open.into_iter().map(|question| question.id).collect();
         Ok(Some(Self {
             position,
+            is_newest: true,
             is_paused: head.info.status == Status::Paused,
             questions,
         }))

@@ -40,6 +40,10 @@ fn check_conversations<S: State>(live: &mut Live<S>, writes: &Writes<S>) -> Resu
         Ok(after) if !after.open_calls.is_subset(&before.open_calls) => {
             Err("add a tool call that has no result, or take a call's result away".into())
         }
+        // Edits go by id, so one that is meant for a stray message could remove a call's result.
+        Ok(after) if after.repeated_ids > before.repeated_ids => {
+            Err("give two messages one id".into())
+        }
         // Writes that do not apply are refused when they are applied, with the reducer's own error.
         Ok(_) | Err(_) => Ok(()),
     }
@@ -48,6 +52,7 @@ fn check_conversations<S: State>(live: &mut Live<S>, writes: &Writes<S>) -> Resu
 #[derive(Default)]
 struct Privileged {
     system_messages: Vec<Message>,
+    repeated_ids: usize,
     /// The key, and the id, tool and arguments of each call without a result.
     open_calls: HashSet<(usize, [String; 3])>,
 }
@@ -66,6 +71,8 @@ impl Privileged {
                     .filter(|message| message.role() == Role::System)
                     .cloned(),
             );
+            let ids: HashSet<_> = messages.iter().map(Message::id).collect();
+            found.repeated_ids += messages.len() - ids.len();
             for turn in messages.chunk_by(|_, next| next.role() != Role::Assistant) {
                 let open = LastTurn::of(turn)
                     .into_iter()

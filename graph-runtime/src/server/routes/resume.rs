@@ -45,7 +45,7 @@ pub(super) async fn bind(
         None => return Err(thread.not_found().into()),
     };
     // The newest checkpoint is named only to say where the caller is. It must not become a replay while the run waits.
-    if waiting.is_paused {
+    if waiting.is_newest {
         plan.spec.at = None;
     }
     let answered = match resume {
