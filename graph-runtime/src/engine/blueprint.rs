@@ -125,6 +125,11 @@ pub type Payload = Box<dyn Any + Send + Sync>;
 /// The arms that a `match` picked.
 pub type Arms = SmallVec<[usize; 2]>;
 
+#[inline]
+pub(super) fn only_arm(arm: usize) -> Arms {
+    Arms::from_buf_and_len([arm, 0], 1)
+}
+
 pub struct Node<S: State, D: 'static> {
     pub body: Body<S, D>,
     pub writes: WriteSet,

@@ -44,7 +44,7 @@ impl<S: State> Live<S> {
     }
 
     /// Applies the writes, and leaves the list empty. It copies the value first if that is shared.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn drain(&mut self, writes: &mut Writes<S>) -> Result<(), StateError> {
         if writes.is_empty() {
             return Ok(());
@@ -58,10 +58,14 @@ impl<S: State> Live<S> {
             memos: &mut self.memos,
             journal: self.journal.as_deref_mut(),
         };
-        writes
-            .0
-            .drain(..)
-            .try_for_each(|write| S::apply_write(&mut writer, write))
+        // Popping is much cheaper than a draining iterator, and most updates hold one write.
+        if writes.0.len() > 1 {
+            writes.0.reverse();
+        }
+        while let Some(write) = writes.0.pop() {
+            S::apply_write(&mut writer, write)?;
+        }
+        Ok(())
     }
 
     #[inline]

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use std::fmt;
 
 /// Writes in the order they were made.
-pub struct Writes<S: State>(pub(crate) SmallVec<[S::Write; 2]>);
+pub struct Writes<S: State>(pub(crate) SmallVec<[S::Write; 1]>);
 
 impl<S: State> Writes<S> {
     #[inline]

@@ -20,6 +20,7 @@ use crate::state::State;
 use crate::state::key_list::KeyList;
 use futures_util::future::BoxFuture;
 use std::marker::PhantomData;
+use std::task::{self, Poll};
 
 /// A call that has either finished on the spot or left a future.
 ///
@@ -42,7 +43,13 @@ fn tagged<T, Keys>(value: T) -> Result<Tagged<T, Keys>> {
 pub struct Typed<'a, Keys, const ASYNC: bool>(Invocation<'a>, PhantomData<fn() -> Keys>);
 
 pub trait Start<S, D, T>: Sync {
-    fn start<'a>(&self, call: Call<'a, S, D>, out: &'a mut Option<T>) -> Invocation<'a>;
+    /// Calls the function, and polls its future once.
+    fn start<'a>(
+        &self,
+        call: Call<'a, S, D>,
+        out: &'a mut Option<T>,
+        waker: &mut task::Context<'_>,
+    ) -> Invocation<'a>;
 }
 
 impl<S: 'static, D: 'static, T: 'static, Keys, const ASYNC: bool, F> Start<S, D, T> for F
@@ -50,8 +57,20 @@ where
     F: for<'a> Fn(Call<'a, S, D>, &'a mut Option<T>) -> Typed<'a, Keys, ASYNC> + Sync,
 {
     #[inline]
-    fn start<'a>(&self, call: Call<'a, S, D>, out: &'a mut Option<T>) -> Invocation<'a> {
-        self(call, out).0
+    fn start<'a>(
+        &self,
+        call: Call<'a, S, D>,
+        out: &'a mut Option<T>,
+        waker: &mut task::Context<'_>,
+    ) -> Invocation<'a> {
+        match self(call, out).0 {
+            // The future's type is known here, so one that never waits costs no further indirect calls.
+            Invocation::Pending(mut future) => match future.as_mut().poll(waker) {
+                Poll::Ready(result) => Invocation::Ready(result),
+                Poll::Pending => Invocation::Pending(future),
+            },
+            ready => ready,
+        }
     }
 }
 

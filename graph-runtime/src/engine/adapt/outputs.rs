@@ -2,7 +2,7 @@
 
 use super::{Tagged, tagged};
 use crate::engine::CacheKey;
-use crate::engine::blueprint::{Arms, Exit, Payload, TaskOutput};
+use crate::engine::blueprint::{Arms, Exit, Payload, TaskOutput, only_arm};
 use crate::state::State;
 use crate::state::update::{Updates, Writes};
 use crate::{Error, Result};
@@ -148,7 +148,7 @@ impl<T: AsRef<str>> IsText for T {
 
 #[inline]
 pub fn one_arm(arm: usize) -> Result<Tagged<Arms, ()>> {
-    tagged(smallvec::smallvec![arm])
+    tagged(only_arm(arm))
 }
 
 #[diagnostic::on_unimplemented(

@@ -83,14 +83,19 @@ impl TaskContext {
     }
 
     /// Drops what lasts only while the task's node runs.
-    #[inline]
+    #[inline(always)]
     pub fn end_task(&mut self) {
         self.may_retry = self.graph.may_retry;
+        if self.spare_permit.is_some() || self.tokens.is_some() || self.span.is_some() {
+            self.drop_task_resources();
+        }
+    }
+
+    #[inline(never)]
+    fn drop_task_resources(&mut self) {
         self.spare_permit = None;
         self.tokens = None;
-        if self.span.is_some() {
-            self.span = None;
-        }
+        self.span = None;
     }
 
     #[inline]
@@ -155,11 +160,16 @@ impl TaskContext {
     }
 
     /// Gets ready for another attempt, and returns what stopped this one.
-    #[inline]
+    #[inline(always)]
     pub fn end_attempt(&mut self) -> Option<Box<StopReason>> {
         if !std::mem::take(self.has_attempt.get_mut()) {
             return None;
         }
+        self.take_stop()
+    }
+
+    #[cold]
+    fn take_stop(&mut self) -> Option<Box<StopReason>> {
         *self.stops.get_mut() = 0;
         self.attempt.get_mut().take()?.stop
     }
@@ -218,33 +228,29 @@ impl TaskContext {
         self.busy.load(Relaxed) > 0 || self.stops.load(Relaxed) > 0
     }
 
-    /// Runs users' code in the task's span and with its token sink. A panic is its error.
-    #[inline]
-    pub fn run_user_code<T>(&self, code: impl FnOnce() -> T) -> Result<T> {
+    /// Polls users' code once, in the task's span and with its token sink. A panic is its error. After a stop the
+    /// error means nothing, and [`Self::end_attempt`] has the reason.
+    #[inline(always)]
+    pub fn poll_user_code<T>(&self, poll: impl FnOnce() -> Poll<Result<T>>) -> Poll<Result<T>> {
         let _entered = self.span.as_ref().map(Span::enter);
-        match &self.tokens {
-            Some(tokens) => tokens.around(|| catching(code)),
-            None => catching(code),
+        let polled = match &self.tokens {
+            Some(tokens) => tokens.around(|| catching(poll)),
+            None => catching(poll),
+        };
+        match polled {
+            Ok(Poll::Pending) if self.stops.load(Relaxed) > 0 && self.busy.load(Relaxed) == 0 => {
+                Poll::Ready(Err(Error::msg("paused")))
+            }
+            Ok(poll) => poll,
+            Err(panic) => Poll::Ready(Err(panic)),
         }
     }
 
-    /// Polls users' code until it ends, panics or stops. After a stop the error means nothing, and
-    /// [`Self::end_attempt`] has the reason.
-    #[inline]
+    /// Polls users' code until it ends, panics or stops.
     pub fn supervise<T>(
         &self,
         mut work: impl Future<Output = Result<T>> + Unpin,
     ) -> impl Future<Output = Result<T>> {
-        std::future::poll_fn(
-            move |cx| match self.run_user_code(|| Pin::new(&mut work).poll(cx)) {
-                Ok(Poll::Pending)
-                    if self.stops.load(Relaxed) > 0 && self.busy.load(Relaxed) == 0 =>
-                {
-                    Poll::Ready(Err(Error::msg("paused")))
-                }
-                Ok(poll) => poll,
-                Err(panic) => Poll::Ready(Err(panic)),
-            },
-        )
+        std::future::poll_fn(move |waker| self.poll_user_code(|| Pin::new(&mut work).poll(waker)))
     }
 }

@@ -8,12 +8,14 @@ use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 /// How many events may wait for the reader before their writers do.
 const BACKLOG: u64 = 64;
+
+const NOBODY: usize = usize::MAX;
 
 /// An event before the reader gives it its state's type.
 pub enum Emitted {
@@ -29,6 +31,10 @@ pub enum Emitted {
 
 pub struct Sink {
     kinds: AtomicU8,
+    /// The length of the queue, for looks that need not take its lock.
+    unread: AtomicUsize,
+    /// While the reader is polling the run, what its waker points at.
+    polling_reader: AtomicUsize,
     queue: Mutex<Queue>,
 }
 
@@ -44,6 +50,8 @@ impl Sink {
     pub(super) fn new() -> Self {
         Self {
             kinds: AtomicU8::new(Kinds::ALL.bits()),
+            unread: AtomicUsize::new(0),
+            polling_reader: AtomicUsize::new(NOBODY),
             queue: Mutex::default(),
         }
     }
@@ -60,6 +68,7 @@ impl Sink {
     pub fn push(&self, event: Emitted) {
         let mut queue = self.queue.lock();
         queue.events.push_back(event);
+        self.unread.store(queue.events.len(), Relaxed);
         let reader = queue.reader.take();
         drop(queue);
         reader.into_iter().for_each(Waker::wake);
@@ -83,15 +92,31 @@ impl Sink {
         }
     }
 
+    /// Has the reader poll the run that writes here.
+    pub(super) fn drive<F: Future + Unpin>(
+        &self,
+        run: &mut F,
+        cx: &mut Context<'_>,
+    ) -> Poll<F::Output> {
+        self.polling_reader.store(cx.waker().data().addr(), Relaxed);
+        let poll = Pin::new(run).poll(cx);
+        self.polling_reader.store(NOBODY, Relaxed);
+        poll
+    }
+
     /// Takes the next event. If there is none, `reader` is woken by the next push.
     pub(super) fn pop(&self, reader: Option<&Waker>) -> Option<Emitted> {
+        if reader.is_none() && self.unread.load(Relaxed) == 0 {
+            return None;
+        }
         let mut queue = self.queue.lock();
         let Some(event) = queue.events.pop_front() else {
             queue.reader = reader.cloned();
             return None;
         };
         queue.read += 1;
-        if queue.events.is_empty() {
+        self.unread.store(queue.events.len(), Relaxed);
+        if queue.events.is_empty() && !queue.writers.is_empty() {
             queue.writers.drain(..).for_each(Waker::wake);
         }
         Some(event)
@@ -109,6 +134,13 @@ impl Future for Room<'_> {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        if self.sink.unread.load(Relaxed) as u64 <= self.slack {
+            return Poll::Ready(());
+        }
+        // The reader polls the run again whenever it has emptied the queue, so it need not wake itself.
+        if self.sink.polling_reader.load(Relaxed) == cx.waker().data().addr() {
+            return Poll::Pending;
+        }
         let mut queue = self.sink.queue.lock();
         let goal = (queue.read + queue.events.len() as u64).saturating_sub(self.slack);
         if queue.read >= *self.until.get_or_insert(goal) {

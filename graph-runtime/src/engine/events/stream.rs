@@ -53,11 +53,15 @@ impl<S: State, O> Stream for Events<S, O> {
     type Item = Result<Event<S, O>, RunError>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let event = self.sink.pop(None).or_else(|| {
-            if let Some(Poll::Ready(result)) = self.run.as_mut().map(|run| run.as_mut().poll(cx)) {
-                (self.run, self.result) = (None, Some(result));
+        let Self {
+            sink, run, result, ..
+        } = &mut *self;
+        let event = sink.pop(None).or_else(|| {
+            if let Some(Poll::Ready(ended)) = run.as_mut().map(|run| sink.drive(run, cx)) {
+                *run = None;
+                *result = Some(ended);
             }
-            self.sink.pop(Some(cx.waker()))
+            sink.pop(Some(cx.waker()))
         });
         match event {
             Some(event) => Poll::Ready(Some(Ok(typed(event)))),

@@ -5,7 +5,8 @@ use crate::engine::adapt::{Call, Callable, Invocation};
 use crate::engine::blueprint::Payload;
 use crate::engine::stop_reason::StopReason;
 use crate::{Error, Result};
-use futures_util::future::Either;
+use futures_util::future::BoxFuture;
+use std::task::Poll;
 
 /// How a call went wrong: in a way that `retry` and `on_error` deal with, or not.
 pub(super) enum Fault {
@@ -16,21 +17,30 @@ pub(super) enum Fault {
 /// Puts the function's value in `out`. Pass the result to [`end_attempt`].
 #[inline]
 pub(super) fn call<'a, S, D, T>(
-    callable: &Callable<S, D, T>,
+    callable: &'a Callable<S, D, T>,
     state: &'a S,
     cx: &'a Context<D>,
     payload: &'a mut Option<Payload>,
     out: &'a mut Option<T>,
 ) -> impl Future<Output = Result<()>> + use<'a, S, D, T> {
-    let call = Call { state, cx, payload };
-    match cx
-        .current
-        .run_user_code(|| callable.function.start(call, out))
-    {
-        Ok(Invocation::Pending(future)) => Either::Left(cx.current.supervise(future)),
-        Ok(Invocation::Ready(result)) => Either::Right(std::future::ready(result)),
-        Err(panic) => Either::Right(std::future::ready(Err(panic))),
-    }
+    let mut arguments = Some((Call { state, cx, payload }, out));
+    let mut started: Option<BoxFuture<'a, Result<()>>> = None;
+    std::future::poll_fn(move |waker| {
+        cx.current.poll_user_code(|| {
+            let Some((call, out)) = arguments.take() else {
+                return started
+                    .as_mut()
+                    .map_or(Poll::Pending, |future| future.as_mut().poll(waker));
+            };
+            match callable.function.start(call, out, waker) {
+                Invocation::Ready(result) => Poll::Ready(result),
+                Invocation::Pending(future) => {
+                    started = Some(future);
+                    Poll::Pending
+                }
+            }
+        })
+    })
 }
 
 /// A pause outranks whatever the function went on to return.

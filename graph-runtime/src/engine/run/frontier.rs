@@ -2,8 +2,10 @@
 
 use crate::Error;
 use crate::engine::adapt::Failure;
-use crate::engine::blueprint::{Arms, Exit, Payload};
+use crate::engine::blueprint::{Arms, Exit, Payload, only_arm};
 use crate::engine::wiring::{Exits, NodeId, Target, Wiring};
+
+use std::slice::IterMut;
 
 /// A task that is due.
 pub(crate) struct NextTask {
@@ -24,7 +26,7 @@ impl Decision {
     #[inline]
     pub fn from_exit(exit: &Exit) -> Self {
         Self {
-            arms: exit.arm().map(|arm| smallvec::smallvec![arm]),
+            arms: exit.arm().map(only_arm),
             sends: Vec::new(),
         }
     }
@@ -62,16 +64,34 @@ impl Frontier {
     }
 
     /// Follows the ways out of a node that succeeded, or out of `START`.
-    #[inline]
+    #[inline(always)]
     pub fn follow(&mut self, wiring: &Wiring, from: Option<NodeId>, decision: &mut Decision) {
         let exits = wiring.exits(from);
-        let mut sends = decision.sends.iter_mut().map(std::mem::take);
-        chosen_targets(exits, decision.arms.as_ref()).for_each(|target| match target {
-            Target::Send { worker, .. } => self.send(worker, sends.next().unwrap_or_default()),
-            target => self.trigger(wiring, target),
-        });
+        let mut sends = decision.sends.iter_mut();
+        self.follow_targets(wiring, exits.fixed, &mut sends);
+        for &arm in decision.arms.iter().flatten() {
+            self.follow_targets(wiring, exits.arms[arm].targets, &mut sends);
+        }
         if let Some(node) = from.filter(|_| !exits.joins.is_empty()) {
             self.arrive(exits, node);
+        }
+    }
+
+    /// `sends` has the items of each send among the targets.
+    #[inline(always)]
+    fn follow_targets(
+        &mut self,
+        wiring: &Wiring,
+        targets: &[Target],
+        sends: &mut IterMut<'_, Vec<Payload>>,
+    ) {
+        for &target in targets {
+            match target {
+                Target::Send { worker, .. } => {
+                    self.send(worker, sends.next().map(std::mem::take).unwrap_or_default())
+                }
+                target => self.trigger(wiring, target),
+            }
         }
     }
 
@@ -81,14 +101,10 @@ impl Frontier {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn trigger(&mut self, wiring: &Wiring, target: Target) {
         match target {
-            Target::Node(node) if wiring.nodes[node].defer => {
-                if let Err(at) = self.deferred.binary_search(&node) {
-                    self.deferred.insert(at, node);
-                }
-            }
+            Target::Node(node) if wiring.nodes[node].defer => self.defer(node),
             // Many copies of a worker lead to one node, and need not all be queued.
             Target::Node(node) if self.tasks.last().is_some_and(|last| last.node == node) => {}
             Target::Node(node) => self.tasks.push(NextTask {
@@ -97,6 +113,12 @@ impl Frontier {
             }),
             Target::End => self.reached_end = true,
             Target::Send { .. } => {}
+        }
+    }
+
+    fn defer(&mut self, node: NodeId) {
+        if let Err(at) = self.deferred.binary_search(&node) {
+            self.deferred.insert(at, node);
         }
     }
 
@@ -225,18 +247,4 @@ impl Frontier {
             missing.map(|&source| wiring.nodes[source].name).collect(),
         ))
     }
-}
-
-/// The fixed targets, and those of the arms that were picked.
-#[inline]
-pub(super) fn chosen_targets<'a>(
-    exits: &'a Exits,
-    arms: Option<&'a Arms>,
-) -> impl Iterator<Item = Target> + 'a {
-    let arms = arms.map_or(&[][..], |arms| arms);
-    exits
-        .fixed
-        .iter()
-        .chain(arms.iter().flat_map(|&arm| exits.arms[arm].targets))
-        .copied()
 }

@@ -62,7 +62,7 @@ pub(super) async fn run_all<S: State, D>(
         graph: graph.clone(),
         step,
         unfinished: AtomicUsize::new(tasks.len()),
-        queue: TaskQueue::new(tasks.drain(..), shards),
+        queue: TaskQueue::new(std::mem::take(tasks).into_iter(), shards),
         executors: AtomicUsize::new(executors),
         unsaved: AtomicUsize::new(0),
         all_ended: Notify::new(),

@@ -50,12 +50,21 @@ impl<S: State, D> Run<'_, S, D> {
         Ok(true)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn take_tasks(&mut self) {
         self.step += 1;
-        self.tasks.clear();
-        self.tasks
-            .extend(self.frontier.tasks.drain(..).map(StepTask::due));
+        // The last step's entries are filled in again, which is cheaper than building new ones.
+        if self.tasks.len() != self.frontier.tasks.len() {
+            self.tasks
+                .resize_with(self.frontier.tasks.len(), StepTask::default);
+        }
+        for (task, next) in self.tasks.iter_mut().zip(&mut self.frontier.tasks) {
+            task.node = next.node;
+            task.payload = next.payload.take();
+            task.output = None;
+            task.decision = None;
+        }
+        self.frontier.tasks.clear();
     }
 
     fn check_joins(&self) -> Result<(), RunError> {

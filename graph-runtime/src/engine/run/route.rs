@@ -1,7 +1,7 @@
 //! Works out where each of a step's tasks leads, asking its `match` and `send` functions.
 
 use super::call::{Fault, call, end_attempt};
-use super::frontier::{Decision, chosen_targets};
+use super::frontier::Decision;
 use super::{Run, Stoppable, saved};
 use crate::engine::adapt::Callable;
 use crate::engine::blueprint::{Arms, Blueprint, Exit};
@@ -105,12 +105,28 @@ pub(super) async fn decide<S: State, D>(
         let result = call(router, view, cx, &mut None, &mut decision.arms).await;
         end_routing(cx, result)?;
     }
-    let exits = blueprint.wiring.exits(from);
-    if !exits.has_sends {
-        return Ok(());
+    if blueprint.wiring.exits(from).has_sends {
+        Box::pin(call_senders(blueprint, from, view, cx, decision)).await?;
     }
-    for target in chosen_targets(exits, decision.arms.as_ref()) {
-        if let Target::Send { sender, .. } = target {
+    Ok(())
+}
+
+async fn call_senders<S: State, D>(
+    blueprint: &Blueprint<S, D>,
+    from: Option<NodeId>,
+    view: &S,
+    cx: &mut Context<D>,
+    decision: &mut Decision,
+) -> Stoppable {
+    let exits = blueprint.wiring.exits(from);
+    let arms = decision
+        .arms
+        .iter()
+        .flatten()
+        .map(|&arm| exits.arms[arm].targets);
+    let chosen: Vec<_> = [exits.fixed].into_iter().chain(arms).flatten().collect();
+    for target in chosen {
+        if let Target::Send { sender, .. } = *target {
             let mut items = None;
             let result = call(&blueprint.senders[sender], view, cx, &mut None, &mut items).await;
             end_routing(cx, result)?;

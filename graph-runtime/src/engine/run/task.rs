@@ -1,7 +1,7 @@
 //! Runs one task, inline or in a parallel step, and reports on it.
 
 use super::call::{Fault, call, end_attempt};
-use super::frontier::{Decision, NextTask};
+use super::frontier::Decision;
 use super::{Stoppable, policy, saved};
 use crate::Error;
 use crate::engine::blueprint::{
@@ -26,12 +26,11 @@ pub(super) struct StepTask<S: State> {
     pub decision: Option<Box<Decision>>,
 }
 
-impl<S: State> StepTask<S> {
-    #[inline]
-    pub fn due(NextTask { node, payload }: NextTask) -> Self {
+impl<S: State> Default for StepTask<S> {
+    fn default() -> Self {
         Self {
-            node,
-            payload,
+            node: 0,
+            payload: None,
             output: None,
             decision: None,
         }

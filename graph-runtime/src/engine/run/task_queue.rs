@@ -80,6 +80,7 @@ impl<S: State> TaskQueue<S> {
         lost: impl Fn(usize, NodeId) -> Box<StopReason>,
     ) -> Stoppable {
         let mut stop = None;
+        tasks.reserve_exact(self.slots.len());
         for (index, slot) in self.slots.iter().enumerate() {
             match std::mem::replace(&mut *slot.lock(), Slot::Running(0)) {
                 Slot::Ended(Ok(task)) => tasks.push(task),
