@@ -1,9 +1,9 @@
 //! The servers under test.
 
 use axum::serve::ListenerExt;
-use graph_runtime::model::{Request, Scripted, ScriptedReply, call, say};
+use graph_runtime::model::{Endpoint, Request, Scripted, ScriptedReply, call, say};
 use graph_runtime::prelude::*;
-use graph_runtime::server::Server;
+use graph_runtime::server::{Caller, Server};
 use serde_json::Value;
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, Command, Stdio};
@@ -15,7 +15,7 @@ pub struct Host {
 }
 
 impl Host {
-    /// `kind` is a backend, or `bare:` and the JSON to answer with.
+    /// `kind` is a backend, or `bare:` and the JSON to answer with. After a backend, `:` and a URL name a provider.
     pub fn start(kind: &str) -> Self {
         let mut command = Command::new(std::env::current_exe().unwrap());
         let mut process = command
@@ -33,6 +33,17 @@ impl Host {
             process,
             port: port.parse().unwrap(),
         }
+    }
+
+    /// The processor time that the process has used.
+    pub fn cpu_time(&self) -> Duration {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.process.id())).unwrap();
+        let ticks = stat
+            .split(' ')
+            .skip(13)
+            .take(2)
+            .map(|ticks| ticks.parse::<u64>().unwrap());
+        Duration::from_millis(10 * ticks.sum::<u64>())
     }
 
     /// The most that the process has had resident.
@@ -66,10 +77,11 @@ pub fn run(kind: String) {
         socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
         let listener = socket.listen(4096).unwrap();
         println!("{}", listener.local_addr().unwrap().port());
-        let server = match kind.split_once(':').unwrap_or((&kind, "")) {
-            ("bare", answer) => return bare(listener, serde_json::from_str(answer).unwrap()).await,
-            ("memory", _) => Server::new(InMemory::new()),
-            ("sqlite", _) => Server::new(Sqlite::open(file).await.unwrap()),
+        let (kind, argument) = kind.split_once(':').unwrap_or((&kind, ""));
+        let server = match kind {
+            "bare" => return bare(listener, serde_json::from_str(argument).unwrap()).await,
+            "memory" => Server::new(InMemory::new()),
+            "sqlite" => Server::new(Sqlite::open(file).await.unwrap()),
             _ => Server::new(
                 Postgres::connect(&crate::postgres::fresh_url().await)
                     .await
@@ -80,8 +92,20 @@ pub fn run(kind: String) {
             Scripted::from_fn(model),
             ToolNode::new(tools![multiply, wait]).unwrap(),
         );
+        let remote = (!argument.is_empty()).then(|| {
+            let model = Endpoint::new("openai-chat:small")
+                .with_base_url(argument)
+                .with_key("none")
+                .model()
+                .unwrap();
+            Agent::new(model, ToolNode::new(tools![multiply, wait]).unwrap())
+        });
+        let choose = async move |caller: Caller| {
+            let remote = remote.filter(|_| caller.config().contains_key("remote"));
+            Ok(ReAct::new(remote.unwrap_or(agent)))
+        };
         server
-            .graph("agent", async move |_| Ok(ReAct::new(agent)))
+            .graph("agent", choose)
             .serve_on(listener)
             .await
             .unwrap();

@@ -1,10 +1,13 @@
 //! Times the server over loopback, beside a bare axum handler. Each server is a process of its own.
 //!
-//! `cargo bench --features postgres --bench server -- [rate] [streams] [stall] [sizes]`
+//! `cargo bench --features postgres --bench server -- [rate] [streams] [stall] [sizes] [chats] [listing]`
 
+mod chats;
 mod client;
 mod host;
+mod listing;
 mod load;
+mod provider;
 mod sizes;
 mod streams;
 
@@ -41,5 +44,11 @@ async fn measure(arguments: &[String]) {
     }
     if is_chosen("sizes") {
         sizes::report(&backends).await;
+    }
+    if is_chosen("chats") && backends.contains(&"postgres") {
+        chats::report().await;
+    }
+    if is_chosen("listing") {
+        listing::report(&backends).await;
     }
 }

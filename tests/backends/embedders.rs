@@ -282,15 +282,23 @@ async fn released_files_open_whole_and_move_to_another_model() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL: set GRAPH_TEST_POSTGRES"]
 async fn postgres_tables_of_schema_2_are_migrated() {
-    let url = crate::postgres::fresh_url().await;
-    let connect = async || Store::new(graph_runtime::Postgres::connect(&url).await.unwrap());
-    put_notes(&using(&connect().await, OLD)).await;
-    let downgrade =
-        "ALTER TABLE graph_items DROP COLUMN origin; UPDATE graph_schema SET version = 2";
-    crate::postgres::client(&url)
+    use crate::postgres::{client, fresh_url, url_in_schema_2};
+    let connect = async |url| Store::new(graph_runtime::Postgres::connect(url).await.unwrap());
+    let today = fresh_url().await;
+    put_notes(&using(&connect(&today).await, OLD)).await;
+    let sql = "SELECT json_agg(graph_items)::text FROM graph_items";
+    let items: String = client(&today)
         .await
-        .batch_execute(downgrade)
+        .query_one(sql, &[])
         .await
-        .unwrap();
-    moves_to_other_models(&connect().await).await;
+        .unwrap()
+        .get(0);
+
+    let released = url_in_schema_2().await;
+    let tables = client(&released).await;
+    let vectors = include_str!("../../graph-runtime/src/backend/postgres/vectors.sql");
+    tables.batch_execute(vectors).await.unwrap();
+    let sql = "INSERT INTO graph_items SELECT * FROM json_populate_recordset(NULL::graph_items, $1::text::json)";
+    tables.execute(sql, &[&items]).await.unwrap();
+    moves_to_other_models(&connect(&released).await).await;
 }

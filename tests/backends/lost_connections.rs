@@ -56,14 +56,14 @@ async fn a_claim_and_a_step_whose_answers_are_lost_count_once() {
     let rig = Rig::start(PostgresOptions::new()).await;
     let owner = Owner::random();
     let claim = rig
-        .lose_answer("graph_threads", rig.flaky.claim("t", owner, true), async {})
+        .lose_answer("graph_write", rig.flaky.claim("t", owner, true), async {})
         .await;
     assert!(matches!(claim, Ok(Claim::Granted(_))), "{claim:?}");
 
     let landed = async { assert_eq!(step_numbers(&rig.direct, "t").await.unwrap(), [1]) };
     let standing = rig
         .lose_answer(
-            "graph_commit",
+            "graph_write",
             rig.flaky.commit("t", owner, 0, &step(1, 10)),
             landed,
         )
@@ -87,7 +87,7 @@ async fn a_release_that_landed_succeeds_though_others_have_run_since() {
     };
     let standing = rig
         .lose_answer(
-            "graph_commit",
+            "graph_write",
             rig.flaky.commit("t", owner, 0, &last),
             others,
         )

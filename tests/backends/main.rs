@@ -20,6 +20,8 @@ mod proxy;
 mod random_calls;
 mod refusals;
 mod scopes;
+#[cfg(feature = "postgres")]
+mod shared_commits;
 #[cfg(feature = "sqlite")]
 mod sqlite_erasure;
 #[cfg(feature = "sqlite")]

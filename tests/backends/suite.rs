@@ -4,16 +4,17 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use graph_runtime::InMemory;
-use graph_runtime::checkpoint::Checkpointer;
+use graph_runtime::checkpoint::runs::RunLog;
 use graph_runtime::store::{
     Condition, Item, Namespace, NamespaceQuery, Search, StoreBackend, StoreError, Write,
 };
-use graph_runtime::testing::{check_checkpointer, check_store};
+use graph_runtime::testing::{check_checkpointer, check_run_log, check_store};
 
 const LEASE: Duration = Duration::from_secs(2);
 
-async fn passes(backend: impl Checkpointer + StoreBackend + Clone) {
+async fn passes(backend: impl RunLog + StoreBackend + Clone) {
     check_store(backend.clone()).await.unwrap();
+    check_run_log(backend.clone()).await.unwrap();
     check_checkpointer(backend).await.unwrap();
 }
 

@@ -11,7 +11,11 @@ use std::path::PathBuf;
 
 /// Each file, and what its last run does after its edit. Since schema 3 a run records where its thread was when it
 /// was accepted, and does not pass a breakpoint that was reached later.
-const FIXTURES: [(&str, &str); 2] = [("schema-2.sqlite", "d"), ("schema-3.sqlite", "")];
+const FIXTURES: [(&str, &str); 3] = [
+    ("schema-2.sqlite", "d"),
+    ("schema-3.sqlite", ""),
+    ("schema-4.sqlite", ""),
+];
 
 fn empty_database() -> (Database, PathBuf) {
     let folder = tempfile::tempdir().unwrap();
@@ -124,4 +128,58 @@ async fn released_runs_go_on() {
         .unwrap();
         finish_runs(&database, last_step).await;
     }
+}
+
+/// The rows of the released file, in the released tables.
+#[cfg(feature = "postgres")]
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+#[ignore = "needs PostgreSQL: set GRAPH_TEST_POSTGRES"]
+async fn released_runs_go_on_in_postgres() {
+    use rusqlite::types::Value as Cell;
+    let (_folder, path) = empty_database();
+    let fixture = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/server/fixtures/schema-2.sqlite"
+    );
+    std::fs::copy(fixture, &path).unwrap();
+    let file = rusqlite::Connection::open(path).unwrap();
+    let literal = |cell: Cell| match cell {
+        Cell::Null => "NULL".into(),
+        Cell::Integer(number) => number.to_string(),
+        Cell::Real(number) => number.to_string(),
+        Cell::Text(text) => format!("$text${text}$text$"),
+        Cell::Blob(bytes) => format!(
+            "'\\x{}'",
+            String::from_iter(bytes.iter().map(|byte| format!("{byte:02x}")))
+        ),
+    };
+    let mut script = String::new();
+    for table in ["threads", "steps", "notes", "tags", "runs"] {
+        let columns = if table == "steps" {
+            "id >> 32, id & 4294967295, bytes"
+        } else {
+            "*"
+        };
+        let mut select = file
+            .prepare(&format!("SELECT {columns} FROM graph_{table}"))
+            .unwrap();
+        let width = select.column_count();
+        let rows = select.query_map([], |row| {
+            (0..width).map(|at| row.get(at).map(literal)).collect()
+        });
+        for cells in rows.unwrap() {
+            let cells: Vec<String> = cells.unwrap();
+            script += &format!(
+                "INSERT INTO graph_{table} OVERRIDING SYSTEM VALUE VALUES ({});",
+                cells.join(",")
+            );
+        }
+    }
+    let url = crate::postgres::url_in_schema_2().await;
+    crate::postgres::client(&url)
+        .await
+        .batch_execute(&script)
+        .await
+        .unwrap();
+    finish_runs(&Database::Postgres(url), "d").await;
 }

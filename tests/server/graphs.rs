@@ -6,6 +6,7 @@ use graph_runtime::server::{Caller, Refusal, Server};
 use serde_json::Value;
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 use tokio::sync::watch;
 
 pub const SECRET: &str = "hunter2";
@@ -77,7 +78,10 @@ impl Bench {
             struct Config {
                 factory: Option<String>,
             }
-            bench.callers.lock().unwrap().push(caller.clone());
+            // The tests of memory would otherwise measure this list.
+            if !caller.config().contains_key("bulk") {
+                bench.callers.lock().unwrap().push(caller.clone());
+            }
             match caller.config_as::<Config>()?.factory.as_deref() {
                 Some(gate) if gate.starts_with("gate") => {
                     bench.pass(gate).await;
@@ -106,6 +110,13 @@ async fn work(job: &Job, cx: &Context<Bench>) -> Result<Update![Job: todo, done,
         "ask" => word = cx.interrupt("Which word?").await?,
         "fail" => return Err(format!("the password {SECRET} was refused").into()),
         "panic" => panic!("{SECRET}"),
+        "abort" => {
+            tokio::time::sleep(Duration::from_millis(300)).await;
+            std::process::abort()
+        }
+        "block" => std::thread::sleep(Duration::from_secs(600)),
+        "nap" => tokio::time::sleep(Duration::from_millis(600)).await,
+        "blink" => tokio::time::sleep(Duration::from_millis(5)).await,
         "refuse" => return Err(Refusal::forbidden("not on your plan").into()),
         "shout" => cx.emit("x".repeat(200_000)).await,
         "remember" => {

@@ -82,14 +82,14 @@ async fn events_that_are_no_longer_kept_are_a_gap() {
         .stream(
             STREAM,
             with(
-                job(&"shout ".repeat(30)),
+                job(&"shout ".repeat(350)),
                 json!({"stream_mode": "custom", "stream_resumable": true}),
             ),
         )
         .await;
     let path = format!("{}/stream", events.run);
     let whole = events.rest().await;
-    assert_eq!(whole.len(), 62);
+    assert_eq!(whole.len(), 702);
     let replayed = Events::of(
         site.request(Method::GET, &path)
             .header("last-event-id", "1")

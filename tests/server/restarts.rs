@@ -13,13 +13,13 @@ on_disk!(
     a_second_server_does_not_repeat_the_firsts_runs,
     a_run_is_cancelled_through_another_server,
     a_run_that_is_cancelled_elsewhere_before_its_claim_never_starts,
-    a_run_that_keeps_losing_its_server_in_one_step_is_given_up,
+    clean_restarts_during_one_step_are_no_losses,
     a_temporary_thread_is_deleted_after_a_restart,
 );
 
 /// Returns once the server refuses runs, with what is left of its shutdown.
 pub async fn begin_shutdown(site: &Site) -> tokio::task::JoinHandle<()> {
-    let service = site.service.clone();
+    let service = site.service().clone();
     let shutdown = tokio::spawn(async move { service.shut_down().await });
     while site.call("POST /runs/wait", job("")).await.0 != 503 {}
     shutdown
@@ -60,7 +60,7 @@ async fn a_step_that_outlasts_the_grace_runs_again_and_its_answer_holds(database
     )
     .await;
     bench.reached("gate", 1).await;
-    site.service.shut_down().await;
+    site.service().shut_down().await;
 
     let (site, bench) = start(&database).await;
     bench.open("gate");
@@ -86,6 +86,7 @@ async fn the_step_limit_counts_across_a_restart(database: Database) {
         site.get(&format!("{run}/join")).await["__error__"]["error"],
         "GraphRecursionError"
     );
+    assert_eq!(site.get("/threads/t").await["status"], "error");
     assert_eq!(bench.begun(), ["b"]);
 }
 
@@ -151,24 +152,16 @@ async fn start_abrupt(database: &Database) -> (Site, Bench) {
     .await
 }
 
-async fn a_run_that_keeps_losing_its_server_in_one_step_is_given_up(database: Database) {
+async fn clean_restarts_during_one_step_are_no_losses(database: Database) {
     let (mut site, mut bench) = start_abrupt(&database).await;
     let run = background(&site, job("a gate b")).await;
-    for _ in 0..5 {
+    for _ in 0..7 {
         bench.reached("gate", 1).await;
-        site.service.shut_down().await;
+        site.service().shut_down().await;
         (site, bench) = start_abrupt(&database).await;
     }
-    assert_eq!(
-        site.get(&format!("{run}/join")).await["__error__"]["error"],
-        "WorkerError"
-    );
-    assert!(bench.begun().is_empty());
     bench.open("gate");
-    assert_eq!(
-        site.post("/threads/t/runs/wait", go_on(json!({}))).await,
-        done("a gate b")
-    );
+    assert_eq!(site.get(&format!("{run}/join")).await, done("a gate b"));
 }
 
 async fn a_temporary_thread_is_deleted_after_a_restart(database: Database) {
@@ -179,7 +172,7 @@ async fn a_temporary_thread_is_deleted_after_a_restart(database: Database) {
     )
     .await;
     bench.reached("gate", 1).await;
-    site.service.shut_down().await;
+    site.service().shut_down().await;
 
     let (site, bench) = start(&database).await;
     assert_eq!(site.post("/threads/count", json!({})).await, 1);

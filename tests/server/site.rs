@@ -53,6 +53,16 @@ pub enum Database {
 }
 
 impl Database {
+    /// The file's path, or the server's URL.
+    pub fn address(&self) -> String {
+        match self {
+            Self::Memory(_) => "memory".into(),
+            Self::Sqlite(folder) => folder.path().join("test.db").display().to_string(),
+            #[cfg(feature = "postgres")]
+            Self::Postgres(url) => url.clone(),
+        }
+    }
+
     /// A server with no graphs yet, on a handle of its own. A dead one's claims lapse after two seconds.
     pub async fn server(&self) -> Server {
         let lease = Duration::from_secs(2);
@@ -75,7 +85,8 @@ impl Database {
 #[derive(Clone)]
 pub struct Site {
     pub address: SocketAddr,
-    pub service: Service,
+    /// `None` for a server in another process.
+    service: Option<Service>,
     client: reqwest::Client,
     user: Option<&'static str>,
 }
@@ -91,10 +102,25 @@ impl Site {
         tokio::spawn(axum::serve(listener, app).into_future());
         Self {
             address,
-            service,
+            service: Some(service),
             client: client(),
             user: None,
         }
+    }
+
+    pub fn at(address: SocketAddr) -> Self {
+        Self {
+            address,
+            service: None,
+            client: client(),
+            user: None,
+        }
+    }
+
+    pub fn service(&self) -> &Service {
+        self.service
+            .as_ref()
+            .expect("the server is in this process")
     }
 
     /// The same server, called with the header `x-user`.

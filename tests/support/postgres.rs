@@ -44,3 +44,23 @@ fn split(url: &str) -> (&str, &str, &str) {
     let (server, database) = address.rsplit_once('/').expect("the URL names a database");
     (server, database, parameters)
 }
+
+/// The URL of a new database with empty tables, as the release with schema 2 made them.
+pub async fn url_in_schema_2() -> String {
+    let script = concat!(
+        include_str!("../../graph-runtime/src/backend/sql/schema_1.sql"),
+        include_str!("../../graph-runtime/src/backend/postgres/schema_1.sql"),
+        include_str!("../../graph-runtime/src/backend/sql/schema_2.sql"),
+        include_str!("../../graph-runtime/src/backend/postgres/schema_2.sql"),
+        "UPDATE graph_schema SET version = 2",
+    );
+    let script = script
+        .replace(
+            "{counter}",
+            "bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+        )
+        .replace("{bytes}", "bytea");
+    let url = fresh_url().await;
+    client(&url).await.batch_execute(&script).await.unwrap();
+    url
+}

@@ -1,6 +1,9 @@
 //! A loopback proxy in front of the test server, which can lose an answer or refuse to connect.
 
+#![allow(dead_code, reason = "each test binary uses its own part")]
+
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -15,6 +18,7 @@ pub struct Proxy {
 }
 
 struct Shared {
+    lag: Duration,
     trap: Mutex<Option<Trap>>,
     is_up: watch::Sender<bool>,
 }
@@ -26,11 +30,17 @@ struct Trap {
 
 impl Proxy {
     pub async fn start(url: &str) -> Self {
+        Self::with_lag(url, Duration::ZERO).await
+    }
+
+    /// Each request reaches the server this much later.
+    pub async fn with_lag(url: &str, lag: Duration) -> Self {
         let server = url.split(['@', '/']).nth(3).unwrap().to_owned();
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url =
             url.replace(&server, &listener.local_addr().unwrap().to_string()) + "?sslmode=disable";
         let shared = Arc::new(Shared {
+            lag,
             trap: Mutex::default(),
             is_up: watch::Sender::new(true),
         });
@@ -81,6 +91,9 @@ async fn relay(
                 }
                 let text = String::from_utf8_lossy(&request);
                 caught = caught.or_else(|| shared.trap.lock().unwrap().take_if(|trap| text.contains(trap.text)));
+                if !shared.lag.is_zero() {
+                    tokio::time::sleep(shared.lag).await;
+                }
                 server.write_all(&request).await?;
                 request.clear();
                 request.reserve(1 << 16);

@@ -98,7 +98,7 @@ scenario!(
         let run = events.run.clone();
         cluster.witness.sees("a second", 1).await;
 
-        one.service.shut_down().await;
+        one.service().shut_down().await;
         assert_eq!(
             events.rest().await.pop().unwrap().data["error"],
             "ServerShuttingDown"

@@ -31,7 +31,7 @@ async fn no_step_is_stored_twice_when_the_answer_to_a_commit_is_lost() {
     Postgres::connect(&url).await.unwrap();
     let proxy = Proxy::start(&url).await;
     // Each is first sent with another commit: the input, a step, the pause, the answer and the next step.
-    for text in ["graph_commit", "ask", "ask?", "answered", "ask=yes"] {
+    for text in ["commit", "ask", "ask?", "answered", "ask=yes"] {
         let outage = async {
             proxy.go_down_after(text).await.unwrap();
             tokio::time::sleep(Duration::from_millis(20)).await;

@@ -12,21 +12,37 @@ pub(super) fn upper_bound(query: &ThreadQuery) -> Result<i64, StorageError> {
         .map_or(Ok(i64::MAX), |cursor| cursor.parse().map_err(invalid))
 }
 
-/// Takes a page from the matching threads, newest first, and looks at one more to see if it is the last.
-pub(super) fn page(
-    query: &ThreadQuery,
-    bound: i64,
-    matches: impl Iterator<Item = (i64, ThreadInfo)>,
-) -> ThreadPage {
-    let mut page = ThreadPage::default();
-    let mut cursor = bound;
-    for (number, info) in matches {
-        if page.threads.len() == query.limit {
-            page.next = Some(cursor.to_string());
-            break;
+/// Takes matching threads, newest first, until it has been offered one more than fits.
+pub(super) struct Pager {
+    page: ThreadPage,
+    cursor: i64,
+    limit: usize,
+    bytes_left: usize,
+}
+
+impl Pager {
+    pub fn new(query: &ThreadQuery, bound: i64) -> Self {
+        Self {
+            page: ThreadPage::default(),
+            cursor: bound,
+            limit: query.limit,
+            bytes_left: query.metadata_bytes.max(1),
         }
-        page.threads.push(info);
-        cursor = number;
     }
-    page
+
+    /// Returns whether to offer another.
+    pub fn offer(&mut self, number: i64, thread: ThreadInfo, metadata_bytes: usize) -> bool {
+        if self.page.threads.len() == self.limit || self.bytes_left == 0 {
+            self.page.next = Some(self.cursor.to_string());
+            return false;
+        }
+        self.page.threads.push(thread);
+        self.cursor = number;
+        self.bytes_left = self.bytes_left.saturating_sub(metadata_bytes);
+        true
+    }
+
+    pub fn finish(self) -> ThreadPage {
+        self.page
+    }
 }

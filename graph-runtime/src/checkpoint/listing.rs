@@ -22,6 +22,8 @@ pub struct ThreadQuery {
     pub after: Option<String>,
     /// The most threads on a page.
     pub limit: usize,
+    /// A page may end early once the JSON of its threads' metadata is this long. By default there is no such limit.
+    pub metadata_bytes: usize,
 }
 
 impl Default for ThreadQuery {
@@ -31,6 +33,7 @@ impl Default for ThreadQuery {
             metadata: Metadata::new(),
             after: None,
             limit: 100,
+            metadata_bytes: usize::MAX,
         }
     }
 }
@@ -67,13 +70,17 @@ impl ThreadQuery {
 
     /// Whether a thread with this status and metadata belongs in the listing. Numbers compare by value.
     pub fn matches(&self, status: Status, metadata: &Metadata) -> bool {
-        let has = |(key, wanted)| {
-            metadata
-                .get::<String>(key)
-                .is_some_and(|found| json::equal(found, wanted))
-        };
-        self.status.is_none_or(|wanted| wanted == status) && self.metadata.iter().all(has)
+        self.status.is_none_or(|wanted| wanted == status) && has_entries(metadata, &self.metadata)
     }
+}
+
+pub(super) fn has_entries(metadata: &Metadata, entries: &Metadata) -> bool {
+    let has = |(key, wanted)| {
+        metadata
+            .get::<String>(key)
+            .is_some_and(|found| json::equal(found, wanted))
+    };
+    entries.iter().all(has)
 }
 
 /// One page of a listing. A backend fills in the default one.

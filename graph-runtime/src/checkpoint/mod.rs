@@ -9,14 +9,14 @@ mod labels;
 mod lease;
 mod listing;
 mod record;
-pub(crate) mod runs;
+pub mod runs;
 mod warm;
 
 pub(crate) use checkpointer::HandleId;
 pub use checkpointer::{Checkpointer, Claim, DEFAULT_LEASE, Owner, Standing};
 pub use error::StorageError;
 pub use labels::{Metadata, When, merge_labels};
-pub(crate) use lease::{Acquired, Ended, Lease, cancel, released, settled};
+pub(crate) use lease::{Acquired, Ended, Lease, cancel, released, settled, usable_part};
 pub use listing::{ThreadPage, ThreadQuery};
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub(crate) use record::MAX_STEP_NUMBER;

@@ -40,7 +40,7 @@ impl Server {
     /// A server that keeps threads, runs and store items in `backend`.
     pub fn new(backend: impl Backend) -> Self {
         Self {
-            storage: backend.storage().0,
+            storage: Storage::new(backend),
             graphs: Graphs::default(),
             guard: Guard::default(),
             exposure: Exposure::default(),

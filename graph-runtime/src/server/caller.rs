@@ -10,7 +10,7 @@ use std::sync::Arc;
 #[derive(Clone, Default)]
 pub struct Caller {
     pub(crate) identity: Option<Arc<str>>,
-    pub(crate) config: Map<String, Value>,
+    pub(crate) config: Arc<Map<String, Value>>,
 }
 
 impl Caller {
@@ -26,7 +26,7 @@ impl Caller {
 
     /// The config as a type of your own. The error names the field, and is shown to the caller.
     pub fn config_as<T: DeserializeOwned>(&self) -> Result<T, Refusal> {
-        serde_path_to_error::deserialize(&self.config)
+        serde_path_to_error::deserialize(&*self.config)
             .map_err(|error| Refusal::invalid(format!("the config does not fit: {error}")))
     }
 }

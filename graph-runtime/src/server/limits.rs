@@ -16,6 +16,8 @@ pub struct Limits {
     pub(super) body_bytes: usize,
     pub(super) runs: usize,
     pub(super) runs_per_user: usize,
+    pub(super) memory: usize,
+    pub(super) memory_per_user: usize,
     pub(super) grace: Duration,
 }
 
@@ -25,6 +27,8 @@ impl Default for Limits {
             body_bytes: 16 << 20,
             runs: 10_000,
             runs_per_user: 1000,
+            memory: 512 << 20,
+            memory_per_user: 256 << 20,
             grace: DEFAULT_GRACE,
         }
     }
@@ -46,6 +50,21 @@ impl Limits {
     pub fn runs_per_user(self, runs_per_user: usize) -> Self {
         Self {
             runs_per_user,
+            ..self
+        }
+    }
+
+    /// The bytes that parsing may add to the bodies of all requests and running runs, by an estimate. The default is
+    /// 512 MiB; the next request is a 429.
+    pub fn memory_bytes(self, memory: usize) -> Self {
+        Self { memory, ..self }
+    }
+
+    /// The same for each user that the auth hook names, and with the bodies themselves. The default is 256 MiB. A body
+    /// whose parsing alone would take half of the lower limit is a 413.
+    pub fn memory_bytes_per_user(self, memory_per_user: usize) -> Self {
+        Self {
+            memory_per_user,
             ..self
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! Begin with [`Server`].
 
+pub(crate) mod budget;
 mod builder;
 mod caller;
 mod error;
@@ -10,6 +11,7 @@ mod guard;
 mod identity;
 mod inspector;
 pub(crate) mod limits;
+mod readiness;
 mod refusal;
 mod routes;
 pub(crate) mod runs;

@@ -1,7 +1,9 @@
 //! A server that has started: its router, and its shutdown.
 
+use super::budget::Budget;
 use super::graphs::{Exposure, Graphs};
 use super::guard::Guard;
+use super::readiness::Readiness;
 use super::runs::{Local, Runner, Slots};
 use super::storage::Storage;
 use super::{Limits, ServeError, Server, routes};
@@ -23,6 +25,8 @@ pub(super) struct App {
     pub graphs: Graphs,
     pub runner: Arc<dyn Runner>,
     pub slots: Arc<Slots>,
+    pub budget: Arc<Budget>,
+    pub readiness: Readiness,
     pub guard: Guard,
     pub exposure: Exposure,
     pub limits: Limits,
@@ -59,12 +63,16 @@ impl Service {
             Some(runner) => runner,
             None => Local::start(storage.clone(), graphs.clone()).await?,
         };
+        let readiness = Readiness::default();
+        readiness.check(&storage).await;
         let slots = Slots::new(limits.runs, limits.runs_per_user);
         Ok(Self(Arc::new(App {
             storage,
             graphs,
             runner,
             slots,
+            budget: Budget::new(limits.memory, limits.memory_per_user),
+            readiness,
             guard,
             exposure,
             limits,

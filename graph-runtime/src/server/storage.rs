@@ -19,56 +19,34 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'.')
     .remove(b'@');
 
-/// What a server can keep its threads, runs and store in: `InMemory`, `Sqlite` or `Postgres`.
-pub trait Backend {
-    #[doc(hidden)]
-    fn storage(self) -> Sealed;
-}
+/// What a server can keep its threads, runs and store in: `InMemory`, `Sqlite`, `Postgres`, or a type of your own.
+#[diagnostic::on_unimplemented(
+    message = "a server cannot keep its threads and runs in `{Self}`",
+    note = "a backend implements `Checkpointer`, `RunLog`, `StoreBackend` and `Clone`"
+)]
+pub trait Backend: RunLog + StoreBackend + Clone {}
 
-/// Nothing outside this crate can make one, and so nothing there can be a [`Backend`].
-pub struct Sealed(pub(crate) Storage);
+#[diagnostic::do_not_recommend]
+impl<B: RunLog + StoreBackend + Clone> Backend for B {}
 
 #[derive(Clone)]
 pub(crate) struct Storage {
     pub threads: Arc<dyn Checkpointer>,
     pub runs: Arc<dyn RunLog>,
     pub store: Store,
-    /// Whether another process could ever read what is stored.
-    pub is_durable: bool,
-}
-
-fn seal(backend: impl Checkpointer + RunLog + StoreBackend + Clone, is_durable: bool) -> Sealed {
-    let store = Store::new(backend.clone());
-    let backend = Arc::new(backend);
-    Sealed(Storage {
-        threads: backend.clone(),
-        runs: backend,
-        store,
-        is_durable,
-    })
-}
-
-impl Backend for crate::InMemory {
-    fn storage(self) -> Sealed {
-        seal(self, false)
-    }
-}
-
-#[cfg(feature = "sqlite")]
-impl Backend for crate::Sqlite {
-    fn storage(self) -> Sealed {
-        seal(self, true)
-    }
-}
-
-#[cfg(feature = "postgres")]
-impl Backend for crate::Postgres {
-    fn storage(self) -> Sealed {
-        seal(self, true)
-    }
 }
 
 impl Storage {
+    pub fn new(backend: impl Backend) -> Self {
+        let store = Store::new(backend.clone());
+        let backend = Arc::new(backend);
+        Self {
+            threads: backend.clone(),
+            runs: backend,
+            store,
+        }
+    }
+
     /// `None` if the thread exists.
     pub async fn make_thread(
         &self,
@@ -93,6 +71,9 @@ impl Storage {
 
     /// Waits for the thread's owner, if it has one. False if there was no thread.
     pub async fn delete_thread(&self, thread: &str) -> Result<bool, StorageError> {
+        if self.runs.delete_if_free(thread).await? {
+            return Ok(true);
+        }
         match Lease::acquire(self.threads.clone(), thread, false, true).await? {
             Acquired::Granted(lease, _) => lease.delete().await.map(|()| true),
             Acquired::Busy | Acquired::Missing => {

@@ -2,7 +2,7 @@
 
 use super::Client;
 use super::workflow::RunName;
-use crate::backend::postgres::dispatch::Dispatch;
+use crate::checkpoint::runs::RunRecord;
 use crate::server::runs::RunInfo;
 use crate::{Error, Result, RunError};
 use std::time::Duration;
@@ -24,9 +24,7 @@ impl Client {
                     .mul_f64(0.5 + fastrand::f64() / 2.0),
             )
             .await;
-            if let Err(error) = self.postgres.sweep_frames().await {
-                tracing::warn!(%error, "could not delete expired events");
-            }
+            self.control.tidy().await;
             if let Err(error) = self.audit().await {
                 tracing::warn!(%error, "could not compare the run log with Temporal");
             }
@@ -47,7 +45,7 @@ impl Client {
             after_key = last.key;
             let own = due
                 .into_iter()
-                .filter(|run| RunInfo::decode(&run.record.info).queue == queue);
+                .filter(|run| RunInfo::decode(&run.info).queue == queue);
             // One at a time, since Temporal may be slow for having too much to do.
             for run in own {
                 if self.postgres.begin_audit(self.lease(), run.key).await?
@@ -60,7 +58,7 @@ impl Client {
         }
     }
 
-    async fn check(&self, run: &Dispatch) -> Result<()> {
+    async fn check(&self, run: &RunRecord) -> Result<()> {
         match self
             .workflow(run)
             .describe(Default::default())
@@ -75,15 +73,12 @@ impl Client {
             }
             Ok(status @ (Completed | Failed | TimedOut)) => {
                 // Most likely the run has ended too, since it was read.
-                let now = self
-                    .postgres
-                    .dispatch(&run.record.thread, &run.record.id)
-                    .await?;
-                if now.is_some_and(|now| now.key == run.key && now.record.status.is_unfinished()) {
+                let now = self.runs().run(&run.thread, &run.id).await?;
+                if now.is_some_and(|now| now.key == run.key && now.status.is_unfinished()) {
                     let source = Error::msg(format_args!(
                         "its workflow ended as {status:?} without it; do all workers of the queue use one database?"
                     ));
-                    self.fail(run, RunError::Setup { source }).await?;
+                    self.fail(run, RunError::Setup { source }.into()).await?;
                 }
             }
             Ok(_) => {}

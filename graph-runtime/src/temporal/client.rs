@@ -1,9 +1,9 @@
 //! A process's connections to Temporal and to the database.
 
-use super::poller::{PollInterval, Poller};
 use super::{RemoteThread, TemporalError};
 use crate::checkpoint::Checkpointer;
-use crate::server::Backend;
+use crate::checkpoint::runs::RunLog;
+use crate::server::runs::Control;
 use crate::server::storage::Storage;
 use crate::{Definition, Postgres};
 use std::fmt;
@@ -26,8 +26,8 @@ pub struct Client {
     pub(super) temporal: temporalio_client::Client,
     pub(super) task_queue: Arc<str>,
     pub(super) postgres: Postgres,
-    pub(super) storage: Storage,
-    pub(super) poller: Arc<Poller>,
+    pub(super) control: Control,
+    pub(super) heartbeat_timeout: Option<Duration>,
 }
 
 impl Client {
@@ -57,8 +57,8 @@ impl Client {
         Self {
             temporal,
             task_queue: DEFAULT_TASK_QUEUE.into(),
-            storage: postgres.clone().storage().0,
-            poller: Poller::new(postgres.clone(), PollInterval::READER),
+            control: Control::new(Storage::new(postgres.clone())),
+            heartbeat_timeout: None,
             postgres,
         }
     }
@@ -94,9 +94,29 @@ impl Client {
         }
     }
 
+    /// Has Temporal give the runs that this client starts to another worker after this much silence, in place of the
+    /// database's lease. A run sends five heartbeats in that time, and Temporal Cloud bills each.
+    ///
+    /// A longer one makes a failover as slow. It does not slow a cancel, or a worker's shutdown.
+    #[must_use]
+    pub fn with_heartbeat_timeout(self, timeout: Duration) -> Self {
+        Self {
+            heartbeat_timeout: Some(timeout.clamp(LEASES.0, LEASES.1)),
+            ..self
+        }
+    }
+
     /// The thread `id` of the graph that the workers have as `graph`. It is created by its first input.
     pub fn thread<G: Definition>(&self, graph: &str, id: impl Into<String>) -> RemoteThread<G> {
         RemoteThread::new(self.clone(), graph, id.into())
+    }
+
+    pub(super) fn storage(&self) -> &Storage {
+        &self.control.storage
+    }
+
+    pub(super) fn runs(&self) -> &dyn RunLog {
+        &*self.storage().runs
     }
 
     /// How the run log names the queue.

@@ -20,14 +20,18 @@ pub(super) enum Detail {
 }
 
 impl Detail {
-    pub fn of_success(success: &RunSuccess) -> Option<Value> {
+    pub fn of(result: Result<&RunSuccess, &Fault>) -> Option<Value> {
+        result.map_or_else(|fault| Some(Self::of_fault(fault)), Self::of_success)
+    }
+
+    fn of_success(success: &RunSuccess) -> Option<Value> {
         let Pause {
             next, interrupts, ..
         } = success.pause.clone()?;
         Some(json!(Self::Paused { next, interrupts }))
     }
 
-    pub fn of_fault(fault: &Fault) -> Value {
+    fn of_fault(fault: &Fault) -> Value {
         let error = match fault {
             Fault::Run(error) => error.clone(),
             Fault::Factory(source) => RunError::Setup {

@@ -28,22 +28,18 @@
 //! # Ok(()) }
 //! ```
 
-mod attempt;
 mod audit;
 mod client;
 mod control;
 mod detail;
 mod error;
-mod poller;
-mod publisher;
-mod reader;
+mod offer;
 mod run;
 mod runner;
 mod sdk;
 mod stored_error;
 mod thread;
 mod worker;
-mod worker_state;
 mod workflow;
 
 pub use client::Client;

@@ -2,13 +2,11 @@
 
 use super::Client;
 use super::detail::Detail;
-use super::poller::RETRY;
 use super::workflow::RunName;
-use crate::backend::postgres::dispatch::Notification;
 use crate::checkpoint::StorageError;
 use crate::checkpoint::runs::RunStatus;
 use crate::engine::hosting::HistoryReader;
-use crate::server::runs;
+use crate::server::runs::{RETRY, RunEnd, StoredOutcome};
 use crate::{Definition, Error, Outcome, RunError};
 use std::fmt;
 use std::marker::PhantomData;
@@ -62,42 +60,40 @@ impl<G: Definition> RemoteRun<G> {
             thread: thread.clone(),
             run: id.clone(),
         };
-        let run = retry_while_unreachable(|| async {
-            Ok(self.client.postgres.dispatch(thread, id).await?)
-        });
+        let run =
+            retry_while_unreachable(|| async { Ok(self.client.runs().run(thread, id).await?) });
         let run = run.await?.ok_or_else(not_found)?;
-        let (status, outcome) = match run.record.status.is_unfinished() {
-            true => self
-                .wait_for_end(run.key)
-                .await
-                .map(|notification| (notification.status, notification.outcome))?,
-            false => (Some(run.record.status), run.record.outcome),
+        let RunEnd {
+            status, outcome, ..
+        } = match run.status.is_unfinished() {
+            true => self.wait_for_end(run.key).await?.ok_or_else(not_found)?,
+            false => RunEnd::stored(run.status, &run.outcome),
         };
-        if status.ok_or_else(not_found)? == RunStatus::Cancelled {
+        if status == RunStatus::Cancelled {
             return Err(RunError::Cancelled {
                 thread: thread.clone(),
             });
         }
-        let runs::StoredOutcome {
+        let StoredOutcome {
             checkpoint,
             failure,
             detail,
-        } = runs::StoredOutcome::decode(&outcome).unwrap_or_default();
+        } = outcome;
         let detail = detail.and_then(|detail| serde_json::from_value::<Detail>(detail).ok());
         if let Some(pause) = detail.map_or(Ok(None), |detail| detail.into_pause(checkpoint))? {
             return Ok(Outcome::Paused(pause));
         }
         match (status, checkpoint, failure) {
-            (Some(RunStatus::Done), Some(_), _) => {
-                let archive = || {
+            (RunStatus::Done, Some(_), _) => {
+                let history = || {
                     HistoryReader::<G>::new(
-                        self.client.storage.threads.clone(),
+                        self.client.storage().threads.clone(),
                         thread.clone(),
                         checkpoint,
                     )
                 };
                 Ok(Outcome::Done(G::output(Arc::new(
-                    retry_while_unreachable(|| archive().state()).await?.values,
+                    retry_while_unreachable(|| history().state()).await?.values,
                 ))))
             }
             (.., Some(failure)) => Err(RunError::Setup {
@@ -111,14 +107,14 @@ impl<G: Definition> RemoteRun<G> {
     }
 
     /// A wrong task queue or database would otherwise look like a long run.
-    async fn wait_for_end(&self, key: i64) -> Result<Notification, StorageError> {
+    async fn wait_for_end(&self, key: u64) -> Result<Option<RunEnd>, StorageError> {
         let client = &self.client;
-        if let Ok(notification) =
-            tokio::time::timeout(client.lease(), client.wait_for_end(key)).await
+        if let Ok(end) =
+            tokio::time::timeout(client.lease(), client.control.poller.end_of(key)).await
         {
-            return notification;
+            return end;
         }
-        if let Ok(Some(first)) = client.postgres.first_in_line(&self.name.thread).await
+        if let Ok(Some(first)) = client.runs().first_in_line(&self.name.thread).await
             && (first.key, first.epoch) == (key, 0)
         {
             tracing::warn!(
@@ -127,7 +123,7 @@ impl<G: Definition> RemoteRun<G> {
                 "no worker has taken the run; does one with its graph and a free slot use this queue and database?"
             );
         }
-        client.wait_for_end(key).await
+        client.control.poller.end_of(key).await
     }
 
     /// Stops the run, queued or running, and returns when it has ended. False if it ended in some other way.

@@ -1,15 +1,15 @@
 //! Hands a server's runs to the workers.
 
 use super::Client;
-use super::poller::{PollInterval, Poller};
-use super::reader::FrameReader;
 use super::workflow::RunName;
-use crate::backend::postgres::dispatch::{Dispatch, PollRequest};
-use crate::server::runs::{Admitted, RunEnd, RunStream, Runner, Slot, StreamItem, Watch};
+use crate::checkpoint::runs::{NewRun, RunRecord};
+use crate::server::runs::{
+    Admitted, PollInterval, Poller, RunStream, Runner, Slot, StreamItem, Watch,
+};
 use crate::server::wire::Modes;
 use crate::server::{Refusal, Server};
 use async_trait::async_trait;
-use futures_util::{StreamExt, stream};
+use futures_util::StreamExt;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
@@ -20,7 +20,7 @@ impl Server {
     ///
     /// It needs the same graphs as the workers, to check input and to read and edit state.
     pub fn on_temporal(client: Client) -> Self {
-        let background = Poller::new(client.postgres.clone(), PollInterval::BACKGROUND);
+        let background = Poller::new(client.storage().runs.clone(), PollInterval::BACKGROUND);
         let server = Self::new(client.postgres.clone());
         server.with_runner(Arc::new(OnTemporal {
             client,
@@ -37,74 +37,41 @@ struct OnTemporal {
     closing: CancellationToken,
 }
 
-impl OnTemporal {
-    fn read(&self, run: &Dispatch, watch: Watch) -> RunStream {
-        FrameReader::items(self.client.poller.clone(), self.closing.clone(), run, watch)
-    }
-}
-
 #[async_trait]
 impl Runner for OnTemporal {
     fn queue(&self) -> Option<String> {
         Some(self.client.queue())
     }
 
-    async fn start(
-        self: Arc<Self>,
-        run: Admitted,
-        reader: Option<Watch>,
-    ) -> Result<Option<RunStream>, Refusal> {
-        let Admitted {
-            record, spec, slot, ..
-        } = run;
-        let modes =
-            spec.kept.unwrap_or_default() | reader.map_or(Modes::empty(), |reader| reader.modes);
-        let watching = self.client.postgres.watch(
-            &record.thread,
-            &record.id,
-            modes.bits(),
-            spec.kept.is_some(),
-        );
-        let Some(run) = watching.await? else {
-            return Ok(reader.map(|_| forgotten()));
-        };
+    fn prepare(&self, run: &mut NewRun, modes: Modes) {
+        run.watched = modes.bits();
+    }
+
+    async fn start(self: Arc<Self>, run: Admitted, reader: Option<Watch>) -> Option<RunStream> {
+        let Admitted { record, slot, .. } = run;
         let mut counted = Counted {
             runner: self.clone(),
-            run: run.key,
+            run: record.key,
             slot: Some(slot),
         };
         let items = reader.map(|reader| {
-            self.read(&run, reader)
-                .inspect(move |item| counted.see(item))
-                .boxed()
+            let items = self.client.control.read(&record, reader, &self.closing);
+            items.inspect(move |item| counted.see(item)).boxed()
         });
-        self.client.hand_over(run, true).await;
-        Ok(items)
+        self.client.hand_over(record, true).await;
+        items
     }
 
-    async fn watch(
-        self: Arc<Self>,
-        thread: &str,
-        run: &str,
-        reader: Watch,
-    ) -> Result<RunStream, Refusal> {
-        let run = self
-            .client
-            .postgres
-            .watch(thread, run, reader.modes.bits(), false)
-            .await?;
-        Ok(run.map_or_else(forgotten, |run| self.read(&run, reader)))
-    }
-
-    async fn cancel(&self, thread: &str, run: &str) -> Result<(), Refusal> {
+    async fn watch(&self, run: &RunRecord, reader: Watch) -> Result<RunStream, Refusal> {
         Ok(self
             .client
-            .cancel(&RunName {
-                thread: thread.into(),
-                id: run.into(),
-            })
-            .await
-            .map(drop)?)
+            .control
+            .watch(run, reader, &self.closing)
+            .await?)
+    }
+
+    async fn cancel(&self, run: &RunRecord) -> Result<(), Refusal> {
+        Ok(self.client.cancel(&RunName::of(run)).await.map(drop)?)
     }
 
     async fn shut_down(&self, _: Duration) {
@@ -112,14 +79,10 @@ impl Runner for OnTemporal {
     }
 }
 
-fn forgotten() -> RunStream {
-    stream::iter([StreamItem::End(RunEnd::of(None))]).boxed()
-}
-
 /// Keeps a run counted against the server's limits until it ends, also once nobody reads it.
 struct Counted {
     runner: Arc<OnTemporal>,
-    run: i64,
+    run: u64,
     slot: Option<Arc<Slot>>,
 }
 
@@ -136,15 +99,11 @@ impl Drop for Counted {
             return;
         };
         let runner = self.runner.clone();
-        let request = PollRequest {
-            run: self.run,
-            after_frame: None,
-            expected: None,
-        };
+        let run = self.run;
         runtime.spawn(async move {
             runner
                 .closing
-                .run_until_cancelled(runner.background.wait_for(request))
+                .run_until_cancelled(runner.background.end_of(run))
                 .await;
             drop(slot);
         });

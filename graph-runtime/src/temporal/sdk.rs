@@ -1,7 +1,7 @@
 //! Has Temporal's SDK take a worker's tasks from the queue.
 
 use super::TemporalError;
-use super::worker_state::WorkerState;
+use super::offer::WorkerState;
 use super::workflow::{Activities, GraphRun};
 use crate::Error;
 use std::sync::Arc;
@@ -73,7 +73,7 @@ async fn poll(
     let out_of_time = async {
         stopping.cancelled().await;
         shut_down();
-        state.overdue.cancelled().await;
+        state.host.overdue.cancelled().await;
         tokio::time::sleep(SHUTDOWN_TIMEOUT).await;
     };
     tokio::select! {

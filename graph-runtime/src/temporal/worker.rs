@@ -1,11 +1,12 @@
 //! A process's share of the runs on a task queue.
 
-use super::poller::{PollInterval, Poller};
-use super::worker_state::WorkerState;
+use super::detail::Detail;
+use super::offer::WorkerState;
 use super::{Client, TemporalError, sdk};
 use crate::Store;
 use crate::server::graphs::Graphs;
 use crate::server::limits::DEFAULT_GRACE;
+use crate::server::runs::RunHost;
 use crate::server::signal::termination;
 use crate::server::{Factory, Server};
 use std::fmt;
@@ -13,7 +14,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use tokio::sync::Semaphore;
-use tokio_util::sync::CancellationToken;
 
 const DEFAULT_SLOTS: usize = 100;
 
@@ -80,7 +80,7 @@ impl Worker {
 
     /// Gives graphs this store in place of the database's plain one, for instance to give it an embedder.
     pub fn with_store(mut self, store: impl Into<Store>) -> Self {
-        self.client.storage.store = store.into();
+        self.client.control.storage.store = store.into();
         self
     }
 
@@ -117,29 +117,23 @@ impl Worker {
                 "the worker has no graphs: add one with `Worker::graph`".into(),
             ));
         }
-        let state = Arc::new(WorkerState {
-            poller: Poller::new(client.postgres.clone(), PollInterval::WORKER),
-            client,
-            graphs,
-            suspects: Semaphore::new(1),
-            stop: Arc::default(),
-            overdue: CancellationToken::new(),
-        });
-        let _overdue = state.overdue.clone().drop_guard();
-        let stopping = state.overdue.child_token();
+        let host = RunHost::new(client.control.clone(), graphs, Detail::of);
+        let state = Arc::new(WorkerState { client, host });
+        let _overdue = state.host.overdue.clone().drop_guard();
+        let stopping = state.host.overdue.child_token();
         let mut ended = std::pin::pin!(sdk::start(state.clone(), slots, stopping.clone())?);
         tokio::select! {
             result = &mut ended => return result,
             () = signal => {}
             () = state.client.keep_auditing() => {}
         }
-        state.stop.store(true, Relaxed);
+        state.host.stop.store(true, Relaxed);
         stopping.cancel();
         tracing::info!("the worker is shutting down");
         if let Ok(result) = tokio::time::timeout(grace, &mut ended).await {
             return result;
         }
-        state.overdue.cancel();
+        state.host.overdue.cancel();
         ended.await
     }
 }

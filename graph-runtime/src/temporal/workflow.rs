@@ -3,9 +3,9 @@
 //! A workflow that is under way is replayed by whichever release is deployed, so a change to the order of its
 //! commands needs a new workflow name.
 
-use super::worker_state::WorkerState;
-use crate::backend::postgres::dispatch::Dispatch;
+use super::offer::WorkerState;
 use crate::backoff::Backoff;
+use crate::checkpoint::runs::RunRecord;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,7 +26,8 @@ const MAX_QUEUE_BACKOFF: Duration = Duration::from_secs(120);
 /// Enough for a rolling deploy to offer the run to a worker that has its graph.
 const MAX_REFUSALS: u32 = 20;
 const MAX_HISTORY_EVENTS: u32 = 500;
-const HEARTBEATS_PER_LEASE: u32 = 5;
+const HEARTBEATS_PER_TIMEOUT: u32 = 5;
+const RETRIES_PER_LEASE: u32 = 5;
 
 /// Names a run in the run log.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -36,10 +37,10 @@ pub struct RunName {
 }
 
 impl RunName {
-    pub(super) fn of(run: &Dispatch) -> Self {
+    pub(super) fn of(run: &RunRecord) -> Self {
         Self {
-            thread: run.record.thread.clone(),
-            id: run.record.id.clone(),
+            thread: run.thread.clone(),
+            id: run.id.clone(),
         }
     }
 }
@@ -47,13 +48,19 @@ impl RunName {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AttemptInput {
     pub run: RunName,
-    /// How long a worker may be silent before it counts as lost.
     pub lease: Duration,
+    /// How long a worker may be silent before it counts as lost, if not for the lease.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub heartbeat_timeout: Option<Duration>,
     /// How many times in a row a worker has refused the run.
     pub refusals: u32,
 }
 
 impl AttemptInput {
+    fn heartbeat_timeout(&self) -> Duration {
+        self.heartbeat_timeout.unwrap_or(self.lease)
+    }
+
     pub fn is_last_offer(&self) -> bool {
         self.refusals >= MAX_REFUSALS
     }
@@ -66,15 +73,15 @@ pub enum AttemptResult {
     Over,
     /// An earlier run on the thread is unfinished.
     NotYet,
-    /// The worker does not have the graph, or cannot read the run's spec.
+    /// The worker does not have the graph, or cannot read the run or its thread.
     Refused,
     /// The worker is shutting down.
     HandedBack,
 }
 
-/// How often a worker shows that it is alive.
-pub fn heartbeat_interval(lease: Duration) -> Duration {
-    lease / HEARTBEATS_PER_LEASE
+/// How long Temporal waits, at most, before it offers a run again.
+fn retry_interval(lease: Duration) -> Duration {
+    lease / RETRIES_PER_LEASE
 }
 
 #[workflow]
@@ -99,7 +106,7 @@ impl GraphRun {
             }
             cx.state_mut(|run| run.is_woken = false);
             let delay = match cx
-                .execute_activity(Activities::attempt, input.clone(), retried(input.lease))
+                .execute_activity(Activities::attempt, input.clone(), retried(&input))
                 .await
             {
                 Ok(AttemptResult::Over) => return Ok(()),
@@ -113,7 +120,7 @@ impl GraphRun {
                 }
                 Ok(AttemptResult::Refused) => {
                     input.refusals += 1;
-                    heartbeat_interval(input.lease)
+                    retry_interval(input.lease)
                 }
                 Err(ActivityExecutionError::Cancelled(_)) => break,
                 Err(error) => return Err(error.into()),
@@ -141,12 +148,12 @@ impl GraphRun {
 }
 
 /// Retries add nothing to the history. They have no limit here, since the attempts count their own losses.
-fn retried(lease: Duration) -> ActivityOptions {
+fn retried(input: &AttemptInput) -> ActivityOptions {
     let retries = RetryPolicy::builder()
         .initial_interval(FIRST_RETRY)
-        .maximum_interval(heartbeat_interval(lease).max(FIRST_RETRY));
+        .maximum_interval(retry_interval(input.lease).max(FIRST_RETRY));
     ActivityOptions::with_start_to_close_timeout(LONGEST_ATTEMPT)
-        .heartbeat_timeout(lease)
+        .heartbeat_timeout(input.heartbeat_timeout())
         .retry_policy(retries.build())
         .build()
 }
@@ -167,7 +174,7 @@ impl Activities {
         cx: ActivityContext,
         input: AttemptInput,
     ) -> Result<AttemptResult, ActivityError> {
-        let interval = heartbeat_interval(input.lease);
+        let interval = input.heartbeat_timeout() / HEARTBEATS_PER_TIMEOUT;
         let mut attempt = self.runtime.spawn(self.state.clone().attempt(input));
         loop {
             match tokio::time::timeout(interval, &mut attempt).await {

@@ -7,7 +7,9 @@ mod labels;
 mod leases;
 mod listing;
 mod records;
+mod runs;
 mod searches;
+mod thread_search;
 
 use std::fmt;
 use std::sync::Arc;
@@ -16,6 +18,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 
 use crate::checkpoint::Checkpointer;
+use crate::checkpoint::runs::RunLog;
 use crate::store::{Store, StoreBackend};
 
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -91,6 +94,21 @@ pub async fn check_checkpointer(backend: impl Checkpointer) -> Result<(), Failur
         backend,
     )
     .await
+}
+
+/// Checks a run log's admissions, attempts, events and searches. One check waits out a lease.
+///
+/// ```
+/// use graph_runtime::{InMemory, testing::check_run_log};
+/// use std::time::Duration;
+///
+/// # #[tokio::main] async fn main() {
+/// check_run_log(InMemory::new().with_lease(Duration::from_secs(1))).await.unwrap();
+/// # }
+/// ```
+pub async fn check_run_log(backend: impl RunLog) -> Result<(), Failures> {
+    let backend: Arc<dyn RunLog> = Arc::new(backend);
+    run(&[runs::CHECKS, thread_search::CHECKS].concat(), backend).await
 }
 
 /// Checks a store's items, conditions, expiry, searches and namespaces.

@@ -1,3 +1,4 @@
+mod events;
 mod items;
 mod runs;
 mod threads;

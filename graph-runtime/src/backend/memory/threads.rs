@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 use async_trait::async_trait;
 
 use super::InMemory;
-use crate::backend::paging;
+use crate::backend::paging::{self, Pager};
 use crate::checkpoint::{
     Checkpointer, Claim, Commit, HandleId, Head, Metadata, Owner, Record, Standing, Status,
     StorageError, ThreadInfo, ThreadPage, ThreadQuery, WarmThreads, When, check_thread_id,
@@ -23,16 +23,17 @@ pub(super) struct Threads {
 struct Thread {
     number: i64,
     status: Status,
-    metadata: Metadata,
+    /// As JSON, which can take a hundred times less room than its parsed form.
+    metadata: String,
     created_at: SystemTime,
     updated_at: SystemTime,
     has_content: bool,
-    tenure: Option<Tenure>,
+    claim: Option<StoredClaim>,
     steps: Records,
     notes: Records,
 }
 
-struct Tenure {
+struct StoredClaim {
     owner: Owner,
     renewed: Instant,
     lease: Duration,
@@ -70,18 +71,26 @@ impl Records {
 }
 
 impl Thread {
-    fn live_tenure(&self) -> Option<&Tenure> {
-        self.tenure
+    fn live_claim(&self) -> Option<&StoredClaim> {
+        self.claim
             .as_ref()
-            .filter(|tenure| tenure.renewed.elapsed() < tenure.lease)
+            .filter(|claim| claim.renewed.elapsed() < claim.lease)
     }
 
-    fn tenure_of(&mut self, owner: Owner) -> Option<&mut Tenure> {
-        self.tenure.as_mut().filter(|tenure| tenure.owner == owner)
+    fn claim_of(&mut self, owner: Owner) -> Option<&mut StoredClaim> {
+        self.claim.as_mut().filter(|claim| claim.owner == owner)
+    }
+
+    fn metadata(&self) -> Metadata {
+        match self.metadata.is_empty() {
+            true => Metadata::new(),
+            false => serde_json::from_str(&self.metadata)
+                .expect("`merge_labels` takes only what reads back"),
+        }
     }
 
     fn reported_status(&self) -> Status {
-        self.status.reported(self.live_tenure().is_some())
+        self.status.reported(self.live_claim().is_some())
     }
 
     fn info(&self, id: &str, status: Status) -> ThreadInfo {
@@ -93,7 +102,7 @@ impl Thread {
         ThreadInfo {
             id: id.into(),
             status,
-            metadata: self.metadata.clone(),
+            metadata: self.metadata(),
             created_at,
             updated_at,
         }
@@ -116,23 +125,34 @@ impl Thread {
         self.has_content |= commit.has_content();
         self.status = commit.status.unwrap_or(self.status);
         if commit.release {
-            self.tenure = None;
+            self.claim = None;
         }
     }
 }
 
 impl Threads {
+    pub(super) fn is_claimed(&self, id: &str) -> bool {
+        self.by_id
+            .get(id)
+            .is_some_and(|thread| thread.live_claim().is_some())
+    }
+
+    pub(super) fn last_step(&self, id: &str) -> u64 {
+        let step = self.by_id.get(id).and_then(|thread| thread.steps.0.last());
+        step.map_or(0, |step| step.number)
+    }
+
     fn create(&mut self, id: &str) -> &mut Thread {
         self.created += 1;
         let now = SystemTime::now();
         let thread = Thread {
             number: self.created,
             status: Status::Running,
-            metadata: Metadata::new(),
+            metadata: String::new(),
             created_at: now,
             updated_at: now,
             has_content: false,
-            tenure: None,
+            claim: None,
             steps: Records::default(),
             notes: Records::default(),
         };
@@ -154,8 +174,8 @@ impl Threads {
             .filter(|thread| thread.has_content)
     }
 
-    fn tenure_of(&mut self, id: &str, owner: Owner) -> Option<&mut Tenure> {
-        self.by_id.get_mut(id)?.tenure_of(owner)
+    fn claim_of(&mut self, id: &str, owner: Owner) -> Option<&mut StoredClaim> {
+        self.by_id.get_mut(id)?.claim_of(owner)
     }
 }
 
@@ -170,8 +190,8 @@ impl Checkpointer for InMemory {
         let Some(thread) = threads.by_id.get_mut(id) else {
             return Ok(Claim::Missing);
         };
-        if thread.tenure_of(owner).is_none() {
-            if let Some(rival) = thread.live_tenure() {
+        if thread.claim_of(owner).is_none() {
+            if let Some(rival) = thread.live_claim() {
                 return Ok(Claim::Busy(rival.owner));
             }
             if !create && !thread.has_content {
@@ -179,7 +199,7 @@ impl Checkpointer for InMemory {
             }
             let renewed = Instant::now();
             let lease = self.lease;
-            thread.tenure = Some(Tenure {
+            thread.claim = Some(StoredClaim {
                 owner,
                 renewed,
                 lease,
@@ -196,12 +216,10 @@ impl Checkpointer for InMemory {
         let mut threads = self.shared.threads.lock();
         let now = Instant::now();
         let renew = |&(id, owner): &(&str, Owner)| {
-            threads
-                .tenure_of(id, owner)
-                .map_or(Standing::Lost, |tenure| {
-                    tenure.renewed = now;
-                    tenure.standing
-                })
+            threads.claim_of(id, owner).map_or(Standing::Lost, |claim| {
+                claim.renewed = now;
+                claim.standing
+            })
         };
         Ok(claims.iter().map(renew).collect())
     }
@@ -217,14 +235,14 @@ impl Checkpointer for InMemory {
         let Some(thread) = threads.by_id.get_mut(id) else {
             return Ok(Standing::Lost);
         };
-        let Some(tenure) = thread.tenure_of(owner) else {
+        let Some(claim) = thread.claim_of(owner) else {
             return Ok(Standing::Lost);
         };
-        if serial < tenure.serial {
+        if serial < claim.serial {
             return Ok(Standing::Overtaken);
         }
-        tenure.serial = serial;
-        let standing = tenure.standing;
+        claim.serial = serial;
+        let standing = claim.standing;
         thread.apply(commit);
         if commit.release && !thread.has_content {
             threads.remove(id);
@@ -241,20 +259,18 @@ impl Checkpointer for InMemory {
         let live = threads
             .by_id
             .get(id)
-            .and_then(|thread| thread.live_tenure())
-            .map(|tenure| tenure.owner);
-        let tenure = live.and_then(|live| threads.tenure_of(id, only.unwrap_or(live)));
-        Ok(tenure.map(|tenure| {
-            tenure.standing = Standing::CancelRequested;
-            tenure.owner
+            .and_then(|thread| thread.live_claim())
+            .map(|claim| claim.owner);
+        let claim = live.and_then(|live| threads.claim_of(id, only.unwrap_or(live)));
+        Ok(claim.map(|claim| {
+            claim.standing = Standing::CancelRequested;
+            claim.owner
         }))
     }
 
     async fn delete(&self, id: &str, owner: Owner) -> Result<(), StorageError> {
         let mut threads = self.shared.threads.lock();
-        threads
-            .tenure_of(id, owner)
-            .ok_or(StorageError::ClaimLost)?;
+        threads.claim_of(id, owner).ok_or(StorageError::ClaimLost)?;
         if threads.visible(id).is_some() {
             self.shared.runs.lock().forget(id, None);
         }
@@ -270,12 +286,13 @@ impl Checkpointer for InMemory {
     ) -> Result<Option<ThreadInfo>, StorageError> {
         check_thread_id(id)?;
         let mut threads = self.shared.threads.lock();
-        let before = threads.visible(id).map(|thread| &thread.metadata);
+        let before = threads.visible(id).map(Thread::metadata);
         if !when.holds(before.is_some()) {
             return Ok(None);
         }
-        let merged = merge_labels(before.cloned().unwrap_or_default(), labels)?;
-        let is_changed = before != Some(&merged);
+        let merged = merge_labels(before.clone().unwrap_or_default(), labels)?;
+        let is_changed = before.as_ref() != Some(&merged);
+        let text = serde_json::to_string(&merged).map_err(StorageError::backend)?;
         let thread = match threads.by_id.get_mut(id) {
             Some(thread) => thread,
             None => threads.create(id),
@@ -285,7 +302,7 @@ impl Checkpointer for InMemory {
             thread.status = Status::Done;
         }
         if is_changed {
-            thread.metadata = merged;
+            thread.metadata = text;
             thread.updated_at = SystemTime::now();
         }
         Ok(Some(thread.info(id, thread.reported_status())))
@@ -328,17 +345,21 @@ impl Checkpointer for InMemory {
     async fn threads(&self, query: &ThreadQuery) -> Result<ThreadPage, StorageError> {
         let bound = paging::upper_bound(query)?;
         let threads = self.shared.threads.lock();
-        let matches = threads
-            .by_age
-            .range(..bound)
-            .rev()
-            .filter_map(|(&number, id)| {
-                let thread = &threads.by_id[id];
-                let status = thread.reported_status();
-                (thread.has_content && query.matches(status, &thread.metadata))
-                    .then(|| (number, thread.info(id, status)))
-            });
-        Ok(paging::page(query, bound, matches))
+        let mut pager = Pager::new(query, bound);
+        for (&number, id) in threads.by_age.range(..bound).rev() {
+            let thread = &threads.by_id[id];
+            let status = thread.reported_status();
+            if !thread.has_content || query.status.is_some_and(|wanted| wanted != status) {
+                continue;
+            }
+            let info = thread.info(id, status);
+            if query.matches(status, &info.metadata)
+                && !pager.offer(number, info, thread.metadata.len())
+            {
+                break;
+            }
+        }
+        Ok(pager.finish())
     }
 
     fn lease_duration(&self) -> Duration {

@@ -1,12 +1,14 @@
-mod batch;
-pub(crate) mod dispatch;
+mod audit;
+mod group_commit;
 mod options;
+mod pipeline;
 pub(crate) mod pool;
 mod query;
 mod server;
 mod setup;
 mod tls;
 pub(crate) mod url;
+mod writes;
 
 use std::fmt;
 use std::sync::Arc;

@@ -3,7 +3,8 @@
 //! All of it runs on a runtime of its own. A caller's runtime that is blocked, paused or gone can then neither
 //! stall a connection nor keep one out of the pool.
 
-use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use deadpool_postgres::{Manager, ManagerConfig, Object, PoolError, TimeoutType};
@@ -20,7 +21,7 @@ use crate::checkpoint::StorageError;
 const BACKOFF: Backoff =
     Backoff::new(Duration::from_millis(5), Duration::from_secs(1)).with_jitter(0.5);
 
-static RUNTIME: LazyLock<Result<Runtime, StorageError>> = LazyLock::new(|| {
+pub(super) static RUNTIME: LazyLock<Result<Runtime, StorageError>> = LazyLock::new(|| {
     let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(4));
     let mut builder = Builder::new_multi_thread();
     builder
@@ -48,6 +49,7 @@ pub(crate) struct Pool {
     tls: MakeRustlsConnect,
     statement_timeout: Duration,
     retry_for: Duration,
+    pub(super) was_full: Arc<AtomicBool>,
 }
 
 struct AttemptError {
@@ -111,13 +113,14 @@ impl Pool {
             tls: tls.clone(),
             statement_timeout,
             retry_for,
+            was_full: Arc::default(),
         })
     }
 
-    /// The same connections, for work that should fail at the first error.
-    pub(crate) fn without_retries(&self) -> Self {
+    /// The same connections, for work that should give up sooner.
+    pub(crate) fn retrying_for(&self, retry_for: Duration) -> Self {
         Self {
-            retry_for: Duration::ZERO,
+            retry_for,
             ..self.clone()
         }
     }
@@ -146,7 +149,8 @@ impl Pool {
         }
     }
 
-    async fn persist<W: Work>(&self, work: W) -> Result<W::Output, StorageError> {
+    /// Only on the pool's own runtime.
+    pub(super) async fn persist<W: Work>(&self, work: W) -> Result<W::Output, StorageError> {
         let started = Instant::now();
         let mut retries = 0;
         loop {
@@ -155,7 +159,12 @@ impl Pool {
                 Err(failure) if failure.is_transient && started.elapsed() < self.retry_for => {
                     tracing::debug!(error = %failure.error, "retrying a call to Postgres");
                 }
-                Err(failure) => return Err(failure.error),
+                Err(failure) => {
+                    if let StorageError::DiskFull(_) = failure.error {
+                        self.was_full.store(true, Relaxed);
+                    }
+                    return Err(failure.error);
+                }
             }
             tokio::time::sleep(BACKOFF.delay(retries)).await;
             retries += 1;

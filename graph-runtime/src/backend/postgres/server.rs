@@ -4,25 +4,29 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use tokio_postgres::types::Type;
+use bytes::Bytes;
 
-use super::batch::{Pipeline, Receipted, Transaction};
+use super::group_commit::GroupCommit;
+use super::pipeline::{Pipeline, Receipted, Transaction};
 use super::pool::Pool;
 use super::query::Query;
 use super::setup::Setup;
-use super::{PostgresOptions, url};
-use crate::backend::sql::{self, Cell, Database, Dialect, Row, Statement, Sweeper};
-use crate::checkpoint::{Commit, Owner, Record, Standing, StorageError};
+use super::{PostgresOptions, url, writes};
+use crate::backend::sql::{Cell, Database, Dialect, NewThread, Row, Statement, Sweeper};
+use crate::checkpoint::runs::{Admission, EventBatch, FencingToken, NewRun, RunStatus};
+use crate::checkpoint::{Claim, Commit, Owner, Standing, StorageError, ThreadInfo};
 
 const RENEWAL_CONNECTIONS: usize = 2;
 const RECEIPT_SWEEP_INTERVAL: Duration = Duration::from_secs(60);
 /// Well past the longest time for which a call is retried.
 const RECEIPT_LIFETIME: Duration = Duration::from_secs(15 * 60);
 
-const COMMIT: &str = "graph_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)";
+/// Long enough to get past connections that a restart has left dead.
+const READINESS_RETRIES: Duration = Duration::from_millis(500);
 
 pub(super) struct Server {
     pool: Pool,
+    pub group_commit: GroupCommit,
     renewals: Pool,
     has_vectors: AtomicBool,
     item_sweeper: Sweeper,
@@ -36,8 +40,11 @@ impl Server {
     ) -> Result<Self, StorageError> {
         let (config, tls) = url::parse(url, options)?;
         let pool = Pool::new(&config, &tls, options.pool_size, options)?;
-        pool.without_retries().run(Setup::Tables).await??;
+        pool.retrying_for(Duration::ZERO)
+            .run(Setup::Tables)
+            .await??;
         Ok(Self {
+            group_commit: GroupCommit::start(pool.clone(), options.pool_size)?,
             pool,
             renewals: Pool::new(&config, &tls, RENEWAL_CONNECTIONS, options)?,
             has_vectors: AtomicBool::new(false),
@@ -46,8 +53,7 @@ impl Server {
         })
     }
 
-    /// Runs a query that returns one row if it took effect, and tells whether it did.
-    async fn once(&self, mut query: Query) -> Result<bool, StorageError> {
+    fn sweep_receipts_if_due(&self) {
         if self.receipt_sweeper.is_due(RECEIPT_SWEEP_INTERVAL) {
             let sql = "DELETE FROM graph_receipts WHERE written_at < graph_now() - $1";
             drop(self.pool.run(Pipeline::of([Statement::new(
@@ -55,6 +61,11 @@ impl Server {
                 [RECEIPT_LIFETIME.into()],
             )])));
         }
+    }
+
+    /// Runs a query that returns one row if it took effect, and tells whether it did.
+    async fn once(&self, mut query: Query) -> Result<bool, StorageError> {
+        self.sweep_receipts_if_due();
         let receipt = format!("decode('{}', 'hex')", uuid::Uuid::new_v4().simple());
         query.statement.sql = format!(
             "WITH done AS ({}) INSERT INTO graph_receipts (token) SELECT {receipt} FROM done RETURNING 1",
@@ -75,13 +86,20 @@ impl Database for Server {
     const DIALECT: Dialect = Dialect {
         counter: "bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
         bytes: "bytea",
-        migrations: [include_str!("schema_1.sql"), include_str!("schema_2.sql"), ""],
+        migrations: [
+            include_str!("schema_1.sql"),
+            include_str!("schema_2.sql"),
+            "",
+            include_str!("schema_4.sql"),
+        ],
         last_step:
             "SELECT number, bytes FROM graph_steps
                     WHERE thread = (SELECT key FROM graph_threads WHERE id = $1) ORDER BY number DESC LIMIT 1",
         steps: "SELECT number, bytes FROM graph_steps
                 WHERE thread = (SELECT key FROM graph_threads WHERE id = $1) AND number BETWEEN $2 AND $3
                 ORDER BY number",
+        bytewise: "COLLATE \"C\"",
+        for_update: "FOR NO KEY UPDATE",
         position: "strpos",
         similarity: "(SELECT -min(v <#> (SELECT (CAST($1 AS vector[]))[1])) FROM (SELECT unnest(vectors) AS v) AS own)",
         vectors: "vector[]",
@@ -117,6 +135,44 @@ impl Database for Server {
         self.once(statement.into()).await
     }
 
+    async fn create_thread(
+        &self,
+        thread: NewThread<'_>,
+    ) -> Result<Option<ThreadInfo>, StorageError> {
+        writes::create_thread(self, thread).await
+    }
+
+    async fn claim(
+        &self,
+        thread: &str,
+        owner: Owner,
+        create: bool,
+        lease: Duration,
+    ) -> Result<Claim, StorageError> {
+        writes::claim(self, thread, owner, create, lease).await
+    }
+
+    async fn admit(&self, run: &NewRun, lease: Duration) -> Result<Admission, StorageError> {
+        writes::admit(self, run, lease).await
+    }
+
+    async fn end_run(
+        &self,
+        run: u64,
+        status: RunStatus,
+        outcome: Bytes,
+    ) -> Result<bool, StorageError> {
+        writes::end_run(self, run, status, outcome).await
+    }
+
+    async fn append_events(
+        &self,
+        attempt: FencingToken,
+        batch: &EventBatch,
+    ) -> Result<(), StorageError> {
+        writes::append_events(self, attempt, batch).await
+    }
+
     async fn commit(
         &self,
         thread: &str,
@@ -124,26 +180,29 @@ impl Database for Server {
         serial: u64,
         commit: &Commit,
     ) -> Result<Standing, StorageError> {
-        let query = |sql| commit_query(sql, thread, owner, serial, commit);
-        // Once released, the thread's row no longer shows that this owner's commit landed.
-        if commit.release
-            && self
-                .once(query(format!("SELECT 1 WHERE {COMMIT} < 2")))
-                .await?
-        {
-            return Ok(Standing::Held);
+        if commit.release {
+            self.sweep_receipts_if_due();
         }
-        // A release that was refused is refused again here, and says why.
-        let mut rows = self
+        writes::commit(self, thread, owner, serial, commit).await
+    }
+
+    async fn check_reachable(&self) -> Result<(), StorageError> {
+        let sql = "SELECT 1 WHERE current_setting('transaction_read_only') = 'off'";
+        let check = Pipeline::of([Statement::new(sql, [])]);
+        match self
             .pool
-            .run(Pipeline::of([query(format!("SELECT {COMMIT}"))]))
-            .await?;
-        Ok(match rows.first_mut().map(Row::int).transpose()? {
-            Some(0) => Standing::Held,
-            Some(1) => Standing::CancelRequested,
-            Some(3) => Standing::Overtaken,
-            _ => Standing::Lost,
-        })
+            .retrying_for(READINESS_RETRIES)
+            .run(check)
+            .await?
+            .is_empty()
+        {
+            true => Err(StorageError::Unreachable("Postgres takes no writes".into())),
+            false => Ok(()),
+        }
+    }
+
+    fn was_full(&self) -> &AtomicBool {
+        &self.pool.was_full
     }
 
     async fn prepare_vectors(&self) -> Result<(), StorageError> {
@@ -161,33 +220,5 @@ impl Database for Server {
 
     fn item_sweeper(&self) -> &Sweeper {
         &self.item_sweeper
-    }
-}
-
-fn commit_query(sql: String, thread: &str, owner: Owner, serial: u64, commit: &Commit) -> Query {
-    let parameters = [
-        thread.into(),
-        owner.into(),
-        serial.into(),
-        commit.drop_steps_before.into(),
-        commit.drop_notes_before.into(),
-        commit.status.map(sql::status_name).into(),
-        commit.has_content().into(),
-        commit.always_touches().into(),
-        commit.release.into(),
-    ];
-    let columns = |records: &[Record]| {
-        let (numbers, bytes) = records
-            .iter()
-            .map(|record| (Cell::from(record.number), Cell::Bytes(record.bytes.clone())))
-            .unzip();
-        [(Type::INT8_ARRAY, numbers), (Type::BYTEA_ARRAY, bytes)]
-    };
-    let arrays = columns(&commit.steps)
-        .into_iter()
-        .chain(columns(&commit.notes));
-    Query {
-        statement: Statement::new(sql, parameters),
-        arrays: arrays.collect(),
     }
 }

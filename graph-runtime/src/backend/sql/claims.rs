@@ -3,63 +3,13 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::threads::{StoredHead, head_statement};
-use super::{Database, Statement};
-use crate::checkpoint::{Claim, Owner, Standing, StorageError, check_thread_id};
+use super::{Database, Dialect, Statement};
+use crate::checkpoint::{Owner, Standing, StorageError, check_thread_id};
 
 const RENEWALS_PER_STATEMENT: usize = 500;
 
-const TAKE: &str = "
-    UPDATE graph_threads SET owner = $2, expires_at = graph_now() + $3, cancel_requested = 0, last_serial = 0
-    WHERE id = $1 AND (owner IS NULL OR (owner <> $2 AND expires_at <= graph_now())) AND has_content + $4 > 0";
-
-/// `NOT EXISTS` keeps each claim on an old thread from using up a key.
-const CREATE: &str = "
-    INSERT INTO graph_threads (id, owner, expires_at, created_at, updated_at)
-    SELECT $1, $2, graph_now() + $3, graph_now(), graph_now()
-    WHERE NOT EXISTS (SELECT 1 FROM graph_threads WHERE id = $1)
-    ON CONFLICT (id) DO NOTHING";
-
-pub(in crate::backend) async fn claim<D: Database>(
+pub(in crate::backend) async fn renew<D: Database>(
     database: &D,
-    thread: &str,
-    owner: Owner,
-    create: bool,
-    lease: Duration,
-) -> Result<Claim, StorageError> {
-    check_thread_id(thread)?;
-    loop {
-        let mut statements = vec![Statement::new(
-            TAKE,
-            [thread.into(), owner.into(), lease.into(), create.into()],
-        )];
-        if create {
-            statements.push(Statement::new(
-                CREATE,
-                [thread.into(), owner.into(), lease.into()],
-            ));
-        }
-        statements.push(head_statement::<D>(thread));
-        match StoredHead::read(database.write(statements).await?)? {
-            Some(stored) if stored.thread_row.owner == Some(owner) => {
-                return Ok(Claim::Granted(stored.into_head(false)));
-            }
-            Some(stored) if let Some(rival) = stored.thread_row.live_owner() => {
-                return Ok(Claim::Busy(rival));
-            }
-            // The owner that was in the way left between the statements.
-            stored
-                if create
-                    || stored
-                        .as_ref()
-                        .is_some_and(|stored| stored.thread_row.has_content) => {}
-            _ => return Ok(Claim::Missing),
-        }
-    }
-}
-
-pub(in crate::backend) async fn renew(
-    database: &impl Database,
     claims: &[(&str, Owner)],
     lease: Duration,
 ) -> Result<Vec<Standing>, StorageError> {
@@ -75,8 +25,16 @@ pub(in crate::backend) async fn renew(
             .unzip();
         let ids = ids.join(",");
         let owners = owners.join(",");
+        let Dialect {
+            bytewise,
+            for_update,
+            ..
+        } = D::DIALECT;
+        // In the order in which a shared commit locks its threads, so that the two cannot deadlock.
         statement.push(&format!(
-            " WHERE id IN ({ids}) AND owner IN ({owners}) RETURNING owner, cancel_requested"
+            " WHERE key IN (SELECT key FROM graph_threads WHERE id IN ({ids}) AND owner IN ({owners})
+                            ORDER BY id {bytewise} {for_update})
+              RETURNING owner, cancel_requested"
         ));
         for mut row in database.write_urgently(statement).await? {
             held.insert(
@@ -123,4 +81,17 @@ pub(in crate::backend) async fn delete_thread(
     } else {
         Err(StorageError::ClaimLost)
     }
+}
+
+pub(super) async fn delete_if_free(
+    database: &impl Database,
+    thread: &str,
+) -> Result<bool, StorageError> {
+    check_thread_id(thread)?;
+    let sql = "DELETE FROM graph_threads
+               WHERE id = $1 AND has_content = 1 AND (owner IS NULL OR expires_at <= graph_now()) RETURNING 1";
+    Ok(!database
+        .shrink(Statement::new(sql, [thread.into()]))
+        .await?
+        .is_empty())
 }

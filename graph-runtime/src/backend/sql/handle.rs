@@ -1,7 +1,9 @@
 //! From a [`Database`](super::Database) to the traits that its public handle implements.
 
 /// A backend's public handle.
-pub(in crate::backend) trait OnDatabase: Send + Sync + 'static {
+pub(in crate::backend) trait OnDatabase:
+    crate::checkpoint::Checkpointer
+{
     fn database(&self) -> &impl super::Database;
 }
 
@@ -32,7 +34,8 @@ macro_rules! serve_from_database {
                     owner: Owner,
                     create: bool,
                 ) -> Result<Claim, StorageError> {
-                    sql::claim(&*self.database, thread, owner, create, self.lease).await
+                    crate::checkpoint::check_thread_id(thread)?;
+                    self.database.claim(thread, owner, create, self.lease).await
                 }
 
                 async fn renew(

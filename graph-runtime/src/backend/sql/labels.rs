@@ -8,20 +8,22 @@ use crate::checkpoint::{Metadata, StorageError, ThreadInfo, When, check_thread_i
 
 const TAGS_PER_STATEMENT: usize = 500;
 
-/// A thread without content is taken over, with its claim if it has one.
-const CREATE: &str = "
-    INSERT INTO graph_threads (id, label_token, metadata, status, has_content, expires_at, created_at, updated_at)
-    VALUES ($1, $2, $3, 'done', 1, 0, graph_now(), graph_now())
-    ON CONFLICT (id) DO UPDATE
-    SET label_token = $2, metadata = $3, status = 'done', has_content = 1, updated_at = graph_now()
-    WHERE graph_threads.has_content = 0";
-
 const REPLACE: &str = "
     UPDATE graph_threads SET label_token = $2, metadata = $3, updated_at = graph_now()
     WHERE id = $1 AND has_content = 1 AND metadata = $4";
 
 /// The thread's row, if this attempt's write is the one that stands.
 const WON: &str = "graph_threads WHERE id = $1 AND label_token = $2";
+
+/// A thread to create, with its metadata in each form that is stored.
+pub(in crate::backend) struct NewThread<'a> {
+    pub id: &'a str,
+    pub metadata: Metadata,
+    pub text: String,
+    pub tags: Vec<i64>,
+    /// Names this write.
+    pub token: u128,
+}
 
 struct Labelled {
     info: ThreadInfo,
@@ -57,18 +59,43 @@ pub(in crate::backend) async fn label(
     when: When,
 ) -> Result<Option<ThreadInfo>, StorageError> {
     check_thread_id(thread)?;
-    let mut stored = match when {
-        When::IfAbsent => None,
-        _ => Labelled::read(database.read(Labelled::statement(thread)).await?)?,
+    let read = || async { Labelled::read(database.read(Labelled::statement(thread)).await?) };
+    let mut stored = if when == When::IfAbsent {
+        None
+    } else {
+        read().await?
     };
     while when.holds(stored.is_some()) {
         let before = stored.as_ref().map(|stored| &stored.info.metadata);
-        let merged = merge_labels(before.cloned().unwrap_or_default(), labels)?;
-        if before == Some(&merged) {
+        let metadata = merge_labels(before.cloned().unwrap_or_default(), labels)?;
+        if before == Some(&metadata) {
             return Ok(stored.map(|stored| stored.info));
         }
         let token = uuid::Uuid::new_v4().as_u128();
-        let statements = swap(thread, token, stored.map(|stored| stored.text), &merged)?;
+        let text = serde_json::to_string(&metadata).map_err(StorageError::backend)?;
+        let tags = tags(&metadata);
+        let Some(old) = stored else {
+            let created = database
+                .create_thread(NewThread {
+                    id: thread,
+                    metadata,
+                    text,
+                    tags,
+                    token,
+                })
+                .await?;
+            if created.is_some() || when == When::IfAbsent {
+                return Ok(created);
+            }
+            stored = read().await?;
+            continue;
+        };
+        let mut statements = vec![Statement::new(
+            REPLACE,
+            [thread.into(), token.into(), text.into(), old.text.into()],
+        )];
+        statements.extend(tag_statements(thread, token, &tags));
+        statements.push(Labelled::statement(thread));
         stored = match Labelled::read(database.transact(thread, statements).await?)? {
             Some(written) if written.token == Some(token) => return Ok(Some(written.info)),
             rival => rival,
@@ -77,27 +104,15 @@ pub(in crate::backend) async fn label(
     Ok(None)
 }
 
-fn swap(
+/// Replaces the thread's tags, if the write named `token` is the one that stands.
+pub(in crate::backend) fn tag_statements(
     thread: &str,
     token: u128,
-    expected: Option<String>,
-    metadata: &Metadata,
-) -> Result<Vec<Statement>, StorageError> {
-    let text = serde_json::to_string(metadata).map_err(StorageError::backend)?;
-    let mut statements = vec![
-        match expected {
-            None => Statement::new(CREATE, [thread.into(), token.into(), text.into()]),
-            Some(old) => Statement::new(
-                REPLACE,
-                [thread.into(), token.into(), text.into(), old.into()],
-            ),
-        },
-        Statement::new(
-            format!("DELETE FROM graph_tags WHERE thread = (SELECT key FROM {WON})"),
-            [thread.into(), token.into()],
-        ),
-    ];
-    for chunk in tags(metadata).chunks(TAGS_PER_STATEMENT) {
+    tags: &[i64],
+) -> Vec<Statement> {
+    let delete = format!("DELETE FROM graph_tags WHERE thread = (SELECT key FROM {WON})");
+    let mut statements = vec![Statement::new(delete, [thread.into(), token.into()])];
+    for chunk in tags.chunks(TAGS_PER_STATEMENT) {
         let mut statement = Statement::new("", [thread.into(), token.into()]);
         let rows: Vec<_> = chunk
             .iter()
@@ -109,8 +124,7 @@ fn swap(
         ));
         statements.push(statement);
     }
-    statements.push(Labelled::statement(thread));
-    Ok(statements)
+    statements
 }
 
 /// A hash of each entry, without repeats. Equal entries have equal tags; unequal ones may too.

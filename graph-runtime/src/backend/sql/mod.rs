@@ -1,26 +1,29 @@
-//! What SQLite and Postgres have in common: the tables, and every statement except those of a commit.
+//! What SQLite and Postgres have in common: the tables, and every statement except the writes that each run makes.
 //!
 //! Times are milliseconds since 1970, from the SQL function `graph_now()` that each database provides.
 
 mod claims;
+mod events;
 mod handle;
 mod items;
 mod labels;
 mod namespace;
+mod readiness;
 pub(super) mod runs;
 mod schema;
 mod search;
 mod statement;
 mod sweeper;
-mod threads;
+mod thread_search;
+pub(super) mod threads;
 
 use async_trait::async_trait;
 
-pub(super) use claims::{claim, delete_thread, renew, request_cancel};
+pub(super) use claims::{delete_thread, renew, request_cancel};
 pub(super) use handle::OnDatabase;
 pub(super) use handle::serve_from_database;
 pub(super) use items::{delete_item, get, put};
-pub(super) use labels::label;
+pub(super) use labels::{NewThread, label, tag_statements};
 pub(super) use namespace::namespaces;
 pub(super) use schema::{SCHEMA_VERSION, migrations};
 pub(super) use search::{samples, search, similarity};
@@ -28,7 +31,11 @@ pub(super) use statement::{Cell, Row, Statement};
 pub(super) use sweeper::Sweeper;
 pub(super) use threads::{head, info, status_name, steps, threads};
 
-use crate::checkpoint::{Commit, Owner, Standing, StorageError};
+use crate::checkpoint::runs::{Admission, EventBatch, FencingToken, NewRun, RunStatus};
+use crate::checkpoint::{Claim, Commit, Owner, Standing, StorageError, ThreadInfo};
+use bytes::Bytes;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 /// The pieces of SQL that differ between the databases.
 pub(super) struct Dialect {
@@ -41,6 +48,10 @@ pub(super) struct Dialect {
     pub(super) last_step: &'static str,
     /// Selects `number, bytes` of the steps `$2` to `$3` of the thread with id `$1`, in order.
     pub(super) steps: &'static str,
+    /// Follows a text, to sort it by its bytes.
+    pub(super) bytewise: &'static str,
+    /// Ends a `SELECT` of rows that are about to be updated, to lock them in its order.
+    pub(super) for_update: &'static str,
     /// The function that finds one text in another.
     pub(super) position: &'static str,
     /// An item's score against the vectors in `$1`.
@@ -72,8 +83,42 @@ pub(super) trait Database: Send + Sync {
         statements: Vec<Statement>,
     ) -> Result<Vec<Row>, StorageError>;
 
+    /// Runs a durable statement that may be repeated and that makes room, also on a disk that is full.
+    async fn shrink(&self, statement: Statement) -> Result<Vec<Row>, StorageError> {
+        self.write(vec![statement]).await
+    }
+
     /// Runs a statement durably and exactly once, and tells whether it returned its one row.
     async fn change(&self, statement: Statement) -> Result<bool, StorageError>;
+
+    /// `None` if readers can see the thread already. One without content is taken over, with its claim if it has one.
+    async fn create_thread(
+        &self,
+        thread: NewThread<'_>,
+    ) -> Result<Option<ThreadInfo>, StorageError>;
+
+    async fn claim(
+        &self,
+        thread: &str,
+        owner: Owner,
+        create: bool,
+        lease: Duration,
+    ) -> Result<Claim, StorageError>;
+
+    async fn admit(&self, run: &NewRun, lease: Duration) -> Result<Admission, StorageError>;
+
+    async fn end_run(
+        &self,
+        run: u64,
+        status: RunStatus,
+        outcome: Bytes,
+    ) -> Result<bool, StorageError>;
+
+    async fn append_events(
+        &self,
+        attempt: FencingToken,
+        batch: &EventBatch,
+    ) -> Result<(), StorageError>;
 
     async fn commit(
         &self,
@@ -90,6 +135,12 @@ pub(super) trait Database: Send + Sync {
     async fn prepare_vectors(&self) -> Result<(), StorageError> {
         Ok(())
     }
+
+    /// Fails at once if the database is out of reach, or takes no writes.
+    async fn check_reachable(&self) -> Result<(), StorageError>;
+
+    /// Set by any write that finds the disk full.
+    fn was_full(&self) -> &AtomicBool;
 
     fn item_sweeper(&self) -> &Sweeper;
 }

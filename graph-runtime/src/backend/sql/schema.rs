@@ -1,13 +1,14 @@
 use super::Dialect;
 use crate::checkpoint::StorageError;
 
-pub(in crate::backend) const SCHEMA_VERSION: u32 = 3;
+pub(in crate::backend) const SCHEMA_VERSION: u32 = 4;
 
 /// One script for each version. A released script never changes.
 const SHARED: [&str; SCHEMA_VERSION as usize] = [
     include_str!("schema_1.sql"),
     include_str!("schema_2.sql"),
     include_str!("schema_3.sql"),
+    include_str!("schema_4.sql"),
 ];
 
 /// The script that brings the tables up to date from version `found`, which is 0 where there are none.

@@ -38,6 +38,8 @@ cells! {
     &str: text => Cell::Text(text.into());
     String: text => Cell::Text(text);
     Vec<u8>: bytes => Cell::Bytes(bytes.into());
+    Bytes: bytes => Cell::Bytes(bytes);
+    u8: bits => Cell::Int(bits.into());
     u128: token => Cell::from(token.to_be_bytes().to_vec());
     Owner: owner => Cell::from(owner.0);
 }
@@ -109,7 +111,7 @@ impl Row {
         bytes: Bytes(Bytes), "bytes";
     }
 
-    pub(super) fn keep_last(mut self, columns: usize) -> Self {
+    pub(in crate::backend) fn keep_last(mut self, columns: usize) -> Self {
         while self.0.len() > columns {
             self.0.next();
         }
@@ -133,7 +135,7 @@ impl Row {
             .map_err(|_| damaged("a negative count"))
     }
 
-    pub(super) fn time(&mut self) -> Result<SystemTime, StorageError> {
+    pub(in crate::backend) fn time(&mut self) -> Result<SystemTime, StorageError> {
         let since_1970 = Duration::from_millis(self.count()?);
         SystemTime::UNIX_EPOCH
             .checked_add(since_1970)
@@ -147,8 +149,15 @@ impl Row {
         Ok(u128::from_be_bytes(bytes))
     }
 
-    pub(super) fn json<T: DeserializeOwned>(&mut self) -> Result<T, StorageError> {
-        serde_json::from_str(&self.text()?)
-            .map_err(|error| damaged(format_args!("invalid JSON: {error}")))
+    pub(in crate::backend) fn json<T: DeserializeOwned>(&mut self) -> Result<T, StorageError> {
+        parse_json(&self.text()?)
     }
+
+    pub(in crate::backend) fn flag(&mut self) -> Result<bool, StorageError> {
+        Ok(self.int()? != 0)
+    }
+}
+
+pub(super) fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T, StorageError> {
+    serde_json::from_str(text).map_err(|error| damaged(format_args!("invalid JSON: {error}")))
 }

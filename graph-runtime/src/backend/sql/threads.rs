@@ -5,22 +5,22 @@ use std::ops::RangeInclusive;
 use serde_json::Value;
 
 use super::labels::tags;
-use super::statement::damaged;
+use super::statement::{damaged, parse_json};
 use super::{Database, Row, Statement};
-use crate::backend::paging;
+use crate::backend::paging::{self, Pager};
 use crate::checkpoint::{
     Head, MAX_STEP_NUMBER, Owner, Record, Status, StorageError, ThreadInfo, ThreadPage,
     ThreadQuery, check_thread_id,
 };
 
 /// The rest of a query's metadata is checked as the rows are read.
-const MAX_TAGS_IN_QUERY: usize = 8;
+pub(super) const MAX_TAGS_IN_QUERY: usize = 8;
 
-pub(super) const THREAD_COLUMNS: &str =
+pub(in crate::backend) const THREAD_COLUMNS: &str =
     "id, status, metadata, created_at, updated_at, has_content, owner, expires_at - graph_now()";
-const LIVE: &str = "(owner IS NOT NULL AND expires_at > graph_now())";
+pub(super) const LIVE: &str = "(owner IS NOT NULL AND expires_at > graph_now())";
 /// Spelt as in the partial index that it selects.
-const UNSETTLED: &str = "(status <> 'done' OR owner IS NOT NULL)";
+pub(super) const UNSETTLED: &str = "(status <> 'done' OR owner IS NOT NULL)";
 
 pub(in crate::backend) fn status_name(status: Status) -> &'static str {
     match status {
@@ -33,22 +33,28 @@ pub(in crate::backend) fn status_name(status: Status) -> &'static str {
     }
 }
 
+pub(in crate::backend) fn status(row: &mut Row) -> Result<Status, StorageError> {
+    serde_json::from_value(Value::String(row.text()?)).map_err(damaged)
+}
+
 /// A row of `graph_threads`. Its status is the stored one.
-pub(super) struct ThreadRow {
+pub(in crate::backend) struct ThreadRow {
     info: ThreadInfo,
-    pub(super) has_content: bool,
-    pub(super) owner: Option<Owner>,
+    pub(in crate::backend) has_content: bool,
+    pub(in crate::backend) owner: Option<Owner>,
     lease_left: i64,
+    metadata_bytes: usize,
 }
 
 impl ThreadRow {
-    pub(super) fn read(row: &mut Row) -> Result<Self, StorageError> {
+    pub(in crate::backend) fn read(row: &mut Row) -> Result<Self, StorageError> {
         let id = row.text()?;
-        let status = serde_json::from_value(Value::String(row.text()?)).map_err(damaged)?;
+        let status = status(row)?;
+        let metadata = row.text()?;
         let info = ThreadInfo {
             id,
             status,
-            metadata: row.json()?,
+            metadata: parse_json(&metadata)?,
             created_at: row.time()?,
             updated_at: row.time()?,
         };
@@ -58,14 +64,15 @@ impl ThreadRow {
             has_content,
             owner: row.optional(Row::token)?.map(Owner),
             lease_left: row.int()?,
+            metadata_bytes: metadata.len(),
         })
     }
 
-    pub(super) fn live_owner(&self) -> Option<Owner> {
+    pub(in crate::backend) fn live_owner(&self) -> Option<Owner> {
         self.owner.filter(|_| self.lease_left > 0)
     }
 
-    pub(super) fn into_reported(self) -> ThreadInfo {
+    pub(in crate::backend) fn into_reported(self) -> ThreadInfo {
         let has_live_claim = self.live_owner().is_some();
         self.into_info(has_live_claim)
     }
@@ -78,14 +85,14 @@ impl ThreadRow {
     }
 }
 
-pub(super) struct StoredHead {
-    pub(super) thread_row: ThreadRow,
+pub(in crate::backend) struct StoredHead {
+    pub(in crate::backend) thread_row: ThreadRow,
     last_step: Option<Record>,
     notes: Vec<Record>,
 }
 
 /// One statement, so that it sees one moment.
-pub(super) fn head_statement<D: Database>(thread: &str) -> Statement {
+pub(in crate::backend) fn head_statement<D: Database>(thread: &str) -> Statement {
     let last_step = D::DIALECT.last_step;
     let no_thread = "NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL";
     let sql = format!(
@@ -105,7 +112,7 @@ fn record(mut row: Row) -> Result<Record, StorageError> {
 }
 
 impl StoredHead {
-    pub(super) fn read(rows: Vec<Row>) -> Result<Option<Self>, StorageError> {
+    pub(in crate::backend) fn read(rows: Vec<Row>) -> Result<Option<Self>, StorageError> {
         let mut thread_row = None;
         let mut last_step = None;
         let mut notes = Vec::new();
@@ -124,7 +131,7 @@ impl StoredHead {
         }))
     }
 
-    pub(super) fn into_head(self, has_live_claim: bool) -> Head {
+    pub(in crate::backend) fn into_head(self, has_live_claim: bool) -> Head {
         Head {
             info: self.thread_row.into_info(has_live_claim),
             last_step: self.last_step,
@@ -187,27 +194,30 @@ pub(in crate::backend) async fn threads(
     query: &ThreadQuery,
 ) -> Result<ThreadPage, StorageError> {
     let bound = paging::upper_bound(query)?;
-    let mut matches = Vec::new();
+    let mut pager = Pager::new(query, bound);
     let mut below = bound;
     let mut batch = query.limit.saturating_add(1);
-    while matches.len() <= query.limit {
+    loop {
         let rows = database
             .read(listing_statement(query, below, batch))
             .await?;
         let is_last = rows.len() < batch;
         for mut row in rows {
             below = row.int()?;
-            let info = ThreadRow::read(&mut row)?.into_reported();
-            if query.matches(info.status, &info.metadata) {
-                matches.push((below, info));
+            let thread = ThreadRow::read(&mut row)?;
+            let metadata_bytes = thread.metadata_bytes;
+            let info = thread.into_reported();
+            if query.matches(info.status, &info.metadata)
+                && !pager.offer(below, info, metadata_bytes)
+            {
+                return Ok(pager.finish());
             }
         }
         if is_last {
-            break;
+            return Ok(pager.finish());
         }
         batch = batch.max(256);
     }
-    Ok(paging::page(query, bound, matches.into_iter()))
 }
 
 fn listing_statement(query: &ThreadQuery, below: i64, limit: usize) -> Statement {

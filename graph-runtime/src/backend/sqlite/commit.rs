@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Params, params};
 
 use super::connection::now;
-use super::writer::Durability;
+use super::writer::{Durability, Space};
 use crate::backend::sql;
 use crate::checkpoint::{Commit, MAX_STEP_NUMBER, Owner, Standing, StorageError};
 
@@ -80,6 +80,13 @@ impl Pending {
                 release: _,
             } if steps.is_empty() && notes.is_empty() => Durability::Process,
             _ => Durability::Disk,
+        }
+    }
+
+    pub(super) fn space(&self) -> Space {
+        match self.commit.steps.is_empty() && self.commit.notes.is_empty() {
+            true => Space::Needed,
+            false => Space::Grows,
         }
     }
 

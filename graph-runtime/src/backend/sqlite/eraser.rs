@@ -45,8 +45,10 @@ impl Eraser {
         let saw_delete = Arc::new(AtomicBool::new(false));
         let flag = saw_delete.clone();
         let watch = move |action, _: &str, table: &str, _| {
-            // Ordinary writes replace notes and tags.
-            if action == Action::SQLITE_DELETE && !matches!(table, "graph_notes" | "graph_tags") {
+            // Ordinary writes replace these, and what a user deletes has a row elsewhere too.
+            if action == Action::SQLITE_DELETE
+                && !matches!(table, "graph_notes" | "graph_tags" | "graph_frames")
+            {
                 flag.store(true, Relaxed);
             }
         };

@@ -2,8 +2,10 @@ mod commit;
 pub(crate) mod connection;
 mod eraser;
 pub(crate) mod query;
+mod reserve;
 mod rewrite;
 mod writer;
+mod writes;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -15,9 +17,17 @@ use parking_lot::Mutex;
 use rusqlite::Connection;
 use tokio::sync::Semaphore;
 
-use self::writer::{Durability, Writer};
-use super::sql::{Cell, Database, Dialect, Row, Statement, Sweeper, serve_from_database};
-use crate::checkpoint::{Commit, DEFAULT_LEASE, Owner, Standing, StorageError, WarmThreads};
+use self::reserve::Reserve;
+use self::writer::{Durability, Space, Writer};
+use super::sql::{
+    Cell, Database, Dialect, NewThread, Row, Statement, Sweeper, serve_from_database,
+};
+use crate::checkpoint::runs::{Admission, EventBatch, FencingToken, NewRun, RunStatus};
+use crate::checkpoint::{
+    Claim, Commit, DEFAULT_LEASE, Owner, Standing, StorageError, ThreadInfo, WarmThreads,
+};
+use bytes::Bytes;
+use std::sync::atomic::AtomicBool;
 
 const MAX_READERS: usize = 8;
 
@@ -118,6 +128,7 @@ impl File {
     async fn run_all(
         &self,
         durability: Durability,
+        space: Space,
         statements: Vec<Statement>,
     ) -> Result<Vec<Row>, StorageError> {
         let run = move |connection: &Connection| {
@@ -125,7 +136,7 @@ impl File {
                 .iter()
                 .try_fold(Vec::new(), |_, statement| query::run(connection, statement))
         };
-        self.writer.run(durability, run).await
+        self.writer.run(durability, space, run).await
     }
 }
 
@@ -134,12 +145,19 @@ impl Database for File {
     const DIALECT: Dialect = Dialect {
         counter: "INTEGER PRIMARY KEY AUTOINCREMENT CHECK (key < 1 << 31)",
         bytes: "BLOB",
-        migrations: [include_str!("schema_1.sql"), include_str!("schema_2.sql"), ""],
+        migrations: [
+            include_str!("schema_1.sql"),
+            include_str!("schema_2.sql"),
+            "",
+            include_str!("schema_4.sql"),
+        ],
         last_step: "SELECT s.id & 4294967295 AS number, bytes FROM graph_threads t, graph_steps s
                     WHERE t.id = $1 AND s.id BETWEEN key << 32 AND (key << 32) + 4294967295
                     ORDER BY s.id DESC LIMIT 1",
         steps: "SELECT s.id & 4294967295, bytes FROM graph_threads t, graph_steps s
                 WHERE t.id = $1 AND s.id BETWEEN (key << 32) + $2 AND (key << 32) + $3 ORDER BY s.id",
+        bytewise: "",
+        for_update: "",
         position: "instr",
         similarity: "graph_similarity(vectors, $1)",
         vectors: "BLOB",
@@ -166,7 +184,8 @@ impl Database for File {
     }
 
     async fn write(&self, statements: Vec<Statement>) -> Result<Vec<Row>, StorageError> {
-        self.run_all(Durability::Process, statements).await
+        self.run_all(Durability::Process, Space::Needed, statements)
+            .await
     }
 
     async fn transact(
@@ -174,13 +193,57 @@ impl Database for File {
         _: &str,
         statements: Vec<Statement>,
     ) -> Result<Vec<Row>, StorageError> {
-        self.run_all(Durability::Disk, statements).await
+        self.run_all(Durability::Disk, Space::Grows, statements)
+            .await
     }
 
     async fn change(&self, statement: Statement) -> Result<bool, StorageError> {
         let run =
             move |connection: &Connection| Ok(!query::run(connection, &statement)?.is_empty());
-        self.writer.run(Durability::Disk, run).await
+        self.writer.run(Durability::Disk, Space::Grows, run).await
+    }
+
+    async fn shrink(&self, statement: Statement) -> Result<Vec<Row>, StorageError> {
+        self.run_all(Durability::Disk, Space::Needed, vec![statement])
+            .await
+    }
+
+    async fn create_thread(
+        &self,
+        thread: NewThread<'_>,
+    ) -> Result<Option<ThreadInfo>, StorageError> {
+        writes::create_thread(self, thread).await
+    }
+
+    async fn claim(
+        &self,
+        thread: &str,
+        owner: Owner,
+        create: bool,
+        lease: Duration,
+    ) -> Result<Claim, StorageError> {
+        writes::claim(self, thread, owner, create, lease).await
+    }
+
+    async fn admit(&self, run: &NewRun, lease: Duration) -> Result<Admission, StorageError> {
+        writes::admit(self, run, lease).await
+    }
+
+    async fn end_run(
+        &self,
+        run: u64,
+        status: RunStatus,
+        outcome: Bytes,
+    ) -> Result<bool, StorageError> {
+        writes::end_run(self, run, status, outcome).await
+    }
+
+    async fn append_events(
+        &self,
+        attempt: FencingToken,
+        batch: &EventBatch,
+    ) -> Result<(), StorageError> {
+        writes::append_events(self, attempt, batch).await
     }
 
     async fn commit(
@@ -192,7 +255,7 @@ impl Database for File {
     ) -> Result<Standing, StorageError> {
         let pending = commit::Pending::new(thread, owner, serial, commit, &self.serials)?;
         self.writer
-            .run(pending.durability(), move |connection| {
+            .run(pending.durability(), pending.space(), move |connection| {
                 pending.apply(connection)
             })
             .await
@@ -200,6 +263,21 @@ impl Database for File {
 
     fn forget(&self, owner: Owner) {
         self.serials.forget(owner);
+    }
+
+    /// Only a server asks, so only a server's file has a reserve.
+    async fn check_reachable(&self) -> Result<(), StorageError> {
+        let reserve = Reserve::beside(&self.readers.path);
+        tokio::task::spawn_blocking(move || reserve.make())
+            .await
+            .map_err(StorageError::backend)?;
+        self.read(Statement::new("SELECT version FROM graph_schema", []))
+            .await
+            .map(drop)
+    }
+
+    fn was_full(&self) -> &AtomicBool {
+        &self.writer.was_full
     }
 
     fn item_sweeper(&self) -> &Sweeper {

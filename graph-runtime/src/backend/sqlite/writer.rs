@@ -1,6 +1,8 @@
 //! The one thread that writes. Whatever queues up while it waits for the disk shares the next transaction.
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -9,6 +11,7 @@ use rusqlite::Connection;
 use tokio::sync::oneshot;
 
 use super::eraser::Eraser;
+use super::reserve::Reserve;
 use super::{connection, query};
 use crate::checkpoint::StorageError;
 
@@ -24,7 +27,17 @@ pub(super) enum Durability {
     Disk,
 }
 
+/// Whether a write may draw on the reserve when the disk is full.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Space {
+    /// It adds data, and may not.
+    Grows,
+    /// It removes data, or is a step on the way there, such as ending a run.
+    Needed,
+}
+
 pub(super) struct Writer {
+    pub was_full: Arc<AtomicBool>,
     /// Taken on drop.
     running: Option<(Queue, JoinHandle<()>)>,
 }
@@ -33,6 +46,7 @@ type Queue = Sender<Box<dyn Job>>;
 
 trait Job: Send {
     fn durability(&self) -> Durability;
+    fn space(&self) -> Space;
 
     /// May be called again after a rollback.
     fn run(&mut self, connection: &Connection) -> rusqlite::Result<()>;
@@ -42,6 +56,7 @@ trait Job: Send {
 
 struct WriteJob<T, F> {
     durability: Durability,
+    space: Space,
     work: F,
     output: Option<T>,
     caller: oneshot::Sender<Result<T, StorageError>>,
@@ -50,6 +65,10 @@ struct WriteJob<T, F> {
 impl<T: Send, F: Fn(&Connection) -> rusqlite::Result<T> + Send> Job for WriteJob<T, F> {
     fn durability(&self) -> Durability {
         self.durability
+    }
+
+    fn space(&self) -> Space {
+        self.space
     }
 
     fn run(&mut self, connection: &Connection) -> rusqlite::Result<()> {
@@ -73,7 +92,9 @@ impl Writer {
     pub(super) async fn start(path: PathBuf) -> Result<Self, StorageError> {
         let (jobs, queue) = mpsc::channel();
         let (report, opened) = oneshot::channel();
-        let serve = move || match Session::open(path) {
+        let was_full = Arc::<AtomicBool>::default();
+        let flag = was_full.clone();
+        let serve = move || match Session::open(path, flag) {
             Ok(session) => {
                 report.send(Ok(())).ok();
                 session.serve(&queue);
@@ -86,6 +107,7 @@ impl Writer {
         let thread = thread.map_err(StorageError::backend)?;
         opened.await.map_err(|_| stopped())??;
         Ok(Self {
+            was_full,
             running: Some((jobs, thread)),
         })
     }
@@ -94,12 +116,14 @@ impl Writer {
     pub(super) async fn run<T: Send + 'static>(
         &self,
         durability: Durability,
+        space: Space,
         work: impl Fn(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StorageError> {
         let (caller, answer) = oneshot::channel();
         let (jobs, _) = self.running.as_ref().ok_or_else(stopped)?;
         jobs.send(Box::new(WriteJob {
             durability,
+            space,
             work,
             output: None,
             caller,
@@ -145,10 +169,11 @@ struct Session {
     path: PathBuf,
     durability: Durability,
     eraser: Eraser,
+    was_full: Arc<AtomicBool>,
 }
 
 impl Session {
-    fn open(path: PathBuf) -> Result<Self, StorageError> {
+    fn open(path: PathBuf, was_full: Arc<AtomicBool>) -> Result<Self, StorageError> {
         let mut connection = connection::open_for_writing(&path)?;
         let eraser =
             Eraser::start(&mut connection).map_err(|error| query::explain(&error, &path))?;
@@ -157,6 +182,7 @@ impl Session {
             path,
             durability: Durability::Disk,
             eraser,
+            was_full,
         })
     }
 
@@ -184,29 +210,68 @@ impl Session {
             .map(|job| job.durability())
             .max()
             .unwrap_or(Durability::Disk);
-        let mut outcome = self.begin(durability);
-        if outcome.is_ok() {
-            outcome = batch
-                .iter_mut()
-                .try_for_each(|job| job.run(&self.connection));
-            outcome = outcome.and_then(|()| self.execute("COMMIT"));
-            if outcome.is_err() {
-                // Some errors have rolled back already.
-                self.execute("ROLLBACK").ok();
-                if batch.len() > 1 {
+        let mut outcome = match self.begin(durability) {
+            Ok(()) => match self.finish(&mut batch) {
+                Err(_) if batch.len() > 1 => {
                     return batch.into_iter().for_each(|job| self.settle(vec![job]));
                 }
+                outcome => outcome,
+            },
+            Err(error) => Err(query::explain(&error, &self.path)),
+        };
+        self.erase_after(durability);
+        if let Err(StorageError::DiskFull(_)) = outcome {
+            self.was_full.store(true, Relaxed);
+            if batch.iter().all(|job| job.space() == Space::Needed) {
+                outcome = self
+                    .retry_in_reserve(durability, &mut batch)
+                    .unwrap_or(outcome);
             }
         }
-        if self.eraser.take_delete() {
+        batch
+            .into_iter()
+            .for_each(|job| job.answer(outcome.clone()));
+    }
+
+    /// Runs the jobs in the transaction that has begun, and ends it.
+    fn finish(&mut self, batch: &mut [Box<dyn Job>]) -> Result<(), StorageError> {
+        let ran = batch
+            .iter_mut()
+            .try_for_each(|job| job.run(&self.connection));
+        ran.and_then(|()| self.execute("COMMIT")).map_err(|error| {
+            // Some errors have rolled back already.
+            self.execute("ROLLBACK").ok();
+            query::explain(&error, &self.path)
+        })
+    }
+
+    /// Returns whether anything was deleted.
+    fn erase_after(&mut self, durability: Durability) -> bool {
+        let has_deleted = self.eraser.take_delete();
+        if has_deleted {
             self.eraser.erase_now(&mut self.connection);
         } else if durability == Durability::Disk {
             self.eraser.note_write();
         }
-        let outcome = outcome.map_err(|error| query::explain(&error, &self.path));
-        batch
-            .into_iter()
-            .for_each(|job| job.answer(outcome.clone()));
+        has_deleted
+    }
+
+    fn retry_in_reserve(
+        &mut self,
+        durability: Durability,
+        batch: &mut [Box<dyn Job>],
+    ) -> Option<Result<(), StorageError>> {
+        let reserve = Reserve::beside(&self.path);
+        let retry = || {
+            // Emptying the log frees what it took.
+            self.eraser.erase_now(&mut self.connection);
+            self.begin(durability)
+                .map_err(|error| query::explain(&error, &self.path))?;
+            self.finish(batch)?;
+            Ok(self.erase_after(durability))
+        };
+        let result = reserve.spend(retry, |has_deleted| matches!(has_deleted, Ok(true)));
+        result.map(|result| result.map(drop))
     }
 
     fn begin(&mut self, durability: Durability) -> rusqlite::Result<()> {

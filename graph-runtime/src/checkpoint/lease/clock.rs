@@ -37,6 +37,6 @@ impl SentAt {
 }
 
 /// The owner gives up one renewal early. That leaves it time to notice, and allows for clocks that drift.
-pub(super) fn usable_part(lease: Duration) -> Duration {
+pub(crate) fn usable_part(lease: Duration) -> Duration {
     lease - lease / RENEWALS_PER_LEASE
 }

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub(crate) use acquire::{Acquired, cancel, released, settled};
+pub(crate) use clock::usable_part;
 pub(crate) use state::Ended;
 use state::LeaseState;
 

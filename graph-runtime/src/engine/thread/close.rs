@@ -87,6 +87,8 @@ impl<G: Definition> Session<G> {
         match stop {
             Ok(()) | Err(RunError::InvalidAnswer { .. }) => Status::Paused,
             Err(RunError::Cancelled { .. }) => self.status_after_cancel(),
+            // A server's clients know of no stopped thread, and would take it for one that has finished.
+            Err(RunError::StepLimit { .. }) if self.thread.options.run.is_some() => Status::Failed,
             Err(
                 RunError::StepLimit { .. }
                 | RunError::Stopped { .. }

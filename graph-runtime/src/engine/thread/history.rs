@@ -114,6 +114,7 @@ pub(crate) struct HistoryReader<G> {
     backend: Arc<dyn Checkpointer>,
     thread: String,
     pub(super) at: Option<CheckpointId>,
+    with_values: bool,
     graph: PhantomData<fn() -> G>,
 }
 
@@ -131,7 +132,16 @@ impl<G: Definition> HistoryReader<G> {
             backend,
             thread,
             at,
+            with_values: true,
             graph: PhantomData,
+        }
+    }
+
+    /// Without values no state is rebuilt, and each snapshot has the default one.
+    pub fn with_values(self, with_values: bool) -> Self {
+        Self {
+            with_values,
+            ..self
         }
     }
 
@@ -262,7 +272,13 @@ impl<G: Definition> Cursor<G> {
         if ancestors.end().is_none_or(|step| step.number != end.number) {
             ancestors = Ancestors::read(reader, end.clone()).await?;
         }
-        let snapshot = snapshot::<G>(reader, &mut ancestors, &end, &notes);
+        let snapshot = snapshot::<G>(
+            reader,
+            &mut ancestors,
+            &end,
+            &notes,
+            self.source.with_values,
+        );
         self.ancestors = ancestors;
         snapshot.map(Some)
     }
@@ -274,9 +290,14 @@ fn snapshot<G: Definition>(
     ancestors: &mut Ancestors,
     end: &Record,
     notes: &[Record],
+    with_values: bool,
 ) -> Result<Snapshot<G::State>, RunError> {
     let record = reader.parse(end)?;
-    let values = ancestors.values(reader, stored::state);
+    let values = if with_values {
+        ancestors.values(reader, stored::state)
+    } else {
+        Ok(Default::default())
+    };
     ancestors.go_back(&record);
     let notes = reader.notes(end.number, notes)?;
     Ok(Snapshot {

@@ -15,24 +15,22 @@ use crate::state::update::Writes;
 use futures_util::future::BoxFuture;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 use uuid::Uuid;
 
-/// A first attempt that stalls for longer than this before its claim may have been overtaken by a second
-/// attempt and by later runs too. Until then, a look at the thread's last step is enough.
-const STALL: Duration = Duration::from_millis(250);
-
-/// Asked once the thread is claimed. Its error ends the attempt before anything is written.
+/// Asked once the thread is claimed, if another attempt could have begun by then. Its error ends the attempt before anything is written.
 pub(crate) type Fence = Arc<dyn Fn() -> BoxFuture<'static, Result<(), RunError>> + Send + Sync>;
 
 #[derive(Clone)]
 pub(crate) struct RunTag {
     pub id: Arc<str>,
-    /// When this attempt learnt that it was the first, if it was.
-    pub first_since: Option<Instant>,
+    /// Whether no attempt has come before this one.
+    pub is_first: bool,
+    /// Until then no other attempt can begin.
+    pub held_until: Option<Instant>,
     /// Once set, the run ends at its next step boundary with [`RunError::Stopped`].
     pub stop: Arc<AtomicBool>,
-    pub fence: Option<Fence>,
+    pub fence: Fence,
 }
 
 impl RunTag {
@@ -100,10 +98,18 @@ impl<G: Definition> Thread<G> {
         head: &Head,
         request: &mut Request<G::State>,
     ) -> Result<Option<u64>, RunError> {
-        if let Some(RunTag {
-            fence: Some(fence), ..
+        let Some(RunTag {
+            id,
+            is_first,
+            held_until,
+            fence,
+            ..
         }) = &self.options.run
-        {
+        else {
+            return Ok(None);
+        };
+        let is_held = held_until.is_some_and(|until| Instant::now() < until);
+        if !is_held {
             fence().await?;
         }
         if let Request::Command(Command::Continue { answers, .. }) = request
@@ -113,13 +119,7 @@ impl<G: Definition> Thread<G> {
         {
             *answers = Answers::StayPaused;
         }
-        let (
-            Some(RunTag {
-                id, first_since, ..
-            }),
-            Some(last),
-        ) = (&self.options.run, &head.last_step)
-        else {
+        let Some(last) = head.last_step.as_ref().filter(|_| !(*is_first && is_held)) else {
             return Ok(None);
         };
         let reader = self.reader();
@@ -133,9 +133,6 @@ impl<G: Definition> Thread<G> {
                 is_paused: head.info.status == Status::Paused,
             };
             return Ok(Some(mark.from));
-        }
-        if first_since.is_some_and(|since| since.elapsed() < STALL) {
-            return Ok(None);
         }
         let is_own = |number, step: CheckpointRecord<'_>| {
             (step.run?.id == *id).then(|| (number, step.next.is_finished()))

@@ -70,10 +70,10 @@ pub(crate) struct Job<'a> {
     /// The stored id.
     pub thread: &'a str,
     pub spec: &'a RunSpec,
-    pub checked: Option<Checked>,
+    pub checked: Checked,
     pub tag: RunTag,
     /// Without one, the run makes no events.
-    pub listener: Option<&'a dyn Listener>,
+    pub listener: Option<Listener<'a>>,
 }
 
 /// How a run that did not fail has ended.
@@ -117,13 +117,14 @@ pub(crate) trait Hosted: Send + Sync {
     ) -> Result<(), RunError>;
     async fn run(&self, job: Job<'_>) -> Result<RunSuccess, Fault>;
     async fn edit(&self, edit: Edit<'_>) -> Result<CheckpointId, Fault>;
-    /// A thread's snapshots up to `at`, newest first.
+    /// A thread's snapshots up to `at`, newest first. Without values, each has the default state in place of its own.
     fn history(
         &self,
         storage: &Storage,
         thread: &str,
         at: Option<CheckpointId>,
         exposure: Exposure,
+        with_values: bool,
     ) -> Views;
 }
 

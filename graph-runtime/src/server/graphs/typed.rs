@@ -121,11 +121,10 @@ impl<F: Factory> Hosted for Typed<F> {
             listener,
         } = job;
         let visibility = Self::visibility(spec.exposure);
-        let request =
-            match checked.and_then(|checked| checked.0.downcast::<Request<StateOf<F>>>().ok()) {
-                Some(request) => *request,
-                None => request::<F::Graph>(spec, visibility)?,
-            };
+        let request = match checked.0.downcast::<Request<StateOf<F>>>().ok() {
+            Some(request) => *request,
+            None => request::<F::Graph>(spec, visibility)?,
+        };
         let thread = self
             .thread(storage, id, spec.caller.clone(), spec.at, spec.step_limit)
             .await?;
@@ -138,7 +137,7 @@ impl<F: Factory> Hosted for Typed<F> {
             thread
         };
         let thread = thread.restricted(check_for(spec.is_restricted));
-        let ending = match listener {
+        let end = match listener {
             None => thread.run_hosted(tag, request).await?,
             Some(listener) => {
                 let id = own_id(spec.caller.identity(), id).unwrap_or(id);
@@ -151,16 +150,16 @@ impl<F: Factory> Hosted for Typed<F> {
                 .await?
             }
         };
-        let interrupts = ending
+        let interrupts = end
             .pause
             .as_ref()
             .map_or(&[][..], |pause| &pause.interrupts);
         let output = spec
             .is_awaited
-            .then(|| wire::output::<F::Graph>(&ending.state, interrupts, visibility));
+            .then(|| wire::output::<F::Graph>(&end.state, interrupts, visibility));
         Ok(RunSuccess {
-            checkpoint: ending.id,
-            pause: ending.pause,
+            checkpoint: end.id,
+            pause: end.pause,
             output: output.transpose()?,
         })
     }
@@ -192,11 +191,13 @@ impl<F: Factory> Hosted for Typed<F> {
         thread: &str,
         at: Option<CheckpointId>,
         exposure: Exposure,
+        with_values: bool,
     ) -> Views {
         let graph = self.name.clone();
         let visibility = Self::visibility(exposure);
-        let history =
-            HistoryReader::<F::Graph>::new(storage.threads.clone(), thread.into(), at).history();
+        let history = HistoryReader::<F::Graph>::new(storage.threads.clone(), thread.into(), at)
+            .with_values(with_values)
+            .history();
         history
             .map_ok(move |snapshot| {
                 Box::new(Seen::<F::Graph> {
@@ -212,7 +213,7 @@ impl<F: Factory> Hosted for Typed<F> {
 async fn encode_events<G: Definition>(
     mut events: Events<G::State, FinalState<G::State>>,
     mut encoder: StreamEncoder<G>,
-    listener: &dyn Listener,
+    listener: Listener<'_>,
 ) -> Result<FinalState<G::State>, Fault> {
     let mut frames = Vec::new();
     loop {
@@ -220,12 +221,11 @@ async fn encode_events<G: Definition>(
             .next()
             .await
             .expect("a run's events end in its result or an error")?;
-        let ending = match event {
-            Event::Done(ending) => Some(ending),
+        let end = match event {
+            Event::Done(end) => Some(end),
             // Dropped before the wait, since a state that is held on to would be copied.
             event => {
                 encoder.encode(&event, listener.modes(), &mut frames)?;
-                #[cfg(feature = "temporal")]
                 if let Some(owed) = listener.retractions() {
                     encoder.retract_lost(&event, &mut owed.lock(), &mut frames)?;
                 }
@@ -236,15 +236,15 @@ async fn encode_events<G: Definition>(
             state,
             pause: Some(pause),
             ..
-        }) = &ending
+        }) = &end
         {
             encoder.paused(state, pause, listener.modes(), &mut frames)?;
         }
         for frame in frames.drain(..) {
             listener.send(frame).await;
         }
-        if let Some(ending) = ending {
-            return Ok(ending);
+        if let Some(end) = end {
+            return Ok(end);
         }
     }
 }

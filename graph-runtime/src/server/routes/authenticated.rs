@@ -2,6 +2,7 @@
 
 use crate::checkpoint::{Metadata, ThreadInfo};
 use crate::server::Refusal;
+use crate::server::budget::Reservation;
 use crate::server::graphs::Hosted;
 use crate::server::service::App;
 use crate::server::storage::{graph_of, stored_id};
@@ -16,6 +17,8 @@ pub(super) struct Authenticated {
     pub identity: Option<Arc<str>>,
     /// True for everyone on a server without an auth hook, which answers only its own machine.
     pub is_operator: bool,
+    /// What the request's body takes.
+    pub memory: Arc<Reservation>,
 }
 
 /// One thread's two names.
@@ -34,9 +37,14 @@ impl FromRequestParts<Arc<App>> for Authenticated {
         let is_operator = identity
             .as_ref()
             .is_none_or(|identity| identity.is_operator);
+        let identity: Option<Arc<str>> = identity.map(|identity| identity.name.into());
+        let memory = app.budget.open(identity.clone());
+        // For the extractor of the body, which comes later.
+        request.extensions.insert(memory.clone());
         Ok(Self {
             app: app.clone(),
-            identity: identity.map(|identity| identity.name.into()),
+            memory,
+            identity,
             is_operator,
         })
     }

@@ -2,6 +2,7 @@
 
 use crate::json::check_integers;
 use crate::server::Refusal;
+use crate::server::budget::{Cost, Reservation};
 use crate::server::service::App;
 use axum::extract::{FromRequest, Request};
 use axum::http::StatusCode;
@@ -12,6 +13,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 const MAX_DEPTH: usize = 100;
+/// What `serde_json::Value` allocates. An object has room for eleven entries, and a list for four.
+const OBJECT_BYTES: usize = 640;
+const LIST_BYTES: usize = 144;
+const VALUE_BYTES: usize = 32;
+const NAME_BYTES: usize = 64;
 const READ_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// An empty body reads as `{}`. Give `T` `deny_unknown_fields`, so that no option is ignored.
@@ -36,16 +42,23 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for Body<T> {
             let name = query.split(['=', '&']).next().unwrap_or_default();
             return Err(Refusal::unsupported(format_args!("the parameter `{name}`")));
         }
+        let memory: Option<Arc<Reservation>> = request.extensions().get().cloned();
+        let memory = memory
+            .ok_or_else(|| Refusal::internal("a route reads a body before it knows the caller"))?;
         let too_slow = |_| {
             Refusal::new(
                 StatusCode::REQUEST_TIMEOUT,
                 "the body took more than a minute to arrive",
             )
         };
-        let bytes = tokio::time::timeout(READ_TIMEOUT, read(request, app.limits.body_bytes))
-            .await
-            .map_err(too_slow)??;
-        check_depth(&bytes)?;
+        let bytes =
+            tokio::time::timeout(READ_TIMEOUT, read(request, app.limits.body_bytes, &memory))
+                .await
+                .map_err(too_slow)??;
+        memory.grow(Cost {
+            text: 0,
+            parsed: measure(&bytes)?,
+        })?;
         let body = parse(if bytes.is_empty() { b"{}" } else { &bytes })?;
         check_integers("", &bytes, |json| serde_json::from_slice::<T>(json).is_ok())
             .map_err(Refusal::invalid)?;
@@ -53,7 +66,7 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for Body<T> {
     }
 }
 
-async fn read(request: Request, limit: usize) -> Result<Vec<u8>, Refusal> {
+async fn read(request: Request, limit: usize, memory: &Reservation) -> Result<Vec<u8>, Refusal> {
     let too_large = || {
         Refusal::new(
             StatusCode::PAYLOAD_TOO_LARGE,
@@ -71,13 +84,19 @@ async fn read(request: Request, limit: usize) -> Result<Vec<u8>, Refusal> {
         if bytes.len() + chunk.len() > limit {
             return Err(too_large());
         }
+        memory.grow(Cost {
+            text: chunk.len(),
+            parsed: 0,
+        })?;
         bytes.extend_from_slice(&chunk);
     }
     Ok(bytes)
 }
 
-/// The parser's own limit does not reach into values that are kept raw, and would be met only later.
-fn check_depth(json: &[u8]) -> Result<(), Refusal> {
+/// Estimates what parsing adds to the text's size, and checks its depth. The parser's own limit does not reach into
+/// values that are kept raw, and would be met only later.
+fn measure(json: &[u8]) -> Result<usize, Refusal> {
+    let mut size = 0;
     let mut depth = 0_usize;
     let mut in_string = false;
     let mut bytes = json.iter();
@@ -90,12 +109,21 @@ fn check_depth(json: &[u8]) -> Result<(), Refusal> {
                     "the body nests more than {MAX_DEPTH} deep"
                 )));
             }
-            (b'[' | b'{', false) => depth += 1,
+            (b'[' | b'{', false) => {
+                depth += 1;
+                size += if *byte == b'{' {
+                    OBJECT_BYTES
+                } else {
+                    LIST_BYTES
+                };
+            }
+            (b',', false) => size += VALUE_BYTES,
+            (b':', false) => size += NAME_BYTES,
             (b']' | b'}', false) => depth = depth.saturating_sub(1),
             _ => {}
         }
     }
-    Ok(())
+    Ok(size)
 }
 
 fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, Refusal> {

@@ -65,7 +65,7 @@ impl Select {
 
 /// Each entry may hold a whole state, so a page's size has a limit as well as its length.
 pub(super) struct Page {
-    select: Select,
+    pub select: Select,
     json: Vec<u8>,
     entries: usize,
 }

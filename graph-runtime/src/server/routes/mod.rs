@@ -34,7 +34,7 @@ use std::sync::Arc;
 
 pub(super) fn router<S: Clone + Send + Sync + 'static>(app: Arc<App>) -> Router<S> {
     // These hold no data, and a browser cannot add credentials to its request for a page.
-    let open = inspector::routes().route("/ok", get(async || reply::json(&json!({ "ok": true }))));
+    let open = inspector::routes().route("/ok", get(ok));
     let mut router = Router::new()
         .route("/info", get(info))
         .route("/assistants/search", post(assistants::search))
@@ -115,6 +115,20 @@ async fn check_route(
     let (head, body) = request.into_parts();
     app.guard.check_route(&head)?;
     Ok(next.run(Request::from_parts(head, body)).await)
+}
+
+/// A probe that restarts the process should pass `check_db=0`, since a restart does not mend the database.
+async fn ok(State(app): State<Arc<App>>, uri: Uri) -> reply::Reply {
+    let only_alive = uri
+        .query()
+        .is_some_and(|query| query.split('&').any(|option| option == "check_db=0"));
+    if !only_alive && !app.readiness.check(&app.storage).await {
+        return Err(Refusal::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the database cannot take writes; the log has the cause",
+        ));
+    }
+    reply::json(&json!({ "ok": true }))
 }
 
 async fn info(_: Authenticated) -> reply::Reply {

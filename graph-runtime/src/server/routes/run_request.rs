@@ -178,12 +178,12 @@ impl RunRequest {
         // Nobody reads a thread that is known only to a caller who waits, unless the run is taken up after a crash.
         let steps_are_of_no_use = deletes_thread
             && response_mode != ResponseMode::Background
-            && !auth.app.storage.is_durable;
+            && !auth.app.storage.runs.is_durable();
         let spec = RunSpec {
             graph: graph.name().clone(),
             caller: Caller {
                 identity: auth.identity.clone(),
-                config,
+                config: config.into(),
             },
             action: action(self.input, self.command)?,
             at: chosen(self.checkpoint, self.checkpoint_id)?.or(in_config),
@@ -213,6 +213,7 @@ impl RunRequest {
                 .collect(),
             tags: tags.unwrap_or_default(),
             queue: auth.app.runner.queue(),
+            is_resumable: spec.kept.is_some(),
             answers: None,
         };
         Ok(Plan {

@@ -14,6 +14,9 @@ use crate::server::wire::{self, Modes};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
 use serde_json::{Value, json};
+use std::time::Duration;
+
+const CANCEL_WAIT: Duration = Duration::from_secs(2);
 
 /// To the SDKs, a run that pauses has succeeded, and it is its thread that is interrupted.
 const STATUSES: [(RunStatus, &str); 6] = [
@@ -124,10 +127,10 @@ async fn follow(
         Subscription {
             auth,
             thread,
-            run: run.id.clone(),
+            run: run.clone(),
             cancels_on_disconnect,
             deletes_thread: false,
-            slot,
+            _slot: slot,
         },
         run,
     ))
@@ -137,7 +140,7 @@ pub(super) async fn join(auth: Authenticated, path: Path, params: Params) -> Rep
     let runner = auth.app.runner.clone();
     let (subscription, run) = follow(auth, &path, params).await?;
     subscription
-        .wait(runner.watch(&run.thread, &run.id, Watch::END).await?)
+        .wait(runner.watch(&run, Watch::END).await?)
         .await
 }
 
@@ -169,7 +172,7 @@ pub(super) async fn join_stream(
         modes: asked.unwrap_or(own) | subgraphs,
         after: last_event.map(|id| id.max(0).unsigned_abs()),
     };
-    let items = runner.watch(&run.thread, &run.id, reader).await?;
+    let items = runner.watch(&run, reader).await?;
     subscription.stream(
         items,
         reader.modes,
@@ -179,8 +182,7 @@ pub(super) async fn join_stream(
 }
 
 pub(super) async fn cancel(auth: Authenticated, path: Path, mut params: Params) -> Reply {
-    // A cancel is quick, so it is always waited for.
-    params.flag("wait")?;
+    let waits = params.flag("wait")?;
     if let Some(action) = params
         .one::<String>("action")?
         .filter(|action| action != "interrupt")
@@ -189,28 +191,44 @@ pub(super) async fn cancel(auth: Authenticated, path: Path, mut params: Params) 
     }
     params.finish()?;
     let (_, run) = find(&auth, &path).await?;
-    if run.status.is_unfinished() {
-        auth.app.runner.cancel(&run.thread, &run.id).await?;
+    if !run.status.is_unfinished() {
+        return Ok(StatusCode::NO_CONTENT.into_response());
     }
-    Ok(StatusCode::NO_CONTENT.into_response())
+    let runner = auth.app.runner.clone();
+    let cancel = async move { runner.cancel(&run).await };
+    let cancelled = if waits {
+        Some(cancel.await)
+    } else {
+        briefly(cancel).await
+    };
+    Ok(cancelled
+        .transpose()?
+        .map_or(StatusCode::ACCEPTED, |()| StatusCode::NO_CONTENT)
+        .into_response())
+}
+
+/// Waits a while for a cancel, which goes on after that. A node that blocks can hold one up for any time.
+pub(super) async fn briefly<T: Send + 'static>(
+    cancel: impl Future<Output = T> + Send + 'static,
+) -> Option<T> {
+    tokio::time::timeout(CANCEL_WAIT, tokio::spawn(cancel))
+        .await
+        .ok()?
+        .ok()
 }
 
 /// The thread's runs, or those that came `before` one of them. Newest first, so that no queued run starts on the way.
 pub(super) async fn cancel_all(
     app: &App,
     thread: &str,
-    before: Option<&str>,
+    before: Option<u64>,
 ) -> Result<(), Refusal> {
-    let mut runs = app
-        .storage
-        .unfinished_runs(thread, app.limits.runs)
-        .await?
-        .into_iter();
-    if let Some(id) = before {
-        runs.find(|run| run.id == id);
-    }
-    for run in runs {
-        app.runner.cancel(thread, &run.id).await?;
+    let runs = app.storage.unfinished_runs(thread, app.limits.runs).await?;
+    for run in runs
+        .iter()
+        .filter(|run| before.is_none_or(|key| run.key < key))
+    {
+        app.runner.cancel(run).await?;
     }
     Ok(())
 }

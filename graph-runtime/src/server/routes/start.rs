@@ -8,14 +8,14 @@ use super::run_request::{Plan, ResponseMode, RunRequest};
 use super::subscription::Subscription;
 use super::{resume, runs, state};
 use crate::checkpoint::Status;
-use crate::checkpoint::runs::{Admission, NewRun, RunRecord};
+use crate::checkpoint::runs::{Admission, NewRun, RunRecord, RunStatus};
 use crate::server::Refusal;
 use crate::server::runs::{Action, Admitted, Fault, RunInfo, RunStream, Strategy, Watch};
 use crate::server::storage::{graph_metadata, needs_binding};
 use crate::server::wire::Modes;
-use bytes::Bytes;
 use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
+use std::time::Instant;
 use uuid::Uuid;
 
 pub(super) async fn background(
@@ -23,14 +23,16 @@ pub(super) async fn background(
     path: Path,
     Body(request): Body<RunRequest>,
 ) -> Reply {
-    let Accepted {
-        subscription,
-        record,
-        ..
-    } = accept_whole(auth, path, request, ResponseMode::Background).await?;
+    let Accepted { subscription, .. } =
+        accept_whole(auth, path, request, ResponseMode::Background).await?;
+    // The SDKs expect a run as it was accepted, although it may have begun in the same write.
+    let accepted = RunRecord {
+        status: RunStatus::Pending,
+        ..subscription.run.clone()
+    };
     subscription.locate(reply::json(&runs::describe(
         &subscription.thread.own,
-        &record,
+        &accepted,
     ))?)
 }
 
@@ -64,7 +66,6 @@ pub(super) async fn wait(
 
 struct Accepted {
     subscription: Subscription,
-    record: RunRecord,
     items: RunStream,
     modes: Modes,
     is_resumable: bool,
@@ -138,22 +139,6 @@ async fn accept(
         cancels_on_disconnect,
         ..
     } = plan;
-    let run = NewRun {
-        id: id.unwrap_or_else(Uuid::now_v7).to_string(),
-        thread: thread.stored.clone(),
-        info,
-        spec: if app.storage.is_durable {
-            spec.encode()?
-        } else {
-            Bytes::new()
-        },
-        queues: strategy != Strategy::Reject,
-    };
-    let record = match app.storage.runs.admit(run).await? {
-        Admission::New(record) => record,
-        Admission::Known(_) => return Err(resume::already_resumed()),
-        Admission::Busy => return Err(Refusal::busy()),
-    };
     let reader = match response_mode {
         ResponseMode::Background => None,
         ResponseMode::Stream => Some(Watch { modes, after: None }),
@@ -161,37 +146,56 @@ async fn accept(
     };
     let is_resumable = spec.kept.is_some();
     let deletes_thread = spec.deletes_thread;
+    let id = id.unwrap_or_else(Uuid::now_v7).to_string();
+    let mut run = NewRun {
+        queues: strategy != Strategy::Reject,
+        is_temporary: deletes_thread,
+        ..NewRun::new(&thread.stored, &id, info, spec.encode()?)
+    };
+    let wanted =
+        spec.kept.unwrap_or_default() | reader.map_or(Modes::empty(), |reader| reader.modes);
+    app.runner.prepare(&mut run, wanted);
+    let asked = Instant::now();
+    let record = match app.storage.runs.admit(&run).await? {
+        Admission::New(record) => *record,
+        Admission::Known => return Err(resume::already_resumed()),
+        Admission::Busy => return Err(Refusal::busy()),
+    };
+    drop(run);
+
     let admitted = Admitted {
         record: record.clone(),
+        asked,
         spec,
         checked,
         slot: slot.clone(),
+        memory: auth.memory.clone(),
     };
-    slot.yield_if_busy().await;
-    let items = app
-        .runner
-        .clone()
-        .start(admitted, reader)
-        .await?
-        .unwrap_or_else(|| futures_util::stream::empty().boxed());
+    let items = app.runner.clone().start(admitted, reader).await;
+    let items = items.unwrap_or_else(|| futures_util::stream::empty().boxed());
     let subscription = Subscription {
         auth,
         thread,
-        run: record.id.clone(),
+        run: record,
         cancels_on_disconnect,
         deletes_thread,
-        slot,
+        _slot: slot,
     };
     // Only now, so that of two such runs the later one wins. The run is accepted, whatever comes of this.
-    if strategy == Strategy::Interrupt
-        && let Err(error) =
-            runs::cancel_all(&subscription.auth.app, &record.thread, Some(&record.id)).await
-    {
-        tracing::warn!(run = record.id, %error, "a run waits behind those that it was to interrupt");
+    if strategy == Strategy::Interrupt {
+        let app = subscription.auth.app.clone();
+        let RunRecord {
+            key, thread, id, ..
+        } = subscription.run.clone();
+        let interrupt = async move {
+            if let Err(error) = runs::cancel_all(&app, &thread, Some(key)).await {
+                tracing::warn!(run = id, %error, "a run waits behind those that it was to interrupt");
+            }
+        };
+        runs::briefly(interrupt).await;
     }
     Ok(Accepted {
         subscription,
-        record,
         items,
         modes,
         is_resumable,
@@ -200,17 +204,15 @@ async fn accept(
 
 /// Sees that the thread exists, is this graph's, and can take the run.
 async fn make_way(auth: &Authenticated, id: &ThreadId, plan: &mut Plan) -> Result<(), Refusal> {
-    let thread = match auth.app.storage.threads.info(&id.stored).await? {
-        Some(thread) => thread,
-        None if !plan.creates_thread => return Err(id.not_found()),
-        None => match auth
+    if plan.creates_thread
+        && auth
             .make_thread(id, graph_metadata(&plan.spec.graph))
             .await?
-        {
-            Some(_) => return Ok(()),
-            None => auth.thread(id).await?,
-        },
-    };
+            .is_some()
+    {
+        return Ok(());
+    }
+    let thread = auth.thread(id).await?;
     plan.spec.binds_thread = needs_binding(&thread, &plan.spec.graph)?;
     match plan.info.strategy {
         Strategy::Reject if thread.status == Status::Running => Err(Refusal::busy()),

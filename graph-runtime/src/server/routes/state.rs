@@ -17,12 +17,23 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-pub(super) fn views(auth: &Authenticated, thread: &ThreadInfo, at: Option<CheckpointId>) -> Views {
+pub(super) fn views(
+    auth: &Authenticated,
+    thread: &ThreadInfo,
+    at: Option<CheckpointId>,
+    with_values: bool,
+) -> Views {
     match auth
         .graph(thread)
         .filter(|_| at != Some(CheckpointId::BLANK))
     {
-        Some(graph) => graph.history(&auth.app.storage, &thread.id, at, auth.app.exposure),
+        Some(graph) => graph.history(
+            &auth.app.storage,
+            &thread.id,
+            at,
+            auth.app.exposure,
+            with_values,
+        ),
         None => match graph_of(thread).filter(|_| at != Some(CheckpointId::BLANK)) {
             Some(graph) => stream::iter([Err(RunError::UnknownGraph {
                 graph: graph.into(),
@@ -49,7 +60,7 @@ pub(super) async fn view(
     thread: &ThreadInfo,
     at: Option<CheckpointId>,
 ) -> Result<Option<Box<dyn View>>, Refusal> {
-    next(auth, &mut views(auth, thread, at)).await
+    next(auth, &mut views(auth, thread, at, true)).await
 }
 
 async fn state(
@@ -65,7 +76,8 @@ async fn state(
         ));
     }
     let id = auth.thread_id(path.get("thread"))?;
-    let state = match (view(auth, &auth.thread(&id).await?, at).await?, at) {
+    let mut views = views(auth, &auth.thread(&id).await?, at, select.wants("values"));
+    let state = match (next(auth, &mut views).await?, at) {
         (Some(view), _) => view.state(&id.own),
         (None, Some(at)) if at != CheckpointId::BLANK => {
             return Err(Refusal::not_found(format_args!(
@@ -149,7 +161,7 @@ pub(super) async fn update(auth: Authenticated, path: Path, Body(update): Body<U
         thread: &id.stored,
         caller: Caller {
             identity: auth.identity.clone(),
-            config: Metadata::new(),
+            config: Default::default(),
         },
         values: update.values.as_deref(),
         as_node: update.as_node.as_deref(),
@@ -208,7 +220,12 @@ pub(super) async fn history(
         .into_iter()
         .chain(chosen(history.checkpoint, None)?)
         .min();
-    let mut views = views(&auth, &auth.thread(&id).await?, from);
+    let mut views = views(
+        &auth,
+        &auth.thread(&id).await?,
+        from,
+        history.select.wants("values"),
+    );
     if before.is_some() && before == from {
         next(&auth, &mut views).await?;
     }

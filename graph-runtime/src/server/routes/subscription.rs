@@ -4,7 +4,7 @@ use super::authenticated::{Authenticated, ThreadId};
 use super::reply::{self, Reply};
 use super::{runs, state};
 use crate::CheckpointId;
-use crate::checkpoint::runs::RunStatus;
+use crate::checkpoint::runs::{RunRecord, RunStatus};
 use crate::server::Refusal;
 use crate::server::graphs::View;
 use crate::server::runs::{ErrorBody, RunEnd, RunStream, Slot, StreamItem, Watch};
@@ -30,10 +30,10 @@ const HEARTBEAT: Duration = Duration::from_secs(10);
 pub(super) struct Subscription {
     pub auth: Authenticated,
     pub thread: ThreadId,
-    pub run: String,
+    pub run: RunRecord,
     pub cancels_on_disconnect: bool,
     pub deletes_thread: bool,
-    pub slot: Arc<Slot>,
+    pub _slot: Arc<Slot>,
 }
 
 impl Subscription {
@@ -42,7 +42,7 @@ impl Subscription {
             "/threads/",
             &path_segment(&self.thread.own),
             "/runs/",
-            &path_segment(&self.run),
+            &path_segment(&self.run.id),
         ]
         .concat()
     }
@@ -55,11 +55,7 @@ impl Subscription {
     pub async fn wait(mut self, mut items: RunStream) -> Reply {
         let path = self.path();
         let body = match tokio::time::timeout(HEADERS_AFTER, next_end(&mut items)).await {
-            Ok(end) => {
-                let result = self.result(end).await;
-                self.slot.yield_if_busy().await;
-                Body::from(result)
-            }
+            Ok(end) => Body::from(self.result(end).await),
             Err(_) => Body::from_stream(stream::unfold(Some((self, items)), |waiting| async {
                 let (mut this, mut items) = waiting?;
                 Some(
@@ -109,7 +105,7 @@ impl Subscription {
         is_first: bool,
     ) -> Reply {
         let path = self.path();
-        let metadata = json!({ "run_id": self.run, "thread_id": self.thread.own, "attempt": 1 });
+        let metadata = json!({ "run_id": self.run.id, "thread_id": self.thread.own, "attempt": 1 });
         let metadata = is_first.then(|| event("metadata", metadata.to_string().as_bytes()));
         // A client that loses the connection before the run's first event needs an id to come back with.
         let metadata = metadata.map(|event| if is_resumable { event.id("0") } else { event });
@@ -182,7 +178,8 @@ impl Reading {
             }
             (None, _) => None,
         };
-        let end = json!({ "run_id": self.subscription.run, "status": runs::status_name(status) });
+        let end =
+            json!({ "run_id": self.subscription.run.id, "status": runs::status_name(status) });
         [
             last,
             (!status.is_unfinished()).then(|| event("end", end.to_string().as_bytes())),
@@ -237,26 +234,26 @@ impl Drop for Subscription {
             return;
         };
         let app = self.auth.app.clone();
-        let thread = std::mem::take(&mut self.thread.stored);
-        let run = std::mem::take(&mut self.run);
+
+        let run = self.run.clone();
         runtime.spawn(async move {
             let tidy = async {
                 if cancels_on_disconnect {
-                    app.runner.cancel(&thread, &run).await?;
+                    app.runner.cancel(&run).await?;
                 }
                 if deletes_thread {
                     let end =
-                        next_end(&mut app.runner.clone().watch(&thread, &run, Watch::END).await?)
+                        next_end(&mut app.runner.watch(&run, Watch::END).await?)
                             .await;
                     if !end.status.is_unfinished() {
-                        app.storage.delete_thread(&thread).await?;
+                        app.storage.delete_thread(&run.thread).await?;
                     }
                 }
                 Ok::<_, Refusal>(())
             };
             tidy.await
                 .inspect_err(
-                    |error| tracing::warn!(run, %error, "could not tidy up after a client"),
+                    |error| tracing::warn!(run = run.id, %error, "could not tidy up after a client"),
                 )
                 .ok();
         });

@@ -2,10 +2,12 @@
 
 use super::authenticated::{Authenticated, ThreadId};
 use super::body::{Body, Unsupported};
+use super::listing::Select;
 use super::params::{Params, Path};
 use super::reply::{self, Reply};
 use crate::RunError;
-use crate::checkpoint::{Metadata, Status, StorageError, ThreadInfo, When};
+use crate::checkpoint::runs::ThreadStatus;
+use crate::checkpoint::{Metadata, StorageError, ThreadInfo, When};
 use crate::server::graphs::View;
 use crate::server::storage::{GRAPH_KEY, OWNER_KEY, graph_metadata, graph_of, other_graphs_thread};
 use crate::server::{Refusal, wire};
@@ -16,28 +18,6 @@ use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum ThreadStatus {
-    Busy,
-    Error,
-    Idle,
-    Interrupted,
-}
-
-impl ThreadStatus {
-    /// `has_runs` is whether a run on it is unfinished, even if it has yet to claim the thread.
-    pub fn of(thread: &ThreadInfo, has_runs: bool) -> Self {
-        match thread.status {
-            _ if has_runs => Self::Busy,
-            Status::Running => Self::Busy,
-            Status::Paused => Self::Interrupted,
-            Status::Failed => Self::Error,
-            Status::Done | Status::Cancelled | Status::Stopped => Self::Idle,
-        }
-    }
-}
 
 #[derive(Serialize)]
 struct ThreadJson<'a, Time> {
@@ -57,13 +37,18 @@ pub(super) async fn describe(
     own_id: &str,
     thread: &ThreadInfo,
     status: ThreadStatus,
-    with_state: bool,
+    select: &Select,
 ) -> Result<serde_json::Result<Bytes>, Refusal> {
-    let view = match if with_state {
-        super::state::views(auth, thread, None).next().await
-    } else {
-        None
-    } {
+    let with_values = select.wants("values");
+    let view = match with_values || select.wants("interrupts") {
+        true => {
+            super::state::views(auth, thread, None, with_values)
+                .next()
+                .await
+        }
+        false => None,
+    };
+    let view = match view {
         Some(Err(RunError::Storage(error))) if !matches!(error, StorageError::Damaged(_)) => {
             return Err(error.into());
         }
@@ -108,8 +93,8 @@ async fn answer(auth: &Authenticated, id: &ThreadId) -> Reply {
             auth,
             &id.own,
             &thread,
-            ThreadStatus::of(&thread, has_runs),
-            true,
+            ThreadStatus::of(thread.status, has_runs),
+            &Select::default(),
         )
         .await?,
     )

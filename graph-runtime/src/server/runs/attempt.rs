@@ -1,194 +1,244 @@
-//! One try at a run, from taking its turn to writing its outcome.
+//! One try at a run, from when the log has let it begin until the run ends or is let go.
 
-use super::{Fault, Listener, RunEnd, RunSpec, StoredOutcome};
-use crate::checkpoint::runs::{RunStatus, Turn};
-use crate::checkpoint::{StorageError, When, released};
+use super::broadcast::Broadcast;
+use super::poller::PollRequest;
+use super::publisher::Publisher;
+use super::{Attempted, Fault, RunEnd, RunHost, RunSpec, StoredOutcome};
+use crate::checkpoint::runs::{AttemptStart, FencingToken, RunRecord, RunStatus};
+use crate::checkpoint::{StorageError, When, released, settled, usable_part};
 use crate::engine::hosting::{Fence, RunTag};
-use crate::server::graphs::{Checked, Hosted, Job, RunSuccess};
+use crate::server::graphs::{Checked, Job, RunSuccess};
 use crate::server::storage::{Storage, graph_metadata, needs_binding};
-use crate::{Error, RunError};
+use crate::server::wire::{Frame, Modes, Retractions};
+use crate::{Error, RunError, Unreadable};
 use futures_util::FutureExt;
-use serde_json::Value;
+use parking_lot::Mutex;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+use tokio_util::sync::CancellationToken;
 
-/// After this many lost attempts at one step, a run is given up.
-pub(crate) const MAX_LOSSES: u64 = 5;
+/// How long a process that is overdue still tries to pass on a run's last events.
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Any number of attempts may be made at a run, also at once. Its request takes effect once.
-pub(crate) struct Attempt<'a> {
-    pub storage: &'a Storage,
-    pub graph: &'a dyn Hosted,
-    pub thread: &'a str,
-    pub run: &'a str,
-    pub spec: &'a RunSpec,
-    pub listener: Option<&'a dyn Listener>,
-    /// Once set, the attempt ends at the next step boundary.
-    pub stop: &'a Arc<AtomicBool>,
+/// What a server that attempts a run itself has beside it.
+#[derive(Default)]
+pub(super) struct Starter {
+    /// `None` for a run that another process accepted, whose readers all go through the log.
+    pub broadcast: Option<Broadcast>,
+    /// Spares a cancel the way through the log.
+    pub cancel: CancellationToken,
+    /// The attempt that has not been handed back, and the run's losses before it.
+    pub hold: Mutex<Option<(FencingToken, u64)>>,
 }
 
-pub(crate) enum Attempted {
-    /// The log has the run's end, from this attempt or another.
-    Ended(RunEnd),
-    /// An earlier run on the thread is unfinished.
-    Queued,
-    /// Someone else has claimed the thread: perhaps an earlier attempt, dead or alive.
-    Busy,
-    Stopped,
+impl Starter {
+    pub fn has_readers(&self) -> bool {
+        self.broadcast.is_some()
+    }
+}
+
+/// Takes a run's events as they are made.
+#[derive(Clone, Copy)]
+pub(crate) struct Listener<'a> {
+    broadcast: Option<&'a Broadcast>,
+    publisher: &'a Publisher,
+}
+
+impl Listener<'_> {
+    /// What is worth rendering just now.
+    pub fn modes(&self) -> Modes {
+        self.publisher.modes() | self.broadcast.map_or(Modes::empty(), Broadcast::modes)
+    }
+
+    /// The run waits for this.
+    pub async fn send(&self, frame: Frame) {
+        let id = self.publisher.send(&frame).await;
+        if let Some(broadcast) = self.broadcast {
+            broadcast.send(id, frame).await;
+        }
+    }
+
+    /// Only while there are readers that could outlast this attempt.
+    pub fn retractions(&self) -> Option<&Mutex<Retractions>> {
+        self.publisher.retractions()
+    }
+}
+
+pub(super) struct Attempt<'a> {
+    pub host: &'a RunHost,
+    pub run: &'a RunRecord,
+    pub spec: &'a RunSpec,
+    /// When the log was asked to begin it.
+    pub asked: Instant,
+    pub is_first: bool,
+    /// Those before this attempt.
+    pub losses: u64,
+    pub starter: Option<&'a Starter>,
+}
+
+/// Why the engine was dropped in the middle of a step.
+enum Interruption {
+    Cancelled,
+    Superseded,
+    Overdue,
 }
 
 impl Attempt<'_> {
-    /// After an error the run is unfinished, and worth another attempt.
-    pub async fn make(&self, checked: &mut Option<Checked>) -> Result<Attempted, StorageError> {
-        let asked = Instant::now();
-        let first_since = match self.storage.runs.begin(self.thread, self.run).await? {
-            Turn::First => Some(asked),
-            Turn::Again => None,
-            Turn::NotYet => return Ok(Attempted::Queued),
-            Turn::Over => return self.logged_end().await.map(Attempted::Ended),
-        };
-        let fence = self
-            .storage
-            .is_durable
-            .then(|| self.fence(first_since.is_none()));
-        let tag = RunTag {
-            id: self.run.into(),
-            first_since,
-            stop: self.stop.clone(),
-            fence,
-        };
-        self.settle(self.run_graph(tag, checked.take()).await, None)
-            .await
+    fn storage(&self) -> &Storage {
+        &self.host.control.storage
     }
 
-    /// Another process may have cancelled the run before it had a claim to take away. And a run that crashes its
-    /// process would otherwise do so at every start.
-    fn fence(&self, takes_over: bool) -> Fence {
-        let runs = self.storage.runs.clone();
-        let thread = self.thread.to_owned();
-        let id = self.run.to_owned();
-        Arc::new(move || {
-            let runs = runs.clone();
-            let thread = thread.clone();
-            let id = id.clone();
-            Box::pin(async move {
-                let losses = match takes_over {
-                    true => runs.count_loss(&thread, &id).await?,
-                    false => runs
-                        .run(&thread, &id)
-                        .await?
-                        .filter(|run| run.status.is_unfinished())
-                        .map(|_| 0),
-                };
-                match losses {
-                    None => Err(RunError::Cancelled { thread }),
-                    Some(attempts @ MAX_LOSSES..) => {
-                        Err(RunError::WorkersLost { thread, attempts })
-                    }
-                    Some(_) => Ok(()),
-                }
-            })
-        })
-    }
-
-    /// Ends the run, if that is what the result of [`run_graph`](Self::run_graph) calls for.
-    pub async fn settle(
+    pub async fn make(
         &self,
-        result: Result<RunSuccess, Fault>,
-        detail: Option<Value>,
+        start: AttemptStart,
+        checked: Checked,
     ) -> Result<Attempted, StorageError> {
-        let (status, outcome, output) = match result {
-            Ok(RunSuccess {
-                checkpoint,
-                pause,
-                output,
-            }) => {
-                let status = if pause.is_some() {
+        let Storage { threads, runs, .. } = self.storage();
+        let thread = &*self.run.thread;
+        let token = start.token;
+        self.note_hold(Some((token, self.losses)));
+        let publisher = Publisher::new(runs.clone(), start, self.spec);
+        let result = tokio::select! {
+            biased;
+            () = self.cancelled_here() => Err(Ok(Interruption::Cancelled)),
+            result = self.run_graph(token, checked, &publisher) => Ok(result),
+            () = self.host.overdue.cancelled() => Err(Ok(Interruption::Overdue)),
+            interruption = self.interruption(token, &publisher) => Err(interruption),
+        };
+        // A dropped engine saves its finished tasks and frees the thread in the background.
+        match result {
+            Ok(_) => {}
+            Err(Ok(Interruption::Cancelled)) => Box::pin(released(threads, thread)).await,
+            Err(_) => Box::pin(settled(threads, thread)).await,
+        }
+        // Readers stop at the run's end, so its events come first.
+        tokio::select! {
+            biased;
+            () = publisher.finish() => {}
+            () = self.host.overdue.cancelled().then(|()| tokio::time::sleep(FLUSH_TIMEOUT)) => {}
+        }
+
+        let attempted = match result
+            .or_else(|interruption| interruption.map(|why| Err(why.as_fault(thread))))?
+        {
+            // It counts as a loss, since the process may have been frozen by the run itself.
+            Err(Fault::Run(RunError::Storage(StorageError::ClaimLost))) => {
+                self.note_hold(None);
+                return Ok(Attempted::Held);
+            }
+            result => self.settle(result).await?,
+        };
+        if !matches!(attempted, Attempted::Ended(_)) {
+            runs.hand_back(token, self.losses).await?;
+        }
+        self.note_hold(None);
+        Ok(attempted)
+    }
+
+    fn note_hold(&self, hold: Option<(FencingToken, u64)>) {
+        if let Some(starter) = self.starter {
+            *starter.hold.lock() = hold;
+        }
+    }
+
+    async fn cancelled_here(&self) {
+        match self.starter {
+            Some(starter) => starter.cancel.cancelled().await,
+            None => std::future::pending().await,
+        }
+    }
+
+    /// Passes on what readers ask for, until there is a reason to stop.
+    async fn interruption(
+        &self,
+        token: FencingToken,
+        publisher: &Publisher,
+    ) -> Result<Interruption, StorageError> {
+        loop {
+            let request = PollRequest {
+                run: token.run,
+                after_event: None,
+                expected: Some((token.epoch, publisher.watched())),
+            };
+            let progress = self.host.poller.wait_for(request).await?.progress;
+            match progress.filter(|run| run.epoch == token.epoch && run.status.is_unfinished()) {
+                None => return Ok(Interruption::Superseded),
+                Some(run) if run.is_cancelled => return Ok(Interruption::Cancelled),
+                Some(run) => publisher.set_watched(run.watched),
+            }
+        }
+    }
+
+    /// Ends the run, if that is what the result calls for.
+    async fn settle(&self, result: Result<RunSuccess, Fault>) -> Result<Attempted, StorageError> {
+        let end = match result {
+            Ok(success) => {
+                let status = if success.pause.is_some() {
                     RunStatus::Paused
                 } else {
                     RunStatus::Done
                 };
-                (
+                let detail = (self.host.describe)(Ok(&success));
+                let outcome = StoredOutcome {
+                    checkpoint: Some(success.checkpoint),
+                    failure: None,
+                    detail,
+                };
+                RunEnd {
                     status,
-                    StoredOutcome {
-                        checkpoint: Some(checkpoint),
-                        ..StoredOutcome::default()
-                    },
-                    output,
-                )
+                    outcome,
+                    output: success.output,
+                }
             }
-            Err(Fault::Run(RunError::Busy { .. } | RunError::Storage(StorageError::ClaimLost))) => {
-                return Ok(Attempted::Busy);
-            }
-            Err(Fault::Run(RunError::Stopped { .. })) => return Ok(Attempted::Stopped),
+            Err(Fault::Run(RunError::Busy { .. })) => return Ok(Attempted::Held),
+            Err(Fault::Run(RunError::Stopped { .. })) => return Ok(Attempted::HandedBack),
             Err(Fault::Run(RunError::Storage(error @ StorageError::Unreachable(_)))) => {
                 return Err(error);
             }
-            Err(Fault::Run(RunError::Cancelled { .. })) => {
-                (RunStatus::Cancelled, StoredOutcome::default(), None)
-            }
-            Err(fault) => {
-                let failure = fault.into_failure(self.run, self.spec.exposure.errors);
-                (
-                    RunStatus::Failed,
-                    StoredOutcome {
-                        failure: Some(failure),
-                        ..StoredOutcome::default()
-                    },
-                    None,
-                )
-            }
+            Err(Fault::Run(RunError::Cancelled { .. })) => RunEnd::cancelled(),
+            Err(fault) if is_for_another_build(&fault) => return Ok(Attempted::Unfit(fault)),
+            Err(fault) => self
+                .host
+                .failure(&self.run.id, fault, self.spec.exposure.errors),
         };
-        self.end(RunEnd {
-            status,
-            outcome: StoredOutcome { detail, ..outcome },
-            output,
-        })
-        .await
-        .map(Attempted::Ended)
+        self.host
+            .control
+            .end(self.run.key, end)
+            .await
+            .map(Attempted::Ended)
     }
 
-    /// Returns the end that counts, which is the first.
-    pub async fn end(&self, end: RunEnd) -> Result<RunEnd, StorageError> {
-        let is_first = self
-            .storage
-            .runs
-            .end(self.thread, self.run, end.status, end.outcome.encode()?)
-            .await?;
-        if is_first {
-            Ok(end)
-        } else {
-            self.logged_end().await
-        }
-    }
-
-    async fn logged_end(&self) -> Result<RunEnd, StorageError> {
-        Ok(RunEnd::of(
-            self.storage.runs.run(self.thread, self.run).await?.as_ref(),
-        ))
-    }
-
-    /// Only once the run has its turn.
-    pub async fn run_graph(
+    async fn run_graph(
         &self,
-        tag: RunTag,
-        mut checked: Option<Checked>,
+        token: FencingToken,
+        checked: Checked,
+        publisher: &Publisher,
     ) -> Result<RunSuccess, Fault> {
-        let Self {
-            storage,
-            graph,
-            thread,
-            spec,
-            listener,
-            ..
-        } = *self;
+        let storage = self.storage();
+        let thread = &*self.run.thread;
+        let spec = self.spec;
+        let unknown = || RunError::UnknownGraph {
+            graph: spec.graph.to_string(),
+        };
+        let graph = self.host.graphs.get(&spec.graph).ok_or_else(unknown)?;
         if spec.binds_thread {
-            // A run that was meant for another graph must not tie the thread to this one.
-            checked = Some(checked.map_or_else(|| graph.check(spec), Ok)?);
             Box::pin(self.bind_thread()).await?;
         }
+        let tag = RunTag {
+            id: self.run.id.as_str().into(),
+            is_first: self.is_first,
+            held_until: self
+                .asked
+                .checked_add(usable_part(storage.threads.lease_duration())),
+            stop: self.host.stop.clone(),
+            fence: self.fence(token),
+        };
+        let broadcast = self.starter.and_then(|starter| starter.broadcast.as_ref());
+        let listener = (!spec.is_awaited).then_some(Listener {
+            broadcast,
+            publisher,
+        });
         // The `Serialize` of a user's type runs here, outside any node.
         let run = AssertUnwindSafe(graph.run(Job {
             storage,
@@ -202,7 +252,7 @@ impl Attempt<'_> {
             Ok(result) => result,
             Err(panic) => {
                 // The thread is freed in the background, and the next run may follow this one's end at once.
-                Box::pin(released(&self.storage.threads, thread)).await;
+                Box::pin(released(&storage.threads, thread)).await;
                 Err(Fault::Unwritable(serde::ser::Error::custom(
                     Error::from_panic(panic),
                 )))
@@ -210,18 +260,51 @@ impl Attempt<'_> {
         }
     }
 
+    /// A process that froze before it claimed the thread may find it free when it wakes, and its run long over.
+    fn fence(&self, token: FencingToken) -> Fence {
+        let runs = self.storage().runs.clone();
+        Arc::new(move || {
+            let runs = runs.clone();
+            Box::pin(async move {
+                let run = runs.progress(&[token.run]).await?.pop();
+                let is_current = run.is_some_and(|run| {
+                    run.epoch == token.epoch && run.status.is_unfinished() && !run.is_cancelled
+                });
+                is_current
+                    .then_some(())
+                    .ok_or(StorageError::ClaimLost.into())
+            })
+        })
+    }
+
     /// Done in the run's own turn, so that two graphs cannot both take the thread. One could otherwise show what
     /// the other keeps private.
     async fn bind_thread(&self) -> Result<(), Fault> {
-        let threads = &self.storage.threads;
+        let threads = &self.storage().threads;
         let name = &*self.spec.graph;
-        if let Some(thread) = threads.info(self.thread).await?
+        if let Some(thread) = threads.info(&self.run.thread).await?
             && needs_binding(&thread, name)?
         {
             threads
-                .label(self.thread, &graph_metadata(name), When::IfPresent)
+                .label(&self.run.thread, &graph_metadata(name), When::IfPresent)
                 .await?;
         }
         Ok(())
     }
+}
+
+impl Interruption {
+    fn as_fault(&self, thread: &str) -> Fault {
+        let thread = thread.into();
+        match self {
+            Self::Cancelled => RunError::Cancelled { thread }.into(),
+            Self::Overdue => RunError::Stopped { thread }.into(),
+            Self::Superseded => StorageError::ClaimLost.into(),
+        }
+    }
+}
+
+/// Such an error comes before the run has changed anything.
+fn is_for_another_build(fault: &Fault) -> bool {
+    matches!(fault, Fault::Run(RunError::Unreadable { source, .. }) if !matches!(source, Unreadable::Damaged { .. }))
 }

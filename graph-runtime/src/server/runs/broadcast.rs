@@ -1,8 +1,7 @@
-//! Hands one run's events to its readers, each at its own pace.
+//! Hands one run's events to its readers in this process, each at its own pace.
 
-use super::{Listener, RunEnd, RunStream, StreamItem, Watch};
+use super::{RunEnd, RunStream, StreamItem};
 use crate::server::wire::{Frame, Modes};
-use async_trait::async_trait;
 use futures_util::StreamExt;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -17,23 +16,14 @@ const BACKLOG_BYTES: usize = 1 << 20;
 /// How long the run waits for a reader that takes nothing, besides the time to send what it took last.
 const SLOW_READER_TIMEOUT: Duration = Duration::from_secs(5);
 const SLOWEST_BYTES_PER_SECOND: f64 = 100_000.0;
-/// How much of a resumable run can be replayed.
-const KEPT_BYTES: usize = 4 << 20;
 
+#[derive(Default)]
 pub(super) struct Broadcast(Mutex<Inner>);
 
+#[derive(Default)]
 struct Inner {
     readers: SmallVec<[Arc<Subscriber>; 1]>,
-    kept: Option<Kept>,
     end: Option<RunEnd>,
-}
-
-struct Kept {
-    modes: Modes,
-    frames: VecDeque<Frame>,
-    /// The frames before these, which is also the id of the last of them.
-    dropped: u64,
-    bytes: usize,
 }
 
 struct Subscriber {
@@ -56,37 +46,13 @@ fn weight(frame: &Frame) -> usize {
 }
 
 impl Broadcast {
-    pub fn new(kept: Option<Modes>) -> Self {
-        let kept = kept.map(|modes| Kept {
-            modes,
-            frames: VecDeque::new(),
-            dropped: 0,
-            bytes: 0,
-        });
-        Self(Mutex::new(Inner {
-            readers: SmallVec::new(),
-            kept,
-            end: None,
-        }))
-    }
-
-    /// `None` if the broadcast keeps nothing.
-    pub fn kept_bytes(&self) -> Option<usize> {
-        self.0.lock().kept.as_ref().map(|kept| kept.bytes)
-    }
-
-    pub fn read(&self, Watch { modes, after }: Watch) -> RunStream {
+    pub fn read(&self, modes: Modes) -> RunStream {
         let reader = Arc::new(Subscriber {
             modes,
             queue: Mutex::default(),
             took: Notify::new(),
         });
         let mut inner = self.0.lock();
-        match (after, &inner.kept) {
-            (Some(after), Some(kept)) => kept.replay(after, &reader),
-            (Some(_), None) => _ = reader.push(StreamItem::Gap),
-            (None, _) => {}
-        }
         match &inner.end {
             Some(end) => _ = reader.push(StreamItem::End(end.clone())),
             None => {
@@ -112,29 +78,22 @@ impl Broadcast {
             ..end
         });
     }
-}
 
-#[async_trait]
-impl Listener for Broadcast {
-    fn modes(&self) -> Modes {
+    /// What any reader wants just now.
+    pub fn modes(&self) -> Modes {
         let mut inner = self.0.lock();
         inner
             .readers
             .retain(|reader| !reader.queue.lock().is_closed);
-        let kept = inner
-            .kept
-            .as_ref()
-            .map_or(Modes::empty(), |kept| kept.modes);
         inner
             .readers
             .iter()
-            .fold(kept, |modes, reader| modes | reader.modes)
+            .fold(Modes::empty(), |modes, reader| modes | reader.modes)
     }
 
-    async fn send(&self, frame: Frame) {
+    pub async fn send(&self, id: Option<u64>, frame: Frame) {
         let behind: Vec<_> = {
-            let mut inner = self.0.lock();
-            let id = inner.kept.as_mut().and_then(|kept| kept.keep(&frame));
+            let inner = self.0.lock();
             let readers = inner
                 .readers
                 .iter()
@@ -145,35 +104,6 @@ impl Listener for Broadcast {
                 .collect()
         };
         futures_util::future::join_all(behind.iter().map(|reader| reader.catch_up())).await;
-    }
-}
-
-impl Kept {
-    fn keep(&mut self, frame: &Frame) -> Option<u64> {
-        if !self.modes.include(frame.needs) {
-            return None;
-        }
-        self.bytes += weight(frame);
-        while self.bytes > KEPT_BYTES
-            && let Some(oldest) = self.frames.pop_front()
-        {
-            self.bytes -= weight(&oldest);
-            self.dropped += 1;
-        }
-        self.frames.push_back(frame.clone());
-        Some(self.dropped + self.frames.len() as u64)
-    }
-
-    fn replay(&self, after: u64, reader: &Subscriber) {
-        if !(self.dropped..=self.dropped + self.frames.len() as u64).contains(&after) {
-            reader.push(StreamItem::Gap);
-        }
-        let frames = (self.dropped + 1..).zip(&self.frames);
-        for (id, frame) in
-            frames.filter(|(id, frame)| *id > after && reader.modes.include(frame.needs))
-        {
-            reader.push(StreamItem::Frame(Some(id), frame.clone()));
-        }
     }
 }
 

@@ -1,56 +1,51 @@
 //! Runs that outlive their requests.
 //!
-//! A route puts a [`RunSpec`] in the run log, and hands the run to a [`Runner`]. Wherever it then runs, it does
-//! so by [`Attempt`]s.
+//! A route puts a [`RunSpec`] in the run log, and hands the run to a [`Runner`], which only decides where it is
+//! attempted: in this process, or on Temporal's workers. A [`RunHost`] makes the attempts in either place, and
+//! [`Control`] is what any process can do to any run.
 
 mod attempt;
 mod broadcast;
+mod control;
 mod fault;
+mod host;
 mod local;
+mod poller;
+mod publisher;
+mod reader;
 mod slots;
 mod spec;
 
-#[cfg(feature = "temporal")]
-pub(crate) use attempt::MAX_LOSSES;
-pub(crate) use attempt::{Attempt, Attempted};
+pub(crate) use attempt::Listener;
+pub(crate) use control::Control;
 pub(crate) use fault::{ErrorBody, Fault};
+pub(crate) use host::{Attempted, RunHost};
 pub(crate) use local::Local;
+pub(crate) use poller::{PollInterval, Poller, RETRY};
 pub(crate) use slots::{Slot, Slots};
 pub(crate) use spec::{Action, Json, RunInfo, RunSpec, StoredOutcome, Strategy, answers_by_id};
 
 use super::Refusal;
+use super::budget::Reservation;
 use super::graphs::Checked;
 use super::wire::{Frame, Modes};
-use crate::checkpoint::runs::{RunRecord, RunStatus};
+use crate::checkpoint::runs::{NewRun, RunRecord, RunStatus};
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
 use std::sync::Arc;
-use std::time::Duration;
-
-/// Takes a run's events as they are made.
-#[async_trait]
-pub(crate) trait Listener: Send + Sync {
-    /// What is worth rendering just now.
-    fn modes(&self) -> Modes;
-
-    /// The run waits for this.
-    async fn send(&self, frame: Frame);
-
-    /// Only for a listener whose readers outlast this process.
-    #[cfg(feature = "temporal")]
-    fn retractions(&self) -> Option<&parking_lot::Mutex<super::wire::Retractions>> {
-        None
-    }
-}
+use std::time::{Duration, Instant};
 
 /// A run that has just entered the log.
 pub(crate) struct Admitted {
     pub record: RunRecord,
+    /// When the log was asked to admit it.
+    pub asked: Instant,
     pub spec: RunSpec,
     pub checked: Checked,
-    /// Counts against the server's limits for as long as it is held.
+    /// These count against the server's limits for as long as they are held.
     pub slot: Arc<Slot>,
+    pub memory: Arc<Reservation>,
 }
 
 /// What a reader asks of a run's events.
@@ -90,20 +85,39 @@ pub(crate) struct RunEnd {
 }
 
 impl RunEnd {
-    /// As the log has it. A run that it has forgotten was cancelled with its thread.
-    pub fn of(record: Option<&RunRecord>) -> Self {
-        let outcome = record
-            .and_then(|record| StoredOutcome::decode(&record.outcome))
-            .unwrap_or_default();
+    pub fn new(status: RunStatus, outcome: StoredOutcome) -> Self {
         Self {
-            status: record.map_or(RunStatus::Cancelled, |record| record.status),
+            status,
             outcome,
             output: None,
         }
     }
 
+    pub fn cancelled() -> Self {
+        Self::new(RunStatus::Cancelled, StoredOutcome::default())
+    }
+
+    pub fn failed(failure: ErrorBody) -> Self {
+        Self::new(
+            RunStatus::Failed,
+            StoredOutcome {
+                failure: Some(failure),
+                ..StoredOutcome::default()
+            },
+        )
+    }
+
+    /// As the log has it.
+    pub fn stored(status: RunStatus, outcome: &[u8]) -> Self {
+        Self::new(status, StoredOutcome::decode(outcome).unwrap_or_default())
+    }
+
     pub fn for_shutdown() -> Self {
         Self::for_now("ServerShuttingDown", "the server is shutting down")
+    }
+
+    pub fn for_elsewhere() -> Self {
+        Self::for_now("RunUnavailable", "another server has the run")
     }
 
     pub fn for_now(error: &str, reason: &str) -> Self {
@@ -113,11 +127,7 @@ impl RunEnd {
         );
         Self {
             status: RunStatus::Running,
-            outcome: StoredOutcome {
-                failure: Some(failure),
-                ..StoredOutcome::default()
-            },
-            output: None,
+            ..Self::failed(failure)
         }
     }
 }
@@ -130,22 +140,17 @@ pub(crate) trait Runner: Send + Sync {
         None
     }
 
-    /// A reader that is named here misses no event.
-    async fn start(
-        self: Arc<Self>,
-        run: Admitted,
-        reader: Option<Watch>,
-    ) -> Result<Option<RunStream>, Refusal>;
+    /// Sets what the run's admission does besides storing it. `modes` are those that its first reader gets, or that
+    /// are kept for later ones.
+    fn prepare(&self, run: &mut NewRun, modes: Modes);
 
-    async fn watch(
-        self: Arc<Self>,
-        thread: &str,
-        run: &str,
-        reader: Watch,
-    ) -> Result<RunStream, Refusal>;
+    /// A reader that is named here misses no event.
+    async fn start(self: Arc<Self>, run: Admitted, reader: Option<Watch>) -> Option<RunStream>;
+
+    async fn watch(&self, run: &RunRecord, reader: Watch) -> Result<RunStream, Refusal>;
 
     /// Returns when the run has ended, in whatever way.
-    async fn cancel(&self, thread: &str, run: &str) -> Result<(), Refusal>;
+    async fn cancel(&self, run: &RunRecord) -> Result<(), Refusal>;
 
     /// Ends every reader's items, and returns when nothing of any run is left in this process.
     async fn shut_down(&self, grace: Duration);

@@ -68,17 +68,6 @@ impl Slots {
     }
 }
 
-impl Slot {
-    /// Lets other requests catch up, if there are any. A request's code does not fit the processor's caches, and a
-    /// part of it does, so a busy server is a third faster when it takes many requests through each part in a row.
-    pub async fn yield_if_busy(&self) {
-        let has_company = self.slots.taken.lock().total > 1;
-        if has_company {
-            tokio::task::yield_now().await;
-        }
-    }
-}
-
 impl Drop for Slot {
     fn drop(&mut self) {
         let mut taken = self.slots.taken.lock();

@@ -53,7 +53,7 @@ pub(crate) struct RunSpec {
 #[serde(remote = "Caller")]
 struct StoredCaller {
     identity: Option<Arc<str>>,
-    config: Map<String, Value>,
+    config: Arc<Map<String, Value>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -112,6 +112,9 @@ pub(crate) struct RunInfo {
     /// Temporal's namespace and task queue, for a run that workers run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub queue: Option<String>,
+    /// Whether its events are kept for readers that reconnect.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_resumable: bool,
     /// For a typed client's call without input, a checksum of the ids of the questions that it answers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub answers: Option<u32>,

@@ -10,7 +10,6 @@ mod snapshot;
 mod visibility;
 
 pub(crate) use drawing::drawing;
-#[cfg(feature = "temporal")]
 pub(crate) use encoder::Retractions;
 pub(crate) use encoder::StreamEncoder;
 pub(crate) use input::{read_edit, read_input};

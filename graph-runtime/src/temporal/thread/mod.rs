@@ -113,7 +113,7 @@ impl<G: Definition> RemoteThread<G> {
         let config = config
             .into_iter()
             .map(|(key, value)| (key.into(), value.into()));
-        self.with(|options| options.caller.config.extend(config))
+        self.with(|options| Arc::make_mut(&mut options.caller.config).extend(config))
     }
 
     /// This user's thread of this id, with their part of the store, as a server with an auth hook would give them.
@@ -214,33 +214,39 @@ impl<G: Definition> RemoteThread<G> {
     pub async fn cancel(&self) -> Result<bool, RunError> {
         match self
             .client
-            .postgres
+            .storage()
+            .runs
             .first_in_line(&self.stored_id())
             .await?
         {
-            Some(run) => self.run(run.record.id).cancel().await,
+            Some(run) => self.run(run.id).cancel().await,
             None => Ok(false),
         }
     }
 
     /// As [`Thread::state`](crate::Thread::state).
     pub async fn state(&self) -> Result<Snapshot<G::State>, RunError> {
-        self.archive().state().await
+        self.history_reader().state().await
     }
 
     /// As [`Thread::values`](crate::Thread::values).
     pub async fn values(&self) -> Result<G::State, RunError> {
-        self.archive().values().await
+        self.history_reader().values().await
     }
 
     /// As [`Thread::interrupts`](crate::Thread::interrupts).
     pub async fn interrupts(&self) -> Result<Vec<Interrupt>, RunError> {
-        self.archive().interrupts().await
+        self.history_reader().interrupts().await
     }
 
     /// As [`Thread::info`](crate::Thread::info).
     pub async fn info(&self) -> Result<Option<ThreadInfo>, RunError> {
-        Ok(self.client.storage.threads.info(&self.stored_id()).await?)
+        Ok(self
+            .client
+            .storage()
+            .threads
+            .info(&self.stored_id())
+            .await?)
     }
 
     /// Has a worker do what [`Thread::abandon`](crate::Thread::abandon) does, and waits for that.
@@ -255,7 +261,7 @@ impl<G: Definition> RemoteThread<G> {
 
     /// Cancels the thread's runs, and removes it with all its history. False if it did not exist.
     pub async fn delete(&self) -> Result<bool, RunError> {
-        let storage = &self.client.storage;
+        let storage = self.client.storage();
         let thread = self.stored_id();
         for run in storage.unfinished_runs(&thread, usize::MAX).await? {
             self.run(run.id).cancel().await?;
@@ -265,12 +271,12 @@ impl<G: Definition> RemoteThread<G> {
 
     /// As [`Thread::history`](crate::Thread::history).
     pub fn history(&self) -> History<G::State> {
-        self.archive().history()
+        self.history_reader().history()
     }
 
-    fn archive(&self) -> HistoryReader<G> {
+    fn history_reader(&self) -> HistoryReader<G> {
         HistoryReader::new(
-            self.client.storage.threads.clone(),
+            self.client.storage().threads.clone(),
             self.stored_id(),
             self.options.at,
         )

@@ -33,21 +33,21 @@ impl<G: Definition> RemoteThread<G> {
             Ok(is_new) => is_new,
             // The run in the way may be this very one.
             Err(RunError::Busy { .. })
-                if client.storage.runs.run(&thread, &id).await?.is_some() =>
+                if client.storage().runs.run(&thread, &id).await?.is_some() =>
             {
                 false
             }
             Err(error) => return Err(error),
         };
-        if let Some(run) = client.postgres.dispatch(&thread, &id).await? {
-            let info = RunInfo::decode(&run.record.info);
+        if let Some(run) = client.runs().run(&thread, &id).await? {
+            let info = RunInfo::decode(&run.info);
             if info.answers != answers {
                 let source = Error::msg(format_args!(
                     "the request id `{id}` names another call on this thread; give each `invoke` and `resume` its own"
                 ));
                 return Err(RunError::Setup { source });
             }
-            if run.record.status.is_unfinished() && info.queue == Some(client.queue()) {
+            if run.status.is_unfinished() && info.queue == Some(client.queue()) {
                 client.hand_over(run, is_new).await;
             }
         }
@@ -101,16 +101,13 @@ impl<G: Definition> RemoteThread<G> {
             ..RunInfo::default()
         };
         let run = NewRun {
-            id: id.into(),
-            thread: thread.into(),
-            info: info.encode()?,
-            spec: spec.encode()?,
             queues,
+            ..NewRun::new(thread, id, info.encode()?, spec.encode()?)
         };
         drop(spec);
-        match self.client.storage.runs.admit(run).await? {
+        match self.client.storage().runs.admit(&run).await? {
             Admission::New(_) => Ok(true),
-            Admission::Known(_) => Ok(false),
+            Admission::Known => Ok(false),
             Admission::Busy => Err(RunError::Busy {
                 thread: thread.into(),
             }),
@@ -120,7 +117,7 @@ impl<G: Definition> RemoteThread<G> {
     /// Gives a new thread the metadata that a server would, so that servers can show it.
     /// Tells whether it has no graph yet.
     async fn prepare(&self, thread: &str, creates: bool) -> Result<bool, RunError> {
-        let storage = &self.client.storage;
+        let storage = self.client.storage();
         let identity = self.options.caller.identity();
         let info = match storage.threads.info(thread).await? {
             // The worker names its graph, since the name given here may be one that no worker has.

@@ -34,7 +34,7 @@ impl Server {
         let options = PostgresOptions::new();
         let (config, tls) = url::parse(url, &options)?;
         Ok(Server(
-            Pool::new(&config, &tls, CONNECTIONS, &options)?.without_retries(),
+            Pool::new(&config, &tls, CONNECTIONS, &options)?.retrying_for(Duration::ZERO),
         ))
     }
 }

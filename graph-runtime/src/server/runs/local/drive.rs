@@ -1,187 +1,208 @@
-//! A run's task: attempts until the run ends, is cancelled, or the server stops.
+//! A run's task: attempts until the run ends, is left to another process, or the server stops.
 
-use super::{ActiveRun, Local, POLL};
+use super::{ActiveRun, Local};
 use crate::backoff::Backoff;
-use crate::checkpoint::runs::RunStatus;
-use crate::checkpoint::{StorageError, released, settled};
-use crate::server::graphs::Checked;
-use crate::server::runs::{
-    Attempt, Attempted, ErrorBody, Listener, RunEnd, RunSpec, Slot, StoredOutcome,
-};
+use crate::checkpoint::StorageError;
+use crate::checkpoint::runs::{AttemptStart, RunStatus};
+use crate::server::budget::Reservation;
+use crate::server::runs::attempt::Attempt;
+use crate::server::runs::{Admitted, Attempted, ErrorBody, Fault, RunEnd};
 use futures_util::FutureExt;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+use tracing::instrument::WithSubscriber;
 
-const BACKOFF: Backoff = Backoff::new(Duration::from_millis(20), POLL);
-const LONGEST_WAIT_IN_POLLS: u32 = 60;
-/// After this many errors in a row, the run is left for the next search for stray runs.
+const BACKOFF: Backoff = Backoff::new(Duration::from_millis(20), Duration::from_secs(1));
+/// After this many errors in a row, the run is left for a later sweep.
 const STORAGE_TRIES: u32 = 8;
 
 impl Local {
-    pub(super) fn spawn(
-        self: Arc<Self>,
-        run: Arc<ActiveRun>,
-        spec: RunSpec,
-        checked: Option<Checked>,
-        slot: Option<Arc<Slot>>,
-    ) {
+    /// `admitted` is `None` for a run that another process accepted.
+    pub(super) fn spawn(self: Arc<Self>, run: Arc<ActiveRun>, admitted: Option<Admitted>) {
         let tasks = self.tasks.clone();
-        let is_awaited = spec.is_awaited;
-        let mut task = Box::pin(tasks.track_future(async move {
-            let end = self
-                .drive(&run, &spec, checked)
+        let runtime = self.runtime.clone();
+        let task = async move {
+            let is_adopted = admitted.is_none();
+            let slot = admitted.as_ref().map(|admitted| admitted.slot.clone());
+            // A run that lost its task would block its thread.
+            let end = match AssertUnwindSafe(self.drive(&run, admitted))
+                .catch_unwind()
                 .await
-                .unwrap_or_else(|error| {
-                    tracing::error!(run = run.id, %error, "a run is left unfinished");
-                    RunEnd::for_now("StorageError", "the database cannot be reached")
-                });
+            {
+                Ok(end) => end,
+                Err(_) => {
+                    self.fail(&run, ErrorBody::new("InternalError", "the run panicked"))
+                        .await
+                }
+            };
+            let end = end.unwrap_or_else(|error| {
+                tracing::error!(run = run.id, %error, "a run is left unfinished");
+                RunEnd::for_now("StorageError", "the database cannot be reached")
+            });
+            let has_ended = !end.status.is_unfinished();
             // Before the readers learn of the end, since their next request may follow at once.
             drop(slot);
-            if run.is_adopted && spec.deletes_thread && !end.status.is_unfinished() {
-                self.delete_soon(&run.thread);
-            }
             self.leave(&run, end);
-        }));
-        // Its starter has nothing to do but wait, so a run that never waits itself needs no task.
-        if !is_awaited || task.as_mut().now_or_never().is_none() {
-            tokio::spawn(task);
-        }
-    }
-
-    /// The request that would have deleted the thread went with its server. If that is alive after all, it has
-    /// time to read the result first.
-    fn delete_soon(&self, thread: &str) {
-        let storage = self.storage.clone();
-        let thread = thread.to_owned();
-        self.tasks.spawn(async move {
-            tokio::time::sleep(2 * POLL).await;
-            if let Err(error) = storage.delete_thread(&thread).await {
-                tracing::warn!(%error, "could not delete a run's temporary thread");
+            if is_adopted && has_ended {
+                Box::pin(self.adopt_next(&run.thread)).await;
             }
-        });
+        };
+        tasks.spawn_on(Box::pin(task).with_current_subscriber(), &runtime);
     }
 
     async fn drive(
         &self,
         run: &ActiveRun,
-        spec: &RunSpec,
-        checked: Option<Checked>,
+        admitted: Option<Admitted>,
     ) -> Result<RunEnd, StorageError> {
-        let graph = self
-            .graphs
-            .get(&spec.graph)
-            .expect("only runs of known graphs are started or adopted");
-        let listener = (!spec.is_awaited).then_some(&run.broadcast as &dyn Listener);
-        let attempt = Attempt {
-            storage: &self.storage,
-            graph: &**graph,
-            thread: &run.thread,
-            run: &run.id,
-            spec,
-            listener,
-            stop: &self.stop,
+        let memory = admitted.as_ref().map(|admitted| admitted.memory.clone());
+        let exposes_errors = admitted
+            .as_ref()
+            .map(|admitted| admitted.spec.exposure.errors);
+        let mut attempted = match admitted {
+            Some(admitted) => self.first_attempt(run, admitted).await,
+            None => Box::pin(self.take_up(run)).await,
         };
-        // A run that lost its task would block its thread.
-        let attempts =
-            AssertUnwindSafe(self.attempt_until_ended(run, &attempt, checked)).catch_unwind();
-        let (mut status, mut failure) = match attempts.await {
-            Ok(Some(end)) => return end,
-            Ok(None) => (RunStatus::Cancelled, None),
-            Err(_) => (
-                RunStatus::Failed,
-                Some(ErrorBody::new("InternalError", "the run panicked")),
-            ),
-        };
-        // A dropped attempt saves its finished tasks and frees the thread in the background.
-        if failure.is_some() || run.is_cancelled.load(Relaxed) {
-            released(&self.storage.threads, &run.thread).await;
-        } else {
-            // The grace is over, so a task that blocks is not waited for.
-            settled(&self.storage.threads, &run.thread).await;
-            if self.storage.is_durable {
-                return Ok(RunEnd::for_shutdown());
-            }
-            failure = Some(ErrorBody::new(
-                "ServerShuttingDown",
-                "the server is shutting down, and the run is lost with it",
-            ));
-            status = RunStatus::Failed;
+        let mut retries = 0;
+        let mut errors = 0;
+        loop {
+            errors = if attempted.is_err() { errors + 1 } else { 0 };
+            let turn = match attempted {
+                Ok(Attempted::Ended(end)) => return Ok(end),
+                Ok(Attempted::HandedBack) => return self.stop(run).await,
+                Ok(Attempted::Unfit(fault)) => {
+                    return self.pass_over(run, fault, exposes_errors).await;
+                }
+                // A sweep finds it again, if its owner goes away.
+                Ok(Attempted::Held | Attempted::Queued(_)) if !run.starter.has_readers() => {
+                    return Ok(RunEnd::for_elsewhere());
+                }
+                Err(error) if errors == STORAGE_TRIES => return Err(error),
+                Ok(Attempted::Queued(behind)) => Some(behind),
+                Ok(Attempted::Held | Attempted::Suspect) | Err(_) => None,
+            };
+            let delay = BACKOFF.delay(retries);
+            retries += u32::from(turn.is_none());
+            Box::pin(self.wait(run, turn, delay, memory.as_deref())).await;
+            attempted = Box::pin(self.next_attempt(run)).await;
         }
+    }
+
+    /// The attempt that the run's admission began, if it did.
+    async fn first_attempt(
+        &self,
+        run: &ActiveRun,
+        admitted: Admitted,
+    ) -> Result<Attempted, StorageError> {
+        let Admitted {
+            record,
+            asked,
+            spec,
+            checked,
+            ..
+        } = admitted;
+        if record.status == RunStatus::Pending {
+            drop((spec, checked));
+            return match record.behind {
+                Some(other) => Ok(Attempted::Queued(other)),
+                None => Box::pin(self.next_attempt(run)).await,
+            };
+        }
+        let attempt = Attempt {
+            host: &self.host,
+            run: &record,
+            spec: &spec,
+            asked,
+            is_first: true,
+            losses: 0,
+            starter: Some(&run.starter),
+        };
         attempt
-            .end(RunEnd {
-                status,
-                outcome: StoredOutcome {
-                    failure,
-                    ..StoredOutcome::default()
-                },
-                output: None,
-            })
+            .make(AttemptStart::new(&record, None), checked)
             .await
     }
 
-    /// `None` if the run was cancelled, or the server stopped first.
-    async fn attempt_until_ended(
+    pub(super) async fn next_attempt(&self, run: &ActiveRun) -> Result<Attempted, StorageError> {
+        self.hand_back(run).await?;
+        if run.starter.cancel.is_cancelled() {
+            self.control().storage.runs.cancel_run(run.key).await?;
+        } else if self.stopping.is_cancelled() {
+            return Ok(Attempted::HandedBack);
+        }
+        self.host
+            .attempt_for(&run.thread, &run.id, Some(&run.starter))
+            .await
+    }
+
+    /// Gives up the hold of an attempt that could not do so itself.
+    pub(super) async fn hand_back(&self, run: &ActiveRun) -> Result<(), StorageError> {
+        let hold = *run.starter.hold.lock();
+        if let Some((token, losses)) = hold {
+            self.control().storage.runs.hand_back(token, losses).await?;
+            *run.starter.hold.lock() = None;
+        }
+        Ok(())
+    }
+
+    /// Waits until the run `behind` has ended, or for `delay` if there is none, unless there is news of the run itself.
+    /// Its request is not in memory meanwhile.
+    async fn wait(
         &self,
         run: &ActiveRun,
-        attempt: &Attempt<'_>,
-        mut checked: Option<Checked>,
-    ) -> Option<Result<RunEnd, StorageError>> {
-        let mut retries = 0;
-        let mut errors = 0;
-        while !self.stop.load(Relaxed) && !run.is_cancelled.load(Relaxed) {
-            let mut was_woken = false;
-            let attempted = tokio::select! {
-                biased;
-                attempted = attempt.make(&mut checked) => attempted,
-                () = self.must_drop(run, &mut was_woken) => return None,
-                () = self.cancelled_elsewhere(run), if self.storage.is_durable => return None,
-            };
-            errors = if attempted.is_err() { errors + 1 } else { 0 };
-            let delay = match attempted {
-                Ok(Attempted::Ended(end)) => return Some(Ok(end)),
-                Err(error) if errors == STORAGE_TRIES => return Some(Err(error)),
-                Ok(Attempted::Stopped) => return None,
-                // It is woken when its turn comes, unless the run before it is another process's.
-                Ok(Attempted::Queued) => POLL * self.place_in_line(run).min(LONGEST_WAIT_IN_POLLS),
-                Ok(Attempted::Busy) | Err(_) => BACKOFF.delay(retries),
-            };
-            retries += 1;
-            if !was_woken {
-                tokio::time::timeout(delay, run.wake.notified()).await.ok();
+        behind: Option<u64>,
+        delay: Duration,
+        memory: Option<&Reservation>,
+    ) {
+        let turn = async {
+            let parsed = memory.map(Reservation::set_aside);
+            match behind.map(|other| (other, self.find(other))) {
+                Some((_, Some(other))) => other.left.cancelled().await,
+                Some((other, None)) if self.turns.end_of(other).await.is_ok() => {}
+                _ => tokio::time::sleep(delay).await,
             }
-        }
-        None
-    }
-
-    /// From 1, among the thread's runs in this process.
-    fn place_in_line(&self, run: &ActiveRun) -> u32 {
-        let live = self.live.lock();
-        let ahead = live
-            .get(&run.thread)
-            .into_iter()
-            .flatten()
-            .filter(|other| other.created_at < run.created_at);
-        1 + ahead.count() as u32
-    }
-
-    /// A cancel from another process takes the claim away and then ends the run, so it misses a claim made in between.
-    /// That can only be at the start of an attempt.
-    async fn cancelled_elsewhere(&self, run: &ActiveRun) {
-        tokio::time::sleep(POLL).await;
-        match self.storage.runs.run(&run.thread, &run.id).await {
-            Ok(Some(record)) if record.status == RunStatus::Cancelled => {
-                run.is_cancelled.store(true, Relaxed)
+            if let Some(parsed) = parsed {
+                parsed.take_back().await;
             }
-            _ => std::future::pending().await,
+        };
+        // A cancelled run has to wait for its owner, even through a shutdown.
+        let is_cancelled = run.starter.cancel.is_cancelled();
+        tokio::select! {
+            () = turn => {}
+            () = run.starter.cancel.cancelled(), if !is_cancelled => {}
+            () = self.stopping.cancelled(), if !is_cancelled => {}
+            Ok(_) = self.host.poller.end_of(run.key) => {}
         }
     }
 
-    async fn must_drop(&self, run: &ActiveRun, was_woken: &mut bool) {
-        while !run.is_cancelled.load(Relaxed) && !self.is_overdue.load(Relaxed) {
-            run.wake.notified().await;
-            *was_woken = true;
+    async fn stop(&self, run: &ActiveRun) -> Result<RunEnd, StorageError> {
+        if self.control().storage.runs.is_durable() {
+            return Ok(RunEnd::for_shutdown());
         }
+        let lost = "the server is shutting down, and the run is lost with it";
+        self.fail(run, ErrorBody::new("ServerShuttingDown", lost))
+            .await
+    }
+
+    /// A run that this server accepted fails, since its caller would otherwise never learn why it does not run. Any
+    /// other waits for a build that can read it, such as the one that accepted it.
+    async fn pass_over(
+        &self,
+        run: &ActiveRun,
+        fault: Fault,
+        exposes_errors: Option<bool>,
+    ) -> Result<RunEnd, StorageError> {
+        if let Some(exposes_errors) = exposes_errors {
+            return self
+                .fail(run, fault.into_failure(&run.id, exposes_errors))
+                .await;
+        }
+        tracing::warn!(run = run.id, error = %fault, "a run waits for a build that can read it; cancel it to free its thread");
+        self.passed_over.lock().insert(run.key, Instant::now());
+        Ok(RunEnd::for_elsewhere())
+    }
+
+    async fn fail(&self, run: &ActiveRun, failure: ErrorBody) -> Result<RunEnd, StorageError> {
+        self.control().end(run.key, RunEnd::failed(failure)).await
     }
 }

@@ -1,245 +1,194 @@
-//! Runs runs in the server's own process.
+//! Attempts runs in the server's own process.
 
 mod drive;
-mod recover;
+mod runtime;
+mod sweep;
 
+use super::attempt::Starter;
 use super::broadcast::Broadcast;
-use super::{Admitted, RunEnd, RunStream, Runner, StreamItem, Watch};
-use crate::checkpoint::runs::{RunRecord, RunStatus};
-use crate::checkpoint::{self, StorageError};
-use crate::server::Refusal;
+use super::poller::{PollInterval, Poller};
+use super::{Admitted, Control, RunEnd, RunHost, RunStream, Runner, Watch};
+use crate::checkpoint::runs::{NewRun, RunRecord};
 use crate::server::graphs::Graphs;
 use crate::server::storage::Storage;
+use crate::server::wire::Modes;
+use crate::server::{Refusal, ServeError};
 use async_trait::async_trait;
-use bytes::Bytes;
-use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
-use smallvec::SmallVec;
+use runtime::RunRuntime;
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, SystemTime};
-use tokio::sync::Notify;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-/// How often the log is read for what another process does.
-const POLL: Duration = Duration::from_secs(1);
-/// How much is kept of the events of all resumable runs that have ended.
-const ENDED_BYTES: u64 = 64 << 20;
+/// How long a shutdown waits for the runs that it has dropped. One whose node blocks takes longer.
+const DROP_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(crate) struct Local {
-    storage: Storage,
-    graphs: Graphs,
-    /// By thread.
-    live: Mutex<HashMap<String, SmallVec<[Arc<ActiveRun>; 1]>>>,
-    ended: quick_cache::sync::Cache<(String, String), Arc<ActiveRun>, KeptBytes>,
+    host: RunHost,
+    /// For runs that wait behind another process's. It polls on the runs' runtime, as readers must not.
+    turns: Arc<Poller>,
+    /// By key.
+    active: Mutex<HashMap<u64, Arc<ActiveRun>>>,
+    /// The runs that were found to be for another process, and when.
+    passed_over: Mutex<HashMap<u64, Instant>>,
+    runtime: Handle,
     tasks: TaskTracker,
     /// The server is shutting down.
-    stop: Arc<AtomicBool>,
-    /// Its grace is over too.
-    is_overdue: AtomicBool,
+    stopping: CancellationToken,
+    /// Its runs have stopped too.
+    closing: CancellationToken,
 }
 
 /// A run that has a task here.
 struct ActiveRun {
-    id: String,
+    key: u64,
     thread: String,
-    created_at: SystemTime,
-    /// Another process accepted it, and may still be running it.
-    is_adopted: bool,
-    is_cancelled: AtomicBool,
-    /// Has the task look again at its flags, and at its place in the queue.
-    wake: Notify,
-    broadcast: Broadcast,
-}
-
-#[derive(Clone)]
-struct KeptBytes;
-
-impl quick_cache::Weighter<(String, String), Arc<ActiveRun>> for KeptBytes {
-    fn weight(&self, _: &(String, String), run: &Arc<ActiveRun>) -> u64 {
-        (run.broadcast.kept_bytes().unwrap_or(0) + size_of::<ActiveRun>()) as u64
-    }
+    id: String,
+    starter: Starter,
+    /// Its task is over.
+    left: CancellationToken,
 }
 
 impl Local {
-    pub async fn start(storage: Storage, graphs: Graphs) -> Result<Arc<Self>, StorageError> {
+    pub async fn start(storage: Storage, graphs: Graphs) -> Result<Arc<Self>, ServeError> {
+        let runtime = RunRuntime::start()?;
         let local = Arc::new(Self {
-            storage,
-            graphs,
-            live: Mutex::default(),
-            // Few items to size for, since each shard has to fit the largest.
-            ended: quick_cache::sync::Cache::with_weighter(128, ENDED_BYTES, KeptBytes),
+            turns: Poller::new(storage.runs.clone(), PollInterval::READER),
+            host: RunHost::new(Control::new(storage), graphs, |_| None),
+            active: Mutex::default(),
+            passed_over: Mutex::default(),
+            runtime: runtime.handle(),
             tasks: TaskTracker::new(),
-            stop: Arc::default(),
-            is_overdue: AtomicBool::new(false),
+            stopping: CancellationToken::new(),
+            closing: CancellationToken::new(),
         });
-        if local.storage.is_durable {
-            local.recover().await?;
-        }
+        local.start_sweeping(runtime).await?;
         Ok(local)
     }
 
-    fn find(&self, thread: &str, id: &str) -> Option<Arc<ActiveRun>> {
-        self.live
-            .lock()
-            .get(thread)?
-            .iter()
-            .find(|run| run.id == id)
-            .cloned()
+    fn control(&self) -> &Control {
+        &self.host.control
     }
 
-    fn enter(&self, record: RunRecord, broadcast: Broadcast, is_adopted: bool) -> Arc<ActiveRun> {
-        let RunRecord {
-            id,
-            thread,
-            created_at,
-            ..
-        } = record;
-        let run = Arc::new(ActiveRun {
-            id,
-            thread,
-            created_at,
-            is_adopted,
-            is_cancelled: AtomicBool::new(false),
-            wake: Notify::new(),
+    fn find(&self, key: u64) -> Option<Arc<ActiveRun>> {
+        self.active.lock().get(&key).cloned()
+    }
+
+    /// A sweep may have adopted a run that is being admitted. The log lets only one of the two tasks attempt it.
+    fn enter(
+        &self,
+        key: u64,
+        thread: String,
+        id: String,
+        broadcast: Option<Broadcast>,
+    ) -> Arc<ActiveRun> {
+        let starter = Starter {
             broadcast,
+            ..Starter::default()
+        };
+        let run = Arc::new(ActiveRun {
+            key,
+            thread,
+            id,
+            starter,
+            left: CancellationToken::new(),
         });
-        self.live
-            .lock()
-            .entry(run.thread.clone())
-            .or_default()
-            .push(run.clone());
+        self.active.lock().insert(key, run.clone());
         run
     }
 
     fn leave(&self, run: &Arc<ActiveRun>, end: RunEnd) {
-        if run.broadcast.kept_bytes().is_some() && !end.status.is_unfinished() {
-            self.ended
-                .insert((run.thread.clone(), run.id.clone()), run.clone());
+        let mut active = self.active.lock();
+        if active
+            .get(&run.key)
+            .is_some_and(|listed| Arc::ptr_eq(listed, run))
+        {
+            active.remove(&run.key);
         }
-        let mut live = self.live.lock();
-        if let Some(line) = live.get_mut(&run.thread) {
-            line.retain(|other| !Arc::ptr_eq(other, run));
-            // Only the log knows the order of runs that came at the same moment.
-            match line.iter().map(|other| other.created_at).min() {
-                Some(first) => line
-                    .iter()
-                    .filter(|other| other.created_at == first)
-                    .for_each(|next| next.wake.notify_one()),
-                None => _ = live.remove(&run.thread),
-            }
+        drop(active);
+        if let Some(broadcast) = &run.starter.broadcast {
+            broadcast.end(end);
         }
-        drop(live);
-        run.broadcast.end(end);
+        run.left.cancel();
     }
 
-    fn wake_all(&self) {
-        self.live
-            .lock()
-            .values()
-            .flatten()
-            .for_each(|run| run.wake.notify_one());
-    }
-
-    /// The end of a run that another process has.
-    async fn end_elsewhere(self: Arc<Self>, thread: String, id: String) -> RunEnd {
-        while !self.stop.load(Relaxed) {
-            tokio::time::sleep(POLL / 4).await;
-            match self.storage.runs.run(&thread, &id).await {
-                Ok(record)
-                    if record
-                        .as_ref()
-                        .is_none_or(|record| !record.status.is_unfinished()) =>
-                {
-                    return RunEnd::of(record.as_ref());
-                }
-                Ok(_) => {}
-                Err(error) => tracing::warn!(run = id, %error, "could not read a run"),
-            }
-        }
-        RunEnd::for_shutdown()
+    /// Lets go of the runs whose nodes block their tasks. That is no loss, since the process is not crashing.
+    async fn abandon_blocked_runs(&self) {
+        let blocked: Vec<_> = self.active.lock().values().cloned().collect();
+        let hand_back = blocked.iter().map(|run| self.hand_back(run));
+        tokio::time::timeout(DROP_TIMEOUT, futures_util::future::join_all(hand_back))
+            .await
+            .ok();
+        blocked
+            .iter()
+            .for_each(|run| self.leave(run, RunEnd::for_shutdown()));
     }
 }
 
 #[async_trait]
 impl Runner for Local {
+    fn prepare(&self, run: &mut NewRun, _: Modes) {
+        run.begins = true;
+    }
+
     async fn start(
         self: Arc<Self>,
-        run: Admitted,
+        admitted: Admitted,
         reader: Option<Watch>,
-    ) -> Result<Option<RunStream>, Refusal> {
-        let Admitted {
-            record,
-            spec,
-            checked,
-            slot,
-        } = run;
-        let live = self.enter(record, Broadcast::new(spec.kept), false);
-        let items = reader.map(|reader| live.broadcast.read(reader));
-        self.spawn(live, spec, Some(checked), Some(slot));
-        Ok(items)
+    ) -> Option<RunStream> {
+        let RunRecord {
+            key, thread, id, ..
+        } = &admitted.record;
+        let broadcast = Broadcast::default();
+        let items = reader.map(|reader| broadcast.read(reader.modes));
+        let run = self.enter(*key, thread.clone(), id.clone(), Some(broadcast));
+        self.spawn(run, Some(admitted));
+        items
     }
 
-    async fn watch(
-        self: Arc<Self>,
-        thread: &str,
-        id: &str,
-        reader: Watch,
-    ) -> Result<RunStream, Refusal> {
-        if let Some(run) = self
-            .find(thread, id)
-            .or_else(|| self.ended.get(&(thread.into(), id.into())))
+    async fn watch(&self, run: &RunRecord, reader: Watch) -> Result<RunStream, Refusal> {
+        let active = self.find(run.key).filter(|_| reader.after.is_none());
+        match active
+            .as_ref()
+            .and_then(|run| run.starter.broadcast.as_ref())
         {
-            return Ok(run.broadcast.read(reader));
+            Some(broadcast) => Ok(broadcast.read(reader.modes)),
+            None => Ok(self.control().watch(run, reader, &self.closing).await?),
         }
-        let record = self.storage.runs.run(thread, id).await?;
-        let missed = stream::iter(reader.after.map(|_| StreamItem::Gap));
-        Ok(match record {
-            Some(record) if record.status.is_unfinished() => missed
-                .chain(
-                    stream::once(self.end_elsewhere(record.thread, record.id)).map(StreamItem::End),
-                )
-                .boxed(),
-            record => missed
-                .chain(stream::iter([StreamItem::End(RunEnd::of(record.as_ref()))]))
-                .boxed(),
-        })
     }
 
-    async fn cancel(&self, thread: &str, id: &str) -> Result<(), Refusal> {
-        let run = self.find(thread, id);
-        let Storage { runs, threads, .. } = &self.storage;
-        if run.as_ref().is_none_or(|run| run.is_adopted) {
-            if runs
-                .run(thread, id)
-                .await?
-                .is_some_and(|record| record.status == RunStatus::Running)
-            {
-                checkpoint::cancel(threads, thread).await?;
-            }
-            runs.end(thread, id, RunStatus::Cancelled, Bytes::new())
-                .await?;
+    async fn cancel(&self, run: &RunRecord) -> Result<(), Refusal> {
+        let active = self.find(run.key);
+        if let Some(active) = &active {
+            active.starter.cancel.cancel();
         }
-        if let Some(run) = run {
-            run.is_cancelled.store(true, Relaxed);
-            run.wake.notify_one();
-            run.broadcast.read(Watch::END).count().await;
+        self.control().cancel(run).await?;
+        if let Some(active) = &active {
+            active.left.cancelled().await;
         }
         Ok(())
     }
 
     async fn shut_down(&self, grace: Duration) {
-        self.stop.store(true, Relaxed);
+        self.host.stop.store(true, Relaxed);
+        self.stopping.cancel();
         self.tasks.close();
-        self.wake_all();
         if tokio::time::timeout(grace, self.tasks.wait())
             .await
             .is_err()
         {
-            self.is_overdue.store(true, Relaxed);
-            self.wake_all();
-            self.tasks.wait().await;
+            self.host.overdue.cancel();
+            if tokio::time::timeout(DROP_TIMEOUT, self.tasks.wait())
+                .await
+                .is_err()
+            {
+                self.abandon_blocked_runs().await;
+            }
         }
+        self.closing.cancel();
     }
 }

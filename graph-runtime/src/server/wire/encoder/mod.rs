@@ -2,11 +2,9 @@
 
 mod messages;
 mod place;
-#[cfg(feature = "temporal")]
 mod retractions;
 mod tasks;
 
-#[cfg(feature = "temporal")]
 pub(crate) use retractions::Retractions;
 
 use super::keys::{Update, questions, wrap, write_values};

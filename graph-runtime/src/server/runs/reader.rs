@@ -1,11 +1,10 @@
-//! Reads one run's frames from Postgres, as fast as its own client takes them and no faster.
+//! Reads one run's events from the run log, as fast as its own client takes them and no faster.
 
-use super::poller::Poller;
+use super::poller::{Notification, PollRequest, Poller};
 use super::publisher::Frames;
-use crate::backend::postgres::dispatch::{Dispatch, Notification, PollRequest};
+use super::{RunEnd, RunInfo, RunStream, StreamItem, Watch};
 use crate::checkpoint::StorageError;
-use crate::checkpoint::runs::RunStatus;
-use crate::server::runs::{RunEnd, RunStream, StoredOutcome, StreamItem, Watch};
+use crate::checkpoint::runs::RunRecord;
 use crate::server::wire::Modes;
 use crate::state::codec;
 use futures_util::{StreamExt, stream};
@@ -16,7 +15,7 @@ pub(super) struct FrameReader {
     poller: Arc<Poller>,
     /// The server is shutting down.
     closing: CancellationToken,
-    run: i64,
+    run: u64,
     modes: Modes,
     has_ids: bool,
     /// The last frame that has been dealt with.
@@ -27,20 +26,27 @@ impl FrameReader {
     pub fn items(
         poller: Arc<Poller>,
         closing: CancellationToken,
-        run: &Dispatch,
+        run: &RunRecord,
         watch: Watch,
     ) -> RunStream {
+        let RunInfo {
+            is_resumable,
+            queue,
+            ..
+        } = RunInfo::decode(&run.info);
+        // A server's own runs send a reader their events before they write them.
+        let may_be_unwritten = queue.is_none() && run.status.is_unfinished();
         let replay = watch
             .after
-            .filter(|after| run.is_resumable && *after <= run.last_frame);
+            .filter(|after| is_resumable && (*after <= run.last_event || may_be_unwritten));
         let gap = (watch.after != replay).then_some(StreamItem::Gap);
-        let cursor = replay.unwrap_or(run.last_frame);
+        let cursor = replay.unwrap_or(run.last_event);
         let reader = Self {
             poller,
             closing,
             run: run.key,
             modes: watch.modes,
-            has_ids: run.is_resumable,
+            has_ids: is_resumable,
             cursor,
         };
         let rest = stream::unfold(Some(reader), |reader| async {
@@ -53,10 +59,10 @@ impl FrameReader {
     }
 
     async fn next(&mut self) -> Vec<StreamItem> {
-        let after_frame = (!self.modes.is_empty()).then_some(self.cursor);
+        let after_event = (!self.modes.is_empty()).then_some(self.cursor);
         let request = PollRequest {
             run: self.run,
-            after_frame,
+            after_event,
             expected: None,
         };
         let Some(notification) = self
@@ -92,18 +98,20 @@ impl FrameReader {
             );
             self.cursor = last;
         }
-        if notification.batches.is_empty() && self.cursor < notification.last_frame {
+        let Some(run) = notification.progress else {
+            items.push(StreamItem::End(RunEnd::cancelled()));
+            return Ok(items);
+        };
+        let has_ended = !run.status.is_unfinished();
+        // Its events have expired, or were lost before they were written.
+        let is_missing =
+            self.cursor < run.last_event || (has_ended && self.cursor > run.last_event);
+        if notification.batches.is_empty() && is_missing {
             items.extend((!self.modes.is_empty()).then_some(StreamItem::Gap));
-            self.cursor = notification.last_frame;
+            self.cursor = run.last_event;
         }
-        let status = notification.status.unwrap_or(RunStatus::Cancelled);
-        if !status.is_unfinished() && self.cursor >= notification.last_frame {
-            let outcome = StoredOutcome::decode(&notification.outcome).unwrap_or_default();
-            items.push(StreamItem::End(RunEnd {
-                status,
-                outcome,
-                output: None,
-            }));
+        if has_ended && self.cursor >= run.last_event {
+            items.push(StreamItem::End(RunEnd::stored(run.status, &run.outcome)));
         }
         Ok(items)
     }

@@ -35,17 +35,25 @@ impl Work for Pipeline {
 pub(super) struct Transaction(Vec<Query>);
 
 impl Transaction {
+    pub(super) fn of(queries: impl IntoIterator<Item = impl Into<Query>>) -> Self {
+        let begin = Statement::new("BEGIN ISOLATION LEVEL READ COMMITTED", []).into();
+        let queries = queries.into_iter().map(Into::into);
+        Self(
+            [begin]
+                .into_iter()
+                .chain(queries)
+                .chain([Statement::new("COMMIT", []).into()])
+                .collect(),
+        )
+    }
+
     pub(super) fn locking(thread: &str, statements: Vec<Statement>) -> Self {
         let lock = "SELECT 1 FROM pg_advisory_xact_lock(hashtextextended($1, 7454127460279084151))";
-        let opening = [
-            Statement::new("BEGIN ISOLATION LEVEL READ COMMITTED", []),
-            Statement::new(lock, [thread.into()]),
-        ];
-        let all = opening
-            .into_iter()
-            .chain(statements)
-            .chain([Statement::new("COMMIT", [])]);
-        Self(all.map(Query::from).collect())
+        Self::of(
+            [Statement::new(lock, [thread.into()])]
+                .into_iter()
+                .chain(statements),
+        )
     }
 }
 
