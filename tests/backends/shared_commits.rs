@@ -147,3 +147,21 @@ async fn each_release_keeps_its_own_answer_when_their_shared_one_is_lost() {
         );
     }
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: set GRAPH_TEST_POSTGRES"]
+async fn a_server_that_defaults_to_a_stricter_isolation_level_takes_the_same_writes() {
+    let url = fresh_url().await;
+    let stricter = "DO $$ BEGIN
+        EXECUTE format('ALTER DATABASE %I SET default_transaction_isolation = serializable', current_database());
+    END $$";
+    client(&url).await.batch_execute(stricter).await.unwrap();
+    let database = Postgres::connect(&url).await.unwrap();
+    let claims = claim_all(&database).await;
+    for result in commit_all(&database, &claims, &step(1, 10)).await {
+        assert_eq!(result.unwrap(), Standing::Held);
+    }
+    graph_runtime::testing::check_run_log(database.with_lease(Duration::from_secs(2)))
+        .await
+        .unwrap();
+}

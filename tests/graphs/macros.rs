@@ -169,7 +169,7 @@ async fn serdes_attributes_give_first_values_and_shape_the_output() {
     #[derive(State, Clone, Default)]
     #[serde(default = "Job::queued", rename_all = "camelCase")]
     struct Job {
-        job_status: String,
+        review_status: String,
         #[serde(skip, default = "Self::token")]
         token: String,
         #[serde(serialize_with = "Self::as_text")]
@@ -180,7 +180,7 @@ async fn serdes_attributes_give_first_values_and_shape_the_output() {
     impl Job {
         fn queued() -> Self {
             Self {
-                job_status: "queued".into(),
+                review_status: "queued".into(),
                 tries_left: 3,
                 ..Self::default()
             }
@@ -195,11 +195,11 @@ async fn serdes_attributes_give_first_values_and_shape_the_output() {
             to.collect_str(number)
         }
     }
-    graph! { Idle<Job> { output: [job_status, token, tries_left, notes]; START -> END; } }
+    graph! { Idle<Job> { output: [review_status, token, tries_left, notes]; START -> END; } }
     let output = Idle::new().invoke(Job::update()).await.unwrap();
     assert_eq!(output.token, "secret");
     assert_eq!(
         json!(output),
-        json!({"jobStatus": "queued", "triesLeft": "3"})
+        json!({"reviewStatus": "queued", "triesLeft": "3"})
     );
 }

@@ -28,7 +28,10 @@ async fn charge(bill: &Bill, cx: &Context<Bank>) -> Result<Update![Bill: charges
         cx.keys.lock().unwrap().push("stuck".into());
         return std::future::pending().await;
     }
-    let effect = async { Ok(cx.keys.lock().unwrap().push(cx.idempotency_key())) };
+    let effect = async {
+        cx.keys.lock().unwrap().push(cx.idempotency_key());
+        Ok(())
+    };
     if cx.uses_once {
         cx.once("charge", effect).await?
     } else {

@@ -24,7 +24,6 @@ mod streaming;
 
 #[path = "../support/postgres.rs"]
 mod postgres;
-#[allow(dead_code, reason = "each test binary uses its own part")]
 #[path = "../support/proxy.rs"]
 mod proxy;
 #[allow(

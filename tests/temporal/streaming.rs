@@ -252,10 +252,10 @@ scenario!(
             );
         }
 
-        // The lock holds up every query for frames, so that they can be counted.
+        // The lock holds up every query about runs, so that they can be counted.
         let locker = postgres::client(&cluster.address.postgres).await;
         locker
-            .batch_execute("BEGIN; LOCK graph_frames")
+            .batch_execute("BEGIN; LOCK graph_runs")
             .await
             .unwrap();
         let blocked = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";

@@ -202,7 +202,11 @@ async fn a_frozen_process_starts_no_effect_when_it_wakes(db: Database) {
     async fn pay(_: &Trace, cx: &Context) -> Result<()> {
         tell("frozen");
         signal("-STOP", std::process::id());
-        cx.once("pay", async { Ok(tell("paid")) }).await
+        cx.once("pay", async {
+            tell("paid");
+            Ok(())
+        })
+        .await
     }
     fn signal(name: &str, process: u32) {
         let command = format!("kill {name} {process}");

@@ -187,14 +187,14 @@ async fn a_step_that_is_harmless_under_the_new_graph_goes_on(db: Database) {
 
 async fn a_finished_tasks_writes_count_even_if_its_node_has_changed(db: Database) {
     graph! { Old<Trace, Calls> { node a = noted, b = ask; START -> [a, b] -> END; } }
-    graph! { New<Trace, Calls> { node a = counted, b = noted; START -> [a, b] -> END; } }
+    graph! { Changed<Trace, Calls> { node a = counted, b = noted; START -> [a, b] -> END; } }
     let pause = paused(
         db.thread(&Old::new(Calls::default()))
             .await
             .invoke(Trace::update())
             .await,
     );
-    let new = New::new(Calls::default());
+    let new = Changed::new(Calls::default());
     assert_fails!(
         db.thread(&new).await.resume(yes(&pause)).await,
         RunError::Unreadable { source: Unreadable::GraphChanged { detail, .. }, .. } if detail.contains("key `note`")

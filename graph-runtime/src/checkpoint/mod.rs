@@ -16,7 +16,9 @@ pub(crate) use checkpointer::HandleId;
 pub use checkpointer::{Checkpointer, Claim, DEFAULT_LEASE, Owner, Standing};
 pub use error::StorageError;
 pub use labels::{Metadata, When, merge_labels};
-pub(crate) use lease::{Acquired, Ended, Lease, cancel, released, settled, usable_part};
+pub(crate) use lease::{
+    Acquired, ClaimRequest, Ended, Lease, cancel, released, settled, usable_part,
+};
 pub use listing::{ThreadPage, ThreadQuery};
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub(crate) use record::MAX_STEP_NUMBER;

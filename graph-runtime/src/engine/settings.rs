@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 const DEFAULT_STEP_LIMIT: u64 = 1000;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Settings {
     pub checkpointer: Option<Arc<dyn Checkpointer>>,
     pub store: Option<Store>,
@@ -15,18 +15,6 @@ pub(super) struct Settings {
     /// `None` unless one was chosen, since a called graph that chose none takes its caller's.
     pub step_limit: Option<u64>,
     pub max_concurrency: Option<usize>,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            checkpointer: None,
-            store: None,
-            cache: Cache::new(),
-            step_limit: None,
-            max_concurrency: None,
-        }
-    }
 }
 
 impl Settings {

@@ -52,10 +52,11 @@ impl Storage {
         &self,
         thread: &str,
         identity: Option<&str>,
-        mut metadata: Metadata,
+        metadata: Metadata,
     ) -> Result<Option<ThreadInfo>, StorageError> {
-        metadata.extend(identity.map(|user| (OWNER_KEY.into(), user.into())));
-        self.threads.label(thread, &metadata, When::IfAbsent).await
+        self.threads
+            .label(thread, &owned_by(identity, metadata), When::IfAbsent)
+            .await
     }
 
     /// Newest first.
@@ -90,6 +91,12 @@ pub(crate) fn stored_id(identity: Option<&str>, thread: &str) -> String {
         || thread.into(),
         |user| format!("{}/{thread}", path_segment(user)),
     )
+}
+
+/// The metadata of a new thread of this user's.
+pub(crate) fn owned_by(identity: Option<&str>, mut metadata: Metadata) -> Metadata {
+    metadata.extend(identity.map(|user| (OWNER_KEY.into(), user.into())));
+    metadata
 }
 
 pub(crate) fn users_part(store: &Store, identity: Option<&str>) -> Store {

@@ -54,7 +54,7 @@ impl<'a> Part<'a> {
         parts.filter(|part| part.key.stored_as.is_some())
     }
 
-    pub(crate) fn name(&self) -> &'static str {
+    pub(crate) fn sent_as(&self) -> &'static str {
         self.key.sent_as
     }
 
@@ -68,8 +68,12 @@ impl<'a> Part<'a> {
     }
 
     fn write(&self, out: &mut Vec<u8>) -> Result<Written> {
-        let named =
-            |error| ser::Error::custom(format_args!("key `{}` is not JSON: {error}", self.name()));
+        let named = |error| {
+            ser::Error::custom(format_args!(
+                "key `{}` is not JSON: {error}",
+                self.sent_as()
+            ))
+        };
         self.setter.write_json(self.value, out).map_err(named)
     }
 }

@@ -13,9 +13,8 @@ use temporalio_client::RetryPolicy;
 use temporalio_sdk::activities::{ActivityContext, ActivityError, activities};
 use temporalio_sdk::workflows::{select, workflow, workflow_methods};
 use temporalio_sdk::{
-    ActivityExecutionError, ActivityOptions, CancellableFuture, LocalActivityOptions,
-    SyncWorkflowContext, WorkflowCancellationToken, WorkflowContext, WorkflowResult,
-    WorkflowTermination,
+    ActivityExecutionError, ActivityOptions, CancellableFuture, SyncWorkflowContext,
+    WorkflowCancellationToken, WorkflowContext, WorkflowResult, WorkflowTermination,
 };
 
 /// Temporal wants a limit. Heartbeats are what detects a lost attempt.
@@ -25,6 +24,7 @@ const FIRST_RETRY: Duration = Duration::from_millis(50);
 const MAX_QUEUE_BACKOFF: Duration = Duration::from_secs(120);
 /// Enough for a rolling deploy to offer the run to a worker that has its graph.
 const MAX_REFUSALS: u32 = 20;
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_HISTORY_EVENTS: u32 = 500;
 const HEARTBEATS_PER_TIMEOUT: u32 = 5;
 const RETRIES_PER_LEASE: u32 = 5;
@@ -131,12 +131,13 @@ impl GraphRun {
                 _ = cx.wait_condition(|run| run.is_woken) => timer.cancel(),
             }
         }
-        // Someone cancelled the workflow in Temporal itself.
-        let options = LocalActivityOptions::builder()
-            .start_to_close_timeout(Duration::from_secs(60))
+        // Someone cancelled the workflow in Temporal itself. If no worker has a slot to pass that on, the audit does.
+        // A local activity would need none, but the SDK can lose those when it caches no workflows.
+        let options = ActivityOptions::with_schedule_to_close_timeout(CANCEL_TIMEOUT)
             .cancellation_token(WorkflowCancellationToken::new());
-        cx.execute_local_activity(Activities::cancel, input.run, options.build())
-            .await?;
+        cx.execute_activity(Activities::cancel, input.run, options.build())
+            .await
+            .ok();
         Err(WorkflowTermination::cancelled())
     }
 

@@ -12,7 +12,7 @@ use crate::checkpoint::runs::RunStatus::{Cancelled, Done, Pending, Running};
 use crate::checkpoint::runs::{
     Admission, AttemptStart, EventBatch, NewRun, RunLog, RunProgress, RunRecord,
 };
-use crate::checkpoint::{Commit, Metadata, Owner, Record, When};
+use crate::checkpoint::{Claim, Commit, Metadata, Owner, Record, When};
 
 pub(super) type Log = Arc<dyn RunLog>;
 
@@ -24,6 +24,7 @@ checks!(Log:
     an_admission_begins_only_a_run_whose_turn_it_is,
     an_attempt_is_a_loss_until_it_is_handed_back_or_its_thread_moves,
     a_hold_lapses,
+    a_run_makes_its_thread_once_and_claims_it_only_in_its_turn,
     a_cancel_marks_one_run,
     only_the_current_attempt_publishes,
     events_expire_and_can_be_dropped,
@@ -387,6 +388,45 @@ async fn a_temporary_thread_is_spent_once_its_run_has_ended(
             is_spent(Duration::from_secs(600)).await?
         ],
         [true, false]
+    );
+    Ok(())
+}
+
+async fn a_run_makes_its_thread_once_and_claims_it_only_in_its_turn(
+    log: Log,
+    thread: String,
+) -> Result<()> {
+    let metadata = Metadata::from_iter([("graph".into(), "g".into())]);
+    let start = async |id, new_thread, owner| {
+        let run = NewRun {
+            begins: true,
+            ..new_run(&thread, id)
+        };
+        log.admit_and_claim(&run, new_thread, Owner(owner)).await
+    };
+    let Some((Admission::New(first), head)) = start("a", Some(&metadata), 1).await? else {
+        bail!("a new thread's run was not admitted");
+    };
+    same!(now(&log, &first).await?, *first);
+    same!(
+        log.info(&thread).await?.map(|info| info.metadata),
+        Some(metadata.clone())
+    );
+    if let Some(head) = head {
+        same!((&head.info.metadata, head.last_step), (&metadata, None));
+        like!(
+            log.claim(&thread, Owner(9), false).await?,
+            Claim::Busy(Owner(1))
+        );
+        log.commit(&thread, Owner(1), 0, &release()).await?;
+    }
+
+    same!(start("b", Some(&metadata), 2).await?, None);
+    same!(log.run(&thread, "b").await?, None);
+    like!(start("b", None, 2).await?, Some((Admission::New(_), None)));
+    like!(
+        log.claim(&thread, Owner(9), false).await?,
+        Claim::Granted(_)
     );
     Ok(())
 }

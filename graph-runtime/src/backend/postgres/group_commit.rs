@@ -1,6 +1,6 @@
 //! Lets the writes that wait together share one statement and one commit.
 
-use super::pipeline::Transaction;
+use super::pipeline::ReadCommitted;
 use super::pool::{Pool, RUNTIME};
 use super::query::Query;
 use crate::backend::sql::{Cell, Row, Statement};
@@ -26,6 +26,7 @@ const WRITE: &str = "SELECT code, n1, n2, n3, t1, t2, b1 FROM graph_write($1, $2
 #[derive(Default)]
 pub(super) struct WriteRow {
     pub kind: &'static str,
+    pub is_part: bool,
     pub token: Option<u128>,
     pub numbers: [Option<u64>; 4],
     pub text: Option<String>,
@@ -36,7 +37,7 @@ pub(super) struct WriteRow {
 pub(super) struct Write {
     /// The thread that it locks. Empty for one that locks only a run.
     pub thread: String,
-    /// The write itself, and the rows that belong to it.
+    /// They are applied in order, and together.
     pub rows: Vec<WriteRow>,
     pub is_durable: bool,
     pub releases: bool,
@@ -44,7 +45,7 @@ pub(super) struct Write {
 
 struct Waiting {
     write: Write,
-    caller: oneshot::Sender<Result<Row, StorageError>>,
+    caller: oneshot::Sender<Result<Vec<Row>, StorageError>>,
 }
 
 pub(super) struct GroupCommit(mpsc::UnboundedSender<Waiting>);
@@ -59,14 +60,25 @@ impl GroupCommit {
         Ok(Self(sender))
     }
 
-    /// Returns the write's answer. It goes on even if the future is dropped.
+    /// For a write with one answer.
     pub async fn write(&self, write: Write) -> Result<Row, StorageError> {
+        self.write_several(write).await.map(|[answer]| answer)
+    }
+
+    /// Returns an answer for each row that is not a part. The write goes on even if the future is dropped.
+    pub async fn write_several<const N: usize>(
+        &self,
+        write: Write,
+    ) -> Result<[Row; N], StorageError> {
         let stopped = || StorageError::backend("the task that writes to Postgres has stopped");
         let (caller, answer) = oneshot::channel();
         self.0
             .send(Waiting { write, caller })
             .map_err(|_| stopped())?;
-        answer.await.map_err(|_| stopped())?
+        let answers = answer.await.map_err(|_| stopped())??;
+        answers
+            .try_into()
+            .map_err(|_| StorageError::backend("Postgres did not answer a write"))
     }
 }
 
@@ -106,12 +118,12 @@ async fn dispatch(pool: Pool, connections: usize, mut queue: mpsc::UnboundedRece
 async fn commit(pool: Pool, mut group: Vec<Waiting>) {
     // Groups that lock their threads in one order cannot deadlock.
     group.sort_by(|one, other| one.write.thread.cmp(&other.write.thread));
-    match pool.persist(transaction(&group)).await {
+    match pool.persist(transaction(&pool, &group)).await {
         // The server refused one of them, and the others must not fail with it.
         Err(error) if group.len() > 1 && !matches!(error, StorageError::Unreachable(_)) => {
             let alone = group.into_iter().map(|waiting| async {
                 let alone = vec![waiting];
-                let rows = pool.persist(transaction(&alone)).await;
+                let rows = pool.persist(transaction(&pool, &alone)).await;
                 answer(alone, rows);
             });
             join_all(alone).await;
@@ -121,22 +133,21 @@ async fn commit(pool: Pool, mut group: Vec<Waiting>) {
 }
 
 fn answer(group: Vec<Waiting>, rows: Result<Vec<Row>, StorageError>) {
-    let callers = group.into_iter().map(|waiting| waiting.caller);
-    match rows {
-        Ok(rows) => callers
-            .zip(rows)
-            .for_each(|(caller, row)| _ = caller.send(Ok(row))),
-        Err(error) => callers.for_each(|caller| _ = caller.send(Err(error.clone()))),
+    let mut rows = rows.map(Vec::into_iter);
+    for Waiting { write, caller } in group {
+        let answers = write.rows.iter().filter(|row| !row.is_part).count();
+        let own = rows.as_mut().map(|rows| rows.take(answers).collect());
+        caller.send(own.map_err(|error| error.clone())).ok();
     }
 }
 
-fn transaction(group: &[Waiting]) -> Transaction {
+fn transaction(pool: &Pool, group: &[Waiting]) -> ReadCommitted {
     let writes = || group.iter().map(|waiting| &waiting.write);
     let rows = || writes().flat_map(|write| &write.rows);
     let column = |kind: Type, cell: &dyn Fn(&WriteRow) -> Cell| (kind, rows().map(cell).collect());
     let threads = writes().flat_map(|write| {
-        let others = std::iter::repeat_n(Cell::Null, write.rows.len() - 1);
-        [write.thread.as_str().into()].into_iter().chain(others)
+        let thread = |row: &WriteRow| (!row.is_part).then_some(write.thread.as_str()).into();
+        write.rows.iter().map(thread)
     });
     let mut arrays = vec![
         column(Type::TEXT_ARRAY, &|row| row.kind.into()),
@@ -154,7 +165,10 @@ fn transaction(group: &[Waiting]) -> Transaction {
     let is_durable = writes().any(|write| write.is_durable);
     let patience = (group.len() > 1).then_some(PATIENCE);
     let statement = Statement::new(WRITE, [receipt.into(), is_durable.into(), patience.into()]);
-    Transaction::of([Query { statement, arrays }])
+    ReadCommitted {
+        query: Query { statement, arrays },
+        needs_begin: pool.needs_begin.clone(),
+    }
 }
 
 impl Write {

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
-use deadpool_postgres::{Manager, ManagerConfig, Object, PoolError, TimeoutType};
+use deadpool_postgres::{Manager, ManagerConfig, Object, PoolError, QueueMode, TimeoutType};
 use futures_util::future::BoxFuture;
 use tokio::runtime::{Builder, Runtime};
 use tokio_postgres::{Client, Config};
@@ -50,6 +50,8 @@ pub(crate) struct Pool {
     statement_timeout: Duration,
     retry_for: Duration,
     pub(super) was_full: Arc<AtomicBool>,
+    /// The server's default isolation level is not read committed.
+    pub(super) needs_begin: Arc<AtomicBool>,
 }
 
 struct AttemptError {
@@ -98,6 +100,8 @@ impl Pool {
         let manager = Manager::from_config(config.clone(), tls.clone(), ManagerConfig::default());
         let connections = deadpool_postgres::Pool::builder(manager)
             .max_size(size)
+            // The server process that was used last still has its code and plans in the processor's caches.
+            .queue_mode(QueueMode::Lifo)
             .runtime(deadpool_postgres::Runtime::Tokio1)
             .create_timeout(connect_timeout)
             .wait_timeout(Some(options.statement_timeout))
@@ -114,6 +118,7 @@ impl Pool {
             statement_timeout,
             retry_for,
             was_full: Arc::default(),
+            needs_begin: Arc::default(),
         })
     }
 

@@ -31,44 +31,53 @@ DROP FUNCTION graph_commit;
 -- steps, are applied to `key` unless that is null.
 CREATE TYPE graph_answer AS (key bigint, code bigint, n1 bigint, n2 bigint, n3 bigint, t1 text, t2 text, b1 bytea);
 
--- Code 0 if the thread exists already. Otherwise 1, with its times and whether it has a live claim.
-CREATE FUNCTION graph_create_thread(thread_id text, write_token bytea, labels text)
+-- Postgres sets up each of a statement's expressions and subqueries every time that it runs it. So the statements below that
+-- every run needs are kept small, and rare cases have statements of their own.
+
+-- Code 0 if the thread exists already. Otherwise 1, with its times and its live claim's owner. A new row is `claimant`'s.
+CREATE FUNCTION graph_create_thread(now bigint, thread_id text, write_token bytea, labels text, claimant bytea, lease bigint)
 RETURNS graph_answer LANGUAGE plpgsql AS $$
 DECLARE
     answer graph_answer;
+    new_key bigint;
 BEGIN
-    INSERT INTO graph_threads AS stored (id, label_token, metadata, status, has_content, expires_at, created_at, updated_at)
-    VALUES (thread_id, write_token, labels, 'done', 1, 0, graph_now(), graph_now())
-    ON CONFLICT (id) DO UPDATE
-    SET label_token = write_token, metadata = labels, status = 'done', has_content = 1, updated_at = graph_now()
-    WHERE stored.has_content = 0
-    RETURNING key, 1, created_at, updated_at, (owner IS NOT NULL AND expires_at > graph_now())::int INTO answer;
-    IF NOT FOUND THEN
-        SELECT NULL, (label_token IS NOT DISTINCT FROM write_token)::int, created_at, updated_at,
-               (owner IS NOT NULL AND expires_at > graph_now())::int
-        INTO answer FROM graph_threads WHERE id = thread_id;
-    END IF;
-    RETURN answer;
+    LOOP
+        INSERT INTO graph_threads (id, label_token, metadata, status, has_content, owner, expires_at, created_at, updated_at)
+        VALUES (thread_id, write_token, labels, 'done', 1, claimant, now + lease, now, now)
+        ON CONFLICT (id) DO NOTHING RETURNING key INTO new_key;
+        IF FOUND THEN
+            RETURN (new_key, 1::bigint, now, now, NULL::bigint, NULL::text, NULL::text, claimant)::graph_answer;
+        END IF;
+        UPDATE graph_threads SET label_token = write_token, metadata = labels, status = 'done', has_content = 1, updated_at = now
+        WHERE id = thread_id AND has_content = 0 RETURNING key INTO new_key;
+        SELECT new_key, (label_token IS NOT DISTINCT FROM write_token)::int, created_at, updated_at, NULL, NULL, NULL,
+               CASE WHEN expires_at > now OR owner = claimant THEN owner END
+        INTO answer FROM graph_threads WHERE id = thread_id AND has_content = 1;
+        -- Otherwise it was deleted meanwhile.
+        IF FOUND THEN
+            RETURN answer;
+        END IF;
+    END LOOP;
 END $$;
 
 -- Code 0 for a claim that is granted, with the thread's times, last step, status and metadata. 1 for one whose head has
 -- to be read apart, since a large answer could keep locks held for as long as its client does not read. 2 with the owner
 -- that is in the way, and 3 if there is no thread.
-CREATE FUNCTION graph_claim(thread_id text, claimant bytea, lease bigint, creates bigint)
+CREATE FUNCTION graph_claim(now bigint, thread_id text, claimant bytea, lease bigint, creates bigint)
 RETURNS graph_answer LANGUAGE plpgsql AS $$
 DECLARE
     entry graph_threads;
     answer graph_answer;
 BEGIN
     LOOP
-        UPDATE graph_threads SET owner = claimant, expires_at = graph_now() + lease, cancel_requested = 0, last_serial = 0
+        UPDATE graph_threads SET owner = claimant, expires_at = now + lease, cancel_requested = 0, last_serial = 0
         WHERE id = thread_id AND has_content + creates > 0
-          AND (owner IS NULL OR (owner <> claimant AND expires_at <= graph_now()))
+          AND (owner IS NULL OR (owner <> claimant AND expires_at <= now))
         RETURNING * INTO entry;
         EXIT WHEN FOUND;
         SELECT * INTO entry FROM graph_threads WHERE id = thread_id;
         EXIT WHEN entry.owner = claimant;
-        IF entry.owner IS NOT NULL AND entry.expires_at > graph_now() THEN
+        IF entry.owner IS NOT NULL AND entry.expires_at > now THEN
             answer.code := 2;
             answer.b1 := entry.owner;
             RETURN answer;
@@ -77,7 +86,7 @@ BEGIN
             RETURN answer;
         ELSIF NOT FOUND THEN
             INSERT INTO graph_threads (id, owner, expires_at, created_at, updated_at)
-            VALUES (thread_id, claimant, graph_now() + lease, graph_now(), graph_now())
+            VALUES (thread_id, claimant, now + lease, now, now)
             ON CONFLICT (id) DO NOTHING RETURNING * INTO entry;
             EXIT WHEN FOUND;
         END IF;
@@ -94,7 +103,7 @@ END $$;
 
 -- Code 0 to the owner, 1 to an owner that is asked to stop, 2 to anyone else, and 3 to an overtaken commit.
 CREATE FUNCTION graph_commit(
-    thread_id text, writer bytea, serial bigint, adds_content bigint, touches bigint, releases bigint, new_status text
+    now bigint, thread_id text, writer bytea, serial bigint, adds_content bigint, touches bigint, releases bigint, new_status text
 ) RETURNS graph_answer LANGUAGE plpgsql AS $$
 DECLARE
     answer graph_answer;
@@ -104,7 +113,7 @@ BEGIN
         last_serial = serial,
         status = coalesce(new_status, status),
         has_content = greatest(has_content, adds_content),
-        updated_at = CASE WHEN touches = 1 OR new_status <> status THEN graph_now() ELSE updated_at END,
+        updated_at = CASE WHEN touches = 1 OR new_status <> status THEN now ELSE updated_at END,
         owner = CASE WHEN releases = 0 THEN owner END
     WHERE id = thread_id AND owner IS NOT DISTINCT FROM writer AND last_serial <= serial
     RETURNING key, cancel_requested, has_content INTO answer;
@@ -120,27 +129,33 @@ END $$;
 -- Code 0 for a run that is stored as pending, and 1 for one whose first attempt has begun, each with its key, its time and
 -- the run before it. 2 if the id is taken, and 3 if the thread is busy. `hold` is null unless the run may begin.
 CREATE FUNCTION graph_admit(
-    thread_id text, write_token bytea, queues bigint, hold bigint, modes bigint, temporary bigint,
+    now bigint, thread_id text, is_new boolean, write_token bytea, queues bigint, hold bigint, modes bigint, temporary bigint,
     run_id text, info bytea, spec bytea
 ) RETURNS graph_answer LANGUAGE plpgsql AS $$
 DECLARE
     answer graph_answer;
     behind bigint;
     begins bigint;
+    last_step bigint;
 BEGIN
     -- As an expression, this takes no plan.
     answer.t1 := pg_advisory_xact_lock(hashtextextended(thread_id, 7454127460279084151));
-    SELECT max(key + 0) INTO behind FROM graph_runs WHERE thread = thread_id AND status IN ('pending', 'running');
+    SELECT key INTO behind FROM graph_runs WHERE thread = thread_id AND status IN ('pending', 'running');
+    IF FOUND THEN
+        SELECT max(key + 0) INTO behind FROM graph_runs WHERE thread = thread_id AND status IN ('pending', 'running');
+    END IF;
+    IF NOT is_new THEN
+        SELECT number INTO last_step FROM graph_steps WHERE thread = (SELECT key FROM graph_threads WHERE id = thread_id)
+        ORDER BY number DESC LIMIT 1;
+    END IF;
     begins := (behind IS NULL AND hold IS NOT NULL)::int;
     IF behind IS NULL OR queues = 1 THEN
         -- `attempts` marks a run that began here, for a repeat of this write.
         INSERT INTO graph_runs (thread, id, token, about, work, watched, is_temporary, created_at, updated_at,
                                 status, attempts, shift, losses, held_until, stuck_at)
-        VALUES (thread_id, run_id, write_token, info, spec, modes, temporary, graph_now(), graph_now(),
+        VALUES (thread_id, run_id, write_token, info, spec, modes, temporary, now, now,
                 CASE begins WHEN 1 THEN 'running' ELSE 'pending' END, begins, begins, begins,
-                CASE begins WHEN 1 THEN graph_now() + hold ELSE 0 END,
-                coalesce((SELECT number FROM graph_steps WHERE thread = (SELECT key FROM graph_threads WHERE id = thread_id)
-                          ORDER BY number DESC LIMIT 1), 0))
+                coalesce(begins * (now + hold), 0), coalesce(last_step, 0))
         ON CONFLICT (thread, id) DO NOTHING
         RETURNING NULL, begins, key, created_at, behind INTO answer;
         IF FOUND THEN
@@ -165,17 +180,22 @@ CREATE FUNCTION graph_write(
 ) RETURNS SETOF graph_answer LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan SET jit = off AS $$
 DECLARE
+    now bigint := graph_now();
     w record;
     answer graph_answer;
     ignored text;
     is_repeat boolean := false;
     refusals bigint[];
 BEGIN
+    -- At a stricter level, a write would not see what a lock's last holder wrote.
+    IF current_setting('transaction_isolation') <> 'read committed' THEN
+        RAISE invalid_transaction_state;
+    END IF;
     IF is_durable = 0 THEN
         ignored := set_config('synchronous_commit', 'off', true);
     END IF;
     IF receipt IS NOT NULL THEN
-        INSERT INTO graph_receipts (token) VALUES (receipt) ON CONFLICT DO NOTHING;
+        INSERT INTO graph_receipts (token, written_at) VALUES (receipt, now) ON CONFLICT DO NOTHING;
         IF NOT FOUND THEN
             is_repeat := true;
             SELECT refused INTO refusals FROM graph_receipts WHERE token = receipt;
@@ -193,27 +213,29 @@ BEGIN
             CONTINUE WHEN answer.key IS NULL;
             CASE w.kind
             WHEN 'step' THEN
-                INSERT INTO graph_steps VALUES (answer.key, w.n1, w.b1)
-                ON CONFLICT (thread, number) DO UPDATE SET bytes = excluded.bytes;
+                INSERT INTO graph_steps VALUES (answer.key, w.n1, w.b1) ON CONFLICT DO NOTHING;
+                CONTINUE WHEN FOUND;
+                UPDATE graph_steps SET bytes = w.b1 WHERE thread = answer.key AND number = w.n1;
             WHEN 'tag' THEN
                 INSERT INTO graph_tags VALUES (answer.key, w.n1);
             WHEN 'note' THEN
-                INSERT INTO graph_notes VALUES (answer.key, w.n1, w.b1)
-                ON CONFLICT (thread, number) DO UPDATE SET bytes = excluded.bytes;
+                INSERT INTO graph_notes VALUES (answer.key, w.n1, w.b1) ON CONFLICT DO NOTHING;
+                CONTINUE WHEN FOUND;
+                UPDATE graph_notes SET bytes = w.b1 WHERE thread = answer.key AND number = w.n1;
             WHEN 'drop notes' THEN
                 DELETE FROM graph_notes WHERE thread = answer.key AND number < w.n1;
             WHEN 'drop steps' THEN
                 DELETE FROM graph_steps WHERE thread = answer.key AND number < w.n1;
             WHEN 'frames' THEN
                 DELETE FROM graph_frames WHERE run = answer.key AND last_frame <= w.n3;
-                INSERT INTO graph_frames VALUES (answer.key, w.n1, graph_now() + w.n2, w.b1) ON CONFLICT DO NOTHING;
+                INSERT INTO graph_frames VALUES (answer.key, w.n1, now + w.n2, w.b1) ON CONFLICT DO NOTHING;
             END CASE;
             CONTINUE;
         END IF;
 
         CASE w.kind
         WHEN 'commit' THEN
-            answer := graph_commit(w.thread, w.token, w.n1, w.n2, w.n3, w.n4, w.t1);
+            answer := graph_commit(now, w.thread, w.token, w.n1, w.n2, w.n3, w.n4, w.t1);
             IF w.n4 = 1 AND answer.code >= 2 THEN
                 IF NOT is_repeat THEN
                     UPDATE graph_receipts SET refused = refused || w.place WHERE token = receipt;
@@ -222,15 +244,20 @@ BEGIN
                 END IF;
             END IF;
         WHEN 'claim' THEN
-            answer := graph_claim(w.thread, w.token, w.n1, w.n2);
+            answer := graph_claim(now, w.thread, w.token, w.n1, w.n2);
         WHEN 'admit' THEN
-            answer := graph_admit(w.thread, w.token, w.n1, w.n2, w.n3, w.n4, w.t1, w.b1, w.b2);
+            answer := graph_admit(now, w.thread, false, w.token, w.n1, w.n2, w.n3, w.n4, w.t1, w.b1, w.b2);
+        WHEN 'admit if created' THEN
+            answer := CASE answer.code WHEN 1 THEN
+                graph_admit(now, w.thread, answer.key IS NOT NULL, w.token, w.n1, w.n2, w.n3, w.n4, w.t1, w.b1, w.b2) END;
+        WHEN 'claim if begun' THEN
+            answer := CASE answer.code WHEN 1 THEN graph_claim(now, w.thread, w.token, w.n1, w.n2) END;
         WHEN 'end' THEN
-            UPDATE graph_runs SET status = w.t1, outcome = w.b1, work = NULL, take_backs = NULL, updated_at = graph_now()
+            UPDATE graph_runs SET status = w.t1, outcome = w.b1, work = NULL, take_backs = NULL, updated_at = now
             WHERE key = w.n1 AND work IS NOT NULL;
             answer := (NULL, FOUND::int, NULL, NULL, NULL, NULL, NULL, NULL)::graph_answer;
         WHEN 'create' THEN
-            answer := graph_create_thread(w.thread, w.token, w.t1);
+            answer := graph_create_thread(now, w.thread, w.token, w.t1, w.b1, w.n1);
         WHEN 'publish' THEN
             UPDATE graph_runs SET last_frame = greatest(last_frame, w.n3), take_backs = coalesce(w.b1, take_backs)
             WHERE key = w.n1 AND shift = w.n2 AND work IS NOT NULL RETURNING key INTO answer;

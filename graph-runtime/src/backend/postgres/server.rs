@@ -14,7 +14,7 @@ use super::setup::Setup;
 use super::{PostgresOptions, url, writes};
 use crate::backend::sql::{Cell, Database, Dialect, NewThread, Row, Statement, Sweeper};
 use crate::checkpoint::runs::{Admission, EventBatch, FencingToken, NewRun, RunStatus};
-use crate::checkpoint::{Claim, Commit, Owner, Standing, StorageError, ThreadInfo};
+use crate::checkpoint::{Claim, Commit, Head, Owner, Standing, StorageError, ThreadInfo};
 
 const RENEWAL_CONNECTIONS: usize = 2;
 const RECEIPT_SWEEP_INTERVAL: Duration = Duration::from_secs(60);
@@ -154,6 +154,21 @@ impl Database for Server {
 
     async fn admit(&self, run: &NewRun, lease: Duration) -> Result<Admission, StorageError> {
         writes::admit(self, run, lease).await
+    }
+
+    async fn admit_and_claim(
+        &self,
+        run: &NewRun,
+        thread: Option<NewThread<'_>>,
+        owner: Owner,
+        lease: Duration,
+    ) -> Result<Option<(Admission, Option<Head>)>, StorageError> {
+        match thread {
+            Some(thread) => writes::create_and_admit(self, thread, run, owner, lease).await,
+            None => writes::admit_and_claim(self, run, owner, lease)
+                .await
+                .map(Some),
+        }
     }
 
     async fn end_run(

@@ -21,6 +21,14 @@ impl WriteRow {
         }
     }
 
+    /// Such a row adds to the write before it, and has no answer.
+    fn part<const N: usize>(kind: &'static str, numbers: [u64; N]) -> Self {
+        Self {
+            is_part: true,
+            ..Self::new(kind, numbers)
+        }
+    }
+
     fn token(self, token: u128) -> Self {
         Self {
             token: Some(token),
@@ -67,34 +75,51 @@ fn millis(span: Duration) -> u64 {
     span.as_millis().min(1 << 50) as u64
 }
 
-pub(super) async fn create_thread(
-    server: &Server,
+/// With a claim, for that owner and lease, if the thread's row is new.
+fn create_rows(thread: &mut NewThread<'_>, claim: Option<(Owner, Duration)>) -> Vec<WriteRow> {
+    let (owner, lease) = claim.unzip();
+    let owner = owner.map(|owner| Bytes::copy_from_slice(&owner.0.to_be_bytes()));
+    let create = WriteRow::new("create", [lease.map_or(0, millis)])
+        .token(thread.token)
+        .text(Some(std::mem::take(&mut thread.text)))
+        .bytes(owner.as_ref());
+    let tags = thread
+        .tags
+        .iter()
+        .map(|&tag| WriteRow::part("tag", [tag.unsigned_abs()]));
+    [create].into_iter().chain(tags).collect()
+}
+
+/// The thread as it would be with no claim, and its owner. `None` if it existed already.
+fn read_creation(
     thread: NewThread<'_>,
-) -> Result<Option<ThreadInfo>, StorageError> {
-    let mut rows = vec![
-        WriteRow::new("create", [])
-            .token(thread.token)
-            .text(Some(thread.text)),
-    ];
-    rows.extend(
-        thread
-            .tags
-            .iter()
-            .map(|&tag| WriteRow::new("tag", [tag.unsigned_abs()])),
-    );
-    let mut answer = server
-        .group_commit
-        .write(Write::durable(thread.id, rows))
-        .await?;
-    if answer.optional(Row::int)? != Some(1) {
+    mut answer: Row,
+) -> Result<Option<(ThreadInfo, Option<Owner>)>, StorageError> {
+    if answer.int()? != 1 {
         return Ok(None);
     }
-    Ok(Some(ThreadInfo {
+    let info = ThreadInfo {
         id: thread.id.into(),
         metadata: thread.metadata,
         created_at: answer.time()?,
         updated_at: answer.time()?,
-        status: Status::Done.reported(answer.flag()?),
+        status: Status::Done,
+    };
+    Ok(Some((
+        info,
+        answer.keep_last(1).optional(Row::token)?.map(Owner),
+    )))
+}
+
+pub(super) async fn create_thread(
+    server: &Server,
+    mut thread: NewThread<'_>,
+) -> Result<Option<ThreadInfo>, StorageError> {
+    let write = Write::durable(thread.id, create_rows(&mut thread, None));
+    let created = read_creation(thread, server.group_commit.write(write).await?)?;
+    Ok(created.map(|(info, owner)| ThreadInfo {
+        status: info.status.reported(owner.is_some()),
+        ..info
     }))
 }
 
@@ -106,10 +131,19 @@ pub(super) async fn claim(
     lease: Duration,
 ) -> Result<Claim, StorageError> {
     let row = WriteRow::new("claim", [millis(lease), create.into()]).token(owner.0);
-    let mut answer = server
+    let answer = server
         .group_commit
         .write(Write::transient(thread, vec![row]))
         .await?;
+    read_claim(server, thread, owner, answer).await
+}
+
+async fn read_claim(
+    server: &Server,
+    thread: &str,
+    owner: Owner,
+    mut answer: Row,
+) -> Result<Claim, StorageError> {
     Ok(match answer.int()? {
         0 => Claim::Granted(head(thread, answer)?),
         1 => match StoredHead::read(server.read(head_statement::<Server>(thread)).await?)? {
@@ -162,18 +196,18 @@ pub(super) async fn commit(
     rows.extend(
         commit
             .drop_steps_before
-            .map(|number| WriteRow::new("drop steps", [number])),
+            .map(|number| WriteRow::part("drop steps", [number])),
     );
     rows.extend(
         commit
             .drop_notes_before
-            .map(|number| WriteRow::new("drop notes", [number])),
+            .map(|number| WriteRow::part("drop notes", [number])),
     );
     for (kind, records) in [("step", &commit.steps), ("note", &commit.notes)] {
         rows.extend(
             records
                 .iter()
-                .map(|record| WriteRow::new(kind, [record.number]).bytes(Some(&record.bytes))),
+                .map(|record| WriteRow::part(kind, [record.number]).bytes(Some(&record.bytes))),
         );
     }
     let write = Write {
@@ -193,8 +227,50 @@ pub(super) async fn admit(
     run: &NewRun,
     lease: Duration,
 ) -> Result<Admission, StorageError> {
-    let row = WriteRow {
-        kind: "admit",
+    let write = Write::durable(&run.thread, vec![admit_row("admit", run, lease)]);
+    read_admission(run, server.group_commit.write(write).await?)
+}
+
+pub(super) async fn admit_and_claim(
+    server: &Server,
+    run: &NewRun,
+    owner: Owner,
+    lease: Duration,
+) -> Result<(Admission, Option<Head>), StorageError> {
+    let claim = WriteRow::new("claim if begun", [millis(lease), 0]).token(owner.0);
+    let write = Write::durable(&run.thread, vec![admit_row("admit", run, lease), claim]);
+    let [admission, claim] = server.group_commit.write_several(write).await?;
+    let admission = read_admission(run, admission)?;
+    let has_begun = matches!(&admission, Admission::New(run) if run.status == RunStatus::Running);
+    if has_begun && let Claim::Granted(head) = read_claim(server, &run.thread, owner, claim).await?
+    {
+        return Ok((admission, Some(head)));
+    }
+    Ok((admission, None))
+}
+
+pub(super) async fn create_and_admit(
+    server: &Server,
+    mut thread: NewThread<'_>,
+    run: &NewRun,
+    owner: Owner,
+    lease: Duration,
+) -> Result<Option<(Admission, Option<Head>)>, StorageError> {
+    let mut rows = create_rows(&mut thread, run.begins.then_some((owner, lease)));
+    rows.push(admit_row("admit if created", run, lease));
+    let write = Write::durable(&run.thread, rows);
+    let [creation, admission] = server.group_commit.write_several(write).await?;
+    let Some((info, holder)) = read_creation(thread, creation)? else {
+        return Ok(None);
+    };
+    let head = (holder == Some(owner)).then(|| Head::new(info, None, Vec::new()));
+    Ok(Some((read_admission(run, admission)?, head)))
+}
+
+fn admit_row(kind: &'static str, run: &NewRun, lease: Duration) -> WriteRow {
+    WriteRow {
+        kind,
+        is_part: false,
         token: Some(run.token),
         numbers: [
             Some(run.queues.into()),
@@ -204,11 +280,10 @@ pub(super) async fn admit(
         ],
         text: Some(run.id.clone()),
         bytes: [Some(run.info.clone()), Some(run.spec.clone())],
-    };
-    let mut answer = server
-        .group_commit
-        .write(Write::durable(&run.thread, vec![row]))
-        .await?;
+    }
+}
+
+fn read_admission(run: &NewRun, mut answer: Row) -> Result<Admission, StorageError> {
     let has_begun = match answer.int()? {
         2 => return Ok(Admission::Known),
         3 => return Ok(Admission::Busy),
@@ -237,11 +312,11 @@ pub(super) async fn end_run(
     let row = WriteRow::new("end", [run])
         .text(Some(runs::status_name(status)))
         .bytes(Some(&outcome));
-    server
-        .group_commit
-        .write(Write::durable("", vec![row]))
-        .await?
-        .flag()
+    let write = match status {
+        RunStatus::Done | RunStatus::Paused => Write::transient("", vec![row]),
+        _ => Write::durable("", vec![row]),
+    };
+    server.group_commit.write(write).await?.flag()
 }
 
 pub(super) async fn append_events(
@@ -252,7 +327,7 @@ pub(super) async fn append_events(
     let rows = vec![
         WriteRow::new("publish", [attempt.run, attempt.epoch, batch.last_event])
             .bytes(batch.retractions.as_ref()),
-        WriteRow::new(
+        WriteRow::part(
             "frames",
             [batch.last_event, millis(batch.lifetime), batch.drop_through],
         )

@@ -25,6 +25,22 @@ pub(in crate::backend) struct NewThread<'a> {
     pub token: u128,
 }
 
+impl<'a> NewThread<'a> {
+    pub(super) fn new(id: &'a str, labels: &Metadata) -> Result<Self, StorageError> {
+        Self::with_metadata(id, merge_labels(Metadata::default(), labels)?)
+    }
+
+    fn with_metadata(id: &'a str, metadata: Metadata) -> Result<Self, StorageError> {
+        Ok(Self {
+            id,
+            text: serde_json::to_string(&metadata).map_err(StorageError::backend)?,
+            tags: tags(&metadata),
+            token: uuid::Uuid::new_v4().as_u128(),
+            metadata,
+        })
+    }
+}
+
 struct Labelled {
     info: ThreadInfo,
     text: String,
@@ -71,25 +87,18 @@ pub(in crate::backend) async fn label(
         if before == Some(&metadata) {
             return Ok(stored.map(|stored| stored.info));
         }
-        let token = uuid::Uuid::new_v4().as_u128();
-        let text = serde_json::to_string(&metadata).map_err(StorageError::backend)?;
-        let tags = tags(&metadata);
+        let new = NewThread::with_metadata(thread, metadata)?;
         let Some(old) = stored else {
-            let created = database
-                .create_thread(NewThread {
-                    id: thread,
-                    metadata,
-                    text,
-                    tags,
-                    token,
-                })
-                .await?;
+            let created = database.create_thread(new).await?;
             if created.is_some() || when == When::IfAbsent {
                 return Ok(created);
             }
             stored = read().await?;
             continue;
         };
+        let NewThread {
+            text, tags, token, ..
+        } = new;
         let mut statements = vec![Statement::new(
             REPLACE,
             [thread.into(), token.into(), text.into(), old.text.into()],

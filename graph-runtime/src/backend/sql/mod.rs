@@ -32,7 +32,7 @@ pub(super) use sweeper::Sweeper;
 pub(super) use threads::{head, info, status_name, steps, threads};
 
 use crate::checkpoint::runs::{Admission, EventBatch, FencingToken, NewRun, RunStatus};
-use crate::checkpoint::{Claim, Commit, Owner, Standing, StorageError, ThreadInfo};
+use crate::checkpoint::{Claim, Commit, Head, Owner, Standing, StorageError, ThreadInfo};
 use bytes::Bytes;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -106,6 +106,22 @@ pub(super) trait Database: Send + Sync {
     ) -> Result<Claim, StorageError>;
 
     async fn admit(&self, run: &NewRun, lease: Duration) -> Result<Admission, StorageError>;
+
+    /// The default makes no claim.
+    async fn admit_and_claim(
+        &self,
+        run: &NewRun,
+        thread: Option<NewThread<'_>>,
+        _owner: Owner,
+        lease: Duration,
+    ) -> Result<Option<(Admission, Option<Head>)>, StorageError> {
+        if let Some(thread) = thread
+            && self.create_thread(thread).await?.is_none()
+        {
+            return Ok(None);
+        }
+        Ok(Some((self.admit(run, lease).await?, None)))
+    }
 
     async fn end_run(
         &self,

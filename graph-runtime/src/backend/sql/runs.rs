@@ -1,12 +1,14 @@
 //! The run log. A run's epoch is the column `shift`, its spec `work`, its info `about`, and its events are frames.
 
 use super::statement::damaged;
-use super::{Cell, Database, OnDatabase, Row, Statement, claims, events, readiness, thread_search};
+use super::{
+    Cell, Database, NewThread, OnDatabase, Row, Statement, claims, events, readiness, thread_search,
+};
 use crate::checkpoint::runs::{
     Admission, AttemptStart, EventBatch, FencingToken, NewRun, OpenRun, RunLog, RunProgress,
     RunRecord, RunStatus, ThreadSearch, ThreadStatus, check_ending, check_run_name, scan_threads,
 };
-use crate::checkpoint::{StorageError, check_thread_id};
+use crate::checkpoint::{Head, Metadata, Owner, StorageError, check_thread_id};
 use async_trait::async_trait;
 use bytes::Bytes;
 use std::time::Duration;
@@ -115,6 +117,21 @@ impl<H: OnDatabase> RunLog for H {
     async fn admit(&self, run: &NewRun) -> Result<Admission, StorageError> {
         run.check_limits()?;
         self.database().admit(run, self.lease_duration()).await
+    }
+
+    async fn admit_and_claim(
+        &self,
+        run: &NewRun,
+        new_thread: Option<&Metadata>,
+        owner: Owner,
+    ) -> Result<Option<(Admission, Option<Head>)>, StorageError> {
+        run.check_limits()?;
+        let thread = new_thread
+            .map(|labels| NewThread::new(&run.thread, labels))
+            .transpose()?;
+        self.database()
+            .admit_and_claim(run, thread, owner, self.lease_duration())
+            .await
     }
 
     async fn run(&self, thread: &str, id: &str) -> Result<Option<RunRecord>, StorageError> {

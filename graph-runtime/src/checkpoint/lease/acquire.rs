@@ -27,6 +27,13 @@ pub(crate) enum Acquired {
 }
 
 impl Lease {
+    fn new(state: Arc<LeaseState>) -> Self {
+        Self {
+            state,
+            serial: AtomicU64::new(0),
+        }
+    }
+
     /// With `queue`, waits for its turn and never answers [`Acquired::Busy`]. Cancel-safe.
     pub(crate) async fn acquire(
         backend: Arc<dyn Checkpointer>,
@@ -46,15 +53,7 @@ impl Lease {
         loop {
             let lease = LeaseState::register(backend.clone(), thread);
             let rival = match PendingClaim::start(&lease, create).answer().await? {
-                Claim::Granted(head) => {
-                    return Ok(Acquired::Granted(
-                        Lease {
-                            state: lease,
-                            serial: AtomicU64::new(0),
-                        },
-                        head,
-                    ));
-                }
+                Claim::Granted(head) => return Ok(Acquired::Granted(Lease::new(lease), head)),
                 Claim::Missing => return Ok(Acquired::Missing),
                 Claim::Busy(rival) => rival,
             };
@@ -66,6 +65,30 @@ impl Lease {
                 _ => return Ok(Acquired::Busy),
             }
         }
+    }
+}
+
+/// A claim that its maker sends as part of another write. Dropping it unanswered releases the thread.
+pub(crate) struct ClaimRequest(PendingClaim);
+
+impl ClaimRequest {
+    pub(crate) fn new(backend: Arc<dyn Checkpointer>, thread: &str) -> Result<Self, StorageError> {
+        renewer::start()?;
+        Ok(Self(PendingClaim {
+            lease: LeaseState::register(backend, thread),
+            claim: None,
+            may_have_landed: true,
+        }))
+    }
+
+    pub(crate) fn owner(&self) -> Owner {
+        self.0.lease.owner
+    }
+
+    /// `head` is there if the claim was granted. One that cannot be kept is given up, to be made again.
+    pub(crate) async fn answer(mut self, head: Option<Head>) -> Option<(Lease, Head)> {
+        self.0.settle(head.is_some()).await.ok()?;
+        head.map(|head| (Lease::new(self.0.lease.clone()), head))
     }
 }
 
@@ -140,16 +163,20 @@ impl PendingClaim {
             .expect("only this call and drop take the claim")
             .await;
         self.claim = None;
-        match answer {
-            Ok(Claim::Granted(_)) => {
-                renew_if_slow(&self.lease).await?;
-                self.lease.grant();
-            }
-            Ok(Claim::Busy(_) | Claim::Missing) => self.lease.finish(),
-            Err(_) => return answer,
+        let claim = answer?;
+        self.settle(matches!(claim, Claim::Granted(_))).await?;
+        Ok(claim)
+    }
+
+    async fn settle(&mut self, is_granted: bool) -> Result<(), StorageError> {
+        if is_granted {
+            renew_if_slow(&self.lease).await?;
+            self.lease.grant();
+        } else {
+            self.lease.finish();
         }
         self.may_have_landed = false;
-        answer
+        Ok(())
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod acquire;
 mod clock;
+#[cfg(test)]
+mod races;
 mod renewer;
 mod state;
 #[cfg(test)]
@@ -11,7 +13,7 @@ mod wait_queue;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-pub(crate) use acquire::{Acquired, cancel, released, settled};
+pub(crate) use acquire::{Acquired, ClaimRequest, cancel, released, settled};
 pub(crate) use clock::usable_part;
 pub(crate) use state::Ended;
 use state::LeaseState;

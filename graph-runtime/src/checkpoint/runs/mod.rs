@@ -12,7 +12,7 @@ pub(crate) use record::{check_ending, check_run_name};
 pub(crate) use search::{Candidate, scan_threads};
 pub use search::{ThreadOrder, ThreadSearch, ThreadStatus};
 
-use super::{Checkpointer, StorageError};
+use super::{Checkpointer, Head, Metadata, Owner, StorageError, When};
 use async_trait::async_trait;
 use bytes::Bytes;
 use std::time::Duration;
@@ -28,6 +28,31 @@ use std::time::Duration;
 pub trait RunLog: Checkpointer {
     /// Adds a run, durably. Admissions to one thread are atomic across processes, and get rising keys.
     async fn admit(&self, run: &NewRun) -> Result<Admission, StorageError>;
+
+    /// All the writes that start a run, for a backend that can make them one:
+    ///
+    /// 1. With `new_thread`, make the run's thread with that metadata. If it exists, do nothing and answer `None`.
+    /// 2. [Admit](Self::admit) the run.
+    /// 3. If that began its first attempt, or the thread is new, [claim](Checkpointer::claim) the thread for `owner`.
+    ///    Give its head if the claim is granted. This step may be left out.
+    ///
+    /// The default makes the first two in turn.
+    async fn admit_and_claim(
+        &self,
+        run: &NewRun,
+        new_thread: Option<&Metadata>,
+        _owner: Owner,
+    ) -> Result<Option<(Admission, Option<Head>)>, StorageError> {
+        if let Some(metadata) = new_thread
+            && self
+                .label(&run.thread, metadata, When::IfAbsent)
+                .await?
+                .is_none()
+        {
+            return Ok(None);
+        }
+        Ok(Some((self.admit(run).await?, None)))
+    }
 
     /// Reads one run.
     async fn run(&self, thread: &str, id: &str) -> Result<Option<RunRecord>, StorageError>;
@@ -62,8 +87,10 @@ pub trait RunLog: Checkpointer {
     /// Marks the run as [cancelled](RunRecord::is_cancelled), and tells whether it is unfinished.
     async fn cancel_run(&self, run: u64) -> Result<bool, StorageError>;
 
-    /// Ends the run durably, and drops its spec. The first end stands, and only the call that made it may answer
-    /// true.
+    /// Ends the run, and drops its spec. The first end stands, and only the call that made it may answer true.
+    ///
+    /// It must be durable unless the status is done or paused. Those follow a durable commit of the thread, from
+    /// which another attempt comes to the same end.
     async fn end(&self, run: u64, status: RunStatus, outcome: Bytes) -> Result<bool, StorageError>;
 
     /// Removes one ended run, or all of the thread's ended runs.

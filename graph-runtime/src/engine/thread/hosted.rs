@@ -5,7 +5,7 @@ use super::request::{Answers, Command, Request};
 use super::session::{self, FinalState, Phase, Session};
 use super::waiting::Position;
 use super::{Thread, cancel_watcher};
-use crate::checkpoint::{Head, Owner, Status};
+use crate::checkpoint::{Head, Lease, Owner, Status};
 use crate::engine::format::{CheckpointRecord, RunMark};
 use crate::engine::persistence::Parent;
 use crate::engine::stop_reason::StopReason;
@@ -13,6 +13,7 @@ use crate::engine::{Answer, CheckpointId, Definition, Events, RunError};
 use crate::state::State;
 use crate::state::update::Writes;
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
@@ -31,6 +32,8 @@ pub(crate) struct RunTag {
     /// Once set, the run ends at its next step boundary with [`RunError::Stopped`].
     pub stop: Arc<AtomicBool>,
     pub fence: Fence,
+    /// The thread's lease and head, if the host has claimed it already. The call takes them out.
+    pub claimed: Arc<Mutex<Option<(Lease, Head)>>>,
 }
 
 impl RunTag {

@@ -107,7 +107,16 @@ impl<G: Definition> Thread<G> {
     pub(super) async fn claim(&self, create: bool) -> Result<(Lease, Head), RunError> {
         let create = create && self.options.required_metadata.is_none();
         let backend = self.graph.checkpointer().clone();
-        match Lease::acquire(backend, &self.id, create, self.options.queues).await? {
+        let claimed = self
+            .options
+            .run
+            .as_ref()
+            .and_then(|run| run.claimed.lock().take());
+        let acquired = match claimed {
+            Some((lease, head)) => Acquired::Granted(lease, head),
+            None => Lease::acquire(backend, &self.id, create, self.options.queues).await?,
+        };
+        match acquired {
             Acquired::Granted(lease, head) if self.has_required_metadata(&head) => {
                 Ok((lease, head))
             }

@@ -1,5 +1,6 @@
 //! The HTTP API.
 
+mod admission;
 mod assistants;
 mod authenticated;
 mod body;

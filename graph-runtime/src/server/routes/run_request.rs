@@ -169,7 +169,7 @@ impl RunRequest {
             .map_or(Ok(None), |names| stream_modes(&names.0))?
             .unwrap_or(Modes::VALUES);
         if self.stream_subgraphs == Some(true) {
-            modes = modes | Modes::SUBGRAPHS;
+            modes |= Modes::SUBGRAPHS;
         }
         let asks_for_exit = self
             .durability

@@ -1,21 +1,20 @@
 //! Accepts a run: in the background, streamed, or waited for.
 
-use super::authenticated::{Authenticated, ThreadId};
+use super::admission::{Entered, enter};
+use super::authenticated::Authenticated;
 use super::body::Body;
 use super::params::Path;
 use super::reply::{self, Reply};
 use super::run_request::{Plan, ResponseMode, RunRequest};
 use super::subscription::Subscription;
-use super::{resume, runs, state};
-use crate::checkpoint::Status;
-use crate::checkpoint::runs::{Admission, NewRun, RunRecord, RunStatus};
+use super::{resume, runs};
+use crate::checkpoint::runs::{NewRun, RunRecord, RunStatus};
 use crate::server::Refusal;
 use crate::server::runs::{Action, Admitted, Fault, RunInfo, RunStream, Strategy, Watch};
-use crate::server::storage::{graph_metadata, needs_binding};
 use crate::server::wire::Modes;
+use bytes::Bytes;
 use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
-use std::time::Instant;
 use uuid::Uuid;
 
 pub(super) async fn background(
@@ -130,7 +129,28 @@ async fn accept(
             .map_err(|error| refusal(error.into()))?;
         checked = graph.check(&plan.spec)?;
     }
-    make_way(&auth, &thread, &mut plan).await?;
+    let id = id.unwrap_or_else(Uuid::now_v7).to_string();
+    let reader = match response_mode {
+        ResponseMode::Background => None,
+        ResponseMode::Stream => Some(Watch {
+            modes: plan.modes,
+            after: None,
+        }),
+        ResponseMode::Wait => Some(Watch::END),
+    };
+    let mut run = NewRun {
+        queues: plan.info.strategy != Strategy::Reject,
+        is_temporary: plan.spec.deletes_thread,
+        ..NewRun::new(&thread.stored, &id, info, Bytes::new())
+    };
+    let wanted =
+        plan.spec.kept.unwrap_or_default() | reader.map_or(Modes::empty(), |reader| reader.modes);
+    app.runner.prepare(&mut run, wanted);
+    let Entered {
+        record,
+        asked,
+        claimed,
+    } = enter(&auth, &thread, &mut plan, run).await?;
 
     let Plan {
         spec,
@@ -139,35 +159,14 @@ async fn accept(
         cancels_on_disconnect,
         ..
     } = plan;
-    let reader = match response_mode {
-        ResponseMode::Background => None,
-        ResponseMode::Stream => Some(Watch { modes, after: None }),
-        ResponseMode::Wait => Some(Watch::END),
-    };
     let is_resumable = spec.kept.is_some();
     let deletes_thread = spec.deletes_thread;
-    let id = id.unwrap_or_else(Uuid::now_v7).to_string();
-    let mut run = NewRun {
-        queues: strategy != Strategy::Reject,
-        is_temporary: deletes_thread,
-        ..NewRun::new(&thread.stored, &id, info, spec.encode()?)
-    };
-    let wanted =
-        spec.kept.unwrap_or_default() | reader.map_or(Modes::empty(), |reader| reader.modes);
-    app.runner.prepare(&mut run, wanted);
-    let asked = Instant::now();
-    let record = match app.storage.runs.admit(&run).await? {
-        Admission::New(record) => *record,
-        Admission::Known => return Err(resume::already_resumed()),
-        Admission::Busy => return Err(Refusal::busy()),
-    };
-    drop(run);
-
     let admitted = Admitted {
         record: record.clone(),
         asked,
         spec,
         checked,
+        claimed,
         slot: slot.clone(),
         memory: auth.memory.clone(),
     };
@@ -200,26 +199,4 @@ async fn accept(
         modes,
         is_resumable,
     })
-}
-
-/// Sees that the thread exists, is this graph's, and can take the run.
-async fn make_way(auth: &Authenticated, id: &ThreadId, plan: &mut Plan) -> Result<(), Refusal> {
-    if plan.creates_thread
-        && auth
-            .make_thread(id, graph_metadata(&plan.spec.graph))
-            .await?
-            .is_some()
-    {
-        return Ok(());
-    }
-    let thread = auth.thread(id).await?;
-    plan.spec.binds_thread = needs_binding(&thread, &plan.spec.graph)?;
-    match plan.info.strategy {
-        Strategy::Reject if thread.status == Status::Running => Err(Refusal::busy()),
-        // A run that cannot start must not cost the others theirs.
-        Strategy::Interrupt if plan.spec.at.is_some() => {
-            state::view(auth, &thread, plan.spec.at).await.map(drop)
-        }
-        _ => Ok(()),
-    }
 }

@@ -5,7 +5,7 @@ use super::poller::PollRequest;
 use super::publisher::Publisher;
 use super::{Attempted, Fault, RunEnd, RunHost, RunSpec, StoredOutcome};
 use crate::checkpoint::runs::{AttemptStart, FencingToken, RunRecord, RunStatus};
-use crate::checkpoint::{StorageError, When, released, settled, usable_part};
+use crate::checkpoint::{Head, Lease, StorageError, When, released, settled, usable_part};
 use crate::engine::hosting::{Fence, RunTag};
 use crate::server::graphs::{Checked, Job, RunSuccess};
 use crate::server::storage::{Storage, graph_metadata, needs_binding};
@@ -75,6 +75,8 @@ pub(super) struct Attempt<'a> {
     /// Those before this attempt.
     pub losses: u64,
     pub starter: Option<&'a Starter>,
+    /// The thread's lease and head, if the run's admission claimed it.
+    pub claimed: Arc<Mutex<Option<(Lease, Head)>>>,
 }
 
 /// Why the engine was dropped in the middle of a step.
@@ -106,6 +108,12 @@ impl Attempt<'_> {
             () = self.host.overdue.cancelled() => Err(Ok(Interruption::Overdue)),
             interruption = self.interruption(token, &publisher) => Err(interruption),
         };
+        // It is still here if the attempt never got as far as the engine.
+        let unused = self.claimed.lock().take();
+        if let Some(claimed) = unused {
+            drop(claimed);
+            Box::pin(released(threads, thread)).await;
+        }
         // A dropped engine saves its finished tasks and frees the thread in the background.
         match result {
             Ok(_) => {}
@@ -233,6 +241,7 @@ impl Attempt<'_> {
                 .checked_add(usable_part(storage.threads.lease_duration())),
             stop: self.host.stop.clone(),
             fence: self.fence(token),
+            claimed: self.claimed.clone(),
         };
         let broadcast = self.starter.and_then(|starter| starter.broadcast.as_ref());
         let listener = (!spec.is_awaited).then_some(Listener {

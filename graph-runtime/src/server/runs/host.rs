@@ -118,6 +118,7 @@ impl RunHost {
             is_first,
             losses: run.losses,
             starter,
+            claimed: Arc::default(),
         };
         tokio::select! {
             result = attempt.make(start, checked) => result,

@@ -30,6 +30,7 @@ use super::budget::Reservation;
 use super::graphs::Checked;
 use super::wire::{Frame, Modes};
 use crate::checkpoint::runs::{NewRun, RunRecord, RunStatus};
+use crate::checkpoint::{Head, Lease};
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
@@ -43,6 +44,8 @@ pub(crate) struct Admitted {
     pub asked: Instant,
     pub spec: RunSpec,
     pub checked: Checked,
+    /// The thread's lease and head, if the admission claimed it.
+    pub claimed: Option<(Lease, Head)>,
     /// These count against the server's limits for as long as they are held.
     pub slot: Arc<Slot>,
     pub memory: Arc<Reservation>,

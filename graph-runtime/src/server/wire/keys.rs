@@ -93,7 +93,7 @@ pub(super) fn write_values<'a>(
 ) -> Result<()> {
     out.push(b'{');
     for part in parts {
-        member(part.name(), out)?;
+        member(part.sent_as(), out)?;
         part.write_json(out)?;
     }
     if !interrupts.is_empty() {
@@ -144,7 +144,7 @@ impl<'a> Update<'a> {
     pub fn write_object(&self, out: &mut Vec<u8>) -> Result<()> {
         out.push(b'{');
         for writes in self.by_key() {
-            member(writes[0].name(), out)?;
+            member(writes[0].sent_as(), out)?;
             if can_join(writes) {
                 write_joined(writes, out)?;
             } else {

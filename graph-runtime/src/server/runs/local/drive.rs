@@ -100,10 +100,11 @@ impl Local {
             asked,
             spec,
             checked,
+            claimed,
             ..
         } = admitted;
         if record.status == RunStatus::Pending {
-            drop((spec, checked));
+            drop((spec, checked, claimed));
             return match record.behind {
                 Some(other) => Ok(Attempted::Queued(other)),
                 None => Box::pin(self.next_attempt(run)).await,
@@ -117,6 +118,7 @@ impl Local {
             is_first: true,
             losses: 0,
             starter: Some(&run.starter),
+            claimed: Arc::new(claimed.into()),
         };
         attempt
             .make(AttemptStart::new(&record, None), checked)
