@@ -254,8 +254,11 @@ impl Store {
         }
         let embedder = self.embedder()?;
         let vector = embedder.embed(&[text]).await?.swap_remove(0);
-        let hits = self.backend.search(search, Some(&vector)).await?;
-        let samples = self.backend.samples(&search.prefix, &vector).await?;
+        let (hits, samples) = futures_util::future::try_join(
+            self.backend.search(search, Some(&vector)),
+            self.backend.samples(&search.prefix, &vector),
+        )
+        .await?;
         match embedder
             .find_foreign(&*self.backend, &samples, &hits, &self.usual_fields())
             .await?

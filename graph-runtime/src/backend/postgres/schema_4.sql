@@ -265,3 +265,37 @@ BEGIN
         RETURN NEXT answer;
     END LOOP;
 END $$;
+
+-- These two reads would take longer to plan than to run.
+CREATE FUNCTION graph_head(thread_id text) RETURNS TABLE (
+    kind int, id text, status text, metadata text, created_at bigint, updated_at bigint, has_content bigint, owner bytea,
+    lease_left bigint, number bigint, bytes bytea
+) LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan SET jit = off AS $$
+DECLARE
+    thread_key bigint;
+BEGIN
+    SELECT t.key, 0, t.id, t.status, t.metadata, t.created_at, t.updated_at, t.has_content, t.owner, t.expires_at - graph_now()
+    INTO thread_key, kind, id, status, metadata, created_at, updated_at, has_content, owner, lease_left
+    FROM graph_threads t WHERE t.id = thread_id;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    RETURN NEXT;
+    metadata := NULL;
+    kind := 1;
+    FOR number, bytes IN SELECT s.number, s.bytes FROM graph_steps s WHERE s.thread = thread_key ORDER BY s.number DESC LIMIT 1 LOOP
+        RETURN NEXT;
+    END LOOP;
+    kind := 2;
+    FOR number, bytes IN SELECT n.number, n.bytes FROM graph_notes n WHERE n.thread = thread_key LOOP
+        RETURN NEXT;
+    END LOOP;
+END $$;
+
+CREATE FUNCTION graph_steps_between(thread_id text, first bigint, last bigint) RETURNS TABLE (number bigint, bytes bytea)
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan SET jit = off AS $$
+BEGIN
+    RETURN QUERY SELECT s.number, s.bytes FROM graph_steps s
+    WHERE s.thread = (SELECT key FROM graph_threads WHERE id = thread_id) AND s.number BETWEEN first AND last
+    ORDER BY s.number;
+END $$;

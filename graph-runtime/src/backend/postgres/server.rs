@@ -95,13 +95,13 @@ impl Database for Server {
         last_step:
             "SELECT number, bytes FROM graph_steps
                     WHERE thread = (SELECT key FROM graph_threads WHERE id = $1) ORDER BY number DESC LIMIT 1",
-        steps: "SELECT number, bytes FROM graph_steps
-                WHERE thread = (SELECT key FROM graph_threads WHERE id = $1) AND number BETWEEN $2 AND $3
-                ORDER BY number",
+        head: "SELECT * FROM graph_head($1)",
+        steps: "SELECT * FROM graph_steps_between($1, $2, $3)",
         bytewise: "COLLATE \"C\"",
         for_update: "FOR NO KEY UPDATE",
         position: "strpos",
-        similarity: "(SELECT -min(v <#> (SELECT (CAST($1 AS vector[]))[1])) FROM (SELECT unnest(vectors) AS v) AS own)",
+        similarity: "CASE cardinality(vectors) WHEN 1 THEN -(vectors[1] <#> (SELECT (CAST($1 AS vector[]))[1]))
+            ELSE (SELECT -min(v <#> (SELECT (CAST($1 AS vector[]))[1])) FROM (SELECT unnest(vectors) AS v) AS own) END",
         vectors: "vector[]",
         encode_vectors: |vectors| {
             let quoted: Vec<_> = vectors.iter().map(|vector| format!("\"{vector:?}\"")).collect();

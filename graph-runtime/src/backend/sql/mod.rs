@@ -46,6 +46,9 @@ pub(super) struct Dialect {
     pub(super) migrations: [&'static str; SCHEMA_VERSION as usize],
     /// Selects `number, bytes` of the last step of the thread with id `$1`.
     pub(super) last_step: &'static str,
+    /// Selects a kind, the [`threads::THREAD_COLUMNS`], `number` and `bytes`. The row of kind 0 is the thread with id
+    /// `$1`, that of kind 1 its last step, and those of kind 2 its notes.
+    pub(super) head: &'static str,
     /// Selects `number, bytes` of the steps `$2` to `$3` of the thread with id `$1`, in order.
     pub(super) steps: &'static str,
     /// Follows a text, to sort it by its bytes.

@@ -93,15 +93,7 @@ pub(in crate::backend) struct StoredHead {
 
 /// One statement, so that it sees one moment.
 pub(in crate::backend) fn head_statement<D: Database>(thread: &str) -> Statement {
-    let last_step = D::DIALECT.last_step;
-    let no_thread = "NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL";
-    let sql = format!(
-        "SELECT 0, {THREAD_COLUMNS}, NULL, NULL FROM graph_threads WHERE id = $1
-         UNION ALL SELECT 1, {no_thread}, number, bytes FROM ({last_step}) AS step
-         UNION ALL SELECT 2, {no_thread}, number, bytes FROM graph_notes
-             WHERE thread = (SELECT key FROM graph_threads WHERE id = $1)"
-    );
-    Statement::new(sql, [thread.into()])
+    Statement::new(D::DIALECT.head, [thread.into()])
 }
 
 fn record(mut row: Row) -> Result<Record, StorageError> {

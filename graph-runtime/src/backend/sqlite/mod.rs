@@ -154,6 +154,14 @@ impl Database for File {
         last_step: "SELECT s.id & 4294967295 AS number, bytes FROM graph_threads t, graph_steps s
                     WHERE t.id = $1 AND s.id BETWEEN key << 32 AND (key << 32) + 4294967295
                     ORDER BY s.id DESC LIMIT 1",
+        head: "SELECT 0, id, status, metadata, created_at, updated_at, has_content, owner, expires_at - graph_now(),
+                      NULL, NULL
+               FROM graph_threads WHERE id = $1
+               UNION ALL SELECT 1, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, * FROM (
+                   SELECT s.id & 4294967295, bytes FROM graph_threads t, graph_steps s
+                   WHERE t.id = $1 AND s.id BETWEEN key << 32 AND (key << 32) + 4294967295 ORDER BY s.id DESC LIMIT 1)
+               UNION ALL SELECT 2, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, number, bytes FROM graph_notes
+               WHERE thread = (SELECT key FROM graph_threads WHERE id = $1)",
         steps: "SELECT s.id & 4294967295, bytes FROM graph_threads t, graph_steps s
                 WHERE t.id = $1 AND s.id BETWEEN (key << 32) + $2 AND (key << 32) + $3 ORDER BY s.id",
         bytewise: "",
