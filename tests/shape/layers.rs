@@ -135,8 +135,8 @@ impl Layered {
         for path in files_in(Path::new(self.folder)) {
             let file = path.strip_prefix(self.folder).unwrap();
             // The first two gather names from every layer, and unit tests run against real backends.
-            let is_exempt =
-                file == self.root_file || file == "private.rs" || file.ends_with("tests.rs");
+            let is_test = file.with_extension("").iter().any(|part| part == "tests");
+            let is_exempt = file == self.root_file || file == "private.rs" || is_test;
             if !is_exempt && file.extension().is_some_and(|extension| extension == "rs") {
                 upward.extend(self.upward_imports(file, &fs::read_to_string(&path).unwrap()));
             }

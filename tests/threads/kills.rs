@@ -4,10 +4,14 @@ use crate::database::tell;
 use crate::nodes::*;
 use graph_runtime::Thread;
 use graph_runtime::checkpoint::StorageError;
+use std::collections::HashMap;
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
-on_disk!(two_hundred_kills_lose_nothing_and_repeat_no_committed_task);
+on_disk!(
+    two_hundred_kills_lose_nothing_and_repeat_no_committed_task,
+    a_kill_amid_shared_commits_loses_no_confirmed_step
+);
 
 const KILLS: usize = 200;
 const SIDE_BY_SIDE: u64 = 8;
@@ -134,6 +138,53 @@ async fn two_hundred_kills_lose_nothing_and_repeat_no_committed_task(db: Databas
         }
     };
     futures::future::join_all((0..SIDE_BY_SIDE).map(trials)).await;
+}
+
+/// Tells that the steps before it were confirmed.
+fn count(state: &Trace, cx: &Context<String>) -> Update![Trace: log, total] {
+    tell(&format!("{} {}", **cx, state.total));
+    Trace::update().log([state.total.to_string()]).total(1)
+}
+
+graph! { Endless<Trace, String> { node count; START -> count -> match |_| true { true => count, false => END }; } }
+
+/// Each life of the child has many new threads, whose steps take no time. So it is nearly always in a shared commit.
+async fn a_kill_amid_shared_commits_loses_no_confirmed_step(db: Database) {
+    const LIVES: usize = 20;
+    const THREADS: usize = 32;
+    let handle = db.open().await;
+    let thread = |id: &str| handle.thread(&Endless::new(id.to_owned()), id);
+    if let Some(life) = db.role() {
+        let run = async |number| {
+            thread(&format!("{life}-{number}"))
+                .invoke(Trace::update())
+                .await
+        };
+        futures::future::join_all((0..THREADS).map(run)).await;
+        return;
+    }
+    let mut random = fastrand::Rng::with_seed(1);
+    for life in 0..LIVES {
+        let kill_at = (random.usize(THREADS..5 * THREADS), random.u64(..2000));
+        let (heard, was_killed) = one_life(&db, &life.to_string(), Some(kill_at)).await;
+        assert!(was_killed);
+        let confirmed: HashMap<_, _> = heard
+            .iter()
+            .filter_map(|message| message.split_once(' '))
+            .collect();
+        for (id, steps) in confirmed {
+            let Trace { log, total, .. } = thread(id).state().await.unwrap().values;
+            assert!(
+                total >= steps.parse().unwrap(),
+                "{id}: {steps} were confirmed, and {total} are stored"
+            );
+            assert_eq!(
+                log,
+                Vec::from_iter((0..total).map(|step| step.to_string())),
+                "{id}"
+            );
+        }
+    }
 }
 
 /// Runs a child, and kills it some microseconds after one of its messages. Returns them all.

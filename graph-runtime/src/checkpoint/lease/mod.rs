@@ -2,8 +2,6 @@
 
 mod acquire;
 mod clock;
-#[cfg(test)]
-mod races;
 mod renewer;
 mod state;
 #[cfg(test)]

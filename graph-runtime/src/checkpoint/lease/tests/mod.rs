@@ -1,5 +1,7 @@
 //! What the exported suite cannot reach, since it has one handle and real time.
 
+mod races;
+
 use std::sync::Arc;
 use std::time::Duration;
 

@@ -12,8 +12,8 @@ use shuttle::future::{block_on, spawn, yield_now};
 use shuttle::rand::{Rng, thread_rng};
 use shuttle::scheduler::{PctScheduler, RandomScheduler, Scheduler};
 
-use super::{Acquired, Lease};
 use crate::InMemory;
+use crate::checkpoint::lease::{Acquired, Lease};
 use crate::checkpoint::{
     Checkpointer, Claim, Commit, Head, Metadata, Owner, Record, Standing, StorageError, ThreadInfo,
     ThreadPage, ThreadQuery, When,
