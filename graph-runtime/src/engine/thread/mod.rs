@@ -217,7 +217,7 @@ impl<G: Definition> Thread<G> {
     /// Goes on after a pause. With no answers, it goes on after a breakpoint, failure, crash, cancel or
     /// step limit. Tasks that have finished, or whose questions got no answer, do not run.
     ///
-    /// `answers` is any iterator or collection of [`Answer`]s, which [`Interrupt::answer`] makes.
+    /// `answers` is any iterator or collection of [`Answer`](crate::Answer)s, which [`Interrupt::answer`] makes.
     ///
     /// # Errors
     ///
