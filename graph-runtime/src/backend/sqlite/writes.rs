@@ -2,9 +2,10 @@
 
 use super::File;
 use super::writer::{Durability, Space};
+use crate::backend::sql::labels::tag_statements;
 use crate::backend::sql::runs::{self, UNFINISHED};
 use crate::backend::sql::threads::{StoredHead, THREAD_COLUMNS, ThreadRow, head_statement};
-use crate::backend::sql::{Database, NewThread, Statement, tag_statements};
+use crate::backend::sql::{Database, NewThread, Statement};
 use crate::checkpoint::runs::{Admission, EventBatch, FencingToken, NewRun, RunStatus};
 use crate::checkpoint::{Claim, Owner, StorageError, ThreadInfo};
 use bytes::Bytes;
