@@ -1,6 +1,6 @@
 //! `cargo bench --bench workloads -- [--system NAME] [--n N] [WORKLOAD..]`
 //!
-//! Prints one line of JSON for each case. `docs/performance.md` describes them.
+//! Prints one line of JSON for each case. `benches/peers/README.md` describes them.
 
 mod agent;
 mod agent_tools;
